@@ -1,0 +1,1 @@
+"""The demand engine, witnesses, explanations, matchers and masks."""

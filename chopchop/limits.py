@@ -1,0 +1,41 @@
+"""Every bound on the work that a constraint may do, by name."""
+
+from dataclasses import dataclass, fields
+
+from chopchop.errors import ChopChopError, LimitError
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits:
+    """Bounds on a constraint's work. Input past one raises a `LimitError` that names it."""
+
+    text_bytes: int = 16_000_000
+    """The length of a text, and of one argument of a pruner."""
+    demands: int = 10_000
+    """Different demands at one position of the text."""
+    parses: int = 10_000
+    """Finished trees kept at one position, because a pruner waits for them with `done`."""
+    work: int = 2_000_000
+    """Steps of the parser for one token, or for one byte of a text."""
+    automaton_states: int = 200_000
+    """States visited to decide whether a narrowed leaf has a text left."""
+    witness_steps: int = 20_000
+    """Steps without progress, after which the search for a witness gives up."""
+    cache_entries: int = 150_000
+    """Size of a constraint's caches at which new texts start with empty ones."""
+    egraph_nodes: int = 20_000
+    """Nodes at which an e-graph stops growing."""
+    egraph_rounds: int = 30
+    """Rounds of rewriting after which an e-graph stops growing."""
+    egraph_seconds: float = 3.0
+    """Time after which an e-graph stops growing."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if not isinstance(value, int | float) or not value > 0:
+                raise ChopChopError(f"Limits.{field.name} must be a positive number, not {value!r}")
+
+    def exceeded(self, name: str, what: str) -> LimitError:
+        """The error for passing the bound `name`, which counts `what`."""
+        return LimitError(f"more than {getattr(self, name):,} {what}. Raise Limits.{name}.")

@@ -1,0 +1,1 @@
+"""Grammars: Lark in, lexing on bytes, and the Earley chart."""

@@ -1,0 +1,1 @@
+"""The `.lark` files of the ready constraints."""

@@ -1,0 +1,1 @@
+"""Ready constraints, built on the public interface alone."""
