@@ -1,0 +1,142 @@
+"""One row's prompt, constraint and options, checked before any work is done."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Literal
+
+from chopchop.errors import ChopChopError
+
+if TYPE_CHECKING:
+    from chopchop import Constraint
+
+Message = Mapping[str, Any]
+Prompt = str | Sequence[Message]
+
+FENCE = "```"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    """The options of `generate`, with their defaults. docs/generating.md describes each."""
+
+    prompt: Prompt
+    constraint: Constraint | None = None
+
+    system: str | None = None
+    chat: bool = True
+    prefix: str = ""
+    fence: str | bool | None = None
+    heal: bool = True
+    think_tokens: int = 0
+    think_until: str | None = None
+
+    temperature: float = 1.0
+    seed: int | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    repetition_penalty: float = 1.0
+    strategy: Literal["mask", "smc"] = "mask"
+    particles: int = 8
+    mask_after: int | None = 8
+    measure_mass: bool = False
+
+    max_tokens: int = 512
+    budget: bool = True
+    max_backtracks: int = 16
+    min_mass: float = 0.0
+    max_ignored: int | None = 2048
+    max_blank: int | None = 128
+    max_tries: int | None = None
+    row_time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        self._check_texts()
+        self._check_numbers()
+        for name in ("chat", "heal", "measure_mass", "budget"):
+            require(name, value := getattr(self, name), isinstance(value, bool), "True or False")
+        require("strategy", self.strategy, self.strategy in ("mask", "smc"), '"mask" or "smc"')
+        if self.strategy == "smc" and self.temperature == 0:
+            raise ChopChopError('strategy="smc" samples, so it needs a temperature above 0')
+        if not self.chat and (self.system is not None or not isinstance(self.prompt, str)):
+            raise ChopChopError("chat=False takes a prompt of plain text, and no system message")
+        if self.think_tokens and not (self.think_until or self.fence_opening):
+            raise ChopChopError(
+                'think_tokens needs a mark for the end of the thought: fence=True, or think_until="'
+                '</think>" or another tag'
+            )
+        if self.think_until is not None and not self.think_tokens:
+            raise ChopChopError("think_until needs think_tokens, the budget of the thought")
+
+    def _check_texts(self) -> None:
+        is_prompt = isinstance(self.prompt, str) or is_chat(self.prompt)
+        require("prompt", self.prompt, is_prompt, 'a string, or a list of {"role", "content"}')
+        require("prefix", self.prefix, isinstance(self.prefix, str), "a string")
+        for name in ("system", "think_until"):
+            require(name, value := getattr(self, name), isinstance(value, str | None), "a string")
+        is_fence = isinstance(self.fence, bool | None) or (
+            isinstance(self.fence, str) and not {"`", "\n"} & set(self.fence)
+        )
+        require("fence", self.fence, is_fence, 'True, or the name of a language, such as "sql"')
+        for name in ("prompt", "prefix", "system"):
+            try:
+                str(getattr(self, name)).encode()
+            except UnicodeEncodeError as error:
+                raise ChopChopError(f"{name} is not valid Unicode: {error}") from None
+
+    def _check_numbers(self) -> None:
+        for name in ("max_tokens", "max_backtracks", "think_tokens"):
+            require_count(name, getattr(self, name), least=0)
+        require_count("particles", self.particles, least=1)
+        for name in ("seed", "top_k", "mask_after", "max_ignored", "max_blank", "max_tries"):
+            if (value := getattr(self, name)) is not None:
+                require_count(name, value, least=0)
+        require_number("temperature", self.temperature)
+        require_number("min_mass", self.min_mass, most=1)
+        require_number("repetition_penalty", self.repetition_penalty)
+        require("repetition_penalty", 0, self.repetition_penalty > 0, "above 0")
+        if self.top_p is not None:
+            require_number("top_p", self.top_p, most=1)
+        if self.row_time_limit is not None:
+            require_number("row_time_limit", self.row_time_limit)
+
+    @property
+    def messages(self) -> list[Message]:
+        """The prompt as a chat, the system message included."""
+        system = [] if self.system is None else [{"role": "system", "content": self.system}]
+        if isinstance(self.prompt, str):
+            return [*system, {"role": "user", "content": self.prompt}]
+        return [*system, *self.prompt]
+
+    @property
+    def fence_opening(self) -> str:
+        """The line that opens the Markdown fence, or nothing."""
+        if isinstance(self.fence, str):
+            return f"{FENCE}{self.fence}\n"
+        return f"{FENCE}\n" if self.fence else ""
+
+
+def is_chat(prompt: object) -> bool:
+    return (
+        isinstance(prompt, list | tuple)
+        and len(prompt) > 0
+        and all(isinstance(m, Mapping) and "role" in m and "content" in m for m in prompt)
+    )
+
+
+def require(name: str, value: object, holds: bool, what: str) -> None:
+    if not holds:
+        raise ChopChopError(f"{name} must be {what}, not {value!r:.80}")
+
+
+def require_count(name: str, value: Any, *, least: int) -> None:
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    require(name, value, is_whole and value >= least, f"a whole number, {least} or more")
+
+
+def require_number(name: str, value: Any, *, most: float = math.inf) -> None:
+    holds = isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= most
+    require(name, value, holds, "a number, 0 or more" if most == math.inf else f"from 0 to {most}")

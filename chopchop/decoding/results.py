@@ -1,0 +1,118 @@
+"""What a run returns, and the events that it sends on the way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+StopReason = Literal[
+    "end", "budget", "max_tokens", "max_tries", "dead_end", "time_limit", "interrupted"
+]
+RefusalReason = Literal["constraint", "budget", "ignored"]
+BacktrackReason = Literal["dead_end", "budget", "low_mass", "value"]
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """A token that the model proposed and did not get."""
+
+    token: int
+    text: str
+    why: RefusalReason
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One token was written, or the text was ended."""
+
+    row: int
+    position: int
+    token: int
+    text: str
+    """The characters added: none for an end, or for the first part of a character."""
+    tries: int = 1
+    refused: tuple[Refusal, ...] = ()
+    forced: bool = False
+    """The budget overruled a token that the constraint allowed."""
+    probability: float | None = None
+    """What the model gave this token, before the constraint."""
+    allowed_mass: float | None = None
+    """What the model gave all the tokens that the constraint allowed."""
+    check_seconds: float = 0.0
+    is_end: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Backtrack:
+    """All but the first `position` tokens were taken back. `text` is all that remains."""
+
+    row: int
+    position: int
+    text: str
+    reason: BacktrackReason
+
+
+@dataclass(frozen=True, slots=True)
+class Thought:
+    """A piece of the free text that comes before the constrained one."""
+
+    row: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Generation:
+    """The outcome of one row. If it is `finished`, the constraint accepts `text`."""
+
+    text: str
+    stop_reason: StopReason
+    value: Any = None
+    """What the constraint read from a finished text, such as an instance of a dataclass."""
+    thought: str = ""
+    steps: tuple[Step, ...] = field(default=(), repr=False)
+    ending: Step | None = field(default=None, repr=False)
+    """The step of the end token or the closing fence, which is not among `steps`."""
+    backtracks: int = 0
+    total_tries: int = 0
+    """Every candidate that was checked, on abandoned branches and for the end too."""
+    seconds: float = 0.0
+    """The row's own work, and its share of the forward passes."""
+    seed: int | None = None
+    particles: tuple[tuple[str, float], ...] = field(default=(), repr=False)
+    """With `strategy="smc"`: the finished texts and their weights, heaviest first."""
+
+    @property
+    def finished(self) -> bool:
+        return self.stop_reason in ("end", "budget")
+
+    @property
+    def tokens(self) -> list[int]:
+        return [step.token for step in self.steps]
+
+    @property
+    def tries(self) -> list[int]:
+        return [step.tries for step in self.steps]
+
+    @property
+    def check_seconds(self) -> list[float]:
+        return [step.check_seconds for step in self.steps]
+
+    @property
+    def allowed_mass(self) -> list[float | None]:
+        return [step.allowed_mass for step in self.steps]
+
+    @property
+    def forced_tokens(self) -> list[int]:
+        """The positions in `tokens` at which the budget overruled the model."""
+        return [step.position for step in self.steps if step.forced]
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """The last event of a row."""
+
+    row: int
+    result: Generation
+
+
+Event = Step | Backtrack | Thought | Done
+Listener = Callable[[Event], None]
