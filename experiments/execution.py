@@ -1,0 +1,118 @@
+"""Runs generated TypeScript against a task's tests, in a child process with limits."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from chopchop.errors import ChopChopError
+from chopchop.experiments.tsc import Tsc
+
+# Not 0, so that a program which ends the process before its tests have run does not pass.
+_PASSED = 86
+# Time is counted on the CPU, so that a busy machine changes no verdict. This ends a sleeper.
+_WALL_FACTOR = 12
+_RUNTIME_MEGABYTES = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How the tests ended, and the name of the error that ended them."""
+
+    status: Literal["passed", "failed", "time", "memory"]
+    error: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+
+class Runner:
+    """Runs each program in a Node process of its own, under Node's permission model.
+
+    Types are erased unchecked, so a program that does not compile may still pass. The child may
+    use no files and start no processes. Node 20 does not restrict the network.
+    """
+
+    def __init__(self, tsc: Tsc, *, seconds: int = 5, megabytes: int = 512) -> None:
+        node = shutil.which("node")
+        if node is None:
+            raise ChopChopError("running tests needs Node, and `node` is not on PATH")
+        self._tsc = tsc
+        self._seconds = seconds
+        self._megabytes = megabytes
+        self._command = [
+            node,
+            _permission_flag(node),
+            "--no-warnings",
+            f"--max-old-space-size={megabytes}",
+            "--eval",
+            Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
+        ]
+
+    def run(self, code: str, tests: str) -> Outcome:
+        """Runs the program and then its tests, which throw if it is wrong."""
+        request = {
+            "code": self._tsc.transpile(code),
+            "tests": self._tsc.transpile(tests),
+            "passed": _PASSED,
+        }
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                cwd=folder,
+                env={
+                    name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ
+                },
+            ) as child,
+        ):
+            try:
+                # The child waits for its input, so no generated code runs before the limits hold.
+                wall = self._seconds * (_WALL_FACTOR if self._limit(child.pid) else 1)
+                _, errors = child.communicate(json.dumps(request).encode(), timeout=wall)
+            except subprocess.TimeoutExpired:
+                return Outcome("time")
+            finally:
+                child.kill()
+        return _outcome(child.returncode, errors.decode(errors="replace"))
+
+    def _limit(self, pid: int) -> bool:
+        """Limits CPU time, and memory outside the heap too, where the system can."""
+        if sys.platform != "linux":
+            return False
+        import resource
+
+        size = (self._megabytes + _RUNTIME_MEGABYTES) << 20
+        with contextlib.suppress(ProcessLookupError):
+            resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
+            resource.prlimit(pid, resource.RLIMIT_DATA, (size, size))
+            resource.prlimit(pid, resource.RLIMIT_CPU, (self._seconds, self._seconds + 1))
+        return True
+
+
+def _outcome(code: int, errors: str) -> Outcome:
+    if code == _PASSED:
+        return Outcome("passed")
+    if sys.platform == "linux" and code in (-signal.SIGXCPU, -signal.SIGKILL):
+        return Outcome("time")
+    if any(sign in errors for sign in ("out of memory", "bad_alloc", "invalid size", "OOM")):
+        return Outcome("memory")
+    return Outcome("failed", errors.strip().rpartition("\n")[2][:80])
+
+
+def _permission_flag(node: str) -> str:
+    for flag in ("--permission", "--experimental-permission"):
+        if subprocess.run([node, flag, "--eval", "0"], capture_output=True).returncode == 0:
+            return flag
+    raise ChopChopError("running tests needs the permission model of Node 20 or later")
