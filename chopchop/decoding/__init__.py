@@ -1,1 +1,20 @@
-"""Models, and the ways to sample from them under a constraint."""
+"""Models, and the ways to sample from them under a constraint. Only a backend imports torch."""
+
+from chopchop.decoding.generation import generate
+from chopchop.decoding.model import LanguageModel, load_model
+from chopchop.decoding.request import Request
+from chopchop.decoding.results import Backtrack, Done, Event, Generation, Refusal, Step, Thought
+
+__all__ = [
+    "Backtrack",
+    "Done",
+    "Event",
+    "Generation",
+    "LanguageModel",
+    "Refusal",
+    "Request",
+    "Step",
+    "Thought",
+    "generate",
+    "load_model",
+]

@@ -82,6 +82,9 @@ def as_model(model: Any, tokenizer: Any = None) -> LanguageModel | RemoteModel:
         return wrapped
     if tokenizer is not None:
         raise ChopChopError("tokenizer= goes only with a transformers model that you loaded")
+    if hasattr(model, "detokenize") and hasattr(model, "n_vocab"):
+        wrapped = _backend("llama_cpp", extra="llama-cpp").LlamaModel(model)
+        return wrapped
     return model if isinstance(model, LanguageModel | RemoteModel) else load_model(model)
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 StopReason = Literal[
-    "end", "budget", "max_tokens", "max_tries", "dead_end", "time_limit", "interrupted"
+    "end", "budget", "max_tokens", "max_tries", "dead_end", "limit", "time_limit", "interrupted"
 ]
-RefusalReason = Literal["constraint", "budget", "ignored"]
+RefusalReason = Literal["constraint", "budget", "dead_end", "ignored"]
 BacktrackReason = Literal["dead_end", "budget", "low_mass", "value"]
 
 
@@ -74,6 +74,8 @@ class Generation:
     backtracks: int = 0
     total_tries: int = 0
     """Every candidate that was checked, on abandoned branches and for the end too."""
+    total_check_seconds: float = 0.0
+    """CPU time in the constraint, on abandoned branches and for the end too."""
     seconds: float = 0.0
     """The row's own work, and its share of the forward passes."""
     seed: int | None = None

@@ -1,0 +1,88 @@
+"""The order in which the tokens of one position are tried."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chopchop.decoding.model import Logits
+from chopchop.decoding.request import Request
+from chopchop.errors import ChopChopError
+
+Mask = NDArray[np.bool_]
+
+
+class Draw:
+    """A sample without replacement, by the Gumbel trick: add noise once, then take the largest.
+
+    The first token of any subset in that order is an exact sample from that subset. So trying
+    tokens one by one and applying a mask pick the very same token, and nothing is ever sorted.
+    """
+
+    def __init__(
+        self,
+        logits: Logits,
+        context: Sequence[int],
+        request: Request,
+        noise: np.random.Generator,
+    ) -> None:
+        scores = logits.astype(np.float64)
+        if not np.isfinite(scores.max()):
+            raise ChopChopError("the model's logits are not finite. Try another dtype.")
+        if (penalty := request.repetition_penalty) != 1:
+            seen = np.asarray(context, dtype=np.int64)
+            seen = seen[seen < len(scores)]
+            scores[seen] *= np.where(scores[seen] < 0, penalty, 1 / penalty)
+        scores -= scores.max()
+        if request.temperature:
+            scores /= max(request.temperature, 1e-30)
+        self._request = request
+        self._scores = scores
+        self._keys = scores.copy()
+        if request.temperature:
+            self._keys -= np.log(noise.standard_exponential(len(scores)))
+        weights = np.exp(scores)
+        self.probabilities: NDArray[np.float64] = weights / weights.sum()
+        """The model's own, after the penalty and the temperature. Greedy counts as 1."""
+
+    @property
+    def truncates(self) -> bool:
+        request = self._request
+        return bool(request.temperature and (request.top_k or request.top_p not in (None, 1)))
+
+    def best(self) -> int | None:
+        """The first token that is left."""
+        token = int(self._keys.argmax())
+        return token if self._keys[token] > -np.inf else None
+
+    def drop(self, tokens: int | Mask) -> None:
+        self._keys[tokens] = self._scores[tokens] = -np.inf
+
+    def discount(self, factors: Mapping[int, float]) -> None:
+        for token, factor in factors.items():
+            change = np.log(factor) if factor > 0 else -np.inf
+            self._keys[token] += change
+            self._scores[token] += change
+
+    def share(self, token: int) -> float:
+        """The token's probability among those that are left, with their discounts."""
+        if self._scores[token] == -np.inf:
+            return 0.0
+        weights = np.exp(self._scores - self._scores.max())
+        return float(weights[token] / weights.sum())
+
+    def truncate(self) -> None:
+        """Keep the top k of the tokens that are left, and then their top p."""
+        scores, k, p = self._scores, self._request.top_k, self._request.top_p
+        if k and k < len(scores):
+            self.drop(scores < np.partition(scores, -k)[-k])
+        if p is None or p == 1 or self.best() is None:
+            return
+        shares = np.exp(scores - scores.max())
+        shares /= shares.sum()
+        # Tokens under this share hold less than 1 - p together, so they need no sorting.
+        head = np.flatnonzero(shares >= min((1 - p) / len(shares), shares.max()))
+        head = head[np.argsort(-shares[head], kind="stable")]
+        outside = np.ones(len(scores), dtype=np.bool_)
+        outside[head[: np.searchsorted(np.cumsum(shares[head]), p) + 1]] = False
+        self.drop(outside)
