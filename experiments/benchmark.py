@@ -35,6 +35,9 @@ class Benchmark(ABC):
     `protocol` is "paper" or "ours"; most benchmarks ignore it.
     """
 
+    judges_unfinished = False
+    """Whether a run that did not finish is judged too, and not failed outright."""
+
     @abstractmethod
     def tasks(self, protocol: str) -> Iterable[Task]:
         """The same tasks, in the same order, on every call."""
@@ -45,7 +48,7 @@ class Benchmark(ABC):
 
     @abstractmethod
     def judge(self, task: Task, text: str, protocol: str) -> Verdict:
-        """Whether a finished text is a success, decided without the constraint.
+        """Whether the text is a success, decided without the constraint.
 
         A mapping has "success", and may have "passes" (the task's own tests, reported as pass@1)
         and notes to record.
@@ -54,6 +57,10 @@ class Benchmark(ABC):
     def check(self, task: Task, text: str, protocol: str) -> bool:
         """Whether the retry mode may stop. It must not look at the task's tests."""
         return self.constraint(task).accepts(text)
+
+    def limits(self, protocol: str) -> Mapping[str, Any]:
+        """Options of `generate` that suit these tasks, such as `max_tokens`."""
+        return {}
 
     def versions(self) -> Mapping[str, str]:
         """The versions of the judge's tools, for the records."""

@@ -57,6 +57,11 @@ class Runner:
             Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
         ]
 
+    @property
+    def version(self) -> str:
+        """Node's."""
+        return subprocess.check_output([self._command[0], "--version"], text=True).strip()
+
     def run(self, code: str, tests: str) -> Outcome:
         """Runs the program and then its tests, which throw if it is wrong."""
         request = {
