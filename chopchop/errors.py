@@ -9,6 +9,15 @@ class GrammarError(ChopChopError):
     """A grammar or a regular expression is wrong, or uses what cannot be supported."""
 
 
+class ParseError(ChopChopError):
+    """A text is not in a grammar's language. `offset` counts characters."""
+
+    reason: str
+    offset: int
+    line: int
+    column: int
+
+
 class PrunerError(ChopChopError):
     """A pruner broke the rules for pruners."""
 

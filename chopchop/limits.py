@@ -15,8 +15,8 @@ class Limits:
     """Different demands at one position of the text."""
     parses: int = 10_000
     """Finished trees kept at one position, because a pruner waits for them with `done`."""
-    work: int = 2_000_000
-    """Steps of the parser for one token, or for one byte of a text."""
+    work: int = 100_000
+    """Steps of the parser at one position of the text."""
     automaton_states: int = 200_000
     """States visited to decide whether a narrowed leaf has a text left."""
     witness_steps: int = 20_000

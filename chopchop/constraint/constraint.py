@@ -1,0 +1,179 @@
+"""`Constraint`: a grammar and its pruners."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from copy import copy
+from typing import Any, Self
+
+from chopchop.constraint.engine import Engine, root_demand
+from chopchop.constraint.explanation import Explanation, explanation, longest_prefix, reason_for
+from chopchop.constraint.matcher import Matcher
+from chopchop.constraint.vocabulary import Vocabulary
+from chopchop.constraint.witness import ending
+from chopchop.errors import ChopChopError
+from chopchop.limits import Limits
+from chopchop.space.store import Store
+from chopchop.space.texts import ANYTHING, State, Texts, intersection
+from chopchop.syntax.definition import Pruned
+from chopchop.syntax.grammar import Grammar
+from chopchop.syntax.positions import encoded
+from chopchop.syntax.rules import IGNORED
+
+_DEFAULT_LIMITS = Limits()
+
+
+class Constraint:
+    """The texts of `grammar` with a parse that survives every pruner.
+
+    A pruner here is any function from space to space. A constraint is immutable, and threads may
+    share it.
+    """
+
+    def __init__(
+        self, grammar: Grammar, *pruners: Callable[[Any], Any], limits: Limits = _DEFAULT_LIMITS
+    ) -> None:
+        if not isinstance(grammar, Grammar):
+            raise ChopChopError(
+                f"a constraint starts with a Grammar, not a {type(grammar).__name__}"
+            )
+        for function in pruners:
+            if not callable(function):
+                raise ChopChopError(f"a pruner is a function from space to space, not {function!r}")
+        self.grammar, self.pruners, self.limits = grammar, pruners, limits
+        self._whole: Texts = ANYTHING
+        self._cached_engine: Engine | None = None
+
+    @classmethod
+    def from_json_schema(
+        cls, schema: Any, ordered: bool = True, *, limits: Limits = _DEFAULT_LIMITS
+    ) -> Constraint:
+        """JSON texts that are valid under `schema`, with properties in its order if `ordered`."""
+        from chopchop.formats.json_schema import from_json_schema
+
+        return from_json_schema(schema, ordered=ordered, limits=limits)
+
+    @classmethod
+    def from_regex(cls, pattern: str, *, limits: Limits = _DEFAULT_LIMITS) -> Constraint:
+        """The texts that Python's `re.fullmatch` matches."""
+        from chopchop.formats.regex import from_regex
+
+        return from_regex(pattern, limits=limits)
+
+    @classmethod
+    def from_gbnf(cls, text: str, *, limits: Limits = _DEFAULT_LIMITS) -> Constraint:
+        """The texts of a grammar in llama.cpp's notation."""
+        from chopchop.formats.gbnf import from_gbnf
+
+        return from_gbnf(text, limits=limits)
+
+    @classmethod
+    def from_choices(
+        cls, strings: Iterable[str], *, limits: Limits = _DEFAULT_LIMITS
+    ) -> Constraint:
+        """Exactly one of `strings`."""
+        from chopchop.formats.choices import from_choices
+
+        return from_choices(strings, limits=limits)
+
+    def __and__(self, other: Constraint) -> Self:
+        """The texts with one parse that survives the pruners of both."""
+        if not isinstance(other, Constraint):
+            return NotImplemented
+        if other.grammar is not self.grammar:
+            raise ChopChopError("`&` combines constraints that share one Grammar object")
+        both = self.within(other._whole)
+        both.pruners = self.pruners + other.pruners
+        return both
+
+    def within(self, texts: Texts) -> Self:
+        """This constraint, for the whole texts that are also in `texts`."""
+        narrower = copy(self)
+        narrower._whole, narrower._cached_engine = intersection([self._whole, texts]), None
+        return narrower
+
+    def realizable(self, prefix: str | bytes) -> bool:
+        """Whether `prefix` can still become an accepted text."""
+        with (engine := self._engine()).lock:
+            return engine.cursor(encoded(prefix, self.limits)) is not None
+
+    def accepts(self, text: str | bytes) -> bool:
+        with (engine := self._engine()).lock:
+            cursor = engine.cursor(encoded(text, self.limits))
+            return cursor is not None and cursor.is_complete
+
+    def complete(self, prefix: str | bytes = "") -> Any:
+        """A short accepted text that starts with `prefix` and has its type, or `None`."""
+        with (engine := self._engine()).lock:
+            cursor = engine.cursor(data := encoded(prefix, self.limits))
+            if cursor is None or (rest := ending(cursor)) is None:
+                return None
+        return (data + rest).decode() if isinstance(prefix, str) else data + rest
+
+    def explain(self, text: str | bytes) -> Explanation | None:
+        """`None` if `text` is accepted. The offset into bytes counts bytes."""
+        with (engine := self._engine()).lock:
+            cursor, offset = longest_prefix(engine, data := encoded(text, self.limits))
+            if cursor and offset == len(data) and cursor.is_complete:
+                return None
+            reason = self._reason(data, offset if cursor else -1)
+            return explanation(data, offset, cursor, reason, not isinstance(text, str))
+
+    def space(self, prefix: str | bytes = "") -> Pruned:
+        """The pruned space of the programs that start with `prefix`, built by the definition."""
+        return self._space(Store(self.limits), encoded(prefix, self.limits))
+
+    def matcher(
+        self,
+        tokenizer: Any,
+        max_tokens: int | None = None,
+        *,
+        prefix: str | bytes = "",
+        drop_first_space: bool = True,
+    ) -> Matcher:
+        """The state of one sequence, given a Hugging Face tokenizer or a `Vocabulary`.
+
+        With `max_tokens`, whatever is picked from the masks, an accepted text ends within that
+        many tokens. `drop_first_space=False` keeps the space that SentencePiece drops at the start.
+        """
+        vocabulary, data = Vocabulary.of(tokenizer), encoded(prefix, self.limits)
+        drops = drop_first_space and vocabulary.drops_first_space and not data
+        with (engine := self._engine()).lock:
+            if (cursor := engine.cursor(data)) is None:
+                raise ChopChopError(
+                    f"no accepted text starts with the prefix: {self.explain(data)}"
+                )
+            return Matcher(cursor, vocabulary, data, drops, max_tokens)
+
+    def read_value(self, text: str) -> Any:
+        """What `generate` puts in `.value`. A subclass may refuse a text with a `ValueError`."""
+        return None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_cached_engine": None}
+
+    def _engine(self) -> Engine:
+        """Full caches are left to the matchers that still use them."""
+        engine = self._cached_engine
+        if engine is None or len(engine) > self.limits.cache_entries:
+            engine = Engine(self.grammar, self.pruners, self._whole, self.limits)
+            self._cached_engine = engine
+        return engine
+
+    def _space(self, store: Store, data: bytes, rest: bytes = b"", going_on: bool = True) -> Pruned:
+        chart, pruning = self.grammar._definition(store)
+        free, whole = State(ANYTHING, {}), State.of(self._whole, store.states).run(data)
+        tips = []
+        if whole and chart.read(data) == len(data):
+            chart.read_lexeme(rest)
+            tips = chart.ended() if whole.accepting else []
+            if going_on:
+                tips += chart.going_on(lambda place: pruning.speller.fits(place, IGNORED, free))
+        return pruning.of(chart.forest(tips), root_demand(store, self.pruners))
+
+    def _reason(self, data: bytes, offset: int) -> str | None:
+        if not self.pruners:
+            return None
+        store = Store(self.limits, explaining=True)
+        bad, rest = data[: offset + 1], data[offset + 1 :] if offset >= 0 else b""
+        return reason_for(lambda: self._space(store, bad, rest, going_on=offset < len(data)))

@@ -1,0 +1,241 @@
+"""The search for the lexemes that finish a text: Earley's algorithm, writing instead of reading.
+
+It is best first over real trees, so that `done` sees what it would see in the text. A plan's `cost`
+is its bytes. Its `doubt` counts the second choices in it: a later tree of a goal, a later text of a
+leaf, or a later rule where a pruner waits. Without doubt the search is finite and, for exact pruners,
+complete. It settles the innermost open rule first, and returns to it only as doubt mounts outside.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from heapq import heappop, heappush
+from itertools import count
+from typing import Any, NamedTuple
+
+from chopchop.constraint.cursor import Thread
+from chopchop.constraint.engine import Engine
+from chopchop.constraint.items import Goal, Item
+from chopchop.constraint.rows import Frame
+from chopchop.space.nodes import Tree
+from chopchop.space.texts import State
+from chopchop.syntax.lexer import Place
+from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Terminal
+from chopchop.syntax.spelling import Speller
+
+_BYTES_PER_DOUBT = 4
+_DOUBTS_PER_FRAME = 2
+_PATIENCE = 40
+"""Steps without progress after which the two orders of the search take turns."""
+
+
+class Word(NamedTuple):
+    """A lexeme of a plan. One with a `place` is the rest of the lexeme that is being read."""
+
+    terminal: Terminal
+    text: bytes
+    state: State
+    place: Place | None
+
+
+class _Plan(NamedTuple):
+    words: Any
+    """`None`, a `Word`, or a list of two of these."""
+    cost: int
+    doubt: int
+
+    def then(self, other: _Plan) -> _Plan:
+        return _Plan([self.words, other.words], self.cost + other.cost, self.doubt + other.doubt)
+
+    def doubted(self, doubt: int) -> _Plan:
+        return _Plan(self.words, self.cost, self.doubt + doubt) if doubt else self
+
+
+_BLANK = _Plan(None, 0, 0)
+
+
+class _Call:
+    """A subtree to be written from nothing. `depth`, `cost` and `doubt` are its first caller's."""
+
+    __slots__ = ("callers", "cost", "depth", "doubt", "offered", "results")
+
+    def __init__(self, depth: int, cost: int, doubt: int) -> None:
+        self.depth, self.cost, self.doubt = depth, cost, doubt
+        self.callers: list[tuple[Item, _Owner, _Plan]] = []
+        self.results: list[tuple[Tree | None, _Plan]] = []
+        self.offered = False
+
+
+_Owner = _Call | Frame
+
+
+class Search:
+    def __init__(self, engine: Engine, speller: Speller, patience: int) -> None:
+        self._engine, self._items, self._speller = engine, engine.items, speller
+        self._patience = patience
+        self._queues: tuple[list[Any], list[Any]] = ([], [])
+        self._order = count()
+        self._calls: dict[tuple[Nonterminal, Goal, int], _Call] = {}
+        self._seen: set[object] = set()
+        self._ranks: Counter[object] = Counter()
+        self._found: list[_Plan] = []
+        self._shallowest = 1 << 62
+        self._idle = 0
+        self.exhausted = False
+        """Whether the search ended because nothing was left to try."""
+
+    def plans(self, threads: tuple[Thread, ...]) -> Iterator[list[Word]]:
+        for thread in threads:
+            self._begin(thread)
+        while self._idle < self._patience:
+            queue = self._queues[self._idle > _PATIENCE and self._idle % 2]
+            while queue and not queue[0][-1]:
+                heappop(queue)
+            if not queue:
+                self.exhausted = True
+                return
+            task = heappop(queue)[-1]
+            step, arguments = task
+            task.clear()  # It is in the other queue too.
+            self._idle += 1
+            step(*arguments)
+            while self._found:
+                yield _flattened(self._found.pop().words)
+
+    def _later(
+        self, owner: _Owner, plan: _Plan, rest: int, step: Callable[..., None], *arguments: Any
+    ) -> None:
+        cost, doubt = plan.cost + rest, plan.doubt
+        if type(owner) is _Call:
+            cost, doubt = cost + owner.cost, doubt + owner.doubt
+        task, order = [step, arguments], next(self._order)
+        heappush(self._queues[0], (owner.depth, cost + _BYTES_PER_DOUBT * doubt, rest, order, task))
+        heappush(
+            self._queues[1], (_DOUBTS_PER_FRAME * owner.depth + doubt, cost, rest, order, task)
+        )
+
+    def _begin(self, thread: Thread) -> None:
+        row, place, engine = thread.row, thread.place, self._engine
+        if place.candidates & IGNORED.first:
+            if (rest := self._speller.rest(place, IGNORED, engine.free)) is not None:
+                plan = _Plan(Word(IGNORED, rest, engine.free, place), len(rest), 0)
+                for item, frame, tree in row.seeds:
+                    self._offer(item, frame, plan, tree)
+        for terminal in engine.terminals(row.explore(place.candidates)):
+            for item, frame in sorted(row.expecting(terminal), key=lambda p: p[0].rule.index):
+                for initial in self._items.narrowed(terminal, item.hole).states:
+                    if state := thread.state(initial):
+                        rests = self._speller.rests(place, terminal, state)
+                        words = (Word(terminal, rest, state, place) for rest in rests)
+                        self._write(item, frame, _BLANK, words, thread, 0)
+
+    def _write(
+        self,
+        item: Item,
+        owner: _Owner,
+        plan: _Plan,
+        words: Iterator[Word],
+        thread: Thread | None,
+        rank: int,
+    ) -> None:
+        """Fills a terminal's hole with its next text."""
+        if (word := next(words, None)) is None:
+            return
+        store, hole = self._items.store, item.hole
+        longer = plan.then(_Plan(word, len(word.text), rank.bit_length()))
+        if not (hole.keep or self._items.narrowed(word.terminal, hole).waiting):
+            return self._offer(item, owner, longer, None)
+        leaf = store.leaf(word.terminal.name, (thread.text if thread else b"") + word.text)
+        if store.survives(leaf, hole.demand):
+            self._offer(item, owner, longer, leaf if hole.keep else None)
+        rest = item.rule.rest_cost[item.dot + 1]
+        arguments = (item, owner, plan, words, thread, rank + 1)
+        self._later(owner, longer.doubted(1), rest, self._write, *arguments)
+
+    def _offer(self, item: Item, owner: _Owner, plan: _Plan, tree: Tree | None) -> None:
+        self._later(
+            owner, plan, item.rule.rest_cost[item.dot + 1], self._fill, item, owner, plan, tree
+        )
+
+    def _fill(self, item: Item, owner: _Owner, plan: _Plan, tree: Tree | None) -> None:
+        if type(owner) is Frame and owner.depth < self._shallowest:
+            self._shallowest, self._idle = owner.depth, 0
+        if not item.last:
+            for rank, advanced in enumerate(self._items.advance(item, tree)):
+                self._open(advanced, owner, plan.doubted(bool(rank and advanced.waiting)))
+        elif (whole := self._items.finish(item, tree)) is not False:
+            self._finish(item.rule, item.goal, owner, plan, whole)
+
+    def _open(self, item: Item, owner: _Owner, plan: _Plan) -> None:
+        symbol, goal = item.symbol, item.hole
+        if symbol is END:
+            if self._items.finish(item, None) is not False:
+                self._found.append(plan)
+            return
+        if (item, owner) in self._seen:
+            return
+        self._seen.add((item, owner))
+        if isinstance(symbol, Terminal):
+            for state in self._items.narrowed(symbol, goal).states:
+                self._write(item, owner, plan, self._words(symbol, state), None, 0)
+            return
+        call = self._calls.get(key := (symbol, goal, owner.depth))
+        if call is None:
+            cost, doubt = plan.cost + item.rule.rest_cost[item.dot + 1], plan.doubt
+            if type(owner) is _Call:
+                cost, doubt = cost + owner.cost, doubt + owner.doubt
+            call = self._calls[key] = _Call(owner.depth, cost, doubt)
+            self._later(call, _BLANK, symbol.cost, self._predict, call, symbol.flat, 0, goal)
+        call.callers.append((item, owner, plan))
+        for tree, inner in call.results:
+            self._offer(item, owner, plan.then(inner), tree)
+
+    def _words(self, terminal: Terminal, state: State) -> Iterator[Word]:
+        return (Word(terminal, t, state, None) for t in self._speller.whole_texts(terminal, state))
+
+    def _predict(self, call: _Call, rules: tuple[Rule, ...], index: int, goal: Goal) -> None:
+        rule = rules[index]
+        if not rule.symbols and (tree := self._items.empty_tree(rule, goal)) is not False:
+            call.offered = True
+            self._finish(rule, goal, call, _BLANK, tree)
+        for item in self._items.start(rule, goal) if rule.symbols else ():
+            if self._items.inhabited(item.symbol, item.hole.demand):
+                plan = _BLANK.doubted(call.offered and item.waiting != 0)
+                self._later(call, plan, rule.rest_cost[0], self._open, item, call, plan)
+                call.offered = True
+        if index + 1 < len(rules):
+            cost = rules[index + 1].rest_cost[0]
+            self._later(call, _BLANK, cost, self._predict, call, rules, index + 1, goal)
+
+    def _finish(
+        self, rule: Rule, goal: Goal, owner: _Owner, plan: _Plan, tree: Tree | None
+    ) -> None:
+        span = owner if type(owner) is _Call else (owner, goal, rule.head)
+        if (span, tree) in self._seen:
+            return
+        self._seen.add((span, tree))
+        plan = plan.doubted(self._ranks[span, rule] or bool(self._ranks[span]))
+        self._ranks.update([span, (span, rule)])
+        if isinstance(owner, _Call):
+            owner.results.append((tree, plan))
+            for item, outer, before in owner.callers:
+                self._offer(item, outer, before.then(plan), tree)
+            return
+        inside, predicted = owner.prediction.above(goal, rule.head)
+        settled = _Plan(plan.words, plan.cost, self._ranks[span] - 1)
+        for item, frame in owner.parents if predicted else ():
+            self._offer(item, frame, settled, tree)
+        for item in sorted(inside, key=lambda item: item.rule.index):
+            self._offer(item, owner, plan, tree)
+
+
+def _flattened(words: Any) -> list[Word]:
+    flat, todo = [], [words]
+    while todo:
+        part = todo.pop()
+        if type(part) is list:
+            todo += reversed(part)
+        elif part:
+            flat.append(part)
+    return flat

@@ -1,0 +1,76 @@
+"""A vocabulary's tokens as a trie in flat arrays, which the garbage collector never visits."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+ROOT = 0
+
+
+class Trie:
+    """Nodes are numbered level by level, so the children of a range of nodes are a range."""
+
+    def __init__(self, tokens: Sequence[bytes | None]) -> None:
+        self.tokens = tokens
+        ids: dict[bytes, int] = {}
+        twins = [
+            (token, first)
+            for token, data in enumerate(tokens)
+            if data and (first := ids.setdefault(data, token)) != token
+        ]
+        self.twins = np.array(twins, np.intp).reshape(-1, 2).T
+        """Ids that are not in the trie, above the ids with the same bytes that are."""
+        ordered = sorted(ids)
+        lengths = np.fromiter(map(len, ordered), np.intp, len(ordered))
+        blob = np.frombuffer(b"".join(ordered), np.uint8)
+        offsets = np.cumsum(lengths) - lengths
+        numbers = np.fromiter(map(ids.__getitem__, ordered), np.intp, len(ordered))
+        nodes = np.zeros(len(ordered), np.intp)
+        levels = [np.array([[ROOT], [0], [-1], [0], [0], [len(ordered)]])]
+        count = 1
+        while len(nodes):
+            depth, labels = len(levels), blob[offsets]
+            keys = nodes * 256 + labels
+            new = np.concatenate(([True], keys[1:] != keys[:-1]))
+            firsts = np.flatnonzero(new)
+            below = numbers[firsts]
+            ends = np.where(lengths[firsts] == depth, below, -1)
+            sizes = np.diff(firsts, append=len(nodes))
+            depths = np.full(len(firsts), depth)
+            levels.append(np.stack([nodes[firsts], labels[firsts], ends, below, depths, sizes]))
+            nodes = count - 1 + np.cumsum(new)
+            count += len(firsts)
+            longer = lengths > depth
+            nodes, lengths, numbers = nodes[longer], lengths[longer], numbers[longer]
+            offsets = offsets[longer] + 1
+        parents, labels, ends, below, depths, sizes = np.concatenate(levels, axis=1)
+        self.longest = len(levels) - 1
+        self.parent_array: NDArray[np.intp] = parents.copy()
+        self.byte_array: NDArray[np.intp] = labels.copy()
+        self.token_array: NDArray[np.intp] = ends.copy()
+        self.byte = labels.astype(np.uint8).tobytes()
+        self.token = _plain(ends)
+        """The token that ends at each node, or -1."""
+        self.depth, self.size, self._below = _plain(depths), _plain(sizes), _plain(below)
+        self.first_child = _plain(np.searchsorted(parents[1:], np.arange(count + 1)) + 1)
+        self.alphabet = sum(1 << byte for byte in set(self.byte[1:]))
+
+    def children(self, node: int) -> range:
+        return range(self.first_child[node], self.first_child[node + 1])
+
+    def child(self, node: int, byte: int) -> int:
+        """-1 if there is none."""
+        return self.byte.find(byte, self.first_child[node], self.first_child[node + 1])
+
+    def path(self, node: int, start: int) -> bytes:
+        """The bytes that lead to `node`, from the depth `start` on."""
+        return (self.tokens[self._below[node]] or b"")[start : self.depth[node]] if node else b""
+
+
+def _plain(values: NDArray[np.intp]) -> array[int]:
+    """Python reads single elements of these several times faster."""
+    return array("i", values.astype(np.intc).tobytes())

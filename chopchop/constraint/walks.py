@@ -1,0 +1,135 @@
+"""Running one lexeme over a part of the trie: where each token ends, and where the lexeme can."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from chopchop.constraint.trie import Trie
+from chopchop.space.texts import ALL_BYTES, State
+from chopchop.syntax.lexer import Gap, Place
+from chopchop.syntax.rules import Terminal
+from chopchop.syntax.spelling import Speller
+
+_SMALL = 150
+"""Tokens under a node below which visiting them one by one beats NumPy."""
+_UNKNOWN, _DEAD = -1, 0
+
+
+class Spot(NamedTuple):
+    """A lexeme that is to be a `terminal`, part way through."""
+
+    place: Place
+    terminal: Terminal
+    state: State
+
+
+class Walk(NamedTuple):
+    inside: dict[Spot, list[int]]
+    """The tokens that end with the lexeme still alive, by where they leave it."""
+    exits: list[tuple[int, Gap]]
+    """The nodes where the lexeme can end and some token goes on."""
+
+
+class Walker:
+    def __init__(self, trie: Trie, speller: Speller) -> None:
+        self._trie, self._speller = trie, speller
+        self._numbers: dict[Spot, int] = {}
+        self._spots: list[Spot] = []
+        """Spot `n` of the tables is at `n - 1`."""
+        self._next = np.zeros((16, 256), np.int32)
+        self._leaves = np.zeros((16, 256), np.bool_)
+        """Whether a lexeme can end before a byte. It is known wherever `_next` is."""
+
+    def __len__(self) -> int:
+        return len(self._spots)
+
+    def walk(self, node: int, spot: Spot) -> Walk:
+        if self._trie.size[node] < _SMALL or spot.state.firsts != ALL_BYTES:
+            return self.one_by_one(node, spot)
+        return self.level_by_level(node, spot)
+
+    def one_by_one(self, root: int, spot: Spot) -> Walk:
+        trie, terminal = self._trie, spot.terminal
+        walk = Walk({}, [])
+        todo = [(root, spot)] if self._speller.fits(*spot) else []
+        for node, spot in todo:
+            if trie.token[node] >= 0:
+                walk.inside.setdefault(spot, []).append(trie.token[node])
+            children = trie.children(node)
+            if spot.state.accepting:
+                labels = trie.byte[children.start : children.stop]
+                walk.exits.extend(
+                    (node, gap)
+                    for ended, gap in spot.place.endings
+                    if ended is terminal and any(map(gap.starts, labels))
+                )
+            firsts = spot.state.firsts
+            for child in children:
+                if firsts >> trie.byte[child] & 1 and (after := self._step(spot, trie.byte[child])):
+                    todo.append((child, after))
+        return walk
+
+    def level_by_level(self, root: int, spot: Spot) -> Walk:
+        trie = self._trie
+        if not self._speller.fits(*spot):
+            return Walk({}, [])
+        low = root
+        numbers = np.array([self._number(spot)], np.intp)
+        nodes, reached, exits = [], [], []
+        while len(alive := numbers.nonzero()[0]):
+            nodes.append(alive + low)
+            reached.append(numbers[alive])
+            start = trie.first_child[low + alive[0]]
+            stop = trie.first_child[low + alive[-1] + 1]
+            parents = trie.parent_array[start:stop]
+            cells = numbers[parents - low] * 256 + trie.byte_array[start:stop]
+            if len(unknown := cells[self._next.take(cells) == _UNKNOWN]):
+                self._fill(np.unique(unknown).tolist())
+            leaving = self._leaves.take(cells).nonzero()[0]
+            exits += zip(parents[leaving].tolist(), (cells[leaving] >> 8).tolist(), strict=True)
+            low, numbers = start, self._next.take(cells).astype(np.intp)
+        tokens, numbers = trie.token_array[np.concatenate(nodes)], np.concatenate(reached)
+        tokens, numbers = tokens[tokens >= 0], numbers[tokens >= 0]
+        present = np.bincount(numbers).nonzero()[0].tolist()
+        return Walk(
+            {self._spots[number - 1]: tokens[numbers == number].tolist() for number in present},
+            [
+                (node, gap)
+                for node, number in dict.fromkeys(exits)
+                for ended, gap in self._spots[number - 1].place.endings
+                if ended is spot.terminal
+            ],
+        )
+
+    def _step(self, spot: Spot, byte: int) -> Spot | None:
+        place, terminal = spot.place.step(byte), spot.terminal
+        if not place or not place.candidates & terminal.first:
+            return None
+        state = spot.state.step(byte)
+        if state and self._speller.fits(place, terminal, state):
+            return Spot(place, terminal, state)
+        return None
+
+    def _fill(self, cells: list[int]) -> None:
+        for cell in cells:
+            number, byte = divmod(cell, 256)
+            spot = self._spots[number - 1]
+            after = self._step(spot, byte)
+            target = self._number(after) if after else _DEAD
+            self._leaves[number, byte] = spot.state.accepting and any(
+                ended is spot.terminal and gap.starts(byte) for ended, gap in spot.place.endings
+            )
+            self._next[number, byte] = target
+
+    def _number(self, spot: Spot) -> int:
+        if spot not in self._numbers:
+            number = len(self._spots) + 1
+            if number >= len(self._next):
+                self._leaves = np.resize(self._leaves, (2 * number, 256))
+                self._next = np.resize(self._next, (2 * number, 256))
+            self._next[number], self._leaves[number] = _UNKNOWN, False
+            self._spots.append(spot)
+            self._numbers[spot] = number
+        return self._numbers[spot]

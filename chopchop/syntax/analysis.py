@@ -1,0 +1,139 @@
+"""What the parsers need to know of a grammar in advance: costs, lookahead and unit rules."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from heapq import heappop, heappush
+from itertools import accumulate, count
+from typing import Any
+
+import networkx as nx
+
+from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
+
+
+def analyse(root: Nonterminal, readable: Iterable[Terminal]) -> list[Nonterminal]:
+    """Drops the rules that derive no text, and fills in the fields of the rest."""
+    nonterminals = _reachable(root)
+    costs = _costs(nonterminals, readable)
+    for head in nonterminals:
+        head.rules = [rule for rule in head.rules if all(s in costs for s in rule.symbols)]
+        head.cost = costs.get(head, 0)
+    nonterminals = _reachable(root)
+    rules = [rule for head in nonterminals for rule in head.rules]
+    for index, rule in enumerate(rules):
+        rule.index = index
+        backwards = accumulate((symbol.cost for symbol in reversed(rule.symbols)), initial=0)
+        rule.rest_cost = tuple(backwards)[::-1]
+    for head in nonterminals:
+        head.nullable = head.cost == 0 and head is not root
+    _find_firsts(nonterminals, rules)
+    _find_lookahead(nonterminals, rules)
+    _flatten_units(nonterminals, rules)
+    return nonterminals
+
+
+def _reachable(root: Nonterminal) -> list[Nonterminal]:
+    found, seen = [root], {root}
+    for head in found:
+        for symbol in (symbol for rule in head.rules for symbol in rule.symbols):
+            if isinstance(symbol, Nonterminal) and symbol not in seen:
+                seen.add(symbol)
+                found.append(symbol)
+    return found
+
+
+def _costs(nonterminals: list[Nonterminal], readable: Iterable[Terminal]) -> dict[Symbol, int]:
+    """Knuth's generalization of Dijkstra's algorithm."""
+    costs: dict[Symbol, int] = {}
+    users: dict[Symbol, list[Rule]] = defaultdict(list)
+    order = count()
+    queue: list[tuple[int, int, Symbol]] = sorted((t.cost, next(order), t) for t in readable)
+    for head in nonterminals:
+        for rule in head.rules:
+            for symbol in dict.fromkeys(rule.symbols):
+                users[symbol].append(rule)
+            if not rule.symbols:
+                heappush(queue, (0, next(order), head))
+    while queue:
+        cost, _, symbol = heappop(queue)
+        if symbol not in costs:
+            costs[symbol] = cost
+            for rule in users[symbol]:
+                if all(s in costs for s in rule.symbols):
+                    heappush(queue, (sum(costs[s] for s in rule.symbols), next(order), rule.head))
+    return costs
+
+
+def _corners(symbols: Iterable[Symbol]) -> Iterable[Symbol]:
+    for symbol in symbols:
+        yield symbol
+        if not symbol.nullable:
+            break
+
+
+def _gathered(
+    own: dict[Nonterminal, int], edges: Iterable[tuple[Nonterminal, Nonterminal]]
+) -> dict[Nonterminal, int]:
+    """For each nonterminal, the union of the bits of all that it reaches."""
+    graph: nx.DiGraph[Nonterminal] = nx.DiGraph()
+    graph.add_nodes_from(own)
+    graph.add_edges_from(edges)
+    components = nx.condensation(graph)
+    bits: dict[int, int] = defaultdict(int)
+    for component in reversed(list(nx.topological_sort(components))):
+        for member in components.nodes[component]["members"]:
+            bits[component] |= own[member]
+        for below in components.successors(component):
+            bits[component] |= bits[below]
+    return {head: bits[component] for head, component in components.graph["mapping"].items()}
+
+
+def _find_firsts(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:
+    own = dict.fromkeys(nonterminals, 0)
+    edges = []
+    for rule in rules:
+        for symbol in _corners(rule.symbols):
+            if isinstance(symbol, Terminal):
+                own[rule.head] |= symbol.first
+            else:
+                edges.append((rule.head, symbol))
+    firsts = _gathered(own, edges)
+    hollow = _gathered({head: int(head.nullable) for head in nonterminals}, edges)
+    for head in nonterminals:
+        head.first, head.solid = firsts[head], not hollow[head]
+    for rule in rules:
+        rule.first = _lookahead(rule, 0)[0]
+
+
+def _lookahead(rule: Rule, follow: int) -> tuple[int, ...]:
+    ahead = [follow]
+    for symbol in reversed(rule.symbols):
+        ahead.append(symbol.first | (ahead[-1] if symbol.nullable else 0))
+    return tuple(ahead[::-1])
+
+
+def _find_lookahead(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:
+    own = dict.fromkeys(nonterminals, 0)
+    edges = []
+    for rule in rules:
+        for symbol, after in zip(rule.symbols, _lookahead(rule, 0)[1:], strict=True):
+            if isinstance(symbol, Nonterminal):
+                own[symbol] |= after
+        edges += [
+            (s, rule.head) for s in _corners(rule.symbols[::-1]) if isinstance(s, Nonterminal)
+        ]
+    follows = _gathered(own, edges)
+    for rule in rules:
+        rule.ahead = _lookahead(rule, follows[rule.head])
+
+
+def _flatten_units(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:
+    graph: nx.DiGraph[Any] = nx.DiGraph()
+    graph.add_nodes_from(nonterminals)
+    graph.add_edges_from((rule.head, rule.symbols[0]) for rule in rules if rule.is_unit)
+    for head in nonterminals:
+        head.units = frozenset({head, *nx.descendants(graph, head)})
+        flat = [rule for unit in head.units for rule in unit.rules if not rule.is_unit]
+        head.flat = tuple(sorted(flat, key=lambda rule: (rule.rest_cost[0], rule.index)))

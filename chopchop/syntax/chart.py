@@ -1,0 +1,193 @@
+"""A plain Earley chart, and the forest of the programs that start with a prefix."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from chopchop.limits import Limits
+from chopchop.syntax.lexer import Lexer, Place
+from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Symbol, Terminal
+
+
+@dataclass(frozen=True, slots=True)
+class Lexeme:
+    """A finished lexeme, or one that has reached `place`."""
+
+    terminal: Terminal
+    text: bytes
+    place: Place | None = None
+
+
+class Pack(NamedTuple):
+    """One way to build a tree: a rule, and a part for each symbol that it keeps."""
+
+    rule: Rule
+    parts: tuple[Part, ...]
+    finished: int
+    """How many of the parts are written to their end."""
+
+
+class Forest:
+    """The trees of one nonterminal over one span of the text, which may run past its end."""
+
+    __slots__ = ("finished", "packs")
+
+    def __init__(self, finished: bool) -> None:
+        self.finished = finished
+        self.packs: dict[Pack, None] = {}
+
+
+Part = Forest | Lexeme | Symbol
+"""A symbol stands for all its trees."""
+
+
+class _Item(NamedTuple):
+    rule: Rule
+    dot: int
+    origin: _Column
+    parts: tuple[Part, ...]
+
+    def past(self, part: Part) -> _Item:
+        kept = self.rule.slots[self.dot] is not None
+        return _Item(
+            self.rule, self.dot + 1, self.origin, (*self.parts, part) if kept else self.parts
+        )
+
+
+class _Column:
+    """The items at one position that can go on with one of the terminals in `ahead`."""
+
+    __slots__ = ("waiting",)
+
+    def __init__(self, seeds: Iterable[_Item], ahead: int, limits: Limits) -> None:
+        self.waiting: dict[Symbol, list[_Item]] = defaultdict(list)
+        forests: dict[tuple[Nonterminal, _Column], Forest] = {}
+        agenda, seen = list(seeds), set()
+        for item in agenda:
+            rule, dot, origin, parts = item
+            if not rule.ahead[dot] & ahead or item in seen:
+                continue
+            seen.add(item)
+            if len(seen) > limits.work:
+                raise limits.exceeded("work", "items at one position of the chart")
+            if dot == len(rule.symbols):
+                if (forest := forests.get((rule.head, origin))) is None:
+                    forest = forests[rule.head, origin] = Forest(finished=True)
+                    agenda += [waiter.past(forest) for waiter in origin.waiting[rule.head]]
+                forest.packs[Pack(rule, parts, len(parts))] = None
+                continue
+            symbol = rule.symbols[dot]
+            if isinstance(symbol, Nonterminal):
+                if not self.waiting[symbol]:
+                    agenda += [_Item(option, 0, self, ()) for option in symbol.rules]
+                if empty := forests.get((symbol, self)):
+                    agenda.append(item.past(empty))
+            self.waiting[symbol].append(item)
+
+
+class _Thread(NamedTuple):
+    seeds: tuple[_Item, ...]
+    place: Place
+    start: int
+
+
+class Chart:
+    """The state of the plain parser after `text`."""
+
+    def __init__(
+        self, root: Nonterminal, lexer: Lexer, terminals: list[Terminal], limits: Limits
+    ) -> None:
+        self._terminals, self._limits = terminals, limits
+        self._root = (root, _Column((), 0, limits))
+        seeds = tuple(_Item(rule, 1, self._root[1], ()) for rule in root.rules)
+        self._threads = [_Thread(seeds, lexer.start, 0)]
+        self.text = bytearray()
+
+    def read(self, data: bytes) -> int:
+        """Reads on while the lexer and the finished lexemes allow. Returns how far that was."""
+        for count, byte in enumerate(data):
+            threads = []
+            started: dict[Place, dict[_Item, None]] = defaultdict(dict)
+            for thread in self._threads:
+                place, starts = thread.place.moves.get(byte) or thread.place.move(byte)
+                if place:
+                    threads.append(thread._replace(place=place))
+                shifted = {ended: self._shifted(thread, ended) for ended in dict(starts)}
+                for ended, place in starts:
+                    started[place].update(dict.fromkeys(shifted[ended]))
+            for place, seeds in started.items():
+                ahead = [item.rule.ahead[item.dot] | IGNORED.first for item in seeds]
+                if any(terminals & place.candidates for terminals in ahead):
+                    threads.append(_Thread(tuple(seeds), place, len(self.text)))
+            if not threads:
+                return count
+            self._threads = threads
+            self.text.append(byte)
+        return len(data)
+
+    def last_sensible(self) -> int:
+        """The end of the text, or the start of its last lexeme if no rule expects that."""
+        if self.going_on(lambda place: bool(place.candidates & IGNORED.first)):
+            return len(self.text)
+        return max(thread.start for thread in self._threads)
+
+    def read_lexeme(self, data: bytes) -> None:
+        """Reads on while some lexeme that has begun, and is not ignored, goes on."""
+        for byte in data:
+            threads = [
+                thread._replace(place=place)
+                for thread in self._threads
+                if (place := thread.place.step(byte)) and place.candidates != IGNORED.first
+            ]
+            if not threads:
+                break
+            self._threads = threads
+            self.text.append(byte)
+
+    def _shifted(self, thread: _Thread, terminal: Terminal) -> tuple[_Item, ...]:
+        if terminal is IGNORED:
+            return thread.seeds
+        lexeme = Lexeme(terminal, bytes(self.text[thread.start :]))
+        column = _Column(thread.seeds, terminal.first, self._limits)
+        return tuple(item.past(lexeme) for item in column.waiting[terminal])
+
+    def ended(self) -> list[tuple[_Item, Part]]:
+        """The parses of the text as it stands."""
+        return [
+            (item, END)
+            for thread in self._threads
+            for terminal, gap in thread.place.endings
+            if gap.can_end
+            for item in _Column(self._shifted(thread, terminal), END.first, self._limits).waiting[
+                END
+            ]
+        ]
+
+    def going_on(self, ignorable: Callable[[Place], bool]) -> list[tuple[_Item, Part]]:
+        """Each item that expects the lexeme being read, or one that may follow ignored text."""
+        tips: list[tuple[_Item, Part]] = []
+        for seeds, place, start in self._threads:
+            column = _Column(seeds, place.candidates, self._limits)
+            for terminal in self._terminals:
+                if terminal.first & place.candidates:
+                    lexeme = Lexeme(terminal, bytes(self.text[start:]), place)
+                    tips += [(item, lexeme) for item in column.waiting[terminal]]
+            if ignorable(place):
+                column = _Column(seeds, -1, self._limits)
+                tips += [(item, t) for t in (*self._terminals, END) for item in column.waiting[t]]
+        return tips
+
+    def forest(self, tips: list[tuple[_Item, Part]]) -> Forest:
+        """Everything above the tips: finished parts on their left, whole symbols on their right."""
+        forests = {self._root: Forest(finished=False)}
+        for (rule, dot, origin, parts), part in (agenda := list(tips)):
+            rest = zip((part, *rule.symbols[dot + 1 :]), rule.slots[dot:], strict=True)
+            if (forest := forests.get((rule.head, origin))) is None:
+                forest = forests[rule.head, origin] = Forest(finished=False)
+                agenda += [(waiter, forest) for waiter in origin.waiting[rule.head]]
+            kept = [part for part, slot in rest if slot is not None]
+            forest.packs[Pack(rule, (*parts, *kept), len(parts))] = None
+        return forests[self._root]

@@ -1,0 +1,69 @@
+"""A grammar as it is written: rules with groups, options and repetition, and terminals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    name: str
+    is_terminal: bool
+    kept: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    items: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    options: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Maybe:
+    """`[body]`, which leaves `None` for each child when it is absent, or `body?`, which does not."""
+
+    body: Expression
+    placeholders: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Repetition:
+    body: Expression
+    least: int
+    most: int | None
+
+
+Expression = Name | Series | Options | Maybe | Repetition
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    label: str
+    """The name of its trees: the rule's, or its template's."""
+    inline_single: bool
+    alternatives: tuple[tuple[Expression, str | None], ...]
+    """Each with its alias."""
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    name: str
+    regex: str
+    literal: str | None
+    """The string that it was written as, if it was."""
+    ignored: bool
+    keywords: tuple[str, ...]
+    """The terminals that the basic lexer finds among this one's matches."""
+    embedded: bool
+    """Whether the basic lexer finds it only as another terminal's keyword."""
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    definitions: dict[str, Definition]
+    tokens: tuple[Token, ...]
+    """In the order in which the basic lexer tries them."""

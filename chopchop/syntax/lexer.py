@@ -1,0 +1,224 @@
+"""Lark's two lexers, one byte at a time.
+
+Lark ends a lexeme where `re.match` does, which can depend on bytes not yet read. So wherever a
+lexeme may end, it does, under a guard: that no match which `re` prefers comes later. A guard is a
+condition on the rest of the text, and usually the next byte settles it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from chopchop.space import regex
+from chopchop.space.patterns import parse
+from chopchop.space.regex import TRUE, Condition, Node, Past, Program, Read, Thread
+from chopchop.syntax.ebnf import Token
+from chopchop.syntax.rules import IGNORED, Terminal
+
+_Core = tuple[tuple[Thread, ...], frozenset[Node], Past]
+"""The competing threads, those that only tell keywords apart, and the past."""
+
+
+class Place:
+    """A state of the lexer inside a lexeme."""
+
+    __slots__ = ("_cuts", "_lexer", "candidates", "core", "endings", "guard", "moves", "next")
+
+    def __init__(self, lexer: Lexer, core: _Core, guard: Condition) -> None:
+        self._lexer, self.core, self.guard = lexer, core, guard
+        self.next: dict[int, Place | None] = {}
+        self.moves: dict[int, tuple[Place | None, list[tuple[Terminal, Place]]]] = {}
+        self.candidates = lexer.candidates(core)
+        """The terminals that the lexeme may yet turn out to be."""
+        self.endings = tuple(lexer.endings(core, guard))
+        """What the lexeme is if it ends here, and the gap after it."""
+        self._cuts = -1
+
+    def step(self, byte: int) -> Place | None:
+        if byte not in self.next:
+            self.next[byte] = self._lexer.stepped(self.core, self.guard, byte)
+        return self.next[byte]
+
+    def move(self, byte: int) -> tuple[Place | None, list[tuple[Terminal, Place]]]:
+        """`step`, and each way to end the lexeme before `byte` and start the next with it."""
+        starts = [(ended, place) for ended, gap in self.endings for place in gap.starts(byte)]
+        move = self.moves[byte] = (self.step(byte), starts)
+        return move
+
+    def run(self, data: bytes) -> Place | None:
+        place = self
+        for byte in data:
+            if (after := place.step(byte)) is None:
+                return None
+            place = after
+        return place
+
+    def ends_as(self, terminal: Terminal) -> bool:
+        return any(ended is terminal for ended, _ in self.endings)
+
+    @property
+    def cuts(self) -> int:
+        if self._cuts < 0:
+            threads, keywords, past = self.core
+            cuts = regex.cuts_of(self.guard) | regex.past_cuts(past | keywords)
+            for node, condition in threads:
+                cuts |= regex.cuts_of(condition) | (node.cuts if type(node) is Read else 0)
+            self._cuts = cuts
+        return self._cuts
+
+
+class Gap:
+    """A state of the lexer between two lexemes."""
+
+    __slots__ = ("_guard", "_lexer", "_past", "_starts", "can_end")
+
+    def __init__(self, lexer: Lexer, past: Past, guard: Condition) -> None:
+        self._lexer, self._past, self._guard = lexer, past, guard
+        self._starts: dict[int, tuple[Place, ...]] = {}
+        self.can_end = regex.holds_at_end(guard)
+
+    def starts(self, byte: int) -> tuple[Place, ...]:
+        if byte not in self._starts:
+            cores = self._lexer.first_cores(self._past)
+            places = [self._lexer.stepped(core, self._guard, byte) for core in cores]
+            self._starts[byte] = tuple(filter(None, places))
+        return self._starts[byte]
+
+
+class Lexer:
+    """The basic lexer runs all terminals against each other. The dynamic one runs each alone."""
+
+    def __init__(
+        self, tokens: Sequence[Token], terminals: dict[str, Terminal], basic: bool
+    ) -> None:
+        # A match's label is an index into this list: a token, and what it counts as.
+        entries = [(token, IGNORED) for token in tokens if token.ignored and not basic]
+        for token in tokens:
+            entries.append((token, IGNORED if token.ignored and basic else terminals[token.name]))
+        self._counts_as = [terminal for _, terminal in entries]
+        self._program = Program([parse(token.regex) for token, _ in entries])
+        labels = {token.name: label for label, (token, _) in enumerate(entries)}
+        self._keywords = [
+            [(labels[name], terminals[name]) for name in token.keywords]
+            if basic and not token.ignored
+            else []
+            for token, _ in entries
+        ]
+        self._teams = [[label] for label in range(len(entries))]
+        if basic:
+            self._teams = [[labels[token.name] for token in tokens if not token.embedded]]
+        self._first_cores: dict[Past, list[_Core]] = {}
+        self._cores: dict[tuple[_Core, int], _Core | None] = {}
+        self._places: dict[tuple[_Core, Condition], Place] = {}
+        self._gaps: dict[tuple[Past, Condition], Gap] = {}
+        self._origins: dict[Terminal, list[Place]] = {}
+        self.open_gap = self._gap(self._program.no_past, TRUE)
+        self.start = Place(self, ((), frozenset(), self._program.no_past), TRUE)
+        """Before the text: as if at the end of ignored text."""
+        self.start.candidates, self.start.endings = IGNORED.first, ((IGNORED, self.open_gap),)
+        self.fits: dict[tuple[Place, Terminal], bool] = {}
+        """Whether a lexeme in a place can still become a terminal."""
+        self.indexes: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        """For each vocabulary's trie, how this lexer reads its tokens."""
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def origins(self, terminal: Terminal) -> list[Place]:
+        """Places before the first byte of `terminal`: one for each past that matters."""
+        if terminal not in self._origins:
+            cores = dict.fromkeys(
+                core
+                for past in self._pasts
+                for core in self.first_cores(past)
+                if self.candidates(core) & terminal.first
+            )
+            self._origins[terminal] = [self._place(core, TRUE) for core in cores]
+        return self._origins[terminal]
+
+    @cached_property
+    def _pasts(self) -> list[Past]:
+        """One past for each set of lookbehinds that can hold together."""
+        pasts = [self._program.no_past]
+        seen = set(pasts)
+        for past in pasts:
+            cuts = regex.past_cuts(past) | 1
+            for byte in range(256):
+                if cuts >> byte & 1 and (after := self._program.past_after(past, byte)) not in seen:
+                    seen.add(after)
+                    pasts.append(after)
+        holding = [frozenset(node for node in past if type(node) is Node) for past in pasts]
+        return [self._program.no_past | matches for matches in dict.fromkeys(holding)]
+
+    def first_cores(self, past: Past) -> list[_Core]:
+        if past not in self._first_cores:
+            starts, cores = self._program.starts, []
+            for team in self._teams:
+                threads = self._ranked([(starts[label], TRUE) for label in team], past)
+                keywords = [starts[k] for label in team for k, _ in self._keywords[label]]
+                cores.append((threads, self._program.reached(keywords), past))
+            self._first_cores[past] = cores
+        return self._first_cores[past]
+
+    def stepped(self, core: _Core, guard: Condition, byte: int) -> Place | None:
+        program = self._program
+        if (core, byte) not in self._cores:
+            threads, keywords, past = core
+            past = program.past_after(past, byte)
+            moved = [
+                (after, program.derive(condition, byte, past))
+                for node, condition in threads
+                if (after := program.read(node, byte))
+            ]
+            threads = self._ranked(moved, past)
+            keywords = program.moved(keywords, byte) if threads else keywords
+            self._cores[core, byte] = (threads, keywords, past) if threads else None
+        if (after_core := self._cores[core, byte]) is None:
+            return None
+        guard = program.derive(guard, byte, after_core[2])
+        return self._place(after_core, guard) if guard else None
+
+    def _ranked(self, origins: list[Thread], past: Past) -> tuple[Thread, ...]:
+        """Threads go on only if no match before them holds."""
+        ranked = []
+        unbeaten = TRUE
+        for node, condition in self._program.threads(origins, past):
+            ranked.append((node, regex.both(condition, unbeaten)))
+            if type(node) is Node:
+                if condition is TRUE:
+                    break
+                unbeaten = regex.both(unbeaten, regex.negation(condition))
+        return tuple(ranked)
+
+    def candidates(self, core: _Core) -> int:
+        threads, keywords, _ = core
+        alive = {node.label for node in keywords}
+        bits = 0
+        for label in {node.label for node, _ in threads}:
+            bits |= self._counts_as[label].first
+            for keyword, terminal in self._keywords[label] if alive else ():
+                bits |= terminal.first if keyword in alive else 0
+        return bits
+
+    def endings(self, core: _Core, guard: Condition) -> list[tuple[Terminal, Gap]]:
+        threads, keywords, past = core
+        spelled = {node.label for node in keywords if type(node) is Node}
+        endings = []
+        for rank, (node, condition) in enumerate(threads):
+            if type(node) is Node:
+                rivals = regex.will_match(t for t in threads[:rank] if type(t[0]) is Read)
+                after = regex.both(regex.both(guard, condition), regex.negation(rivals))
+                words = (terminal for k, terminal in self._keywords[node.label] if k in spelled)
+                endings.append((next(words, self._counts_as[node.label]), self._gap(past, after)))
+        return endings
+
+    def _place(self, core: _Core, guard: Condition) -> Place:
+        place = self._places.get((core, guard))
+        return place or self._places.setdefault((core, guard), Place(self, core, guard))
+
+    def _gap(self, past: Past, guard: Condition) -> Gap:
+        gap = self._gaps.get((past, guard))
+        return gap or self._gaps.setdefault((past, guard), Gap(self, past, guard))

@@ -1,0 +1,100 @@
+"""A grammar as the parsers use it: plain rules, each with the shape of the tree that it builds."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from chopchop.space.nodes import Join
+
+
+class Terminal:
+    """A set of terminals is an integer with each one's bit, `first`."""
+
+    __slots__ = ("cost", "first", "index", "literal", "name")
+    nullable: ClassVar[bool] = False
+    solid: ClassVar[bool] = True
+
+    def __init__(self, name: str, index: int, literal: str | None = None) -> None:
+        self.name, self.index, self.literal = name, index, literal
+        self.first = 1 << index
+        self.cost = 0
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+IGNORED = Terminal("ignored text", 0)
+END = Terminal("the end of the text", 1)
+
+
+class Nonterminal:
+    __slots__ = ("cost", "first", "flat", "index", "name", "nullable", "rules", "solid", "units")
+
+    index: int
+    """Its number among the symbols, terminals included."""
+    first: int
+    """The terminals that it can start with."""
+    nullable: bool
+    solid: bool
+    """Whether no empty tree can come before its first terminal."""
+    cost: int
+    """The bytes in its shortest text, ignored text aside."""
+    units: frozenset[Nonterminal]
+    """Itself, and those that it stands for through rules such as `?sum: product`."""
+    flat: tuple[Rule, ...]
+    """The other rules of all its `units`, the shortest first."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.rules: list[Rule] = []
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+Symbol = Terminal | Nonterminal
+
+
+class Rule:
+    __slots__ = (
+        "ahead", "children_from", "first", "head", "index", "rest_cost", "shape", "slots", "symbols",
+    )  # fmt: skip
+
+    index: int
+    first: int
+    ahead: tuple[int, ...]
+    """For each position of the dot, the terminals that can come next in some text."""
+    rest_cost: tuple[int, ...]
+    """For each position of the dot, the cost of the symbols after it."""
+
+    def __init__(
+        self,
+        head: Nonterminal,
+        symbols: tuple[Symbol, ...],
+        slots: tuple[int | None, ...],
+        shape: tuple[type[Join], tuple[bool, ...]] | None,
+    ) -> None:
+        """`slots` says which child each symbol is. Without a `shape`, the one child is the tree."""
+        self.head, self.symbols, self.slots, self.shape = head, symbols, slots, shape
+        kept = [(dot, slot) for dot, slot in enumerate(slots) if slot is not None]
+        self.children_from = tuple(
+            tuple((slot, symbols[at]) for at, slot in kept if at >= dot)
+            for dot in range(len(symbols) + 2)
+        )
+        """For each position, the children from there on, with their symbols."""
+
+    @property
+    def is_unit(self) -> bool:
+        only = self.symbols[0] if len(self.symbols) == 1 else None
+        return self.shape is None and isinstance(only, Nonterminal)
+
+    def placed(self, kept: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Things for the first kept symbols, in their places among the absent children."""
+        assert self.shape is not None
+        given = iter(kept)
+        placed = tuple(next(given, None) if here else None for here in self.shape[1])
+        missing = self.children_from[0][len(kept) :]
+        return placed[: missing[0][0]] if missing else placed
+
+    def __repr__(self) -> str:
+        return f"{self.head}: {' '.join(map(repr, self.symbols))}"

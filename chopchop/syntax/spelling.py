@@ -1,0 +1,131 @@
+"""Texts for a lexeme: what both the lexer and a narrowed leaf accept."""
+
+from __future__ import annotations
+
+import string
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any
+
+from chopchop.limits import Limits
+from chopchop.space.texts import ALL_BYTES, ANYTHING, State
+from chopchop.syntax.lexer import Lexer, Place
+from chopchop.syntax.rules import IGNORED, Terminal
+
+_PLAIN = (string.digits + string.ascii_letters + '_" ' + string.punctuation + "\n\t").encode()
+_PREFERRED = bytes(dict.fromkeys(_PLAIN + bytes(range(0x80, 0x100)) + bytes(range(0x80))))
+_BREADTH_FIRST = 400
+"""States after which a search also dives, which finds long texts in huge automata."""
+
+
+@lru_cache(maxsize=1024)
+def representatives(cuts: int, allowed: int) -> bytes:
+    """The plainest allowed byte of each range between two cuts."""
+    chosen: dict[int, int] = {}
+    for byte in _PREFERRED:
+        if allowed >> byte & 1:
+            chosen.setdefault((cuts & (2 << byte) - 1).bit_length(), byte)
+    return bytes(chosen.values())
+
+
+class Speller:
+    """Answers for pairs of a place of the lexer and a state of a leaf's automaton."""
+
+    def __init__(self, lexer: Lexer, limits: Limits, alphabet: int = ALL_BYTES) -> None:
+        self._lexer, self._limits, self._alphabet = lexer, limits, alphabet
+        self._fits: dict[tuple[Place, Terminal, State], bool] = {}
+        self._rests: dict[tuple[Place, Terminal, State], bytes | None] = {}
+
+    def __len__(self) -> int:
+        return len(self._fits) + len(self._rests)
+
+    def fits(self, place: Place, terminal: Terminal, state: State) -> bool:
+        """Whether the lexeme can go on to be a `terminal` that `state` accepts."""
+        known: dict[Any, bool] = self._lexer.fits if state.free else self._fits
+        key = (place, terminal) if state.free else (place, terminal, state)
+        verdict = known.get(key)
+        if verdict is None:
+            verdict = state.accepting and place.ends_as(terminal)
+            verdict = known[key] = verdict or self._search(place, terminal, state) is not None
+        return verdict
+
+    def exists(self, terminal: Terminal, state: State) -> bool:
+        return any(self.fits(place, terminal, state) for place in self._lexer.origins(terminal))
+
+    @cached_property
+    def separators(self) -> list[bytes]:
+        """A few short texts that are ignored."""
+        texts = self.whole_texts(IGNORED, State(ANYTHING, {}))
+        blanks = [bytes((byte,)) for byte in b" \n" if self._alphabet >> byte & 1]
+        return list(dict.fromkeys([*blanks, *islice(texts, 3)]))
+
+    def whole_texts(self, terminal: Terminal, state: State) -> Iterator[bytes]:
+        for place in self._lexer.origins(terminal):
+            yield from self.rests(place, terminal, state)
+
+    def rests(self, place: Place, terminal: Terminal, state: State) -> Iterator[bytes]:
+        """Every way to finish the lexeme, roughly from short to long."""
+        seen = set()
+        queue = deque([(b"", place, state)])
+        while queue:
+            text, place, state = queue.popleft()
+            if (rest := self.rest(place, terminal, state)) is None:
+                continue
+            if text + rest not in seen:
+                seen.add(text + rest)
+                yield text + rest
+            queue += self._after(text, place, terminal, state, ALL_BYTES)
+
+    def rest(self, place: Place, terminal: Terminal, state: State) -> bytes | None:
+        """A short way to finish the lexeme."""
+        if state.accepting and place.ends_as(terminal):
+            return b""
+        if (key := (place, terminal, state)) not in self._rests:
+            self._rests[key] = self._search(*key)
+        return self._rests[key]
+
+    def _search(self, place: Place, terminal: Terminal, state: State) -> bytes | None:
+        for example in (state.texts.example(), terminal.literal and terminal.literal.encode()):
+            if example and self._reads(place, terminal, state, example):
+                return example
+        trail: dict[tuple[Place, State], tuple[Place, State, bytes] | None] = {(place, state): None}
+        queue = deque([(place, state)])
+        steps = 0
+        while queue:
+            steps += 1
+            place, state = queue.pop() if steps > _BREADTH_FIRST and steps % 4 else queue.popleft()
+            cuts = place.cuts | state.texts.cuts
+            for byte, next_place, next_state in self._after(b"", place, terminal, state, cuts):
+                if (next_place, next_state) in trail:
+                    continue
+                if next_state.accepting and next_place.ends_as(terminal):
+                    pieces = [byte]
+                    while step := trail[place, state]:
+                        self._fits[place, terminal, state] = True
+                        place, state, byte = step
+                        pieces.append(byte)
+                    return b"".join(reversed(pieces))
+                trail[next_place, next_state] = (place, state, byte)
+                queue.append((next_place, next_state))
+            if len(trail) > self._limits.automaton_states:
+                what = f"automaton states visited in looking for a text of {terminal.name}"
+                raise self._limits.exceeded("automaton_states", what)
+        self._fits.update({(place, terminal, state): False for place, state in trail})
+        return None
+
+    def _reads(self, place: Place, terminal: Terminal, state: State, text: bytes) -> bool:
+        end = place.run(text)
+        spellable = self._alphabet is ALL_BYTES or all(self._alphabet >> b & 1 for b in set(text))
+        return bool(end and end.ends_as(terminal) and spellable and state.accepts(text))
+
+    def _after(
+        self, text: bytes, place: Place, terminal: Terminal, state: State, cuts: int
+    ) -> Iterator[tuple[bytes, Place, State]]:
+        for byte in representatives(cuts, self._alphabet & state.firsts):
+            next_place = place.step(byte)
+            if next_place and next_place.candidates & terminal.first:
+                next_state = state.step(byte)
+                if next_state and self._fits.get((next_place, terminal, next_state), True):
+                    yield text + bytes((byte,)), next_place, next_state
