@@ -1,0 +1,103 @@
+"""`chopchop check` and `chopchop explain`: one verdict for each text, in short or in full."""
+
+import argparse
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from chopchop import ChopChopError, Constraint, Explanation
+from chopchop.cli.choice import add_constraint_arguments, choose
+from chopchop.cli.inputs import STANDARD_INPUT, read_exact
+from chopchop.cli.program import MISTAKE, complain
+from chopchop.cli.progress import Progress
+from chopchop.files import plain_lines
+
+
+def register_check(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    about = "say in one line whether each text is accepted"
+    _add_arguments(commands.add_parser("check", help=about, description=about), _Verdict.line)
+
+
+def register_explain(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    about = "show where a text goes wrong, why, and what could have come"
+    _add_arguments(commands.add_parser("explain", help=about, description=about), _Verdict.full)
+
+
+def _add_arguments(parser: argparse.ArgumentParser, describe: object) -> None:
+    add_constraint_arguments(parser, operands="FILE ...")
+    add = parser.add_argument
+    add("--text", help="the text itself. With neither this nor a FILE, standard input is read")
+    add("--partial", action="store_true", help="pass a text that is only unfinished")
+    add("--exact", action="store_true", help="take a file's line ends, and its last, as they are")
+    add("--json", action="store_true", help="print one line of JSON for each text")
+    add("--quiet", action="store_true", help="show no progress")
+    parser.set_defaults(run=run, describe=describe)
+
+
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    source: str
+    text: str
+    explanation: Explanation | None
+
+    @property
+    def realizable(self) -> bool:
+        return self.explanation is None or self.explanation.offset == len(self.text)
+
+    def line(self) -> str:
+        if (why := self.explanation) is None:
+            return f"{self.source}: accepted"
+        verdict = "unfinished" if self.realizable else "refused"
+        return f"{self.source}:{why.line}:{why.column}: {verdict}: {' '.join(why.reason.split())}"
+
+    def full(self) -> str:
+        return f"{self.source}: {self.explanation or 'accepted'}"
+
+    def record(self) -> dict[str, Any]:
+        why = self.explanation
+        record = {"file": self.source, "accepted": why is None, "realizable": self.realizable}
+        fields = ("offset", "line", "column", "reason", "expected")
+        return {"version": 1} | record | {name: getattr(why, name, None) for name in fields}
+
+
+def run(args: argparse.Namespace) -> int:
+    choice = choose(args)
+    if args.text is not None and choice.operands:
+        raise ChopChopError(f"give --text or a file ({choice.operands[0]:.80}), not both")
+    paths = choice.operands or [STANDARD_INPUT]
+    code = 0
+    for number, path in enumerate(paths, start=1):
+        source = "<text>" if args.text is not None else "<stdin>" if path == "-" else path
+        try:
+            text = read_exact(path) if args.text is None else args.text
+            with Progress(f"checking {source}, {number} of {len(paths)}", quiet=args.quiet):
+                judge = _judge if args.exact or args.text is not None else _judge_file
+                verdict = judge(choice.constraint, source, text)
+        except ChopChopError as error:
+            # One bad file does not cost the verdicts of the others.
+            complain(str(error) if path in str(error) else f"{source}: {error}")
+            if args.json:
+                print(json.dumps({"version": 1, "file": source, "error": str(error)}))
+            code = MISTAKE
+            continue
+        print(json.dumps(verdict.record()) if args.json else args.describe(verdict))
+        passes = verdict.realizable if args.partial else verdict.explanation is None
+        code = max(code, 0 if passes else 1)
+    return code
+
+
+def _judge(constraint: Constraint, source: str, text: str) -> _Verdict:
+    return _Verdict(source, text, constraint.explain(text))
+
+
+def _judge_file(constraint: Constraint, source: str, saved: str) -> _Verdict:
+    """How a file's lines end, and whether its last one does, is the editor's doing."""
+    text = plain_lines(saved)
+    verdict = _judge(constraint, source, text)
+    if verdict.explanation is None or (saved != text and constraint.accepts(saved)):
+        return _Verdict(source, text, None)
+    if text.endswith("\n") and verdict.explanation.offset >= len(text) - 1:
+        without = _judge(constraint, source, text[:-1])
+        if without.explanation is None or not verdict.realizable:
+            return without
+    return verdict

@@ -1,0 +1,170 @@
+"""`chopchop generate`: a model writes an accepted text, which goes to standard output."""
+
+import argparse
+import json
+import os
+import sys
+from typing import Any
+
+from chopchop import ChopChopError
+from chopchop.cli.choice import Choice, add_constraint_arguments, choose
+from chopchop.cli.inputs import STANDARD_INPUT, read_input
+from chopchop.cli.program import INTERRUPTED, complain
+from chopchop.cli.progress import Progress
+from chopchop.decoding.request import Request, require_count
+from chopchop.decoding.results import Backtrack, Event, Generation, Step
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+# The options of `generate` that are flags of the same name. One not given keeps its default.
+_OPTIONS = (
+    ("max_tokens", int, "the budget, inside which the text is finished"),
+    ("temperature", float, "0 is greedy"),
+    ("seed", int, "makes a run repeatable"),
+    ("prefix", str, "how the text starts"),
+    ("system", str, "the system message"),
+    ("top_k", int, "sample among the k likeliest tokens"),
+    ("top_p", float, "sample among the likeliest tokens that hold this share"),
+    ("repetition_penalty", float, "above 1, makes a token less likely to come again"),
+    ("strategy", str, "mask, or smc for sequential Monte Carlo"),
+    ("particles", int, "how many particles smc keeps"),
+    ("think_tokens", int, "let the model think freely for this many tokens first"),
+    ("think_until", str, "the tag that ends the thought, if not the fence"),
+)
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    about = "have a model write a text that the constraint accepts"
+    parser = commands.add_parser(
+        "generate", help=about, description=f"{about}. Without a PROMPT, standard input is read."
+    )
+    add_constraint_arguments(parser, operands="PROMPT")
+    add = parser.add_argument_group("the model").add_argument
+    add(
+        "--model",
+        default=os.environ.get("CHOPCHOP_MODEL") or DEFAULT_MODEL,
+        help=f"a name, folder, GGUF file or URL (default: $CHOPCHOP_MODEL, or {DEFAULT_MODEL})",
+    )
+    add("--device", help="where transformers runs the model, such as cpu or cuda")
+    add(
+        "--model-option",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an option of load_model, such as n_ctx=8192 or dtype=float32",
+    )
+    add = parser.add_argument_group("sampling").add_argument
+    for name, kind, description in _OPTIONS:
+        metavar = {int: "N", float: "X", str: "TEXT"}[kind]
+        add(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=description)
+    add("--samples", type=int, default=1, metavar="N", help="how many texts to write")
+    add("--time-limit", type=float, metavar="SECONDS", help="stop then, finished or not")
+    add("--fence", metavar="LANGUAGE", help="the Markdown fence that the model writes in")
+    add("--no-fence", dest="fence", action="store_const", const=False, help="open no fence")
+    add("--raw", action="store_true", help="send the prompt as it is, with no chat template")
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print one line of JSON for each text")
+    add("--quiet", action="store_true", help="show no progress")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from chopchop import generate
+
+    choice = choose(args)
+    prompt, options = _prompt(args, choice), _options(args, choice)
+    # Mistakes are reported before the model takes its time to load.
+    Request(prompt=prompt, **options)
+    require_count("--samples", args.samples, least=1)
+    model = _load(args)
+    with Progress("generating", quiet=args.quiet) as progress:
+        results = generate(
+            model,
+            prompt,
+            choice.constraint,
+            samples=args.samples,
+            time_limit=args.time_limit,
+            on_event=_Ticker(progress),
+            **options,
+        )
+    for number, result in enumerate(results):
+        _print(result, number, as_json=args.json)
+    if any(result.stop_reason == "interrupted" for result in results):
+        return INTERRUPTED
+    return 0 if all(result.finished for result in results) else 1
+
+
+def _prompt(args: argparse.Namespace, choice: Choice) -> str:
+    match choice.operands:
+        case [request] if request != STANDARD_INPUT:
+            pass
+        case [] if sys.stdin is None or sys.stdin.isatty():
+            request = ""
+        case [] | [_]:
+            request = read_input(STANDARD_INPUT)
+            request = request if args.raw else request.strip()
+        case several:
+            raise ChopChopError(f"got {len(several)} prompts. Put the prompt in quotes.")
+    prompt = request if args.raw else choice.prompt(request)
+    if not prompt.strip():
+        raise ChopChopError("give a prompt, as an argument or on standard input")
+    return prompt
+
+
+def _options(args: argparse.Namespace, choice: Choice) -> dict[str, Any]:
+    given = {name: value for name, _, _ in _OPTIONS if (value := getattr(args, name)) is not None}
+    fence = args.fence if args.fence is not None or args.raw else choice.fence
+    return given | {"fence": fence, "chat": not args.raw}
+
+
+def _load(args: argparse.Namespace) -> Any:
+    from chopchop import load_model
+
+    options: dict[str, Any] = {} if args.device is None else {"device": args.device}
+    for assignment in args.model_option:
+        name, equals, value = assignment.partition("=")
+        if not equals or not name.isidentifier():
+            raise ChopChopError("--model-option takes NAME=VALUE")
+        try:
+            options[name] = json.loads(value)
+        except ValueError:
+            options[name] = {"True": True, "False": False}.get(value, value)
+    if args.quiet or not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    with Progress("loading the model", quiet=args.quiet):
+        return load_model(args.model, **options)
+
+
+class _Ticker:
+    """Shows how many tokens there are, and the end of the latest row's text."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._tokens = 0
+        self._tails: dict[int, str] = {}
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Step(row=row, text=text):
+                self._tokens += 1
+                self._tails[row] = (self._tails.get(row, "") + text)[-40:]
+            case Backtrack(row=row, text=text):
+                self._tails[row] = text[-40:]
+            case _:
+                return
+        self._progress.update(f"{self._tokens} tokens: {self._tails[row]}")
+
+
+def _print(result: Generation, number: int, *, as_json: bool) -> None:
+    if as_json:
+        fields = ("text", "finished", "stop_reason", "thought", "tokens", "tries", "forced_tokens")
+        fields += ("backtracks", "seed", "seconds")
+        print(json.dumps({"version": 1} | {name: getattr(result, name) for name in fields}))
+        return
+    if number:
+        print()
+    print(result.text.removesuffix("\n"), flush=True)
+    if not result.finished:
+        complain(f"the text is unfinished ({result.stop_reason})")
+    elif result.stop_reason == "budget":
+        complain("the text is accepted, but its end was forced. Try a larger --max-tokens.")
