@@ -16,13 +16,12 @@ from chopchop.cli.user_code import load_object
 from chopchop.errors import ChopChopError
 from chopchop.experiments.benchmark import Benchmark, Task
 from chopchop.experiments.config import CONSTRAINTS, Config, Mode, Model, Suite
+from chopchop.experiments.equivalence import Equivalence
 from chopchop.experiments.records import Key
+from chopchop.experiments.typescript import TypeScript
 from chopchop.files import read_text
 
-_KINDS = (
-    ("typescript", "chopchop.experiments.typescript:TypeScript"),
-    ("equivalence", "chopchop.experiments.equivalence:Equivalence"),
-)
+_KINDS = (("typescript", TypeScript), ("equivalence", Equivalence))
 _PAPER_OPTIONS = (
     ("repetition_penalty", 1.2),
     ("mask_after", None),
@@ -129,13 +128,12 @@ def _tasks(suite: Suite, benchmark: Benchmark, protocol: str) -> list[Task]:
 
 
 def open_benchmark(suite: Suite, folder: Path) -> Benchmark:
-    reference = dict(_KINDS).get(suite.kind, suite.kind)
-    if ":" not in reference:
+    kind = load_reference(suite.kind, folder) if ":" in suite.kind else dict(_KINDS).get(suite.kind)
+    if kind is None:
         raise ChopChopError(
             f"benchmarks.{suite.name}: kind must be typescript, equivalence or file.py:Class, "
             f"not {suite.kind!r}"
         )
-    kind = load_reference(reference, folder)
     if not (inspect.isclass(kind) and issubclass(kind, Benchmark)):
         raise ChopChopError(f"{suite.kind} must be a subclass of chopchop.experiments.Benchmark")
     if missing := sorted(kind.__abstractmethods__):

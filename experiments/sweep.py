@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from chopchop.cli.progress import Progress
 from chopchop.errors import ChopChopError
 from chopchop.experiments.config import Config
 from chopchop.experiments.plan import Batch, Run, plan
@@ -39,22 +40,24 @@ def sweep(
         file.set_aside(lambda record: _is_rerun(record, runs.get(record.key), rerun))
         _notice_changes(file, runs, _by_key(everything))
         missing = runs.keys() - file.records.keys()
-        progress = _Progress(len(runs), len(missing))
+        at_first, start, progress = len(missing), time.monotonic(), Progress("sweeping")
+        progress.update(f"{len(runs) - at_first} of {len(runs)} runs")
 
         def emit(record: Record) -> None:
             if record.key in missing:
                 file.append(record)
                 missing.remove(record.key)
-                progress.show(record, len(missing))
-                if seconds is not None and progress.elapsed > seconds and missing:
+                left, elapsed = len(missing), time.monotonic() - start
+                progress.update(_status(record, len(runs), at_first - left, left, elapsed))
+                if seconds is not None and elapsed > seconds and left:
                     raise _OutOfTimeError
 
         batches = [
-            dataclasses.replace(batch, runs=left)
+            dataclasses.replace(batch, runs=unmade)
             for batch in batches
-            if (left := tuple(run for run in batch.runs if run.key in missing))
+            if (unmade := tuple(run for run in batch.runs if run.key in missing))
         ]
-        with closing(progress), suppress(_OutOfTimeError):
+        with progress, suppress(_OutOfTimeError):
             if ray and batches:
                 from chopchop.experiments.cluster import run_on_ray
 
@@ -116,32 +119,9 @@ def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
     return f"{name} was {before} and is {now}"
 
 
-class _Progress:
-    """One line on a terminal, and a line every so often in a log."""
-
-    def __init__(self, total: int, missing: int) -> None:
-        self._total = total
-        self._missing = missing
-        self._start = time.monotonic()
-        self._shown = float("-inf")
-        self._in_place = sys.stderr.isatty()
-        print(f"{total - missing} of {total} runs are recorded.", file=sys.stderr, flush=True)
-
-    @property
-    def elapsed(self) -> float:
-        return time.monotonic() - self._start
-
-    def show(self, record: Record, left: int) -> None:
-        if self._in_place or self.elapsed - self._shown >= 20 or not left:
-            self._shown = self.elapsed
-            wait = datetime.timedelta(seconds=round(self.elapsed * left / (self._missing - left)))
-            line = (
-                f"{self._total - left} of {self._total} runs, about {wait} left "
-                f"({record.key.benchmark}, {record.key.mode})"
-            )
-            sys.stderr.write(f"\r{line}\x1b[K" if self._in_place else f"{line}\n")
-            sys.stderr.flush()
-
-    def close(self) -> None:
-        if self._in_place and self._shown >= 0:
-            print(file=sys.stderr)
+def _status(latest: Record, total: int, made: int, left: int, elapsed: float) -> str:
+    wait = datetime.timedelta(seconds=round(elapsed * left / made))
+    return (
+        f"{total - left} of {total} runs, about {wait} left "
+        f"({latest.key.benchmark}, {latest.key.mode})"
+    )
