@@ -1,0 +1,299 @@
+"""Expressions: columns that are in scope, and functions where they are allowed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from chopchop import EMPTY, Cons, Leaf, Nil, Space, done, pruner, refuse, union
+from chopchop.pruners.sql import queries
+from chopchop.pruners.sql.functions import (
+    Count,
+    Kind,
+    built_in,
+    callable_names,
+    reads_double_quoted_strings,
+)
+from chopchop.pruners.sql.names import (
+    BOOLEANS,
+    ROWIDS,
+    any_name,
+    key,
+    new_name,
+    read,
+    unknown,
+    unquote,
+)
+from chopchop.pruners.sql.patterns import exactly, lone
+from chopchop.pruners.sql.scope import Scope
+from chopchop.pruners.sql.syntax import ast
+
+TOO_DEEP = "this is nested more deeply than SQLite's parser can read"
+ONE = Count(1, 1)
+COLLATIONS = frozenset({"binary", "nocase", "rtrim"})
+
+
+@pruner
+def expression(node: Any, scope: Scope) -> Any:
+    """The numbers are the entries of the parser's stack that each kind of nesting takes."""
+    match node:
+        case ast.Expr() | Cons() | Nil() | ast.When() | ast.Otherwise() | ast.Where():
+            return node.map(lambda child: expression(child, scope))
+        case ast.Literal() | ast.NullTest():
+            return node
+        case ast.Binary(operator, right):
+            return ast.Binary(operator, expression(right, scope))
+        case ast.Column(name):
+            return ast.Column(_column(name, scope))
+        case ast.Quoted(name):
+            return ast.Quoted(_column_or_string(name, scope))
+        case ast.Qualified(label, name):
+            return _qualified(label, name, scope)
+        case ast.Collate(name):
+            why = "the collations are BINARY, NOCASE and RTRIM"
+            return ast.Collate(name.among(COLLATIONS, ignore_case=True, why=why))
+        case ast.Like(negation, operator, pattern):
+            return ast.Like(negation, operator, expression(pattern, scope))
+        case ast.DistinctFrom() | ast.EscapedLike() | ast.Between():
+            negation, *operands = node.children
+            return type(node)(negation, *[expression(operand, scope) for operand in operands])
+        case _ if scope.stack <= 0:
+            return refuse(TOO_DEEP)
+        case ast.Unary(operator, operand):
+            return ast.Unary(operator, expression(operand, scope.deeper(2)))
+        case ast.Parenthesized(inner):
+            return ast.Parenthesized(expression(inner, scope.deeper(3)))
+        case ast.InList(negation, members):
+            return ast.InList(negation, expression(members, scope.deeper(6)))
+        case ast.Case():
+            inner = scope.deeper(7)
+            return node.map(lambda child: expression(child, inner))
+        case ast.Cast(inner, words, size):
+            return ast.Cast(expression(inner, scope.deeper(4)), new_names(words), size)
+        case ast.Call():
+            return _call(node, scope)
+        case ast.Subquery(inner):
+            return ast.Subquery(queries.query(inner, scope.around_subquery(9), ONE))
+        case ast.InQuery(negation, inner):
+            return ast.InQuery(negation, queries.query(inner, scope.around_subquery(10), ONE))
+        case ast.Exists(inner):
+            return ast.Exists(queries.query(inner, scope.around_subquery(10), None))
+
+
+@pruner
+def new_names(node: Any) -> Any:
+    """Names that the query makes up, in a list or an alias."""
+    return new_name(node) if isinstance(node, Leaf) else node.map(new_names)
+
+
+# Columns
+
+
+def _column(name: Space, scope: Scope) -> Any:
+    def why(text: str) -> str:
+        return scope.why_not(unquote(text))
+
+    words, (readable, refused, is_open) = scope.tables.catalog.words, scope.visible
+    bound = name.among(words(readable), ignore_case=True, why=why)
+    if not is_open:
+        return bound
+    owed = _any_column(name, scope, why)
+    if refused:
+        owed = owed.excluding(words(refused), ignore_case=True, why=why)
+    return union(bound, owed) if readable else owed
+
+
+def _any_column(name: Space, scope: Scope, why: Any) -> Any:
+    """A column for a later FROM to bind."""
+    catalog = scope.tables.catalog
+    if catalog.later_names:
+        return any_name(name).excluding(catalog.words(BOOLEANS), ignore_case=True)
+    stored = name.among(catalog.column_words, ignore_case=True, why=why)
+    if not scope.coined:
+        return stored
+    return union(stored, name.among(catalog.words(scope.coined), ignore_case=True, why=why))
+
+
+def _column_or_string(name: Space, scope: Scope) -> Any:
+    if not reads_double_quoted_strings():
+        return _column(name, scope)
+    if not (refused := scope.visible.refused):
+        return name
+    words = scope.tables.catalog.words(refused)
+    return name.excluding(words, ignore_case=True, why=lambda text: scope.why_not(unquote(text)))
+
+
+def _qualified(label: Space, name: Space, scope: Scope) -> Any:
+    catalog, (labels, is_open) = scope.tables.catalog, scope.labels
+    usable = frozenset(q for q, relation in labels.items() if relation.readable)
+    if is_open:
+        label = any_name(label)
+        if unusable := frozenset(labels) - usable:
+            label = label.excluding(catalog.words(unusable), ignore_case=True)
+    else:
+        label = label.among(
+            catalog.words(usable),
+            ignore_case=True,
+            why=lambda text: catalog.unknown("table or alias", unquote(text), usable),
+        )
+    if (finished := done(label)) is None:
+        return ast.Qualified(label, name)
+    relation = labels.get(read(finished.text))
+
+    def why(text: str) -> str:
+        if relation and read(text) in relation.barred:
+            return f'the column "{unquote(text)}" may not be read'
+        real = relation.readable if relation else {*catalog.having, *scope.coined}
+        return catalog.unknown("column", unquote(text), real - ROWIDS, f"{unquote(finished.text)}.")
+
+    if relation is None:
+        return ast.Qualified(label, _any_column(name, scope, why))
+    return ast.Qualified(
+        label, name.among(catalog.words(relation.readable), ignore_case=True, why=why)
+    )
+
+
+# Functions
+
+
+def _call(node: Any, scope: Scope) -> Any:
+    name, *rest = node.children
+    name = name.among(
+        callable_names(scope.aggregates, scope.windows), ignore_case=True, why=_why_not_called
+    )
+    if (finished := done(name)) is None:
+        return ast.Call(name, *rest)
+    function, (given, only, over), inner = key(finished.text), rest, scope.deeper(6)
+    counts = built_in()[function]
+
+    def called(kind: Kind, windowed: bool, inside: Scope) -> Any:
+        may_filter = kind == "aggregate"
+        return ast.Call(
+            name,
+            arguments(given, function, counts[kind], may_filter and not windowed, inside),
+            row_filter(only, replace(inside, aggregates=False) if may_filter else None),
+            over_clause(over, function, inside.deeper(6) if windowed else None),
+        )
+
+    ways = [called("scalar", False, inner)] if "scalar" in counts else []
+    if "aggregate" in counts and scope.aggregates:
+        ways.append(called("aggregate", False, inner.in_aggregate()))
+    elif "aggregate" in counts:
+        ways.append(refuse(_why_not_called(function)))
+    if scope.windows and counts.keys() != {"scalar"}:
+        kind: Kind = "window" if "window" in counts else "aggregate"
+        ways.append(called(kind, True, replace(inner, windows=False)))
+    return union(*ways)
+
+
+def _why_not_called(name: str) -> str:
+    counts = built_in().get(key(name))
+    if counts is None:
+        return unknown("function", name, built_in())
+    if "window" in counts:
+        return f"misuse of window function {name}(): it belongs in the result or in ORDER BY"
+    return (
+        f"misuse of aggregate {name}(): it belongs in the result, in HAVING or in the ORDER BY of "
+        "a query that aggregates, and not in another aggregate"
+    )
+
+
+@pruner
+def arguments(node: Any, function: str, count: Count, may_be_distinct: bool, scope: Scope) -> Any:
+    wrong = f"wrong number of arguments: {function}() takes {count} here"
+    match node:
+        case ast.NoArguments(star):
+            return (
+                node
+                if count.least == 0 and (star is None or function == "count")
+                else refuse(wrong)
+            )
+        case ast.Arguments(None, given) if function == "likelihood":
+            return ast.Arguments(None, _likelihood(given, scope))
+        case ast.Arguments(None, given):
+            return ast.Arguments(None, counted(given, count, scope, wrong))
+        case ast.Arguments(distinct, given) if may_be_distinct and count.admits(1):
+            return ast.Arguments(
+                distinct, counted(given, ONE, scope, "DISTINCT takes one argument")
+            )
+    return refuse("DISTINCT belongs in an aggregate of one argument, with no OVER")
+
+
+@pruner
+def counted(node: Any, count: Count, scope: Scope, why: str) -> Any:
+    match node:
+        case Nil() if count.least == 0:
+            return node
+        case Cons(head, rest) if count.most != 0:
+            return Cons(expression(head, scope), counted(rest, count.less(1), scope, why))
+    return refuse(why)
+
+
+@pruner
+def _likelihood(node: Any, scope: Scope) -> Any:
+    """The one function that wants a literal: `likelihood(x, 0.5)`."""
+    if isinstance(node, Nil):
+        return EMPTY
+    first, rest = node.children
+    why = "likelihood() takes a value, and a number from 0.0 to 1.0"
+    probability = lone((ast.Literal, r"0?\.[0-9]+|1\.0+"))
+    return Cons(expression(first, scope), exactly(rest, (Cons, probability), why))
+
+
+@pruner
+def row_filter(node: Any, scope: Scope | None) -> Any:
+    (condition,) = node.children
+    if condition is None:
+        return node
+    return (
+        ast.Filter(expression(condition, scope))
+        if scope
+        else refuse("only an aggregate takes FILTER")
+    )
+
+
+# Windows
+
+
+@pruner
+def over_clause(node: Any, function: str, scope: Scope | None) -> Any:
+    """`scope` is None for a call that is no window function."""
+    (child,) = node.children
+    if child is None:
+        return refuse(f"{function}() needs OVER here") if scope else node
+    if scope is None:
+        return refuse(f"{function}() cannot be a window function here")
+    if isinstance(node, ast.Over):
+        return ast.Over(window(child, scope))
+    if scope.frame is None:
+        return ast.OverNamed(new_name(child))
+    return ast.OverNamed(child.among(scope.window_names, ignore_case=True, why="no such window"))
+
+
+@pruner
+def window(node: Any, scope: Scope) -> Any:
+    match node:
+        case ast.Window(partition, order, frame):
+            order = window(order, scope)
+            if (finished := done(order)) is not None and len(list(finished.children[0] or ())) != 1:
+                frame = no_distance_in_range(frame)
+            return ast.Window(window(partition, scope), order, frame)
+        case ast.Expr():
+            return expression(node, scope)
+        case ast.Direction():
+            return node
+    return node.map(lambda child: window(child, scope))
+
+
+@pruner
+def no_distance_in_range(node: Any) -> Any:
+    match node:
+        case ast.Frame(unit, extent, exclusion):
+            finished = done(unit)
+            if finished and finished.terminal == "RANGE":
+                return ast.Frame(unit, no_distance_in_range(extent), exclusion)
+        case ast.Span():
+            return node.map(no_distance_in_range)
+        case ast.Distance():
+            return refuse("RANGE with a number needs exactly one ORDER BY term")
+    return node

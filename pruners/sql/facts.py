@@ -1,0 +1,250 @@
+"""What a finished piece of a query uses, and what it yields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from chopchop import Cons, Join, Nil, fold
+from chopchop.pruners.sql.catalog import Relation, Tables
+from chopchop.pruners.sql.functions import built_in
+from chopchop.pruners.sql.names import key, read
+from chopchop.pruners.sql.scope import NO_NAMES, Alias, Frame, Reference, Source
+from chopchop.pruners.sql.syntax import ast
+from chopchop.pruners.sql.values import value
+
+
+class Uses(NamedTuple):
+    references: frozenset[Reference] = frozenset()
+    """The columns that it names, but for those that its own subqueries bind."""
+    aggregates: frozenset[frozenset[Reference]] = frozenset()
+    """For each of its aggregates, the columns in it."""
+    has_window: bool = False
+    window_names: frozenset[str] = NO_NAMES
+
+    @staticmethod
+    def of_all(parts: Iterable[Uses]) -> Uses:
+        some = [part for part in parts if part is not _NOTHING]
+        if len(some) < 2:
+            return some[0] if some else _NOTHING
+        references, aggregates, windows, names = zip(*some, strict=True)
+        union = frozenset[Any]().union
+        return Uses(union(*references), union(*aggregates), any(windows), union(*names))
+
+
+_NOTHING = Uses()
+
+
+@fold
+def uses(tree: Any, tables: Tables) -> Uses:
+    """Of an expression, or of any part of a SELECT that holds expressions."""
+    match tree:
+        case ast.Column(name):
+            return Uses(frozenset({Reference(None, read(name.text))}))
+        case ast.Quoted(name):
+            return Uses(frozenset({Reference(None, read(name.text), may_be_string=True)}))
+        case ast.Qualified(label, name):
+            return Uses(frozenset({Reference(read(label.text), read(name.text))}))
+        case ast.OverNamed(name):
+            return Uses(has_window=True, window_names=frozenset({key(name.text)}))
+        case ast.Window():
+            return _uses_of(tree.children, tables)._replace(has_window=True)
+        case ast.Call(name, arguments, only, ast.Over(None)) if _is_aggregate(name, arguments):
+            inside = _uses_of([arguments, only], tables)
+            return inside._replace(aggregates=frozenset({inside.references}))
+        case ast.Query():
+            return Uses(_escaping(tree, tables))
+        case Cons():
+            return _uses_of(tree, tables)
+        case Join():
+            return _uses_of(tree.children, tables)
+    return _NOTHING
+
+
+def _uses_of(trees: Iterable[Any], tables: Tables) -> Uses:
+    return Uses.of_all([uses(t, tables) for t in trees if isinstance(t, Join) and t.children])
+
+
+def _is_aggregate(name: Any, arguments: Any) -> bool:
+    count = built_in()[key(name.text)].get("aggregate")
+    given = len(list(arguments.children[1])) if isinstance(arguments, ast.Arguments) else 0
+    return count is not None and count.admits(given)
+
+
+def _escaping(query: Any, tables: Tables) -> frozenset[Reference]:
+    """The columns that a query leaves to those around it. WITH, ORDER BY and LIMIT leave none."""
+    definitions, first, compounds, _, _ = query.children
+    tables = with_tables(definitions, tables)
+    escaping: list[Reference] = []
+    for core in (first, *[compound.children[-1] for compound in compounds]):
+        _, results, sources, *clauses = core.children
+        frame, aliases = frame_of(sources, tables), selection(results, tables).aliases
+        later = _uses_of(clauses, tables).references - {
+            Reference(None, alias.name, quoted) for alias in aliases for quoted in (False, True)
+        }
+        for source, condition in _sources(sources):
+            later |= _uses_of([condition], tables).references
+            # A subquery in FROM does not see the sources beside it.
+            escaping += uses(source, tables).references
+        escaping += [r for r in later | uses(results, tables).references if not frame.binds(r)]
+    return frozenset(escaping)
+
+
+@value
+class Selection:
+    """The result columns of a SELECT, before FROM says where they live."""
+
+    uses: Uses = _NOTHING
+    aliases: tuple[Alias, ...] = ()
+    items: int = 0
+    """How many are no star."""
+    has_star: bool = False
+    starred: frozenset[str] = NO_NAMES
+    """Each `t` of a `t.*`."""
+
+    @cached_property
+    def has_any_star(self) -> bool:
+        return self.has_star or bool(self.starred)
+
+
+@fold
+def selection(results: Any, tables: Tables) -> Selection:
+    aliases: dict[str, Alias] = {}
+    for result in results:
+        if isinstance(result, ast.Item) and (name := alias_of(result.children[1])) is not None:
+            used = uses(result, tables)
+            aliases.setdefault(name, Alias(name, bool(used.aggregates), used.has_window))
+    return Selection(
+        uses(results, tables),
+        tuple(aliases.values()),
+        items=sum(isinstance(result, ast.Item) for result in results),
+        has_star=any(isinstance(result, ast.Star) for result in results),
+        starred=frozenset(
+            read(r.children[0].text) for r in results if isinstance(r, ast.TableStar)
+        ),
+    )
+
+
+def alias_of(alias: Any) -> str | None:
+    (name,) = alias.children
+    return None if name is None else read(name.text)
+
+
+class Result(NamedTuple):
+    """One column of a SELECT, with the stars spelled out."""
+
+    name: str | None
+    expr: Any = None
+    is_alias: bool = True
+    """Whether ORDER BY finds it by its name alone, as it does an alias or a part of a star."""
+
+
+@fold
+def results_of(core: Any, tables: Tables) -> tuple[Result, ...]:
+    _, results, sources, *_ = core.children
+    return spelled_out(results, frame_of(sources, tables))
+
+
+def spelled_out(results: Any, frame: Frame) -> tuple[Result, ...]:
+    found = []
+    for result in results:
+        match result:
+            case ast.Star():
+                found += [Result(name) for name in frame.columns()]
+            case ast.TableStar(label):
+                found += [Result(name) for name in frame.labels[read(label.text)].columns]
+            case ast.Item(expr, ast.Alias(None)):
+                found.append(Result(_column_name(expr), expr, is_alias=False))
+            case ast.Item(expr, alias):
+                found.append(Result(alias_of(alias), expr))
+    return tuple(found)
+
+
+def _column_name(expr: Any) -> str | None:
+    while all(isinstance(operation, ast.Collate) for operation in expr.children[1]):
+        match expr.children[0]:
+            case ast.Parenthesized(inner):
+                expr = inner
+            case ast.Column(name) | ast.Quoted(name) | ast.Qualified(_, name):
+                return read(name.text)
+            case _:
+                break
+    return None
+
+
+@fold
+def frame_of(clause: Any, tables: Tables) -> Frame:
+    first, joins = clause.children
+    if first is None:
+        return Frame()
+    frame = Frame((source_of(first, tables),))
+    for join in joins:
+        frame = joined(frame, join, tables)
+    return frame
+
+
+@fold
+def source_of(source: Any, tables: Tables) -> Source:
+    what, alias = source.children
+    if isinstance(source, ast.Table):
+        relation = tables[read(what.text)]
+    else:
+        relation = Relation.of(None, column_names(what, tables))
+    label = alias_of(alias)
+    return Source(relation.name if label is None else label, relation)
+
+
+def joined(frame: Frame, join: Any, tables: Tables) -> Frame:
+    joiner, source = join.children[0], source_of(join.children[1], tables)
+    match join:
+        case ast.Natural():
+            source = source._replace(merged=frame.names & source.relation.names)
+        case ast.Joined(_, _, ast.Using(names)):
+            source = source._replace(merged=frozenset(read(name.text) for name in names))
+    is_right = isinstance(joiner, ast.RightJoiner)
+    return Frame((*frame.sources, source), frame.has_right_join or is_right)
+
+
+def _sources(clause: Any) -> list[tuple[Any, ...]]:
+    """Each source of a FROM, with its condition."""
+    first, joins = clause.children
+    if first is None:
+        return []
+    rest = [(*join.children, None)[1:3] for join in joins]
+    return [(first, None), *rest]
+
+
+def column_names(query: Any, tables: Tables) -> list[str | None]:
+    definitions, first, *_ = query.children
+    return [result.name for result in results_of(first, with_tables(definitions, tables))]
+
+
+@fold
+def with_tables(definitions: Any, tables: Tables) -> Tables:
+    for definition in Nil() if definitions is None else definitions.children[1]:
+        tables = tables.plus(defined_by(definition, tables))
+    return tables
+
+
+@fold
+def defined_by(definition: Any, tables: Tables) -> Relation:
+    name, header, body = definition.children
+    relation = headed(name, header)
+    return Relation.of(relation.name, relation.columns or column_names(body, tables.plus(relation)))
+
+
+def headed(name: Any, header: Any) -> Relation:
+    """A WITH table before its body. It has columns if its header lists them."""
+    columns = [read(column.text) for column in header.children[0] or ()]
+    return replace(Relation.of(read(name.text), columns), is_unfinished=True)
+
+
+@fold
+def table_names(tree: Any) -> frozenset[str]:
+    """Every name that a FROM in the tree reads."""
+    if isinstance(tree, ast.Table):
+        return frozenset({read(tree.children[0].text)})
+    parts = tree if isinstance(tree, Cons) else tree.children
+    return NO_NAMES.union(*[table_names(part) for part in parts if isinstance(part, Join)])

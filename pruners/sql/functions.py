@@ -1,0 +1,74 @@
+"""The built-in functions of the SQLite at hand, and how each may be called."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from functools import cache
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+
+from chopchop.pruners.sql.database import prepares
+
+Kind = Literal["scalar", "aggregate", "window"]
+
+_SIDE_EFFECTS = frozenset({"load_extension", "sqlite_log"})
+_PROBED = 6
+"""A function that takes this many arguments takes any more."""
+
+
+class Count(NamedTuple):
+    """How many of something there may be: arguments, or columns."""
+
+    least: int
+    most: int | None
+
+    def less(self, taken: int) -> "Count":
+        return Count(max(self.least - taken, 0), None if self.most is None else self.most - taken)
+
+    def admits(self, number: int) -> bool:
+        return self.least <= number and (self.most is None or number <= self.most)
+
+    def __str__(self) -> str:
+        if self.least == self.most:
+            return str(self.least)
+        return f"{self.least} or more" if self.most is None else f"{self.least} to {self.most}"
+
+
+@cache
+def built_in() -> Mapping[str, Mapping[Kind, Count]]:
+    """For each function, the number of arguments that it takes as each kind."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        listed = connection.execute("PRAGMA function_list").fetchall()
+        names = {row[0] for row in listed if row[1] and row[0].isidentifier()} - _SIDE_EFFECTS
+        found = {name: dict(_counts(connection, name)) for name in sorted(names)}
+    return MappingProxyType({name: counts for name, counts in found.items() if counts})
+
+
+def _counts(connection: sqlite3.Connection, name: str) -> Iterator[tuple[Kind, Count]]:
+    """The list says "any number" of coalesce and max, so ask what really prepares."""
+    taken: dict[Kind, list[int]] = {}
+    for number in range(_PROBED + 1):
+        call = f"SELECT {name}({', '.join(['0.5'] * number)})"
+        plain, windowed = prepares(connection, call), prepares(connection, f"{call} OVER ()")
+        if plain or windowed:
+            kind: Kind = "window" if not plain else "aggregate" if windowed else "scalar"
+            taken.setdefault(kind, []).append(number)
+    for kind, numbers in taken.items():
+        yield kind, Count(numbers[0], None if numbers[-1] == _PROBED else numbers[-1])
+
+
+@cache
+def callable_names(aggregates: bool, windows: bool) -> frozenset[str]:
+    """The functions that may be called where aggregates, or window functions, are allowed."""
+    return frozenset(
+        name
+        for name, counts in built_in().items()
+        if windows or "scalar" in counts or (aggregates and "aggregate" in counts)
+    )
+
+
+@cache
+def reads_double_quoted_strings() -> bool:
+    """False where SQLite was built with SQLITE_DQS=0."""
+    with closing(sqlite3.connect(":memory:")) as connection:
+        return prepares(connection, 'SELECT "text"')

@@ -1,0 +1,223 @@
+"""What a FROM owes to the names before it, and one way to pay.
+
+The invariant is that a ledger can always be paid: a subquery such as `(SELECT 1 a, 1 b) t` binds
+any names, and USING mends any ambiguity that it brings. `objection` refuses each source that would
+break the invariant, and `plan` gives the next source of one FROM that pays.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+
+from chopchop.pruners.sql.catalog import Relation
+from chopchop.pruners.sql.facts import Selection
+from chopchop.pruners.sql.functions import Count
+from chopchop.pruners.sql.names import ROWIDS
+from chopchop.pruners.sql.scope import NO_NAMES, Frame, Reference, Scope, Source
+from chopchop.pruners.sql.values import value
+
+_CANDIDATES = 12
+"""Tables that a plan looks at before it settles for a subquery."""
+
+
+@value
+class Ledger:
+    outer: Scope
+    selection: Selection
+    width: Count | None
+    """How many columns the stars must stand for."""
+    may_recurse: bool
+    frame: Frame = Frame()
+    conditions: frozenset[Reference] = frozenset()
+    """The columns in ON so far. A later source must not change what they mean."""
+    captured: frozenset[str] = NO_NAMES
+    """Names in ON that the next source may not have: a RIGHT JOIN would give them to it."""
+
+    def before_right_join(self) -> Ledger:
+        captured = frozenset(name for label, name, _ in self.conditions if label is None)
+        return replace(self, frame=Frame(self.frame.sources, True), captured=captured)
+
+    def plus(self, source: Source) -> Ledger:
+        return replace(self, frame=Frame((*self.frame.sources, source), self.frame.has_right_join))
+
+    @cached_property
+    def wanted(self) -> dict[str | None, frozenset[str]]:
+        """The columns that are named under each qualifier, and under None those without one."""
+        wanted: dict[str | None, frozenset[str]] = dict.fromkeys(self.selection.starred, NO_NAMES)
+        for label, name, _ in self.selection.uses.references | self.conditions:
+            wanted[label] = wanted.get(label, NO_NAMES) | {name}
+        return wanted
+
+    @cached_property
+    def unqualified(self) -> frozenset[str]:
+        """The names that must stay unambiguous."""
+        names = self.wanted.get(None, NO_NAMES)
+        # Left of a RIGHT JOIN, a star stands for a merged column without its table.
+        if self.frame.has_right_join and self.selection.has_any_star:
+            return names | self.frame.merged
+        return names
+
+    @cached_property
+    def debts(self) -> dict[str | None, frozenset[str]]:
+        """The part of `wanted` that this FROM must still bind, qualified names first."""
+        frame, outer, uses = self.frame, self.outer, self.selection.uses
+        unpaid = [r for r in uses.references if not frame.binds(r) and not outer.resolves(r)]
+        if frame.sources:
+            # A table has a rowid only while it is alone, and so not if a star needs more.
+            kept = frame.names if self.width else frame.readable | frame.names
+            unpaid += [Reference(None, name) for name in (self.unqualified & ROWIDS) - kept]
+        for columns in uses.aggregates:
+            # An aggregate of an outer query's columns alone would belong to that query.
+            real = [r for r in columns if not r.may_be_string or outer.may_have(r.name)]
+            if real and not any(map(frame.binds, columns)):
+                unpaid.append(min(real, key=repr))
+        labels = {r.label for r in unpaid if r.label is not None}
+        labels |= self.selection.starred - frame.labels.keys()
+        debts: dict[str | None, frozenset[str]] = {q: self.wanted[q] for q in sorted(labels)}
+        if names := frozenset(r.name for r in unpaid if r.label is None):
+            debts[None] = names
+        return debts
+
+    # The width of the stars.
+
+    @cached_property
+    def _starred_width(self) -> int:
+        if self.selection.has_star:
+            return len(self.frame.columns())
+        labels = self.frame.labels
+        return sum(len(labels[q].columns) for q in self.selection.starred & labels.keys())
+
+    @cached_property
+    def _wide_debts(self) -> list[str | None]:
+        """The debts whose sources add to the width."""
+        return [q for q in self.debts if self.selection.has_star or q in self.selection.starred]
+
+    @property
+    def shortfall(self) -> int:
+        return self.width.least - self._starred_width if self.width else 0
+
+    @property
+    def room(self) -> int | None:
+        """How many columns the stars can gain, beyond the fewest that pay the debts."""
+        if self.width is None or self.width.most is None:
+            return None
+        needed = sum(len(self.debts[label]) or 1 for label in self._wide_debts)
+        return self.width.most - self._starred_width - needed
+
+    def overflow(self, source: Source) -> int:
+        """How many more columns of `source` have to be merged for the rest to fit."""
+        return max(-(self.plus(source).room or 0), 0) if self.width else 0
+
+    # Which source may come next.
+
+    @cached_property
+    def joinable(self) -> frozenset[str]:
+        """The columns on the left that USING may name."""
+        frame = self.frame
+        return frame.names - frame.barred - (frame.ambiguous if frame.has_right_join else NO_NAMES)
+
+    def clashes(self, relation: Relation) -> frozenset[str]:
+        """The names that `relation` makes ambiguous unless it is joined on them."""
+        return self.unqualified & self.frame.names & relation.names
+
+    def objection(self, label: str | None, relation: Relation, natural: bool) -> str | None:
+        """Why `relation` cannot be the next source, under that label."""
+        frame, selection = self.frame, self.selection
+        if relation.is_unfinished and (not self.may_recurse or frame.is_recursive):
+            return (
+                f'circular reference: "{relation.name}" can read itself only once, in the FROM of '
+                "a last SELECT after UNION that has no aggregate or window function"
+            )
+        if label in frame.labels:
+            return f'"{label}" already names a table here. Give this one another alias'
+        if label is not None and (missing := self.wanted.get(label, NO_NAMES) - relation.readable):
+            real = relation.readable - ROWIDS
+            return self.outer.tables.catalog.unknown("column", min(missing), real, f"{label}.")
+        shared = frame.names & relation.names
+        if relation.is_restricted and (selection.has_star or label in selection.starred):
+            return f'* would read columns of "{relation.name}" that may not be read'
+        if barred := relation.barred & (self.unqualified | shared if natural else self.unqualified):
+            return f'the column "{min(barred)}" may not be read'
+        if captured := self.captured & relation.names:
+            return f'ambiguous column name: "{min(captured)}" in an earlier ON'
+        if self.width:
+            merged = (
+                shared if natural else shared - frame.ambiguous - frame.barred - relation.barred
+            )
+            after = self.plus(Source(label, relation, merged))
+            is_last = not selection.has_star and not after._wide_debts
+            if (after.room or 0) < 0 or (is_last and after.shortfall > 0):
+                return self._wrong_width()
+        return None
+
+    def _wrong_width(self) -> str:
+        return f"* must stand for {self.width} columns here"
+
+    def unfit_tables(self, natural: bool) -> frozenset[str]:
+        """The tables that cannot come next under any label."""
+        catalog = self.outer.tables.catalog
+        suspects = self.outer.tables.among(
+            catalog.relations.values() if self.width or self.captured else catalog.guarded
+        )
+        labels = [None, *self.debts]
+        return frozenset(
+            relation.name
+            for relation in suspects
+            if relation.name is not None
+            and all(self.objection(label, relation, natural) for label in labels)
+        )
+
+    # Whether FROM may end, and how to get there.
+
+    @property
+    def is_paid(self) -> bool:
+        lacks_table = self.selection.has_star and not self.frame.sources
+        return not (self.debts or lacks_table or self.shortfall > 0)
+
+    def complaint(self) -> str:
+        """Why FROM cannot end yet."""
+        catalog, frame = self.outer.tables.catalog, self.frame
+        for label, names in self.debts.items():
+            if label is not None:
+                column = f"{label}.{min(names, default='*')}"
+                return f'no such column: "{column}". FROM has no table or alias "{label}"'
+            name = catalog.written.get(min(names), min(names))
+            message = catalog.unknown("column", name, frame.names - frame.barred)
+            owners = [catalog.written[str(r.name)] for r in catalog.having.get(min(names), ())[:3]]
+            return f"{message}. It is a column of {', '.join(owners)}" if owners else message
+        return self._wrong_width() if frame.sources else "* needs a table. Add FROM"
+
+    def plan(self) -> Source:
+        """A source that pays the first debt: a table, or else a subquery, which has no name."""
+        label, names = next(iter(self.debts.items()), (None, NO_NAMES))
+        tables = self._tables_that_pay(label, names)
+        if tables:
+            owed = self.debts.get(None, NO_NAMES)
+            return max(tables, key=lambda source: len(owed & source.relation.readable))
+        is_last = self._wide_debts in ([label], []) and (
+            self.selection.has_star or label in self.selection.starred
+        )
+        padding = max(self.shortfall if is_last else 0, 1) - len(names)
+        relation = Relation(None, (*sorted(names), *[None] * padding))
+        return Source(label, relation, self.clashes(relation))
+
+    def _tables_that_pay(self, label: str | None, names: frozenset[str]) -> list[Source]:
+        catalog = self.outer.tables.catalog
+        rarest = min(
+            sorted(names), key=lambda name: len(catalog.having.get(name, ())), default=None
+        )
+        stored = catalog.relations.values() if rarest is None else catalog.having.get(rarest, ())
+        needed = names if label is not None or rarest is None else {rarest}
+        fitting = (r for r in self.outer.tables.among(stored) if r.readable >= needed)
+        found = []
+        for relation in islice(fitting, _CANDIDATES):
+            source = Source(
+                relation.name if label is None else label, relation, self.clashes(relation)
+            )
+            if self.objection(source.label, relation, natural=False) or self.overflow(source):
+                continue
+            if self.debts or self.plus(source).is_paid:
+                found.append(source)
+        return found

@@ -1,0 +1,79 @@
+"""How SQL spells a name. The pruners hold a name as its key: unquoted, with ASCII in lower case."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from string import ascii_lowercase, ascii_uppercase
+
+from chopchop import Space
+
+RESERVED = frozenset(
+    """add all alter and as autoincrement between case check collate commit constraint create
+    current_date current_time current_timestamp default deferrable delete distinct drop else escape
+    except exists false foreign from group having in index indexed insert intersect into is isnull
+    join limit not nothing notnull null on or order primary raise recursive references returning
+    select set table then to transaction true union unique update using values when where
+    with""".split()  # noqa: SIM905
+)
+"""The words that are names only in quotes."""
+NOT_ALIASES = RESERVED | {"match", "regexp"}
+"""SQLite reads these two as operators after an expression."""
+ROWIDS = frozenset({"rowid", "oid", "_rowid_"})
+BOOLEANS = frozenset({"true", "false"})
+"""SQLite renames a subquery's column that has one of these names, so none can be owed."""
+
+_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
+_UNQUOTED = re.compile(r"(?![0-9$])[^\x00-#%-/:-@\[-^`{-\x7f\ufeff]+")
+
+
+def key(name: str) -> str:
+    return name.lower() if name.isascii() else name.translate(_LOWER)
+
+
+def unquote(text: str) -> str:
+    if text[0] == "[":
+        return text[1:-1]
+    return text[1:-1].replace(2 * text[0], text[0]) if text[0] in "\"'`" else text
+
+
+def read(text: str) -> str:
+    """The key of the name that a lexeme spells."""
+    return key(unquote(text))
+
+
+def quote(name: str, mark: str = '"') -> str:
+    return mark + name.replace(mark, 2 * mark) + mark
+
+
+def spellings(names: Iterable[str]) -> frozenset[str]:
+    """Every lexeme that spells one of the keys, but for letter case."""
+    words = []
+    for name in names:
+        words += quote(name), quote(name, "`")
+        if "]" not in name:
+            words.append(f"[{name}]")
+        if name not in RESERVED and _UNQUOTED.fullmatch(name):
+            words.append(name)
+    return frozenset(words)
+
+
+def new_name(leaf: Space) -> Space:
+    """Any name that a query may give to something."""
+    return leaf.excluding(NOT_ALIASES, ignore_case=True, why=_is_a_keyword)
+
+
+def any_name(leaf: Space) -> Space:
+    """Any name that something may have."""
+    return leaf.excluding(RESERVED, ignore_case=True, why=_is_a_keyword)
+
+
+def _is_a_keyword(text: str) -> str:
+    return f"{text} is a keyword. To use it as a name, put it in double quotes"
+
+
+def unknown(kind: str, name: str, real: Iterable[str], qualifier: str = "") -> str:
+    """The reason for refusing `name`, with the nearest of the `real` ones."""
+    by_key = {key(other): other for other in real}
+    nearest = [by_key[near] for near in get_close_matches(key(name), by_key, n=3, cutoff=0)]
+    hint = f". Nearest: {', '.join(nearest)}" if nearest else ""
+    return f'no such {kind}: "{qualifier}{name}"{hint}'

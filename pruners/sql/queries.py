@@ -1,0 +1,250 @@
+"""Whole queries: WITH, each SELECT and its clauses, set operations, ORDER BY and LIMIT."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from chopchop import Cons, Nil, done, pruner, refuse, union
+from chopchop.pruners.sql import expressions, facts, results, sources, terms
+from chopchop.pruners.sql.catalog import Relation, Tables
+from chopchop.pruners.sql.functions import Count
+from chopchop.pruners.sql.ledger import Ledger
+from chopchop.pruners.sql.names import key, new_name, spellings
+from chopchop.pruners.sql.patterns import exactly, lone
+from chopchop.pruners.sql.rehearsal import Rehearsal, text_of
+from chopchop.pruners.sql.scope import NO_NAMES, Frame, Scope
+from chopchop.pruners.sql.syntax import ast
+
+_DEFINITION = 8
+"""Entries of the parser's stack."""
+
+
+@pruner
+def statement(node: Any, tables: Tables, require_limit: bool, rehearsal: Rehearsal | None) -> Any:
+    (whole,) = node.children
+    whole = query(whole, Scope(tables, Frame()), None)
+    if require_limit:
+        whole = limited(whole)
+    if rehearsal and (finished := done(whole)) and (error := rehearsal.error(text_of(finished))):
+        return refuse(f"SQLite says: {error}")
+    return ast.Start(whole)
+
+
+@pruner
+def limited(node: Any) -> Any:
+    """A LIMIT that is a plain number. A negative one is no limit to SQLite."""
+    number = lone((ast.Literal, "[0-9]{1,18}"))
+    match node:
+        case ast.Query():
+            return ast.Query(*node.children[:-1], limited(node.children[-1]))
+        case ast.Limit(None):
+            return refuse("the query must end with LIMIT and a number")
+    patterns = (ast.Limit, number), (ast.Page, number, frozenset({"offset", ","}), number)
+    return union(*[exactly(node, pattern, "LIMIT takes a plain number") for pattern in patterns])
+
+
+@pruner
+def query(node: Any, outer: Scope, width: Count | None, defines: Relation | None = None) -> Any:
+    """`width` bounds the number of its columns. It is the body of the WITH table `defines`."""
+    if outer.stack < 0:
+        return refuse(expressions.TOO_DEEP)
+    if width and width.most == 0:
+        return refuse("* would stand for too many columns")
+    definitions, first, rest, order, limit = node.children
+    if definitions is not None:
+        definitions = with_clause(definitions, outer.detached().deeper(_DEFINITION))
+        if (defined := done(definitions)) is None:
+            return ast.Query(definitions, first, rest, order, limit)
+        outer, defines = replace(outer, tables=facts.with_tables(defined, outer.tables)), None
+    first, limit = core(first, outer, width, False), limit_clause(limit, outer.detached())
+    if (leading := done(first)) is None:
+        return ast.Query(definitions, first, rest, order, limit)
+    names = [result.name for result in facts.results_of(leading, outer.tables)]
+    if defines:
+        itself = replace(Relation.of(defines.name, defines.columns or names), is_unfinished=True)
+        outer = replace(outer, tables=outer.tables.plus(itself))
+    rest = compounds(rest, outer, Count(len(names), len(names)), defines is not None)
+    if (following := done(rest)) is not None:
+        cores = (leading, *[compound.children[-1] for compound in following])
+        order = order_clause(order, cores, outer)
+    return ast.Query(definitions, first, rest, order, limit)
+
+
+# WITH
+
+
+@pruner
+def with_clause(node: Any, scope: Scope) -> Any:
+    recursive, chain = node.children
+    return ast.With(recursive, with_definitions(chain, scope, NO_NAMES))
+
+
+@pruner
+def with_definitions(node: Any, scope: Scope, taken: frozenset[str]) -> Any:
+    """A WITH table is seen by those before it too, so it may not take a name that they read."""
+    if isinstance(node, Nil):
+        return node
+    head, rest = node.children
+    head = definition(head, scope, taken)
+    if (finished := done(head)) is None:
+        return Cons(head, rest)
+    relation = facts.defined_by(finished, scope.tables)
+    taken |= facts.table_names(finished) | {str(relation.name)}
+    return Cons(
+        head, with_definitions(rest, replace(scope, tables=scope.tables.plus(relation)), taken)
+    )
+
+
+@pruner
+def definition(node: Any, scope: Scope, taken: frozenset[str]) -> Any:
+    name, header, body = node.children
+    why = "this WITH has already defined or read a table of that name"
+    name = new_name(name).excluding(spellings(taken), ignore_case=True, why=why)
+    header = expressions.new_names(header)
+    if done(name) and done(header):
+        relation = facts.headed(done(name), done(header))
+        width = Count(len(relation.columns), len(relation.columns)) if relation.columns else None
+        body = query(body, replace(scope, tables=scope.tables.plus(relation)), width, relation)
+    return ast.Definition(name, header, body)
+
+
+# SELECT
+
+
+@pruner
+def compounds(node: Any, outer: Scope, width: Count, may_recurse: bool) -> Any:
+    match node:
+        case Nil():
+            return node
+        case Cons(head, rest):
+            head = compounds(head, outer, width, may_recurse)
+            finished = done(head) if may_recurse else None
+            if (
+                finished
+                and facts.frame_of(finished.children[-1].children[2], outer.tables).is_recursive
+            ):
+                return Cons(head, exactly(rest, (Cons,)))
+            return Cons(head, compounds(rest, outer, width, may_recurse))
+    *operator, select = node.children
+    may_recurse &= isinstance(node, ast.Compound)
+    return type(node)(*operator, core(select, outer, width, may_recurse))
+
+
+@pruner
+def core(node: Any, outer: Scope, width: Count | None, may_recurse: bool) -> Any:
+    quantifier, columns, clause, where, grouping, windows = node.children
+    tables = outer.tables
+    scope = Scope(tables, None, outer, outer.stack, aggregates=True, windows=True)
+    if width is None:
+        columns = results.results(columns, scope)
+    else:
+        columns = results.counted_results(columns, scope, results.Tally(*width), width)
+    if (chosen := done(columns)) is None:
+        return ast.Core(quantifier, columns, clause, where, grouping, windows)
+
+    selection = facts.selection(chosen, tables)
+    stars = width.less(selection.items) if width and selection.has_any_star else None
+    may_recurse &= not (selection.uses.aggregates or selection.uses.has_window)
+    clause = sources.from_clause(clause, Ledger(outer, selection, stars, may_recurse))
+    if (joined := done(clause)) is None:
+        return ast.Core(quantifier, columns, clause, where, grouping, windows)
+
+    scope = Scope(tables, facts.frame_of(joined, tables), outer, outer.stack, selection.aliases)
+    where = expressions.expression(where, scope)
+    grouping = grouping_clause(grouping, chosen, scope)
+    windows = window_clause(windows, scope, selection.uses.window_names)
+    return ast.Core(quantifier, columns, clause, where, grouping, windows)
+
+
+@pruner
+def grouping_clause(node: Any, columns: Any, scope: Scope) -> Any:
+    keys, having = node.children
+    assert scope.frame is not None
+    if keys is not None:
+        if scope.frame.is_recursive:
+            return refuse("a recursive SELECT cannot have GROUP BY")
+        plain = terms.groupable(columns, scope.frame, scope.tables)
+        keys = terms.terms(keys, replace(scope, reach="none"), plain, NO_NAMES)
+    elif having is not None and not facts.uses(columns, scope.tables).aggregates:
+        return refuse("HAVING needs GROUP BY, or an aggregate among the result columns")
+    return ast.Grouping(
+        keys, having and expressions.expression(having, replace(scope, aggregates=True))
+    )
+
+
+@pruner
+def window_clause(node: Any, scope: Scope, owed: frozenset[str]) -> Any:
+    (chain,) = node.children
+    if chain is None:
+        return _no_more_windows(node, owed)
+    # A window is read where it is used, and the result columns see no alias.
+    hidden = tuple(alias._replace(has_window=True) for alias in scope.aliases)
+    inner = replace(scope.deeper(8), aliases=hidden, reach="none")
+    return ast.Windows(named_windows(chain, inner, owed, NO_NAMES))
+
+
+@pruner
+def named_windows(node: Any, scope: Scope, owed: frozenset[str], taken: frozenset[str]) -> Any:
+    match node:
+        case Nil():
+            return _no_more_windows(node, owed)
+        case Cons(head, rest):
+            paying = [named_window(head, scope, owed, taken)] if owed else []
+            head = union(*paying, named_window(head, scope, None, taken))
+            if (finished := done(head)) is None:
+                return Cons(head, rest)
+            name = {key(finished.children[0].text)}
+            return Cons(head, named_windows(rest, scope, owed - name, taken | name))
+
+
+@pruner
+def named_window(
+    node: Any, scope: Scope, names: frozenset[str] | None, taken: frozenset[str]
+) -> Any:
+    name, window = node.children
+    name = new_name(name).excluding(taken, ignore_case=True, why="this window is already defined")
+    name = name.among(names, ignore_case=True) if names else name
+    return ast.NamedWindow(name, expressions.window(window, scope))
+
+
+def _no_more_windows(node: Any, owed: frozenset[str]) -> Any:
+    return refuse(f'no such window: "{min(owed)}". Define it with WINDOW') if owed else node
+
+
+# ORDER BY and LIMIT
+
+
+@pruner
+def order_clause(node: Any, cores: tuple[Any, ...], outer: Scope) -> Any:
+    (keys,), tables = node.children, outer.tables
+    if keys is None:
+        return node
+    if len(cores) > 1:
+        return ast.Order(terms.compound_terms(keys, cores, tables))
+    _, columns, clause, _, grouping, windows = cores[0].children
+    selection, frame = facts.selection(columns, tables), facts.frame_of(clause, tables)
+    scope = Scope(
+        tables,
+        frame,
+        outer,
+        outer.stack,
+        selection.aliases,
+        reach="none",
+        aggregates=bool(selection.uses.aggregates or grouping.children[0]),
+        windows=True,
+        window_names=frozenset(key(named.children[0].text) for named in windows.children[0] or ()),
+    )
+    chosen = facts.spelled_out(columns, frame)
+    names = scope.visible.refused.intersection(result.name for result in chosen if result.is_alias)
+    return ast.Order(terms.terms(keys, scope, frozenset(range(1, len(chosen) + 1)), names))
+
+
+@pruner
+def limit_clause(node: Any, scope: Scope) -> Any:
+    match node:
+        case ast.Limit(count):
+            return ast.Limit(expressions.expression(count, scope))
+        case ast.Page(first, separator, second):
+            first, second = (expressions.expression(part, scope) for part in (first, second))
+            return ast.Page(first, separator, second)

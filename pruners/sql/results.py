@@ -1,0 +1,102 @@
+"""The result columns of a SELECT, and how many of them there are."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from chopchop import Cons, Nil, done, pruner, refuse
+from chopchop.pruners.sql import expressions, facts
+from chopchop.pruners.sql.functions import Count
+from chopchop.pruners.sql.names import any_name, read, spellings
+from chopchop.pruners.sql.scope import NO_NAMES, Reference, Scope
+from chopchop.pruners.sql.syntax import ast
+
+
+@pruner
+def results(node: Any, scope: Scope) -> Any:
+    """Any number of result columns."""
+    match node:
+        case ast.Item(expr, alias):
+            return ast.Item(expressions.expression(expr, scope), expressions.new_names(alias))
+        case ast.TableStar(label):
+            return ast.TableStar(any_name(label))
+    return node.map(lambda child: results(child, scope))
+
+
+class Tally(NamedTuple):
+    """The result columns so far, where their number is bounded.
+
+    A star stands for at least the columns that are named beside it, so those take room too.
+    """
+
+    least: int
+    most: int
+    """The bounds on the stars and the result columns to come."""
+    references: frozenset[Reference] = frozenset()
+    has_star: bool = False
+    starred: frozenset[str] = NO_NAMES
+
+    def named(self, label: str) -> int:
+        return sum(reference.label == label for reference in self.references) or 1
+
+    @property
+    def room(self) -> int:
+        if self.has_star:
+            return self.most - (len(self.references) or 1)
+        return self.most - sum(map(self.named, self.starred))
+
+
+@pruner
+def counted_results(node: Any, scope: Scope, tally: Tally, width: Count) -> Any:
+    wrong = f"this SELECT must have {width} result column{'s' * (width.most != 1)}"
+    if isinstance(node, Nil):
+        return node if tally.least <= 0 or tally.has_star or tally.starred else refuse(wrong)
+    if tally.room <= 0:
+        return refuse(wrong)
+    head, rest = node.children
+    head = counted_result(head, scope, tally)
+    match finished := done(head):
+        case None:
+            return Cons(head, rest)
+        case ast.Star():
+            tally = tally._replace(has_star=True)
+        case ast.TableStar(label):
+            tally = tally._replace(starred=tally.starred | {read(label.text)})
+        case _:
+            references = tally.references | facts.uses(finished, scope.tables).references
+            tally = tally._replace(
+                least=tally.least - 1, most=tally.most - 1, references=references
+            )
+    return Cons(head, counted_results(rest, scope, tally, width))
+
+
+@pruner
+def counted_result(node: Any, scope: Scope, tally: Tally) -> Any:
+    too_wide = "this would make too many result columns"
+    match node:
+        case ast.Item(expr, alias) if tally.has_star or tally.starred:
+            expr = beside_star(expr, scope if tally.room > 1 else scope.detached())
+            return ast.Item(expr, expressions.new_names(alias))
+        case ast.Item():
+            return results(node, scope)
+        case ast.Star() if not tally.has_star and not tally.starred:
+            return node if len(tally.references) <= tally.most else refuse(too_wide)
+        case ast.TableStar(label) if not tally.has_star:
+            labels = {r.label for r in tally.references if r.label is not None}
+            refused = tally.starred | {q for q in labels if tally.named(q) > tally.room}
+            return ast.TableStar(
+                any_name(label).excluding(spellings(refused), ignore_case=True, why=too_wide)
+            )
+    return refuse("where the number of columns matters, * cannot stand beside another star")
+
+
+@pruner
+def beside_star(node: Any, scope: Scope) -> Any:
+    """An expression that names no column, but for its first operand, which may be one."""
+    match node:
+        case ast.Expr(first, operations):
+            operations = expressions.expression(operations, scope.detached())
+            return ast.Expr(beside_star(first, scope), operations)
+        case ast.Column() | ast.Quoted() | ast.Qualified():
+            return expressions.expression(node, scope)
+    return expressions.expression(node, scope.detached())

@@ -1,0 +1,222 @@
+"""What the names in an expression can mean."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from chopchop.pruners.sql.catalog import Relation, Tables
+from chopchop.pruners.sql.names import ROWIDS, key
+from chopchop.pruners.sql.values import value
+
+NO_NAMES: frozenset[str] = frozenset()
+STACK = 82
+"""SQLite's parser has a stack of 100 entries. The rest is for the innermost SELECT."""
+
+
+class Reference(NamedTuple):
+    """A column, as an expression names it."""
+
+    label: str | None
+    name: str
+    may_be_string: bool = False
+    """It is in double quotes, and so a string if no column has that name."""
+
+
+class Alias(NamedTuple):
+    name: str
+    has_aggregate: bool
+    has_window: bool
+
+
+class Source(NamedTuple):
+    label: str | None
+    relation: Relation
+    merged: frozenset[str] = NO_NAMES
+    """The columns that USING or NATURAL makes one with those on the left."""
+
+
+@value
+class Frame:
+    """The sources of one FROM, as far as it has been written."""
+
+    sources: tuple[Source, ...] = ()
+    has_right_join: bool = False
+
+    @cached_property
+    def labels(self) -> dict[str, Relation]:
+        return {label: relation for label, relation, _ in self.sources if label is not None}
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return NO_NAMES.union(*[source.relation.names for source in self.sources])
+
+    @cached_property
+    def barred(self) -> frozenset[str]:
+        return NO_NAMES.union(*[source.relation.barred for source in self.sources])
+
+    @cached_property
+    def merged(self) -> frozenset[str]:
+        return NO_NAMES.union(*[source.merged for source in self.sources])
+
+    @cached_property
+    def ambiguous(self) -> frozenset[str]:
+        seen = ambiguous = NO_NAMES
+        for _, relation, merged in self.sources:
+            ambiguous |= (seen & relation.names) - merged
+            seen |= relation.names
+        return ambiguous
+
+    @cached_property
+    def found(self) -> frozenset[str]:
+        """The names for which SQLite looks no further, to an alias or an outer query."""
+        return self.names | ROWIDS if self.sources else self.names
+
+    @cached_property
+    def readable(self) -> frozenset[str]:
+        """The columns that need no qualifier."""
+        if len(self.sources) == 1:
+            return self.sources[0].relation.readable
+        return self.names - self.ambiguous - self.barred
+
+    @property
+    def is_recursive(self) -> bool:
+        return any(source.relation.is_unfinished for source in self.sources)
+
+    def binds(self, reference: Reference) -> bool:
+        if reference.label is None:
+            return reference.name in self.found
+        return reference.label in self.labels
+
+    def columns(self) -> list[str | None]:
+        """What `*` stands for."""
+        return [
+            c for _, relation, merged in self.sources for c in relation.columns if c not in merged
+        ]
+
+
+class Visible(NamedTuple):
+    """The columns that an expression can name without a qualifier."""
+
+    readable: frozenset[str]
+    refused: frozenset[str]
+    """Names that mean something here which may not be used. They hide those further out."""
+    is_open: bool
+    """Whether a FROM that is still to come may bind any other name."""
+
+
+@value
+class Scope:
+    """One SELECT's names, those of the queries around it, and what may be called here."""
+
+    tables: Tables
+    frame: Frame | None
+    """None in the result columns, whose FROM is still to come."""
+    outer: Scope | None = None
+    stack: int = STACK
+    """How many entries the parser's stack has left."""
+    aliases: tuple[Alias, ...] = ()
+    reach: Literal["all", "qualified", "none"] = "all"
+    """Which names of outer queries may be used. Aliases may be used unless it is "qualified"."""
+    aggregates: bool = False
+    windows: bool = False
+    window_names: frozenset[str] = NO_NAMES
+
+    def deeper(self, entries: int) -> Scope:
+        return replace(self, stack=self.stack - entries)
+
+    def detached(self) -> Scope:
+        """The same tables, and no column."""
+        return Scope(self.tables, Frame(), stack=self.stack)
+
+    def around_subquery(self, entries: int) -> Scope:
+        return replace(self, stack=self.stack - entries, aggregates=False, windows=False)
+
+    def in_aggregate(self) -> Scope:
+        """An aggregate of an outer query's columns would belong to that query."""
+        reach = self.reach if self.frame is None else "none"
+        return replace(self, aggregates=False, windows=False, reach=reach)
+
+    @cached_property
+    def visible(self) -> Visible:
+        outer = self.outer.visible if self.outer else Visible(NO_NAMES, NO_NAMES, False)
+        if (frame := self.frame) is None:
+            return Visible(NO_NAMES, NO_NAMES, True)
+        own = frame.found.union([alias.name for alias in self.aliases])
+        readable = frame.readable.union(
+            [a.name for a in self.aliases if a.name not in frame.found and self._allows(a)]
+        )
+        if self.reach != "all":
+            return Visible(readable, (own | outer.readable | outer.refused) - readable, False)
+        readable |= outer.readable - own
+        return Visible(readable, (own | outer.refused) - readable, outer.is_open)
+
+    def _allows(self, alias: Alias) -> bool:
+        return (
+            self.reach != "qualified"
+            and self.aggregates >= alias.has_aggregate
+            and self.windows >= alias.has_window
+        )
+
+    @cached_property
+    def labels(self) -> tuple[dict[str, Relation], bool]:
+        """The qualifiers in reach, and whether a FROM that is still to come may bind any other."""
+        if self.frame is None:
+            return {}, True
+        if self.outer is None or self.reach == "none":
+            return self.frame.labels, False
+        labels, is_open = self.outer.labels
+        return labels | self.frame.labels, is_open
+
+    @cached_property
+    def coined(self) -> frozenset[str]:
+        """The names that the query has defined so far, and no table or view has."""
+        relations = [*self.tables.defined]
+        if self.frame:
+            relations += [s.relation for s in self.frame.sources if s.relation.name is None]
+        names = [name for relation in relations for name in relation.readable]
+        names += [alias.name for alias in self.aliases]
+        own = frozenset(name for name in names if name not in self.tables.catalog.having)
+        return own | self.outer.coined if self.outer else own
+
+    def resolves(self, reference: Reference) -> bool:
+        """Whether a subquery may leave `reference` to this scope."""
+        if reference.label is None:
+            readable, refused, is_open = self.visible
+            if reference.name in readable:
+                return True
+            return (is_open or reference.may_be_string) and reference.name not in refused
+        labels, is_open = self.labels
+        if reference.label in labels:
+            return reference.name in labels[reference.label].readable
+        return is_open
+
+    def may_have(self, name: str) -> bool:
+        """Whether `name` in double quotes is, or may turn out to be, a column and no string."""
+        is_known = name in self.tables.catalog.having or name in self.coined
+        return name in self.visible.readable or (self.visible.is_open and is_known)
+
+    def why_not(self, name: str) -> str:
+        """Why the column `name` is refused without a qualifier."""
+        scope: Scope | None = self
+        in_reach = True
+        while scope and (frame := scope.frame):
+            alias = next((alias for alias in scope.aliases if alias.name == key(name)), None)
+            if key(name) in frame.barred:
+                return f'the column "{name}" may not be read'
+            if not in_reach and (alias or key(name) in frame.found):
+                return f'"{name}" belongs to an outer query, and cannot be used here'
+            if key(name) in frame.found - frame.names:
+                return f'no such column: "{name}". Name the table that has it'
+            if key(name) in frame.found:
+                return f'ambiguous column name: "{name}". Put its table before it'
+            if alias:
+                kind = "an aggregate" if alias.has_aggregate else "a result column"
+                kind = "a window function" if alias.has_window else kind
+                return f'"{name}" stands for {kind}, and cannot be used here'
+            scope, in_reach = scope.outer, in_reach and scope.reach == "all"
+        catalog, (readable, _, is_open) = self.tables.catalog, self.visible
+        real = {*catalog.having, *self.coined, *readable} if is_open else readable
+        ambiguous = self.frame.ambiguous - self.frame.barred if self.frame else NO_NAMES
+        return catalog.unknown("column", name, (real | ambiguous) - ROWIDS)

@@ -1,0 +1,207 @@
+"""FROM: each source must keep the ledger payable, and the last must leave it paid."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from chopchop import Cons, Nil, Space, done, pruner, refuse, union
+from chopchop.pruners.sql import expressions, facts, queries
+from chopchop.pruners.sql.catalog import Relation
+from chopchop.pruners.sql.functions import Count
+from chopchop.pruners.sql.ledger import Ledger
+from chopchop.pruners.sql.names import new_name, read, spellings, unquote
+from chopchop.pruners.sql.patterns import Pattern, exactly, lone
+from chopchop.pruners.sql.scope import Scope, Source
+from chopchop.pruners.sql.syntax import ast
+
+_SUBQUERY = 7
+"""Entries of the parser's stack."""
+
+
+@pruner
+def from_clause(node: Any, ledger: Ledger) -> Any:
+    first, rest = node.children
+    if first is None:
+        return node if ledger.is_paid else refuse(ledger.complaint)
+    plan = None if ledger.is_paid else _source_pattern(ledger.plan())
+    first = _steered(first, source(first, ledger, False), plan)
+    if (finished := done(first)) is None:
+        return ast.From(first, rest)
+    return ast.From(first, joins(rest, ledger.plus(facts.source_of(finished, ledger.outer.tables))))
+
+
+@pruner
+def joins(node: Any, ledger: Ledger) -> Any:
+    if isinstance(node, Nil):
+        return node if ledger.is_paid else refuse(ledger.complaint)
+    head, rest = node.children
+    head = _steered(
+        head, join(head, ledger), None if ledger.is_paid else _join_pattern(ledger.plan())
+    )
+    if (finished := done(head)) is None:
+        return Cons(head, rest)
+    tables, conditions = ledger.outer.tables, ledger.conditions
+    if isinstance(finished, ast.Joined):
+        conditions |= facts.uses(finished.children[2], tables).references
+    frame = facts.joined(ledger.frame, finished, tables)
+    return Cons(head, joins(rest, replace(ledger, frame=frame, conditions=conditions)))
+
+
+def _steered(child: Any, allowed: Space, plan: Pattern | None) -> Any:
+    """The plan comes first, for the search for a witness: any other source may pay nothing."""
+    return allowed if plan is None else union(exactly(child, plan), allowed)
+
+
+@pruner
+def join(node: Any, ledger: Ledger) -> Any:
+    frame, natural = ledger.frame, isinstance(node, ast.Natural)
+    if natural and (frame.barred or (frame.has_right_join and frame.ambiguous)):
+        return refuse("NATURAL could join on a column that is ambiguous, or may not be read")
+    joiner, joined, *condition = node.children
+    if frame.ambiguous and (natural or frame.ambiguous & frame.merged):
+        joiner = no_right_join(joiner)
+    if isinstance(done(joiner), ast.RightJoiner):
+        ledger = ledger.before_right_join()
+    joined = source(joined, ledger, natural)
+    if natural:
+        return ast.Natural(joiner, joined)
+    if (finished := done(joined)) is None:
+        return ast.Joined(joiner, joined, *condition)
+    new = facts.source_of(finished, ledger.outer.tables)
+    return ast.Joined(joiner, joined, join_condition(condition[0], ledger, new))
+
+
+@pruner
+def no_right_join(node: Any) -> Any:
+    if isinstance(node, ast.RightJoiner):
+        return refuse("RIGHT and FULL joins cannot be mixed with a join on an ambiguous column")
+    return node
+
+
+@pruner
+def source(node: Any, ledger: Ledger, natural: bool) -> Any:
+    what, label = node.children
+    if isinstance(node, ast.Table):
+        what = _table_name(what, ledger, natural)
+        finished = done(what)
+        relation = finished and ledger.outer.tables[read(finished.text)]
+    elif ledger.captured:
+        return refuse("to RIGHT or FULL JOIN a subquery, qualify the columns in each earlier ON")
+    else:
+        room = ledger.room if ledger.selection.has_star else None
+        outer = ledger.outer.deeper(_SUBQUERY)
+        what = queries.query(what, outer, None if room is None else Count(1, room))
+        finished = done(what)
+        relation = finished and Relation.of(None, facts.column_names(finished, outer.tables))
+    return type(node)(what, alias(label, ledger, relation, natural) if relation else label)
+
+
+def _table_name(name: Space, ledger: Ledger, natural: bool) -> Any:
+    tables = ledger.outer.tables
+    catalog = tables.catalog
+
+    def unknown(text: str) -> str:
+        return catalog.unknown("table", unquote(text), [*tables.defined_names, *catalog.relations])
+
+    def unfit(text: str) -> str:
+        return str(ledger.objection(None, tables[read(text)], natural))
+
+    known = name.among(catalog.table_words, ignore_case=True, why=unknown)
+    if tables.defined:
+        known = union(
+            name.among(catalog.words(tables.defined_names), ignore_case=True, why=unknown), known
+        )
+    if refused := ledger.unfit_tables(natural):
+        return known.excluding(catalog.words(refused), ignore_case=True, why=unfit)
+    return known
+
+
+@pruner
+def alias(node: Any, ledger: Ledger, relation: Relation, natural: bool) -> Any:
+    (name,) = node.children
+    if name is None:
+        objection = ledger.objection(relation.name, relation, natural)
+        return refuse(objection) if objection else node
+
+    def why(text: str) -> str:
+        return str(ledger.objection(read(text), relation, natural))
+
+    words = ledger.outer.tables.catalog.words
+    labels = frozenset(q for q in (*ledger.wanted, *ledger.frame.labels) if q is not None)
+    paying = frozenset(q for q in labels if not ledger.objection(q, relation, natural))
+    choices = [new_name(name).among(words(paying), ignore_case=True)] if paying else []
+    if objection := ledger.objection(None, relation, natural):
+        return ast.Alias(union(*choices, refuse(objection)))
+    return ast.Alias(
+        union(*choices, new_name(name).excluding(words(labels), ignore_case=True, why=why))
+    )
+
+
+@pruner
+def join_condition(node: Any, ledger: Ledger, new: Source) -> Any:
+    (child,) = node.children
+    clashes, overflow = ledger.clashes(new.relation), ledger.overflow(new)
+    if isinstance(node, ast.Using):
+        shared = (ledger.joinable & new.relation.names) - new.relation.barred
+        return ast.Using(using(child, shared, clashes, overflow))
+    if clashes:
+        name = ledger.outer.tables.catalog.written.get(min(clashes), min(clashes))
+        return refuse(
+            f'ambiguous column name: "{name}". Put its table before it, or join with USING'
+        )
+    if overflow:
+        return refuse(f"* must stand for {ledger.width} columns here")
+    outer, frame, aliases = ledger.outer, ledger.plus(new).frame, ledger.selection.aliases
+    # A later source could capture an outer column that has no qualifier.
+    scope = Scope(outer.tables, frame, outer, outer.stack, aliases, reach="qualified")
+    return ast.On(expressions.expression(child, scope))
+
+
+@pruner
+def using(node: Any, shared: frozenset[str], clashes: frozenset[str], least: int) -> Any:
+    """Shared columns, each once: all of `clashes`, and at least `least`."""
+    if isinstance(node, Nil):
+        if clashes:
+            return refuse(f'ambiguous column name: "{min(clashes)}". Add it to USING')
+        return refuse("* would stand for too many columns") if least > 0 else node
+    name, rest = node.children
+    why = "USING takes a column that both sides have, once"
+    name = union(
+        *[name.among(spellings(n), ignore_case=True, why=why) for n in (clashes, shared - clashes)]
+    )
+    if (finished := done(name)) is None:
+        return Cons(name, rest)
+    taken = {read(finished.text)}
+    return Cons(name, using(rest, shared - taken, clashes - taken, max(least - 1, 0)))
+
+
+def _join_pattern(plan: Source) -> Pattern:
+    names = [spellings([name]) for name in sorted(plan.merged)]
+    condition = (ast.Using, (Cons, *names)) if names else (ast.On, None)
+    return (ast.Joined, (ast.Comma,), _source_pattern(plan), condition)
+
+
+def _source_pattern(plan: Source) -> Pattern:
+    label, relation, _ = plan
+    named = _alias_pattern(None if label == relation.name else label)
+    if relation.name is not None:
+        return (ast.Table, spellings([relation.name]), named)
+    one = lone((ast.Literal, frozenset("1")))
+    results = (Cons, *[(ast.Item, one, _alias_pattern(name)) for name in relation.columns])
+    clauses = (
+        (ast.From, None, None),
+        (ast.Where, None),
+        (ast.Grouping, None, None),
+        (ast.Windows, None),
+    )
+    core = (ast.Core, None, results, *clauses)
+    return (
+        ast.Derived,
+        (ast.Query, None, core, (Cons,), (ast.Order, None), (ast.Limit, None)),
+        named,
+    )
+
+
+def _alias_pattern(name: str | None) -> Pattern:
+    return (ast.Alias, None if name is None else spellings([name]) - {"match", "regexp"})
