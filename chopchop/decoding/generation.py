@@ -111,6 +111,11 @@ def _check_names(options: dict[str, Any]) -> None:
 def _as_constraint(wish: Any) -> Any:
     if wish is None or (hasattr(wish, "matcher") and not isinstance(wish, type)):
         return wish
+    if isinstance(wish, str | dict) or hasattr(wish, "ast"):
+        raise ChopChopError(
+            f"a {type(wish).__name__} is not a constraint. Make one with Constraint(grammar), "
+            "Constraint.from_regex or Constraint.from_json_schema."
+        )
     from chopchop.formats.typed import constraint_for
 
     return constraint_for(wish)

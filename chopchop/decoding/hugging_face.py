@@ -150,10 +150,13 @@ class _ReorderedLinear(torch.nn.Linear):
             or input.dtype != torch.bfloat16
         ):
             return super().forward(input)
+        rows = input.reshape(-1, self.in_features)
+        # A single row takes another kernel, which rounds differently from a batch's.
+        padded = rows.repeat(2, 1) if len(rows) == 1 else rows
         output: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
-            input, self._reordered, self.bias, "none", [], ""
+            padded, self._reordered, self.bias, "none", [], ""
         )
-        return output
+        return output[: len(rows)].reshape(*input.shape[:-1], self.out_features)
 
 
 def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) -> TransformersModel:
