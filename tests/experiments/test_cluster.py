@@ -1,0 +1,45 @@
+"""Sweeps on a real local Ray."""
+
+import pytest
+
+from chopchop.experiments.cluster import _share
+
+
+@pytest.mark.large
+def test_two_workers_one_killed_give_the_records_of_one_process(project):
+    project.run()
+    whole = project.take_untimed()
+    for trace in project.folder.glob("loaded-*"):
+        trace.unlink()
+    (project.folder / "kill-t2").touch()
+    ended = project.run_in_a_process("--ray", "local", "--workers", "2")
+    assert ended.returncode == 0, ended.stderr
+    assert "A worker died" in ended.stderr
+    assert project.take_untimed() == whole
+    processes = [trace.name.split("-")[1] for trace in project.folder.glob("loaded-*")]
+    assert len(processes) == len(set(processes)) == 3
+
+
+@pytest.mark.large
+def test_a_batch_that_kills_every_worker_is_recorded_as_failed(project):
+    (project.folder / "always-kill-t2").touch()
+    ended = project.run_in_a_process("--ray", "local", "--modes", "semantic")
+    assert ended.returncode == 1, ended.stderr
+    assert len(project.records()) == 12
+    assert all("3 workers died" in run.error for run in project.records() if run.key.task == "t2")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "workers", "count", "resources"),
+    [
+        ([{"CPU": 8, "GPU": 2}, {"CPU": 4}], None, 2, {"num_cpus": 0, "num_gpus": 1}),
+        ([{"CPU": 8, "GPU": 2}], 3, 3, {"num_cpus": 0, "num_gpus": 0.5}),
+        ([{"CPU": 8}, {"CPU": 4}, {}], None, 2, {"num_cpus": 4}),
+        ([{"CPU": 8}], 3, 3, {"num_cpus": 2}),
+        ([{"CPU": 1}], 2, 2, {"num_cpus": 0.5}),
+    ],
+)
+def test_workers_ask_for_gpus_where_there_are_any(nodes, workers, count, resources):
+    nodes = [{"Alive": True, "Resources": node} for node in nodes]
+    nodes.append({"Alive": False, "Resources": {"GPU": 8}})
+    assert _share(nodes, workers) == (count, resources)
