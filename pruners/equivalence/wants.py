@@ -1,0 +1,138 @@
+"""What an expression may be, and what that leaves for its operands. No name comes into it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from chopchop import Limits
+from chopchop.pruners.equivalence.automaton import Automaton, Node
+from chopchop.pruners.equivalence.debts import Debt, Payment
+
+_CACHED_WANTS = 8192
+_CACHED_DEBTS = 256
+
+
+class Want(NamedTuple):
+    """The expression must be of one of the classes, and use at least that class's share."""
+
+    choices: frozenset[tuple[int, int]]
+    """A class, and a share that fits it."""
+    owed: tuple[int, ...]
+    """The debt that the shares are of: the class of each unused binding, in order."""
+
+
+class Planner:
+    """Works out wants. It is pure, and all the programs of a constraint share its caches."""
+
+    def __init__(self, automaton: Automaton, limits: Limits) -> None:
+        self.automaton = automaton
+        self.limits = limits
+        self._parents: list[list[Node]] = [[] for _ in automaton.nodes]
+        self._moves: dict[tuple[str, int], list[Node]] = defaultdict(list)
+        for state, nodes in enumerate(automaton.nodes):
+            for node in nodes:
+                self._moves[node.constructor, state].append(node)
+                for child in set(node.children):
+                    self._parents[child].append(node)
+        self.debt = lru_cache(_CACHED_DEBTS)(self._debt)
+        self.bindable = lru_cache(_CACHED_DEBTS)(self._bindable)
+        self.first = lru_cache(_CACHED_WANTS)(self._first)
+        self.second = lru_cache(_CACHED_WANTS)(self._second)
+        self.best = lru_cache(_CACHED_WANTS)(self._best)
+        self.inside = lru_cache(_CACHED_WANTS)(self._inside)
+
+    def result(self, owed: tuple[int, ...]) -> Want:
+        """The program's last expression is of the root class, and uses all that is owed."""
+        debt = self.debt(owed)
+        return _want([(0, debt.total)] if debt.fits(0, debt.total) else [], owed)
+
+    def texts(self, want: Want, constructor: str) -> frozenset[str]:
+        """The free names, or the integers, that will do."""
+        states = (state for state, share in want.choices if not share)
+        return frozenset(str(node.operands[0]) for s in states for node in self._of(constructor, s))
+
+    def _of(self, constructor: str, state: int) -> Iterable[Node]:
+        return self._moves.get((constructor, state), ())
+
+    def _debt(self, owed: tuple[int, ...]) -> Debt:
+        return Debt(self.automaton, self._parents, owed, self.limits)
+
+    def _bindable(self, owed: tuple[int, ...]) -> Want:
+        """A binding's value is any part of a result, and uses what the rest has no room for."""
+        debt = self.debt(owed)
+        todo = list(self.result(owed).choices)
+        least: dict[int, list[int]] = defaultdict(list, {state: [share] for state, share in todo})
+        for state, share in todo:
+            if share not in least[state]:
+                continue
+            for node in self.automaton.nodes[state]:
+                for _, child, rest in debt.places(node, share):
+                    if all(known & ~rest for known in least[child]):
+                        least[child] = [rest, *(known for known in least[child] if rest & ~known)]
+                        todo.append((child, rest))
+            if len(todo) > len(least) + self.limits.demands:
+                raise self.limits.exceeded("demands", "ways to use the bindings in another")
+        return _want([(state, share) for state in least for share in least[state]], owed)
+
+    def _first(self, want: Want, constructor: str) -> Want:
+        """What the first operand may be, so that some second one goes with it."""
+        debt = self.debt(want.owed)
+        return _want(
+            [
+                (child, rest)
+                for state, share in want.choices
+                for node in self._of(constructor, state)
+                for index, child, rest in debt.places(node, share)
+                if index == 0
+            ],
+            want.owed,
+        )
+
+    def _second(
+        self, want: Want, constructor: str, first: int | None, paid: tuple[int, ...]
+    ) -> Want:
+        """What may follow a first operand of that class, which used names of the classes `paid`."""
+        debt = self.debt(want.owed)
+        used = debt.share_of(paid)
+        choices = [
+            (node.children[1], debt.minus(share, used))
+            for state, share in want.choices
+            for node in self._of(constructor, state)
+            if node.operands[0] == first
+        ]
+        return _want([choice for choice in choices if debt.fits(*choice)], want.owed)
+
+    def _best(self, want: Want) -> tuple[Payment, Want]:
+        """A small tree that will do, and a want that keeps its first operand to that plan."""
+        debt = self.debt(want.owed)
+        state, share = debt.easiest(want.choices)
+        payment = debt.payment(state, share)
+        if payment.node is None or not payment.parts:
+            return payment, _want([], ())
+        rest = debt.minus(share, sum(payment.parts[1:]))
+        return payment, _want([(payment.node.children[0], rest)], want.owed)
+
+    def _inside(self, want: Want) -> frozenset[int]:
+        """The classes of all the parts of what is wanted."""
+        states = list({state for state, _ in want.choices})
+        seen = set(states)
+        for state in states:
+            fresh = {c for node in self.automaton.nodes[state] for c in node.children} - seen
+            seen |= fresh
+            states += fresh
+        return frozenset(seen)
+
+
+def _want(choices: Iterable[tuple[int, int]], owed: tuple[int, ...]) -> Want:
+    """Equal wants share all the engine's work, so what does not matter is left out."""
+    shares = defaultdict(set)
+    for state, share in choices:
+        shares[state].add(share)
+    least = frozenset(
+        (state, share)
+        for state, rivals in shares.items()
+        for share in rivals
+        if not any(rival != share and not rival & ~share for rival in rivals)
+    )
+    return Want(least, owed if any(share for _, share in least) else ())
