@@ -83,14 +83,16 @@ class _Grid(NamedTuple):
     high: int | None
     step: int
     avoided: tuple[int, ...]
-    excluded: frozenset[int]
+    excluded: frozenset[Fraction]
+    one: int
 
     def least(self, start: int, stop: int) -> int | None:
         if any(self.step % factor == 0 for factor in self.avoided):
             return None
         units = -(-max(start, self.low) // self.step) * self.step
         while units < stop and (self.high is None or units <= self.high):
-            if units not in self.excluded and all(units % factor for factor in self.avoided):
+            excluded = self.excluded and Fraction(units, self.one) in self.excluded
+            if not excluded and all(units % factor for factor in self.avoided):
                 return units
             units += self.step
         return None
@@ -109,11 +111,11 @@ class _Scale:
         self.landmarks = [abs(bound) for bound in (numbers.low, numbers.high) if bound is not None]
         if numbers.exponent:
             self.landmarks += [_mantissa(bound) for bound in self.landmarks if bound]
-        self.largest_excluded = max(map(abs, numbers.excluded), default=-1)
+        self.largest_excluded = max((abs(n.numerator) for n in numbers.excluded), default=-1)
         constants = [*self.landmarks, *numbers.excluded, *numbers.not_multiple_of, self.period or 1]
         margin = _width(len(constants))
-        self.widest = max(_width(abs(c.numerator)) for c in constants) + margin
-        self.finest = max(_places(c.denominator) for c in constants) + margin
+        self.widest = _width(max(abs(c.numerator) for c in constants)) + margin
+        self.finest = max(map(_places, {c.denominator for c in constants})) + margin
         self._grids: dict[tuple[int, int], _Grid] = {}
 
     def grid(self, sign: int, places: int) -> _Grid:
@@ -122,13 +124,13 @@ class _Scale:
         numbers, unit = self.numbers, 10**places
         ends = [(numbers.low, numbers.low_open), (numbers.high, numbers.high_open)][::sign]
         (low, low_open), (high, high_open) = [(b and b * sign * unit, o) for b, o in ends]
-        scaled = (value * sign * unit for value in numbers.excluded)
         grid = _Grid(
             0 if low is None else max(0, floor(low) + 1 if low_open else ceil(low)),
             None if high is None else ceil(high) - 1 if high_open else floor(high),
             (numbers.multiple_of * unit).numerator if numbers.multiple_of else 1,
             tuple((factor * unit).numerator for factor in numbers.not_multiple_of),
-            frozenset(value.numerator for value in scaled if value.denominator == 1),
+            numbers.excluded,
+            sign * unit,
         )
         if places <= 2 * self.finest:
             self._grids[sign, places] = grid
@@ -302,7 +304,8 @@ class Numerals(Texts):
         else:
             value, unit = Fraction(units, 10**places), 10**places
             sides = tuple(_compare(units, floor(mark * unit)) for mark in scale.landmarks)
-            near = any(floor(other * self._sign * unit) == units for other in numbers.excluded)
+            shift = self._sign * unit
+            near = any(n.numerator * shift // n.denominator == units for n in numbers.excluded)
             counted = near or period or 0 in sides
             on_grid = (value * 10**scale.finest).denominator == 1
             summary += [sides, min(places, scale.finest if counted else 1)]

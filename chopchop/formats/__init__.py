@@ -1,0 +1,26 @@
+"""The everyday formats: JSON Schema, typed objects, tool calls, regexes, GBNF and word lists."""
+
+from chopchop.formats.files import open_gbnf, open_schema
+from chopchop.formats.json_schema import JsonConstraint
+from chopchop.formats.json_schema.relations import at, drawn_from, not_before, sums_to, unique
+from chopchop.formats.json_schema.trees import JSON
+from chopchop.formats.tools import ToolCall, tool_call, tool_definitions
+from chopchop.formats.typed import constraint_for
+from chopchop.formats.words import with_words
+
+__all__ = [
+    "JSON",
+    "JsonConstraint",
+    "ToolCall",
+    "at",
+    "constraint_for",
+    "drawn_from",
+    "not_before",
+    "open_gbnf",
+    "open_schema",
+    "sums_to",
+    "tool_call",
+    "tool_definitions",
+    "unique",
+    "with_words",
+]

@@ -1,0 +1,173 @@
+"""An array in the making: what is demanded of its next item, and of the rest after that."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from chopchop.formats.json_schema.rules import Among, AnyOf, Not, Rule, equal, with_value
+from chopchop.formats.json_schema.search import Way, given
+from chopchop.formats.json_schema.shapes import Arrays, Count, Each
+from chopchop.formats.json_schema.values import Value
+
+if TYPE_CHECKING:
+    from chopchop.formats.json_schema.demands import Demand, Reasoner
+
+Rules = tuple[Rule, ...]
+
+_MANY = 32
+
+
+@dataclass(frozen=True)
+class Items:
+    """The items that are still to come have `shape`."""
+
+    reasoner: Reasoner
+    shape: Arrays
+    seen: tuple[Among, ...] = ()
+    """The items so far, if `uniqueItems` needs them."""
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.shape, self.seen))
+
+    @property
+    def lack(self) -> str | None:
+        """Why the array cannot end here."""
+        shape = self.shape
+        if shape.least:
+            return f"the array needs {shape.least} more item{'s' * (shape.least > 1)}"
+        if any(count.least for count in shape.counts):
+            return "the array does not yet contain what the schema asks for"
+        if shape.unique is False or () in shape.unlike:
+            return "the schema rules this array out"
+        return None
+
+    @property
+    def waits(self) -> bool:
+        """Whether to demand these only once the item before them is finished: because they depend
+        on it, or because so many are owed that looking ahead would count them all."""
+        return self.shape.unique is not None or self.shape.least > _MANY
+
+    def after(self, item: Value) -> Items:
+        return (
+            replace(self, seen=with_value(self.seen, item))
+            if self.shape.unique is not None
+            else self
+        )
+
+    @cached_property
+    def moves(self) -> list[tuple[Demand, Items]]:
+        """The ways to go on that lead to a whole array, if there is one from here."""
+        possible, moves = self.reasoner.possible, []
+        for demand, rest in self._moves():
+            if rest.shape.unique is not False and not possible(rest):
+                continue
+            if rest.shape.unique and not self._uniform:
+                # An item can only do harm by using up a value of the rest's example.
+                needed = self.reasoner.example(rest)
+                demand = demand.also(
+                    Not(Among(frozenset(v for v in needed if not possible(rest.after(v)))))
+                )
+            if possible(demand):
+                moves.append((demand, rest))
+        return moves
+
+    @property
+    def prefix(self) -> int:
+        """The number of places that differ from those after them."""
+        shape = self.shape
+        ends = [*(each.stop or each.start for each in shape.each), *(c.start for c in shape.counts)]
+        return max([0, *ends, *map(len, shape.unlike)])
+
+    @property
+    def _uniform(self) -> bool:
+        return not (self.prefix or self.shape.counts or self.shape.unlike)
+
+    def _moves(self, *needed: Count) -> Iterator[tuple[Demand, Items]]:
+        """Every way to go on, with the item counted by the `needed` counts."""
+        shape = self.shape
+        if shape.most == 0:
+            return
+        each = tuple(
+            Each(max(start - 1, 0), stop and stop - 1, rule)
+            for start, stop, rule in shape.each
+            if stop != 1
+        )
+        least, most = max(shape.least - 1, 0), shape.most and shape.most - 1
+        choices: list[Any] = [_counted(count, count in needed) for count in shape.counts]
+        for (repeats, unique), (differs, unlike), *counted in product(
+            self._repeats(), _differing(shape.unlike), *choices
+        ):
+            counts = tuple(count for _, count in counted if count.least or count.most is not None)
+            rest = Arrays(
+                each=each, counts=counts, least=least, most=most, unique=unique, unlike=unlike
+            )
+            if rest.has_room:
+                matches = (rule for rules, _ in counted for rule in rules)
+                demand = self.reasoner.demand((*shape.rules_at(0), *repeats, *differs, *matches))
+                yield demand, Items(self.reasoner, rest, () if unique is None else self.seen)
+
+    def _repeats(self) -> list[tuple[Rules, bool | None]]:
+        if self.shape.unique is False:
+            return [((AnyOf(self.seen),), None), ((), False)]
+        return [(tuple(map(Not, self.seen)), self.shape.unique)]
+
+    def ways(self) -> Iterator[Way]:
+        shape = self.shape
+        if self.lack is None:
+            yield given(())
+            return
+        if self._uniform and shape.unique is None:
+            yield self._repeated()
+            return
+        # Where order is of no account, an item that is owed may as well come next.
+        owed = [] if self.prefix else [count for count in shape.counts if count.least][:1]
+        for demand, rest in self._moves(*owed):
+            yield self._way(demand, rest, 0)
+            if rest.shape.unique is False:
+                for index in range(self.prefix + 1):
+                    yield self._way(demand.also(*rest.shape.rules_at(index)), rest, 0)
+            elif rest.shape.unique and not self._uniform:
+                # Of more values than the rest needs, one is to spare.
+                needs = shape.least + self.prefix + sum(count.least for count in shape.counts)
+                yield from (self._way(demand, rest, skip) for skip in range(1, needs + 2))
+
+    def _repeated(self) -> Way:
+        return ((yield self.reasoner.demand(self.shape.rules_at(0))),) * self.shape.least
+
+    def _way(self, demand: Demand, rest: Items, skipped: int) -> Way:
+        item = yield demand
+        for _ in range(skipped):
+            item = yield (demand := demand.also(Not(equal(item))))
+        return (item, *(yield rest.after(item)))
+
+
+def _counted(count: Count, needed: bool) -> list[tuple[Rules, Count]]:
+    start, rule, least, most = count
+    if start:
+        return [((), count._replace(start=start - 1))]
+    hit = ((rule,), Count(0, rule, max(least - 1, 0), most and most - 1))
+    miss = (() if most is None else (Not(rule),), count)
+    return [hit][: most != 0] + [miss][: not needed]
+
+
+def _differing(unlike: frozenset[Any]) -> list[tuple[Rules, frozenset[Any]]]:
+    return parted([(array[0], array[1:]) for array in unlike if array])
+
+
+def parted(splits: list[tuple[Value, Any]]) -> list[tuple[Rules, frozenset[Any]]]:
+    """To be unlike some containers, each split into its next value and its rest, either differ in
+    that value, or be unlike the rests of those that share it."""
+    rests = defaultdict(list)
+    for value, rest in splits:
+        rests[value].append(rest)
+    different: Rules = (Not(Among(frozenset(rests))),) if rests else ()
+    return [(different, frozenset()), *(((equal(v),), frozenset(r)) for v, r in rests.items())]

@@ -1,0 +1,104 @@
+"""What a schema demands of one value, and whether any value meets it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from chopchop.formats.json_schema.arrays import Items
+from chopchop.formats.json_schema.expansion import Expander
+from chopchop.formats.json_schema.objects import Members, Plan
+from chopchop.formats.json_schema.quoting import Inside
+from chopchop.formats.json_schema.rules import ALWAYS, Rule
+from chopchop.formats.json_schema.search import Goal, Way, find, given
+from chopchop.formats.json_schema.shapes import Reals, Strings
+from chopchop.formats.json_schema.values import Kind
+from chopchop.limits import Limits
+
+
+class Reasoner(Expander):
+    """What is known about one schema. It belongs to the constraint, and is bounded."""
+
+    def __init__(self, limits: Limits, *, ordered: bool) -> None:
+        super().__init__(limits)
+        self.ordered = ordered
+        self._members: dict[Goal, Any] = {}
+        self._demands: dict[tuple[Rule, ...], Demand] = {}
+
+    def demand(self, rules: Iterable[Rule]) -> Demand:
+        key = tuple(dict.fromkeys([rule for rule in rules if rule is not ALWAYS]))
+        if len(self._demands) > self.limits.cache_entries:
+            self._demands = {}
+        return self._demands.get(key) or self._demands.setdefault(key, Demand(self, key))
+
+    def example(self, goal: Goal) -> Any:
+        """A value of `goal`, or `None` if it has none."""
+        if len(self._members) > self.limits.cache_entries:
+            self._members = {}
+        return find(goal, self._members, self.limits)
+
+    def possible(self, *goals: Goal) -> bool:
+        return all(self.example(goal) is not None for goal in goals)
+
+    def inside(self, strings: Strings) -> Inside:
+        return Inside(self.language(strings), strings.least, strings.most)
+
+
+class Demand:
+    """The rules that a value must follow."""
+
+    def __init__(self, reasoner: Reasoner, rules: tuple[Rule, ...]) -> None:
+        self.reasoner, self.rules = reasoner, rules
+        self._hash = hash(rules)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        same_schema = isinstance(other, Demand) and self.reasoner is other.reasoner
+        return same_schema and self.rules == other.rules  # type: ignore[attr-defined]
+
+    def also(self, *rules: Rule) -> Demand:
+        return self.reasoner.demand(self.rules + rules)
+
+    def has(self, kind: Kind) -> bool:
+        if kind in (Kind.ARRAY, Kind.OBJECT):
+            return bool(self.arrays if kind is Kind.ARRAY else self.objects)
+        return bool(self.reasoner.shapes(self.rules, kind))
+
+    @property
+    def numbers(self) -> list[Reals]:
+        return self.reasoner.shapes(self.rules, Kind.NUMBER)
+
+    @property
+    def strings(self) -> list[Strings]:
+        return self.reasoner.shapes(self.rules, Kind.STRING)
+
+    @cached_property
+    def arrays(self) -> list[Items]:
+        return list(filter(self.reasoner.possible, self._arrays))
+
+    @cached_property
+    def objects(self) -> list[Members]:
+        return list(filter(self.reasoner.possible, self._objects))
+
+    @cached_property
+    def _arrays(self) -> list[Items]:
+        return [Items(self.reasoner, s) for s in self.reasoner.shapes(self.rules, Kind.ARRAY)]
+
+    @cached_property
+    def _objects(self) -> list[Members]:
+        return [Plan(self.reasoner, s).start for s in self.reasoner.shapes(self.rules, Kind.OBJECT)]
+
+    def ways(self) -> Iterator[Way]:
+        yield from (given(kind) for kind in (Kind.NULL, Kind.TRUE, Kind.FALSE) if self.has(kind))
+        yield from (given(shape.example) for shape in self.numbers)
+        for shape in self.strings:
+            yield given(self.reasoner.language(shape).example(shape.least, shape.most))
+        yield from map(_any_of, self._arrays)
+        yield from map(_any_of, self._objects)
+
+
+def _any_of(goal: Goal) -> Way:
+    return (yield goal)

@@ -1,0 +1,216 @@
+"""Rules as alternatives: the shapes of one kind that a conjunction of rules comes to.
+
+Only the value itself is split up. The rules for its items and properties wait until they are met.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from chopchop.formats.json_schema.characters import Language
+from chopchop.formats.json_schema.rules import (
+    ALWAYS,
+    All,
+    Among,
+    AnyOf,
+    Fact,
+    If,
+    Kinds,
+    Not,
+    OneOf,
+    Rule,
+    Unevaluated,
+    every_item,
+    every_member,
+)
+from chopchop.formats.nesting import Nested, unnested
+from chopchop.formats.json_schema.shapes import Arrays, Objects, Reals, Shape, Strings, Unexamined
+from chopchop.formats.json_schema.values import Kind
+from chopchop.limits import Limits
+
+_CONTAINERS = (Kind.ARRAY, Kind.OBJECT)
+_Marked = list[tuple[Shape, tuple[Rule | int, ...]]]
+"""Shapes, each with what the rules that hold for it have evaluated."""
+
+
+class Expander:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self._memo: dict[Any, Any] = {}
+
+    def _remember(self, key: Any, value: Any) -> Any:
+        if len(self._memo) > self.limits.cache_entries:
+            self._memo = {}
+        self._memo[key] = value
+        return value
+
+    def shapes(self, rules: tuple[Rule, ...], kind: Kind) -> list[Any]:
+        """Scalar shapes have values. An array's or an object's may yet turn out to have none."""
+        if (shapes := self._memo.get((rules, kind))) is None:
+            shapes = unnested(self._all([_whole(kind)], rules, kind))
+            shapes = self._remember((rules, kind), list(filter(self._has_scalar, shapes)))
+        return shapes  # type: ignore[no-any-return]
+
+    def language(self, strings: Strings) -> Language:
+        return self._memo.get(strings) or self._remember(strings, strings.language(self.limits))  # type: ignore[no-any-return]
+
+    def admits(self, rule: Rule, text: str) -> bool:
+        return any(
+            strings.least <= len(text) <= (len(text) if strings.most is None else strings.most)
+            and (strings.among is None or text in strings.among)
+            and (not (strings.inside or strings.outside) or text in self.language(strings))
+            for strings in self.shapes((rule,), Kind.STRING)
+        )
+
+    def rules_for(self, objects: Objects, key: str) -> tuple[Rule, ...]:
+        chosen = [rule for keys, rule in objects.each if not self.admits(Not(keys), key)]
+        return (*objects.rules_by_name.get(key, ()), *chosen)
+
+    def _has_scalar(self, shape: Shape) -> bool:
+        if isinstance(shape, Strings):
+            return self.language(shape).has(shape.least, shape.most)
+        return not isinstance(shape, Reals) or shape.example is not None
+
+    def _may_have_value(self, rules: tuple[Rule, ...]) -> bool:
+        """A quick test that does not look inside containers."""
+        if (verdict := self._memo.get(rules)) is None:
+            kinds = (k for k in Kind if unnested(self._all([Unexamined()], rules, k)))
+            verdict = any(kind in _CONTAINERS or self.shapes(rules, kind) for kind in kinds)
+            self._remember(rules, verdict)
+        return bool(verdict)
+
+    def _plausible(self, shape: Shape) -> bool:
+        if isinstance(shape, Objects):
+            return all(self._may_have_value(self.rules_for(shape, key)) for key in shape.required)
+        if isinstance(shape, Arrays) and shape.least:
+            return self._may_have_value(shape.rules_at(0))
+        return True
+
+    def distinct(self, shapes: Iterable[Any]) -> list[Any]:
+        distinct = list(dict.fromkeys(shapes))
+        if len(distinct) > self.limits.demands:
+            what = "alternatives for one value of the schema, from its oneOf, if, not and the like"
+            raise self.limits.exceeded("demands", what)
+        return distinct
+
+    def _all(self, shapes: list[Shape], rules: Iterable[Rule], kind: Kind) -> Nested[list[Shape]]:
+        for rule in rules:
+            if not shapes:
+                break
+            narrowed = []
+            for shape in shapes:
+                narrowed += yield self._narrow(shape, rule, kind, True)
+            shapes = narrowed if len(shapes) == 1 else self.distinct(narrowed)
+        return shapes
+
+    def _any(
+        self, shape: Shape, cases: Iterable[Iterable[Rule]], kind: Kind
+    ) -> Nested[list[Shape]]:
+        found: list[Shape] = []
+        for rules in cases:
+            shapes = yield self._all([shape], rules, kind)
+            if shape in shapes:
+                return [shape]
+            found += shapes
+        return self.distinct(found)
+
+    def _narrow(self, shape: Any, rule: Rule, kind: Kind, holds: bool) -> Nested[list[Shape]]:
+        """The parts of `shape` for which `rule` holds, or for which it fails."""
+        shapes: list[Shape]
+        match rule:
+            case Kinds(kinds):
+                return [shape] if (kind in kinds) == holds else []
+            case Fact(other) | Unevaluated(other) if other is not kind:
+                return [shape] if holds else []
+            case Fact():
+                met = [shape.meet(other) for other in (rule.holds if holds else rule.fails)]
+                return [shape] if shape in met else [s for s in met if s and self._plausible(s)]
+            case Among() if not rule.has(kind):
+                return [] if holds else [shape]
+            case Among():
+                shapes = yield self._narrow(shape, rule.fact(kind), kind, holds)
+            case Not(inner):
+                shapes = yield self._narrow(shape, inner, kind, not holds)
+            case All():
+                key = (shape, rule, kind, holds)
+                if (known := self._memo.get(key)) is None:
+                    known = self._remember(key, (yield self._schema(shape, rule, kind, holds)))
+                shapes = known
+            case AnyOf(rules) if holds:
+                shapes = yield self._any(shape, [[branch] for branch in rules], kind)
+            case AnyOf(rules):
+                shapes = yield self._all([shape], map(Not, rules), kind)
+            case OneOf(rules):
+                shapes = yield self._any(shape, (_one if holds else _not_one)(rules), kind)
+            case If(condition, then, otherwise):
+                ends = (then, otherwise) if holds else (Not(then), Not(otherwise))
+                shapes = yield self._any(
+                    shape, zip((condition, Not(condition)), ends, strict=True), kind
+                )
+            case Unevaluated() if isinstance(shape, Unexamined):
+                return [shape]
+            case Unevaluated():
+                shapes = []
+                for part, marks in (yield self._marks([(shape, ())], rule.siblings, kind)):
+                    shapes += yield self._narrow(part, _rest(rule, marks), kind, holds)
+        return shapes
+
+    def _schema(self, shape: Shape, schema: All, kind: Kind, holds: bool) -> Nested[list[Shape]]:
+        shapes: list[Shape]
+        if holds:
+            shapes = yield self._all([shape], schema.rules, kind)
+        elif kind in _CONTAINERS and not (yield self._narrow(shape, schema, kind, True)):
+            shapes = [shape]  # The branches of a tagged union need not deny each other.
+        else:
+            shapes = yield self._any(shape, [[Not(rule)] for rule in schema.rules], kind)
+        return shapes
+
+    def _marks(self, cases: _Marked, rules: Iterable[Rule], kind: Kind) -> Nested[_Marked]:
+        """Split shapes for which `rules` hold, by which of their subschemas hold too."""
+        for rule in rules:
+            match rule:
+                case Fact() if rule.kind is kind and rule.evaluates is not None:
+                    cases = [(shape, (*marks, rule.evaluates)) for shape, marks in cases]
+                case All(inner) if any(type(r) is Unevaluated and r.kind is kind for r in inner):
+                    cases = [(shape, (ALWAYS,)) for shape, _ in cases]
+                case All(inner):
+                    cases = yield self._marks(cases, inner, kind)
+                case AnyOf(branches) | OneOf(branches):
+                    for branch in branches:
+                        cases = yield self._marks(cases, [If(branch, ALWAYS, ALWAYS)], kind)
+                case If(condition, then, otherwise):
+                    split: _Marked = []
+                    for holds, inner in ((True, (condition, then)), (False, (otherwise,))):
+                        side = []
+                        for shape, marks in cases:
+                            parts = yield self._narrow(shape, condition, kind, holds)
+                            side += [(part, marks) for part in parts]
+                        split += (yield self._marks(side, inner, kind)) if side else []
+                    cases = self.distinct(split)
+        return cases
+
+
+def _whole(kind: Kind) -> Shape:
+    shapes = {Kind.STRING: Strings, Kind.NUMBER: Reals, Kind.ARRAY: Arrays, Kind.OBJECT: Objects}
+    shape: Shape = shapes.get(kind, Unexamined)()
+    return shape
+
+
+def _one(rules: tuple[Rule, ...]) -> Iterable[Iterable[Rule]]:
+    for index, rule in enumerate(rules):
+        yield [rule, *map(Not, rules[:index] + rules[index + 1 :])]
+
+
+def _not_one(rules: tuple[Rule, ...]) -> Iterable[Iterable[Rule]]:
+    yield map(Not, rules)
+    for index, rule in enumerate(rules):
+        yield [rule, AnyOf(rules[index + 1 :])]
+
+
+def _rest(rule: Unevaluated, marks: tuple[Rule | int, ...]) -> Fact:
+    evaluated = tuple(mark for mark in marks if not isinstance(mark, int))
+    if rule.kind is Kind.OBJECT:
+        return every_member(Not(AnyOf(evaluated)), rule.rule)
+    start = max((mark for mark in marks if isinstance(mark, int)), default=0)
+    return every_item(start, AnyOf((*evaluated, rule.rule)))

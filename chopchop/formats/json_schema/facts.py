@@ -1,0 +1,156 @@
+"""The meaning of each plain keyword: the shapes for which it holds, and those for which it fails."""
+
+import re
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+from chopchop.errors import GrammarError
+from chopchop.formats.json_schema.characters import Automaton, Decoded, Spans
+from chopchop.formats.json_schema.patterns import possibly, surely
+from chopchop.formats.json_schema.rules import NEVER, All, Among, Fact, Kinds, Not, Rule
+from chopchop.formats.json_schema.shapes import Arrays, Count, Each, Objects, Reals, Strings
+from chopchop.formats.json_schema.string_formats import FORMATS
+from chopchop.formats.json_schema.values import Kind
+from chopchop.space.numerals import Numbers
+from chopchop.space.regex import full_match
+
+TYPES = MappingProxyType(
+    {
+        "null": (Kind.NULL,),
+        "boolean": (Kind.TRUE, Kind.FALSE),
+        "integer": (Kind.NUMBER,),
+        "number": (Kind.NUMBER,),
+        "string": (Kind.STRING,),
+        "array": (Kind.ARRAY,),
+        "object": (Kind.OBJECT,),
+    }
+)
+
+
+def of_types(names: Iterable[str]) -> Kinds:
+    return Kinds(frozenset(kind for name in names for kind in TYPES[name]))
+
+
+def multiple(factor: Fraction) -> Fact:
+    fails = Reals.where(not_multiple_of=frozenset([factor]))
+    return Fact(Kind.NUMBER, (Reals.where(multiple_of=factor),), (fails,))
+
+
+def integer(*, point: bool) -> Fact:
+    """Since draft 6, `1.0` is an integer too."""
+    fact = multiple(Fraction(1))
+    plain = Reals(Numbers(multiple_of=Fraction(1), places=0))
+    return fact if point else Fact(Kind.NUMBER, (plain,), fact.fails)
+
+
+def bound(side: str, value: Fraction, *, is_open: bool) -> Fact:
+    other = "high" if side == "low" else "low"
+    holds = Reals.where(**{side: value, f"{side}_open": is_open})
+    fails = Reals.where(**{other: value, f"{other}_open": not is_open})
+    return Fact(Kind.NUMBER, (holds,), (fails,))
+
+
+def size(keyword: str, count: int) -> Fact:
+    """`minLength`, `maxItems` and the like."""
+    measured: dict[str, tuple[Kind, Any]] = {
+        "Length": (Kind.STRING, Strings),
+        "Items": (Kind.ARRAY, Arrays),
+        "Properties": (Kind.OBJECT, Objects),
+    }
+    kind, shape = measured[keyword[3:]]
+    if keyword.startswith("max"):
+        return Fact(kind, (shape(most=count),), (shape(least=count + 1),))
+    return Fact(kind, (shape(least=count),), (shape(most=count - 1),) if count else ())
+
+
+class _Matching:
+    """The automaton of a regex that is compiled only if it is needed."""
+
+    def __init__(self, regex: Callable[[], str]) -> None:
+        self._regex = regex
+
+    @cached_property
+    def compiled(self) -> Decoded:
+        return Decoded(full_match(self._regex()))
+
+    @cached_property
+    def accepting(self) -> bool:
+        return self.compiled.accepting
+
+    @cached_property
+    def edges(self) -> Spans[Automaton]:
+        return self.compiled.edges
+
+
+def pattern(source: str) -> Fact:
+    try:
+        narrow, wide = _Matching(lambda: surely(source)), _Matching(lambda: possibly(source))
+        narrow.compiled  # noqa: B018 (a mistake is reported now, not in the middle of a text)
+    except GrammarError as error:
+        # The message may quote the translation, which the user has never seen.
+        fault = re.sub(
+            r"^/.*/ (?=is not a regular|uses |has more)| at position.*", "", str(error), flags=re.S
+        )
+        raise GrammarError(f"/{source}/ {fault}") from None
+    holds = Strings(inside=(narrow,), notes=(f"matching /{source}/",))
+    fails = Strings(outside=(wide,), notes=(f"not matching /{source}/",))
+    return Fact(Kind.STRING, (holds,), (fails,))
+
+
+def string_format(name: str) -> Fact:
+    narrow, wide, longest = FORMATS[name]
+    holds = Strings(inside=(_Matching(lambda: narrow),), most=longest, notes=(f"in {name} format",))
+    fails = Strings(outside=(_Matching(lambda: wide or narrow),), notes=(f"not in {name} format",))
+    return Fact(Kind.STRING, (holds,), (fails,))
+
+
+def matching(regex: str, note: str) -> Fact:
+    """A Python regex, which is never denied."""
+    return Fact(Kind.STRING, (Strings(inside=(_Matching(lambda: regex),), notes=(note,)),), ())
+
+
+def first_items(rules: tuple[Rule, ...]) -> Fact:
+    holds = Arrays(each=tuple(Each(i, i + 1, rule) for i, rule in enumerate(rules)))
+    fails = (Arrays(each=(Each(i, i + 1, Not(r)),), least=i + 1) for i, r in enumerate(rules))
+    return Fact(Kind.ARRAY, (holds,), tuple(fails), evaluates=len(rules))
+
+
+def contains(rule: Rule, least: int, most: int | None) -> Fact:
+    def counting(least: int, most: int | None) -> tuple[Arrays, ...]:
+        possible = most is None or least <= most
+        return (Arrays(counts=(Count(0, rule, least, most),)),) if possible else ()
+
+    too_many = () if most is None else counting(most + 1, None)
+    return Fact(Kind.ARRAY, counting(least, most), counting(0, least - 1) + too_many, rule)
+
+
+def unique() -> Fact:
+    return Fact(Kind.ARRAY, (Arrays(unique=True),), (Arrays(unique=False, least=2),))
+
+
+def required(names: tuple[str, ...]) -> Fact:
+    fails = tuple(Objects(named=((name, NEVER),)) for name in names)
+    return Fact(Kind.OBJECT, (Objects(required=names),), fails)
+
+
+def has_key(name: str) -> Rule:
+    return All((of_types(["object"]), required((name,))))
+
+
+def properties(rules: dict[str, Rule]) -> Fact:
+    fails = tuple(
+        Objects(named=((name, Not(rule)),), required=(name,)) for name, rule in rules.items()
+    )
+    return Fact(Kind.OBJECT, (Objects(named=tuple(rules.items())),), fails, Among(frozenset(rules)))
+
+
+def needs(key: str, names: tuple[str, ...]) -> Fact:
+    fails = tuple(Objects(named=((name, NEVER),), required=(key,)) for name in names)
+    return Fact(Kind.OBJECT, (Objects(needs=tuple((key, name) for name in names)),), fails)
+
+
+def order(names: Iterable[str]) -> Fact:
+    return Fact(Kind.OBJECT, (Objects(order=tuple(names)),), ())

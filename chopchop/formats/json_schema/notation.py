@@ -1,0 +1,77 @@
+"""The text of a schema, in JSON or in YAML, as plain data."""
+
+import json
+import re
+from decimal import Decimal
+from typing import Any
+
+from chopchop.formats.json_schema.reader import SchemaError
+from chopchop.syntax.positions import Position
+
+
+def plain(schema: Any) -> Any:
+    """A copy that is made of what `json.loads` returns."""
+
+    def converted(value: Any) -> Any:
+        if isinstance(value, Decimal):
+            return int(value) if value.is_finite() and value == int(value) else float(value)
+        if hasattr(value, "items") and not isinstance(value, type):
+            return dict(value)
+        raise TypeError(f"{value!r:.60} has no form in JSON")
+
+    try:
+        return json.loads(json.dumps(schema, default=converted))
+    except (TypeError, ValueError) as error:
+        raise SchemaError(f"the schema is not JSON: {error}") from None
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def read_json(text: str) -> Any:
+    text = text.removeprefix("\ufeff")
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise _located(text, error.pos, f"this is not JSON: {error.msg}") from None
+    except ValueError as error:
+        raise SchemaError(f"the schema cannot be read: {error}") from None
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def read_yaml(text: str) -> Any:
+    """Scalars are read as YAML 1.2 and OpenAPI read them: `no` and `2024-01-01` are strings."""
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        yaml_implicit_resolvers: Any = {}  # noqa: RUF012
+
+    for tag, regex in (
+        ("null", "~|null|Null|NULL|"),
+        ("bool", "true|True|TRUE|false|False|FALSE"),
+        ("int", "[-+]?[0-9]+"),
+        ("float", r"[-+]?(?:(?:\.[0-9]+|[0-9]+\.?[0-9]*)(?:[eE][-+]?[0-9]+)?|\.inf)"),
+        ("merge", "<<"),
+    ):
+        Loader.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{regex})$"), None)
+    Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+    try:
+        return yaml.load(text, Loader)
+    except yaml.MarkedYAMLError as error:
+        offset = error.problem_mark.index if error.problem_mark else 0
+        raise _located(text, offset, f"this is not YAML: {error.problem}") from None
+    except yaml.reader.ReaderError as error:
+        raise _located(text, error.position, f"this is not YAML: {error.reason}") from None
+    except ValueError as error:
+        raise SchemaError(f"the schema cannot be read: {error}") from None
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def _located(text: str, offset: int, message: str) -> SchemaError:
+    data, before = (part.encode(errors="replace") for part in (text, text[:offset]))
+    return SchemaError(Position.of(data, len(before)).report(message))
+
+
+def _too_deep() -> SchemaError:
+    return SchemaError("the schema is nested more deeply than Python reads. Use $ref for its parts")

@@ -1,0 +1,158 @@
+"""`pattern`, which the standard reads as ECMA-262 does and Python's validators as `re` does.
+
+The two disagree on a few strings (is `é` in `\\w`? does `$` match before a last line feed?). So a
+pattern becomes two regexes: the strings that match in both readings, and those that match in either.
+"""
+
+import re
+import sys
+import unicodedata
+from functools import cache
+from itertools import groupby
+
+from chopchop.errors import GrammarError
+from chopchop.space.patterns import Chars, parse
+
+_ESCAPE = r"""\\(?:[pP]\{[^}]*\}|u\{[0-9a-fA-F]+\}|c[A-Za-z]
+    |u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|.)"""
+_TOKEN = re.compile(
+    rf"{_ESCAPE}|\[(?:\\.|[^\]\\])*\]|\(\?(?:<?[=!]|P?<\w+>|[a-zA-Z-]*[:)])|.", re.X | re.S
+)
+_MEMBER = re.compile(rf"{_ESCAPE}|.", re.X | re.S)
+_SHORTHAND = re.compile(r"\\[dDwWsS]|\\[pP]\{.*")
+_ECMA_SPACE = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
+_CATEGORIES = {
+    "Letter": "L",
+    "Cased_Letter": "LC",
+    "Uppercase_Letter": "Lu",
+    "Lowercase_Letter": "Ll",
+    "Mark": "M",
+    "Number": "N",
+    "Decimal_Number": "Nd",
+    "digit": "Nd",
+    "Punctuation": "P",
+    "Symbol": "S",
+    "Separator": "Z",
+    "Control": "Cc",
+}
+
+
+def surely(pattern: str) -> str:
+    """A Python regex that matches, in full, the strings in which both dialects find `pattern`."""
+    return _translated(pattern, narrow=True)
+
+
+def possibly(pattern: str) -> str:
+    """The same for the strings in which either does."""
+    return _translated(pattern, narrow=False)
+
+
+def _translated(pattern: str, *, narrow: bool) -> str:
+    flags = "i" if pattern.startswith("(?i)") else ""
+    pattern = pattern.removeprefix("(?i)")
+    anchored = pattern.startswith("^")
+    senses = [narrow]  # for each open group; a negative lookaround swaps narrow and wide
+    pieces = []
+    for token in _TOKEN.findall(pattern):
+        if re.fullmatch(r"\(\?[a-zA-Z-]*[:)]", token) and token not in ("(?:", "(?i:"):
+            raise GrammarError(f"sets a flag with {token}, which is not supported")
+        if token[0] == "(":
+            senses.append(senses[-1] != token.endswith("!"))
+        elif token == ")":
+            senses.pop()
+            if not senses:
+                raise GrammarError("closes a group that is not open")
+        elif token == "|" and len(senses) == 1:
+            anchored = False
+        pieces.append(_piece(token, senses[-1]))
+    if anchored:
+        return f"(?{flags}:{''.join(pieces[1:])})(?s:.*)"
+    # As a lookahead, the search leaves nothing behind once it has succeeded.
+    return f"(?=(?s:.*)(?{flags}:{''.join(pieces)}))(?s:.*)"
+
+
+def _piece(token: str, narrow: bool) -> str:
+    if token == ".":
+        return r"[^\n\r\u2028\u2029]" if narrow else "."
+    if token == "$":
+        return r"\Z" if narrow else "$"
+    if token in (r"\b", r"\B"):
+        return f"(?:(?a:{token}){'' if narrow else '|'}{token})"
+    if token.startswith("(?") and token.endswith(">"):
+        return "("
+    if token == r"\z":
+        return r"\Z"
+    if _SHORTHAND.fullmatch(token):
+        return _class(token, narrow)
+    if token[0] == "[" and len(token) > 1:
+        return _class(token[1:-1], narrow)
+    return _character(token)
+
+
+def _character(token: str) -> str:
+    if token.startswith(r"\u{"):
+        return rf"\U{int(token[3:-1], 16):08x}"
+    if token.startswith(r"\u") and len(token) == 12:
+        return bytes.fromhex(token.replace(r"\u", "")).decode("utf-16-be")
+    if token.startswith(r"\c") and len(token) == 3:
+        return rf"\x{ord(token[2]) % 32:02x}"
+    return token
+
+
+def _class(body: str, narrow: bool) -> str:
+    if body in ("", "^"):
+        return "(?s:.)" if body else "(?!)"
+    members = _MEMBER.findall(body)
+    shorthands = {i for i, member in enumerate(members) if _SHORTHAND.fullmatch(member)}
+    for index, member in enumerate(members):
+        if member in "[&~|" or (member == "-" and shorthands & {index - 1, index + 1}):
+            members[index] = "\\" + member
+        elif member[:3] in (r"\p{", r"\P{"):
+            inside = _property(member[3:-1])
+            members[index] = inside if member[1] == "p" else _listed(_ranges(f"[^{inside}]"))
+        else:
+            members[index] = _character(member)
+    python = f"[{''.join(members)}]"
+    disputed = set(members) & {r"\d", r"\D", r"\w", r"\W", r"\s", r"\S"}
+    if not disputed:
+        return python
+    spaces = {r"\s": _ECMA_SPACE, r"\S": _listed(_ranges(f"[^{_ECMA_SPACE}]"))}
+    ecma = f"(?a:[{''.join(spaces.get(member, member) for member in members)}])"
+    if narrow and members[0] != "^" and disputed <= {r"\d", r"\w"}:
+        return f"[{_listed(_ranges(ecma))}]"
+    if not narrow:
+        listed = _listed(_ranges(python) + _ranges(ecma))
+    else:
+        both = ((max(a, c), min(b, d)) for a, b in _ranges(python) for c, d in _ranges(ecma))
+        listed = _listed(tuple((low, high) for low, high in both if low <= high))
+    return f"[{listed}]" if listed else "(?!)"
+
+
+def _ranges(regex: str) -> tuple[tuple[int, int], ...]:
+    (chars,) = parse(regex)
+    assert isinstance(chars, Chars)
+    return chars.ranges
+
+
+def _listed(ranges: tuple[tuple[int, int], ...]) -> str:
+    return "".join(rf"\U{low:08x}-\U{high:08x}" for low, high in ranges)
+
+
+def _property(name: str) -> str:
+    short = name.removeprefix("General_Category=").removeprefix("gc=")
+    short = _CATEGORIES.get(short, short)
+    wanted = ("Lu", "Ll", "Lt") if short == "LC" else short
+    ranges = tuple(run for category, run in _category_runs() if category.startswith(wanted))
+    if not short or not ranges:
+        raise GrammarError(f"uses \\p{{{name}}}, and only general categories are supported")
+    return _listed(ranges)
+
+
+@cache
+def _category_runs() -> tuple[tuple[str, tuple[int, int]], ...]:
+    runs, start = [], 0
+    for category, run in groupby(map(unicodedata.category, map(chr, range(sys.maxunicode + 1)))):
+        stop = start + len(list(run))
+        runs.append((category, (start, stop - 1)))
+        start = stop
+    return tuple(runs)

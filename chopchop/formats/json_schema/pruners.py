@@ -1,0 +1,105 @@
+"""The pruners that hold JSON to a schema."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from chopchop.formats.json_schema.arrays import Items
+from chopchop.formats.json_schema.demands import Demand
+from chopchop.formats.json_schema.objects import Members
+from chopchop.formats.json_schema.quoting import Quoted
+from chopchop.formats.json_schema.shapes import Reals, Strings, one_of
+from chopchop.formats.json_schema.trees import (
+    Array,
+    Constant,
+    End,
+    Item,
+    Member,
+    Number,
+    Object,
+    String,
+    text_of,
+    value_of,
+)
+from chopchop.formats.json_schema.values import Kind
+from chopchop.space.nodes import done, refuse, union
+from chopchop.space.pruner import pruner
+
+_CONSTANTS = (Kind.NULL, Kind.TRUE, Kind.FALSE)
+
+
+@pruner
+def conforms(node: Any, demand: Demand) -> Any:
+    def expected(*_: str) -> str:
+        return f"the schema asks for {described(demand)} here"
+
+    match node:
+        case Object(chain) if demand.objects:
+            return Object(union(*[members(chain, state) for state in demand.objects]))
+        case Array(chain) if demand.arrays:
+            return Array(union(*[items(chain, state) for state in demand.arrays]))
+        case String(leaf) if demand.strings:
+            if Strings() in demand.strings:
+                return node
+            choices = tuple(map(demand.reasoner.inside, demand.strings))
+            return String(leaf.within(Quoted(choices), why=expected))
+        case Number(leaf) if demand.numbers:
+            if Reals() in demand.numbers:
+                return node
+            return Number(union(*[leaf.within(n.texts, why=expected) for n in demand.numbers]))
+        case Constant(leaf) if words := [kind.value for kind in _CONSTANTS if demand.has(kind)]:
+            return Constant(leaf.among(words, why=expected))
+    return refuse(expected)
+
+
+@pruner
+def members(node: Any, state: Members) -> Any:
+    match node:
+        case End():
+            return refuse(state.lack) if state.lack else node
+        case Member(key, value, rest):
+            others = [shape for _, shapes in state.next_others() for shape in shapes]
+            key = keys(key, state, state.next_names(), others)
+            if (written := done(key)) is None:
+                return Member(key, value, rest)
+            moves = state.moves(text_of(written))
+            return union(*[Member(key, conforms(value, d), members(rest, s)) for d, s in moves])
+
+
+def keys(leaf: Any, state: Members, names: list[str], others: list[Strings]) -> Any:
+    """Only keys after which the object can be finished, so that waiting for one loses nothing."""
+    shapes = [Strings(among=frozenset(names)), *others] if names else others
+    if not shapes:
+        return refuse("the object can have no further property")
+
+    def expected(_: str) -> str:
+        more = ["a key that is neither declared nor used"] * bool(others)
+        return "the next key must be " + one_of([f'"{name}"' for name in names] + more)
+
+    choices = tuple(map(state.plan.reasoner.inside, shapes))
+    return leaf.within(Quoted(choices, state.next_owed()), why=expected)
+
+
+@pruner
+def items(node: Any, state: Items) -> Any:
+    match node:
+        case End():
+            return refuse(state.lack) if state.lack else node
+        case Item(value, rest) if state.moves:
+            return union(*[_item(conforms(value, d), rest, after) for d, after in state.moves])
+    return refuse("the array can have no further item")
+
+
+def _item(value: Any, rest: Any, after: Items) -> Any:
+    if after.waits:
+        if (written := done(value)) is None:
+            return Item(value, rest)
+        after = after.after(value_of(written))
+        if not after.reasoner.possible(after):
+            return refuse("the schema rules this array out")
+    return Item(value, items(rest, after))
+
+
+def described(demand: Demand) -> str:
+    plain: Iterable[Kind] = (Kind.OBJECT, Kind.ARRAY, Kind.TRUE, Kind.FALSE, Kind.NULL)
+    scalars = [str(shape) for shape in (*demand.strings, *demand.numbers)]
+    return one_of([*scalars, *(kind.value for kind in plain if demand.has(kind))]) or "no value"

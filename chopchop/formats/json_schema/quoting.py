@@ -1,0 +1,292 @@
+"""The JSON strings whose characters are in a language, however they are escaped.
+
+These automata narrow a terminal that already has JSON's syntax. Once they have nothing to add to
+it they become `ANYTHING`, so that all such strings share their masks.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import pairwise
+from operator import or_
+
+from chopchop.formats.json_schema.characters import (
+    LEADS,
+    Language,
+    Spans,
+    clipped,
+    merged,
+    sequence_of,
+    target,
+)
+from chopchop.space.texts import ALL_BYTES, ANYTHING, Texts
+
+_FEW = 20
+_QUOTE, _BACKSLASH, _U = b'"\\u'
+_ESCAPES = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True))
+_HEX = {byte: int(chr(byte), 16) for byte in b"0123456789abcdefABCDEF"}
+_CONTINUATIONS = {0x80 + value: value for value in range(64)}
+
+
+def _bits(members: bytes) -> int:
+    return sum(1 << byte for byte in set(members))
+
+
+def _around(bits: int) -> int:
+    return bits | bits << 1
+
+
+_LEAD_CUTS = _bits(b"\xc2\xe0\xe1\xed\xee\xf0\xf1\xf4\xf5")
+_TEXT_CUTS = _around(_bits(b'"\\')) | 1 << 0x20 | 1 << 0x80
+_ESCAPE_CUTS = _around(_bits(bytes([*_ESCAPES, _U])))
+
+
+def spelled(text: str) -> bytes:
+    return json.dumps(text, ensure_ascii=False).encode()
+
+
+@dataclass(frozen=True)
+class Quoted(Texts):
+    """Whole strings, quotes included, that are in any of `choices`."""
+
+    choices: tuple[Inside, ...]
+    preferred: str | None = None
+    """The string to try first for a witness."""
+
+    @property
+    def accepting(self) -> bool:
+        return False
+
+    @property
+    def firsts(self) -> int:
+        return 1 << _QUOTE
+
+    @property
+    def cuts(self) -> int:
+        return _around(1 << _QUOTE)
+
+    def step(self, byte: int) -> Texts | None:
+        if byte != _QUOTE:
+            return None
+        return _either(tuple(_inside(c.language, c.least, c.most) for c in self.choices))
+
+    def example(self) -> bytes | None:
+        if self.preferred is not None:
+            return spelled(self.preferred)
+        return b'"' + self.choices[0].example()
+
+    def horizon(self, length: int) -> Texts:
+        return _Literal(b'"', _either(tuple(choice.horizon(length) for choice in self.choices)))
+
+
+@dataclass(frozen=True)
+class Inside(Texts):
+    """Between two characters of a string. Every state that `step` returns can be finished."""
+
+    language: Language
+    least: int = 0
+    most: int | None = None
+
+    @property
+    def accepting(self) -> bool:
+        return False
+
+    @cached_property
+    def spans(self) -> Spans[Texts]:
+        least, most = max(self.least - 1, 0), None if self.most is None else self.most - 1
+        onward = {after for _, _, after in self.language.edges}
+        live = {after: _inside(after, least, most) for after in onward if after.has(least, most)}
+        return tuple((a, b, live[after]) for a, b, after in self.language.edges if after in live)
+
+    @cached_property
+    def cuts(self) -> int:  # type: ignore[override]
+        cuts = _TEXT_CUTS | _LEAD_CUTS
+        for start, stop, _ in self.spans:
+            for edge in (start, stop):
+                if edge <= 0x80:
+                    cuts |= 1 << edge
+                elif edge not in (0xD800, 0xE000, 0x110000):
+                    cuts |= 3 << chr(edge).encode()[0]
+        return cuts
+
+    @cached_property
+    def firsts(self) -> int:  # type: ignore[override]
+        if sum(stop - start for start, stop, _ in self.spans) > _FEW:
+            return ALL_BYTES  # Walks over many tokens are faster without it.
+        firsts = 1 << _QUOTE | 1 << _BACKSLASH
+        for start, stop, _ in self.spans:
+            firsts |= (2 << chr(stop - 1).encode()[0]) - (1 << chr(start).encode()[0])
+        return firsts
+
+    def step(self, byte: int) -> Texts | None:
+        if byte == _QUOTE:
+            return ANYTHING if self.language.accepting and not self.least else None
+        if byte == _BACKSLASH:
+            return _Escape(self.spans) if self.spans else None
+        if byte < 0x80:
+            return target(self.spans, byte) if byte >= 0x20 else None
+        if byte not in LEADS:
+            return None
+        following, base, start, stop = sequence_of(byte)
+        spans = _moved(clipped(self.spans, start, stop), -base)
+        return _Digits(spans, following, 64) if spans else None
+
+    def example(self) -> bytes:
+        return spelled(self.language.example(self.least, self.most) or "")[1:]
+
+    def horizon(self, length: int) -> Texts:
+        least, most, language = self.least, self.most, self.language
+        if language.free:
+            least = min(least, length + 1)
+        if most is not None and most > length and (language.free or not least):
+            slack = language.slack
+            most = None if slack is not None and most > length + slack else most
+        return _inside(language, least, most)
+
+
+def _inside(language: Language, least: int, most: int | None) -> Texts:
+    free = language.free and not least and most is None
+    return ANYTHING if free else Inside(language, least, most)
+
+
+def _moved(spans: Spans[Texts], offset: int) -> Spans[Texts]:
+    return tuple([(start + offset, stop + offset, after) for start, stop, after in spans])
+
+
+@dataclass(frozen=True, slots=True)
+class _Escape(Texts):
+    """After a backslash."""
+
+    spans: Spans[Texts]
+
+    @property
+    def accepting(self) -> bool:
+        return False
+
+    @property
+    def cuts(self) -> int:
+        return _ESCAPE_CUTS
+
+    def step(self, byte: int) -> Texts | None:
+        if byte != _U:
+            return target(self.spans, _ESCAPES[byte]) if byte in _ESCAPES else None
+        below, above = clipped(self.spans, 0, 0xD800), clipped(self.spans, 0xE000, 0x10000)
+        return _Digits((*below, *self._pairs(), *above), 4, 16)
+
+    def _pairs(self) -> Spans[Texts]:
+        """The first halves of surrogate pairs, each leading to its possible second halves."""
+        astral = _moved(clipped(self.spans, 0x10000, 0x110000), -0x10000)
+        edges = {edge // 1024 + d for span in astral for edge in span[:2] for d in (0, 1)}
+        cuts = sorted({min(edge, 1024) for edge in edges})
+        pairs: list[tuple[int, int, Texts]] = []
+        for first, last in pairwise(cuts):
+            if seconds := clipped(astral, first * 1024, first * 1024 + 1024):
+                second = _Digits(_moved(seconds, 0xDC00 - first * 1024), 4, 16)
+                pairs.append((0xD800 + first, 0xD800 + last, _Literal(b"\\u", second)))
+        return merged(pairs)
+
+    def example(self) -> bytes | None:
+        return _first_example(self, bytes([*_ESCAPES, _U]))
+
+    def horizon(self, length: int) -> Texts:
+        return _Escape(_near(self.spans, length))
+
+
+@dataclass(frozen=True, slots=True)
+class _Digits(Texts):
+    """The last hexadecimal digits, or continuation bytes, of a character."""
+
+    spans: Spans[Texts]
+    count: int
+    radix: int
+
+    @property
+    def accepting(self) -> bool:
+        return False
+
+    @property
+    def cuts(self) -> int:
+        size = self.radix ** (self.count - 1)
+        edges = {n for span in self.spans for e in span[:2] for n in (e // size, -(-e // size))}
+        if self.radix == 64:
+            return sum(1 << 0x80 + value for value in {0, 64, *edges})
+        inner = bytes(byte for byte, value in _HEX.items() if value in edges)
+        return _bits(b"0:AGag" + inner)
+
+    def step(self, byte: int) -> Texts | None:
+        if (value := (_HEX if self.radix == 16 else _CONTINUATIONS).get(byte)) is None:
+            return None
+        if self.count == 1:
+            return target(self.spans, value)
+        size = self.radix ** (self.count - 1)
+        spans = _moved(clipped(self.spans, value * size, (value + 1) * size), -value * size)
+        return _Digits(spans, self.count - 1, self.radix) if spans else None
+
+    def example(self) -> bytes | None:
+        return _first_example(self, bytes(_HEX if self.radix == 16 else _CONTINUATIONS))
+
+    def horizon(self, length: int) -> Texts:
+        return _Digits(_near(self.spans, length), self.count, self.radix)
+
+
+@dataclass(frozen=True, slots=True)
+class _Literal(Texts):
+    text: bytes
+    then: Texts
+
+    @property
+    def accepting(self) -> bool:
+        return False
+
+    @property
+    def cuts(self) -> int:
+        return 3 << self.text[0]
+
+    def step(self, byte: int) -> Texts | None:
+        if byte != self.text[0]:
+            return None
+        return _Literal(self.text[1:], self.then) if self.text[1:] else self.then
+
+    def example(self) -> bytes | None:
+        return _first_example(self, self.text[:1])
+
+
+@dataclass(frozen=True, slots=True)
+class _Either(Texts):
+    parts: tuple[Texts, ...]
+
+    @property
+    def accepting(self) -> bool:
+        return any(part.accepting for part in self.parts)
+
+    @property
+    def cuts(self) -> int:
+        return reduce(or_, (part.cuts for part in self.parts))
+
+    def step(self, byte: int) -> Texts | None:
+        parts = tuple(after for part in self.parts if (after := part.step(byte)) is not None)
+        return _either(parts) if parts else None
+
+    def example(self) -> bytes | None:
+        return self.parts[0].example()
+
+    def horizon(self, length: int) -> Texts:
+        return _either(tuple(part.horizon(length) for part in self.parts))
+
+
+def _either(parts: tuple[Texts, ...]) -> Texts:
+    parts = (ANYTHING,) if ANYTHING in parts else tuple(dict.fromkeys(parts))
+    return parts[0] if len(parts) == 1 else _Either(parts)
+
+
+def _near(spans: Spans[Texts], length: int) -> Spans[Texts]:
+    return tuple([(start, stop, after.horizon(length)) for start, stop, after in spans])
+
+
+def _first_example(texts: Texts, candidates: bytes) -> bytes | None:
+    for byte in candidates:
+        if (after := texts.step(byte)) is not None:
+            return bytes([byte]) + (after.example() or b'"')
+    return None

@@ -1,0 +1,323 @@
+"""Shapes: what one alternative of a schema says about the values of one kind.
+
+A shape is a plain conjunction. `meet` is the shape of the values that have both, or `None` if it
+is plain that there are none.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from math import inf, nextafter
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from chopchop.formats.json_schema.characters import Automaton, Language, Trie
+from chopchop.limits import Limits
+from chopchop.space.numerals import Numbers, Numerals, common_multiple, exact
+from chopchop.space.regex import full_match
+from chopchop.space.texts import Texts
+
+if TYPE_CHECKING:
+    from chopchop.formats.json_schema.rules import Rule
+
+T = TypeVar("T")
+
+_EXACT_DIGITS = 15
+"""A double holds this many digits, so a parser still sees whether the number is a multiple."""
+
+
+def _both(left: tuple[T, ...], right: tuple[T, ...]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(left + right)) if left and right else left or right
+
+
+def _least(left: int | None, right: int | None) -> int | None:
+    return right if left is None else left if right is None else min(left, right)
+
+
+def _common(left: frozenset[T] | None, right: frozenset[T] | None) -> frozenset[T] | None:
+    return right if left is None else left if right is None else left & right
+
+
+@dataclass(frozen=True)
+class Unexamined:
+    """Null, true or false; or a container, when all that matters is whether there may be one."""
+
+    def meet(self, other: object) -> Unexamined:
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strings:
+    among: frozenset[str] | None = None
+    inside: tuple[Automaton, ...] = ()
+    outside: tuple[Automaton, ...] = ()
+    least: int = 0
+    most: int | None = None
+    notes: tuple[str, ...] = ()
+    """The automata, in words."""
+
+    def meet(self, other: Strings) -> Strings | None:
+        among = _common(self.among, other.among)
+        least, most = max(self.least, other.least), _least(self.most, other.most)
+        inside, outside = _both(self.inside, other.inside), _both(self.outside, other.outside)
+        if among == frozenset() or (most is not None and least > most) or {*inside} & {*outside}:
+            return None
+        notes = _both(self.notes, other.notes)
+        return Strings(
+            among=among, inside=inside, outside=outside, least=least, most=most, notes=notes
+        )
+
+    def language(self, limits: Limits) -> Language:
+        words = () if self.among is None else (Trie(self.among),)
+        return Language((*words, *self.inside), self.outside, limits)
+
+    def __str__(self) -> str:
+        if self.among is not None and not self.notes:
+            return one_of([json.dumps(word, ensure_ascii=False) for word in sorted(self.among)])
+        lengths = [f"at least {self.least}"] * (self.least > 0)
+        lengths += [f"at most {self.most}"] * (self.most is not None)
+        length = [f"of {' and '.join(lengths)} characters"] * bool(lengths)
+        return " ".join(["a string", ", ".join([*length, *self.notes])]).strip()
+
+
+@dataclass(frozen=True)
+class Reals:
+    numbers: Numbers = Numbers(exponent=True)  # noqa: RUF009 (it is frozen)
+    among: frozenset[Fraction] | None = None
+    preferred: Fraction | None = None
+    """A witness takes the nearest number to this."""
+
+    @classmethod
+    def where(cls, **conditions: Any) -> Reals:
+        return cls(Numbers(exponent=True, **conditions))
+
+    def meet(self, other: Reals) -> Reals | None:
+        one, two = self.numbers, other.numbers
+        lows = [(n.low, n.low_open) for n in (one, two) if n.low is not None]
+        highs = [(n.high, not n.high_open) for n in (one, two) if n.high is not None]
+        low, low_open = max(lows) if lows else (None, False)
+        high, high_closed = min(highs) if highs else (None, True)
+        multiple = one.multiple_of or two.multiple_of
+        if one.multiple_of and two.multiple_of:
+            multiple = common_multiple(one.multiple_of, two.multiple_of)
+        numbers = Numbers(
+            low=low,
+            high=high,
+            low_open=low_open,
+            high_open=not high_closed,
+            multiple_of=multiple,
+            not_multiple_of=one.not_multiple_of | two.not_multiple_of,
+            excluded=one.excluded | two.excluded,
+            places=_least(one.places, two.places),
+            exponent=one.exponent and two.exponent,
+        )
+        preferred = other.preferred if self.preferred is None else self.preferred
+        if (among := _common(self.among, other.among)) is not None:
+            among = frozenset(value for value in among if value in numbers)
+            spelling = Numbers(places=numbers.places, exponent=numbers.exponent)
+            return Reals(spelling, among, preferred) if among else None
+        crossed = low is not None and high is not None and low > high
+        return None if crossed else Reals(numbers, None, preferred)
+
+    @cached_property
+    def texts(self) -> Texts:
+        if (wanted := self.preferred) is None:
+            return self._numerals
+        low, high, step = self.numbers.low, self.numbers.high, self.numbers.multiple_of
+        nearest = wanted if high is None else min(wanted, high)
+        nearest -= nearest % step if step else 0
+        nearest = nearest if low is None else max(nearest, low)
+        if self.among is not None:
+            nearest = min(self.among, key=lambda value: abs(value - wanted))
+        return _Preferring(self._numerals, written(nearest).encode())
+
+    @cached_property
+    def _numerals(self) -> Texts:
+        if self.among is not None:
+            spellings = (way for value in sorted(self.among) for way in self._spellings(value))
+            return full_match("|".join(spellings))
+        numbers = self.numbers
+        if numbers.multiple_of or numbers.not_multiple_of:
+            numbers = replace(numbers, digits=_EXACT_DIGITS)
+        # Parsers round to doubles, and 0.99999999999999999999 must not pass as less than 1.
+        if numbers.low_open and (low := _next_double(numbers.low, inf)) is not None:
+            numbers = replace(numbers, low=low, low_open=False)
+        if numbers.high_open and (high := _next_double(numbers.high, -inf)) is not None:
+            numbers = replace(numbers, high=high, high_open=False)
+        return Numerals(numbers)
+
+    def _spellings(self, value: Fraction) -> list[str]:
+        """Regexes for the decimal, with any zeros after it, and for Python's spelling."""
+        plain = written(value).replace(".", r"\.")
+        if self.numbers.places == 0:
+            return [plain]
+        if value.denominator > 1:
+            spellings = [plain + "0*"]
+        else:
+            is_double = abs(value) < 1e308 and float(value) == value
+            spellings = [("" if value else "-?") + plain + r"(?:\.0+)?" * is_double]
+        if abs(value) < 1e308 and "e" in repr(float(value)) and exact(float(value)) == value:
+            spellings.append(repr(float(value)).replace(".", r"\.").replace("+", r"\+"))
+        return spellings
+
+    @cached_property
+    def example(self) -> Fraction | None:
+        if self.among is not None:
+            return min(self.among, key=abs)
+        text = self._numerals.example()
+        return None if text is None else Fraction(Decimal(text.decode()))
+
+    def __str__(self) -> str:
+        if self.among is not None:
+            return one_of([written(value) for value in sorted(self.among)])
+        numbers, notes = self.numbers, []
+        if numbers.low is not None:
+            notes.append(
+                f"{'more than' if numbers.low_open else 'at least'} {written(numbers.low)}"
+            )
+        if numbers.high is not None:
+            bound = written(numbers.high)
+            notes.append(f"{'less than' if numbers.high_open else 'at most'} {bound}")
+        if numbers.multiple_of is not None and numbers.multiple_of != 1:
+            notes.append(f"a multiple of {written(numbers.multiple_of)}")
+        notes += [f"no multiple of {written(n)}" for n in sorted(numbers.not_multiple_of)]
+        if numbers.excluded:
+            notes.append("not " + one_of([written(n) for n in sorted(numbers.excluded)]))
+        noun = "an integer" if numbers.multiple_of == 1 else "a number"
+        return f"{noun} that is {' and '.join(notes)}" if notes else noun
+
+
+@dataclass(frozen=True, slots=True)
+class _Preferring(Texts):
+    texts: Texts
+    text: bytes
+
+    @property
+    def accepting(self) -> bool:
+        return self.texts.accepting
+
+    @property
+    def cuts(self) -> int:
+        return self.texts.cuts
+
+    def step(self, byte: int) -> Texts | None:
+        return self.texts.step(byte)
+
+    def example(self) -> bytes:
+        return self.text
+
+
+def _next_double(bound: Fraction | None, direction: float) -> Fraction | None:
+    if bound is None or abs(bound) >= 2**53:
+        return None
+    return exact(nextafter(float(bound), direction))
+
+
+def written(value: Fraction) -> str:
+    """A decimal fraction, in full."""
+    places = next(
+        n for n in range(value.denominator.bit_length()) if 10**n % value.denominator == 0
+    )
+    sign, digits, _ = Decimal(int(value * 10**places)).as_tuple()
+    return format(Decimal((sign, digits, -places)), "f")
+
+
+def one_of(names: list[str]) -> str:
+    shown = names if len(names) <= 8 else [*names[:7], f"{len(names) - 7} more"]
+    return " or ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+class Each(NamedTuple):
+    """The items from `start` up to `stop` follow the rule."""
+
+    start: int
+    stop: int | None
+    rule: Rule
+
+
+class Count(NamedTuple):
+    """How many of the items from `start` on follow the rule."""
+
+    start: int
+    rule: Rule
+    least: int
+    most: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arrays:
+    each: tuple[Each, ...] = ()
+    counts: tuple[Count, ...] = ()
+    least: int = 0
+    most: int | None = None
+    unique: bool | None = None
+    """`False` asks for two equal items."""
+    unlike: frozenset[tuple[Any, ...]] = frozenset()
+
+    def meet(self, other: Arrays) -> Arrays | None:
+        if {self.unique, other.unique} == {True, False}:
+            return None
+        arrays = Arrays(
+            each=_both(self.each, other.each),
+            counts=_both(self.counts, other.counts),
+            least=max(self.least, other.least),
+            most=_least(self.most, other.most),
+            unique=other.unique if self.unique is None else self.unique,
+            unlike=self.unlike | other.unlike,
+        )
+        return arrays if arrays.has_room else None
+
+    @property
+    def has_room(self) -> bool:
+        needed = [self.least, *(count.start + count.least for count in self.counts if count.least)]
+        return self.most is None or self.most >= max(needed)
+
+    def rules_at(self, index: int) -> tuple[Rule, ...]:
+        return tuple(
+            rule for start, stop, rule in self.each if start <= index and (not stop or index < stop)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Objects:
+    named: tuple[tuple[str, Rule], ...] = ()
+    """If the key is there, its value follows the rule."""
+    each: tuple[tuple[Rule, Rule], ...] = ()
+    """Every key that follows the first rule has a value that follows the second."""
+    some: tuple[tuple[Rule, Rule], ...] = ()
+    """And so for at least one key."""
+    required: tuple[str, ...] = ()
+    needs: tuple[tuple[str, str], ...] = ()
+    """If the first key is there, so is the second."""
+    least: int = 0
+    most: int | None = None
+    unlike: frozenset[frozenset[tuple[str, Any]]] = frozenset()
+    order: tuple[str, ...] = ()
+
+    def meet(self, other: Objects) -> Objects | None:
+        objects = Objects(
+            named=_both(self.named, other.named),
+            each=_both(self.each, other.each),
+            some=_both(self.some, other.some),
+            required=_both(self.required, other.required),
+            needs=_both(self.needs, other.needs),
+            least=max(self.least, other.least),
+            most=_least(self.most, other.most),
+            unlike=self.unlike | other.unlike,
+            order=_both(self.order, other.order),
+        )
+        needed = max(objects.least, len(objects.required))
+        return objects if objects.most is None or objects.most >= needed else None
+
+    @cached_property
+    def rules_by_name(self) -> dict[str, tuple[Rule, ...]]:
+        rules: dict[str, tuple[Rule, ...]] = {}
+        for name, rule in self.named:
+            rules[name] = (*rules.get(name, ()), rule)
+        return rules
+
+
+Shape = Unexamined | Strings | Reals | Arrays | Objects

@@ -1,0 +1,133 @@
+"""The pruners that carry relations between fields down a document, beside the schema's demand."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from chopchop.formats.json_schema.arrays import Items
+from chopchop.formats.json_schema.demands import Demand
+from chopchop.formats.json_schema.objects import Members
+from chopchop.formats.json_schema.paths import EVERY, Path, Step
+from chopchop.formats.json_schema.pruners import conforms, items, keys, members
+from chopchop.formats.json_schema.rules import Rule
+from chopchop.formats.json_schema.trees import Array, End, Item, Member, Object, text_of, value_of
+from chopchop.formats.json_schema.values import Value
+from chopchop.space.nodes import done, refuse, union
+from chopchop.space.pruner import pruner
+
+
+class Watch(ABC):
+    """A relation, as it bears on one value or on the rest of one container. It is immutable."""
+
+    @property
+    @abstractmethod
+    def paths(self) -> tuple[Path, ...]:
+        """Where the values are that it is about."""
+
+    def rules(self, demand: Demand) -> tuple[Rule, ...]:
+        """What can be said of the value as a schema would say it."""
+        return ()
+
+    @property
+    def settled(self) -> bool:
+        """Whether `rules` says all that there is to say."""
+        return False
+
+    @abstractmethod
+    def into(self, step: Step, later: Items | Members) -> Watch | None:
+        """The watch on the child at `step`, after which `later` is demanded."""
+
+    def reads(self, step: Step) -> bool:
+        """Whether `past` needs the child's value."""
+        return False
+
+    @abstractmethod
+    def past(self, step: Step, value: Value | None) -> Watch | None:
+        """The watch on the rest of the container."""
+
+    @property
+    def lack(self) -> str | None:
+        """Why the container cannot end here."""
+        return None
+
+
+Watches = tuple[Watch, ...]
+
+
+def narrowed(demand: Demand, watches: Watches) -> Demand | None:
+    for watch in watches:
+        demand = demand.also(*watch.rules(demand))
+    return demand if demand.reasoner.possible(demand) else None
+
+
+def watched(space: Any, demand: Demand, watches: Watches) -> Any:
+    if (joint := narrowed(demand, watches)) is None:
+        return refuse(lambda: "; ".join(map(str, watches)))
+    unsettled = tuple(watch for watch in watches if not watch.settled)
+    return _value(space, joint, unsettled) if unsettled else conforms(space, joint)
+
+
+@pruner
+def _value(node: Any, demand: Demand, watches: Watches) -> Any:
+    match node:
+        case Object(chain) if demand.objects:
+            return Object(union(*[_members(chain, state, watches) for state in demand.objects]))
+        case Array(chain) if demand.arrays:
+            return Array(union(*[_items(chain, state, watches) for state in demand.arrays]))
+    return conforms(node, demand)
+
+
+@pruner
+def _members(node: Any, state: Members, watches: Watches) -> Any:
+    if isinstance(node, End) or not watches:
+        return members(_ended(node, watches), state)
+    key, value, rest = node.children
+
+    def open_to(name: str) -> bool:
+        return any(narrowed(d, _into(watches, name, later)) for d, later in state.moves(name))
+
+    others = [shape for name, shapes in state.next_others() if open_to(name) for shape in shapes]
+    firsts = {path[0] for watch in watches for path in watch.paths}
+    unnamed = sorted(firsts - {EVERY, *state.plan.names}) if state.next_others() else []
+    key = keys(key, state, list(filter(open_to, state.next_names() + unnamed)), others)
+    if (written := done(key)) is None:
+        return Member(key, value, rest)
+    name = text_of(written)
+    return union(
+        *[Member(key, *way) for way in _ways(value, rest, name, state.moves(name), watches)]
+    )
+
+
+@pruner
+def _items(node: Any, state: Items, watches: Watches) -> Any:
+    if isinstance(node, End) or not watches or not state.moves:
+        return items(_ended(node, watches), state)
+    value, rest = node.children
+    return union(*[Item(*way) for way in _ways(value, rest, None, state.moves, watches)])
+
+
+def _ended(node: Any, watches: Watches) -> Any:
+    lack = next((watch.lack for watch in watches if watch.lack), None)
+    return refuse(lack) if lack and isinstance(node, End) else node
+
+
+def _into(watches: Watches, step: Step, later: Items | Members) -> Watches:
+    return tuple(filter(None, (watch.into(step, later) for watch in watches)))
+
+
+def _ways(
+    child: Any, rest: Any, step: Step, moves: list[tuple[Demand, Any]], watches: Watches
+) -> Iterator[tuple[Any, Any]]:
+    for demand, later in moves:
+        narrow = watched(child, demand, _into(watches, step, later))
+        value = None
+        if (step is None and later.waits) or any(watch.reads(step) for watch in watches):
+            if (written := done(narrow)) is None:
+                yield narrow, rest
+                continue
+            value = value_of(written)
+            later = later.after(value) if step is None else later
+        remaining = tuple(filter(None, (watch.past(step, value) for watch in watches)))
+        yield narrow, (_items if step is None else _members)(rest, later, remaining)

@@ -1,0 +1,146 @@
+"""Words that must or must not appear in a text, wherever its tokens and lexemes are cut."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from chopchop.constraint.constraint import Constraint
+from chopchop.errors import ChopChopError
+from chopchop.formats.plain import PLAIN
+from chopchop.space.texts import ALL_BYTES, ANYTHING, Texts
+
+_EDGE = "\ud800"
+_OTHER = "\ud801"
+"""Where a whole word starts or ends, and a character that no word has. No text holds either."""
+
+
+def with_words(
+    constraint: Constraint | None = None,
+    *,
+    include: Iterable[str] = (),
+    exclude: Iterable[str] = (),
+    ignore_case: bool = False,
+    whole_words: bool = False,
+) -> Constraint:
+    """The texts of `constraint`, or any texts, with all of `include` and none of `exclude`."""
+    wanted, banned = checked_words(include, "include"), checked_words(exclude, "exclude")
+    if "" in wanted or "" in banned:
+        raise ChopChopError("a word cannot be empty: every text holds the empty one")
+    lists = _Lists(wanted, banned, ignore_case, whole_words)
+    for marked, word in lists.wanted.items():
+        for other in lists.banned.keys() & _substrings(marked):
+            raise ChopChopError(
+                f"{word!r} must appear, but it holds {lists.banned[other]!r}, which must not"
+            )
+    return (constraint or Constraint(PLAIN)).within(Mentions(lists, frozenset(lists.wanted)))
+
+
+def checked_words(words: Iterable[str], what: str) -> list[str]:
+    if isinstance(words, str | bytes) or not isinstance(words, Iterable):
+        raise ChopChopError(f"{what} must be a collection of strings, not {words!r:.60}")
+    listed = list(words)
+    for word in listed:
+        if not isinstance(word, str) or any("\ud800" <= letter <= "\udfff" for letter in word):
+            raise ChopChopError(f"{what} must be strings of whole characters, not {word!r:.60}")
+    return list(dict.fromkeys(listed))
+
+
+def _substrings(text: str) -> Iterable[str]:
+    return (text[start:stop] for stop in range(len(text) + 1) for start in range(stop))
+
+
+def _is_letter(character: str) -> bool:
+    return character.isalnum() or character == "_"
+
+
+class _Lists:
+    """The words as they are searched for: in one case, and with their edges marked."""
+
+    def __init__(self, wanted: list[str], banned: list[str], ignore_case: bool, whole: bool):
+        self.whole = whole
+        self.folded = {letter: letter for word in (*wanted, *banned) for letter in word}
+        for letter in sorted(self.folded) if ignore_case else ():
+            lower = letter.upper().lower() if len(letter.upper()) == 1 else letter
+            for case in (letter, lower, letter.lower(), letter.upper(), letter.title()):
+                self.folded[case] = lower if len(lower) == 1 else letter
+        self.wanted = {self._marked(word): word for word in wanted}
+        self.banned = {self._marked(word): word for word in banned}
+        words = (*self.wanted, *self.banned)
+        self.prefixes = {word[:stop] for word in words for stop in range(len(word) + 1)} | {""}
+        encoded = [letter.encode() for letter in self.folded if len(letter) == 1]
+        self.partial = {data[:stop] for data in encoded for stop in range(1, len(data))}
+        self.bytes = {byte for data in encoded for byte in data}
+
+    def _marked(self, word: str) -> str:
+        marked, in_word = "", False
+        for letter in word:
+            is_letter = self.whole and _is_letter(letter)
+            marked += _EDGE * (is_letter != in_word) + self.folded[letter]
+            in_word = is_letter
+        return marked + _EDGE * in_word
+
+    @cached_property
+    def cuts(self) -> int:
+        if self.whole:
+            return ALL_BYTES
+        return sum(1 << byte for byte in {0x80, 0xC0, *self.bytes, *(b + 1 for b in self.bytes)})
+
+
+@dataclass(frozen=True, slots=True)
+class Mentions(Texts):
+    """Aho and Corasick's automaton, built as it is used, with the words that are still owed."""
+
+    lists: _Lists
+    owed: frozenset[str]
+    tail: str = ""
+    """The longest end of the text that starts a word."""
+    in_word: bool = False
+    pending: bytes = b""
+    """The first bytes of a character."""
+
+    @property
+    def accepting(self) -> bool:
+        ended = self._read(_EDGE * self.in_word, False)
+        return not self.pending and ended is not None and not ended.owed
+
+    @property
+    def cuts(self) -> int:
+        return self.lists.cuts
+
+    def step(self, byte: int) -> Texts | None:
+        lists, data = self.lists, self.pending + bytes([byte])
+        if 0x80 <= data[0] < 0xC0:
+            return self  # the rest of a character that is in no word
+        whole = len(data) == 1 + (data[0] >= 0xC0) + (data[0] >= 0xE0) + (data[0] >= 0xF0)
+        if not whole and (lists.whole or data in lists.partial):
+            return Mentions(lists, self.owed, self.tail, self.in_word, data)
+        character = data.decode(errors="replace")[0]
+        is_letter = lists.whole and _is_letter(character)
+        symbols = _EDGE * (is_letter != self.in_word) + lists.folded.get(character, _OTHER)
+        after = self._read(symbols, is_letter)
+        return ANYTHING if after and not after.owed and not lists.banned else after
+
+    def _read(self, symbols: str, in_word: bool) -> Mentions | None:
+        tail, owed = self.tail, self.owed
+        for symbol in symbols:
+            tail += symbol
+            while tail not in self.lists.prefixes:
+                tail = tail[1:]
+            ends = [tail[start:] for start in range(len(tail))]
+            if any(end in self.lists.banned for end in ends):
+                return None
+            owed = owed if owed.isdisjoint(ends) else owed.difference(ends)
+        return Mentions(self.lists, owed, tail, in_word)
+
+    def example(self) -> bytes | None:
+        if self.pending:
+            return None
+        words = [word for marked, word in self.lists.wanted.items() if marked in self.owed]
+        for marked in sorted(self.owed):
+            if self.tail and marked.startswith(self.tail):
+                word = self.lists.wanted[marked]
+                words.remove(word)
+                return " ".join([word[len(self.tail.replace(_EDGE, "")) :], *words]).encode()
+        return " ".join([""] * self.in_word + words).encode()
