@@ -1,5 +1,6 @@
 """Spreads the batches of a sweep over a Ray cluster. Only the driver writes records."""
 
+import logging
 import os
 import site
 import sys
@@ -136,14 +137,19 @@ def _connection(address: str) -> Iterator[Any]:
         if address == "local":
             ray = _start_local(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         else:
-            import ray  # type: ignore[no-redef]
-
-            try:
-                ray.init(address, logging_level="WARNING")
-            except (OSError, ValueError, RuntimeError) as error:
-                raise ChopChopError(f"cannot reach Ray at {address}: {error}") from error
+            ray = _join(address)
         stack.callback(ray.shutdown)
         yield ray
+
+
+def _join(address: str) -> Any:
+    import ray
+
+    try:
+        ray.init(address, logging_level=logging.WARNING)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise ChopChopError(f"cannot reach Ray at {address}: {error}") from error
+    return ray
 
 
 def _start_local(home: Path) -> Any:
@@ -164,7 +170,7 @@ def _start_local(home: Path) -> Any:
     try:
         import ray
 
-        ray.init("local", include_dashboard=False, logging_level="WARNING")
+        ray.init("local", include_dashboard=False, logging_level=logging.WARNING)
     finally:
         for name in changes.keys() - before.keys():
             del os.environ[name]

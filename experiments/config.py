@@ -130,7 +130,9 @@ def _mode(name: str, entry: dict[str, Any]) -> Mode:
             raise ChopChopError(f"retry must be true or false, not {retry!r}")
         # TOML has no null, so `false` lifts a limit.
         lifted = {f.name for f in dataclasses.fields(Request) if str(f.type).endswith("| None")}
-        options = {k: None if v is False and k in lifted else v for k, v in entry.items()}
+        options: dict[str, Any] = {
+            key: None if value is False and key in lifted else value for key, value in entry.items()
+        }
         Request(prompt="", fence=True, **options)
     except ChopChopError as error:
         raise ChopChopError(f"custom_modes.{name}: {error}") from None

@@ -2,12 +2,13 @@
 
 import dataclasses
 import json
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Self
+from typing import Any, BinaryIO, NamedTuple, Self, get_origin
 
 from chopchop.errors import ChopChopError
 from chopchop.files import decode, plain_lines, read_bytes
@@ -92,6 +93,7 @@ def _record(line: str, where: str) -> Record:
         row = json.loads(line)
         if (version := row.pop("version")) != VERSION:
             raise ChopChopError(f"{where}: a record of version {version!r}; we read {VERSION}")
+        _check_types(row)
         key = Key(*(row.pop(name) for name in Key._fields))
         tries = {int(count): int(tokens) for count, tokens in row.pop("tries").items()}
         return Record(key=key, tries=tries, **row)
@@ -99,6 +101,21 @@ def _record(line: str, where: str) -> Record:
         raise ChopChopError(f"{where}: this is no record of a sweep: it lacks {error}") from None
     except (ValueError, TypeError, AttributeError) as error:
         raise ChopChopError(f"{where}: this is no record of a sweep: {error}") from None
+
+
+def _check_types(row: Mapping[str, Any]) -> None:
+    """An edited file must not turn `"false"` into a success."""
+    for name, kind in (Key.__annotations__ | Record.__annotations__).items():
+        if name == "key" or name not in row:
+            continue
+        if kind is float:
+            fits = type(row[name]) in (int, float) and math.isfinite(row[name])
+        else:
+            fits = isinstance(row[name], dict if get_origin(kind) is Mapping else kind)
+        if not fits:
+            raise ValueError(f"`{name}` cannot be {row[name]!r:.40}")
+    if not all(isinstance(row["config"][name], str) for name in ("kind", "constraint")):
+        raise ValueError("its `config` names no kind and constraint")
 
 
 class RecordFile:

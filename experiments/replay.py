@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from chopchop import Constraint
+from chopchop.cli.progress import Progress
 from chopchop.errors import ChopChopError
 from chopchop.experiments.artifact import recorded_runs
 from chopchop.experiments.benchmark import Benchmark
@@ -62,15 +62,16 @@ def _follow_all(
     name: str, benchmark: Benchmark, runs: Sequence[Record], tokenizer: Any
 ) -> list[Followed]:
     tasks = {task.id: task for task in benchmark.tasks("paper")}
-    constraints = {task.id: benchmark.constraint(task) for task in tasks.values()}
-    # Two TypeScript tasks have left the artifact. All of that kind have one constraint.
-    shared = next(iter(constraints.values())) if name == "typescript" else None
+    if name == "typescript":
+        # Two of these tasks have left the artifact, but all have the same constraint.
+        tasks = dict.fromkeys((run.key.task for run in runs), next(iter(tasks.values())))
+    constraints = {id: benchmark.constraint(tasks[id]) for id in {run.key.task for run in runs}}
     followed = []
-    for number, run in enumerate(runs):
-        if number % 100 == 0:
-            print(f"{name}: {number} of {len(runs)} outputs", file=sys.stderr, flush=True)
-        constraint = shared or constraints[run.key.task]
-        followed.append(follow(constraint, tokenizer, code_of(run.text), run.finished))
+    with Progress(f"replaying {name}") as progress:
+        for number, run in enumerate(runs):
+            progress.update(f"{number} of {len(runs)} outputs")
+            constraint = constraints[run.key.task]
+            followed.append(follow(constraint, tokenizer, code_of(run.text), run.finished))
     return followed
 
 

@@ -107,9 +107,10 @@ class _Job:
                 row.constraint = constraints[task.id]
             except Exception as error:
                 self._record(row, error=_describe(error))
-        groups = []
-        while groups or (groups := [[row for row in self._rows if not row.recorded]]) != [[]]:
-            groups += self._attempt(groups.pop())
+        while rows := [row for row in self._rows if not row.recorded]:
+            groups = [rows]
+            while groups:
+                groups += self._attempt(groups.pop())
 
     def _constraint(self, task: Task, syntax: dict[object, Constraint]) -> Constraint | None:
         match self._mode.constraint:

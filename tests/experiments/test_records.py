@@ -7,7 +7,8 @@ from chopchop.experiments.records import Key, Record, RecordFile, read_records
 
 
 def record(task, **fields):
-    return Record(key=Key("b", "ours", "m", "semantic", 0.5, 0, task), config={}, **fields)
+    config = {"kind": "typescript", "constraint": "semantic"}
+    return Record(key=Key("b", "ours", "m", "semantic", 0.5, 0, task), config=config, **fields)
 
 
 @settings(max_examples=40)
@@ -40,6 +41,8 @@ def test_a_file_that_windows_saved_is_read_and_added_to(tmp_path, encoding):
     [
         (b"my notes", "line 1: this is no record"),
         (b'{"id": 1}', "it lacks 'version'"),
+        (record("a", success="false").line(), "`success` cannot be 'false'"),
+        (record("a", seconds=float("nan")).line(), "`seconds` cannot be nan"),
         (b'{"version":2}\n', "a record of version 2"),
         (record("a").line()[:50] + b"\n" + record("b").line(), "line 1: this is no record"),
         (record("a").line() + record("a", success=True).line(), "line 2: this run already has"),
