@@ -1,9 +1,10 @@
-"""The bytes of each token of a Hugging Face tokenizer.
+"""The bytes of each token of a Hugging Face tokenizer, or of a llama.cpp model.
 
 They come from the tokenizer's tables, because `decode([id])` loses the parts of a character and
-SentencePiece's leading space. Nothing is imported: tokenizers are told apart by their attributes.
+SentencePiece's leading space. Tokenizers are told apart by their attributes, to spare the imports.
 """
 
+import ctypes
 import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -18,6 +19,8 @@ _OTHERWISE = "Use a byte-level BPE or SentencePiece tokenizer, or pass a Vocabul
 
 def read_tokenizer(tokenizer: Any) -> Vocabulary:
     """The vocabulary of `tokenizer`, which holds no reference to it."""
+    if hasattr(tokenizer, "detokenize") and hasattr(tokenizer, "n_vocab"):
+        return _read_llama(tokenizer)
     tokens = _tokens(tokenizer)
     end = getattr(tokenizer, "eos_token_id", None)
     end_tokens = [] if end is None else [end]
@@ -68,7 +71,8 @@ def _is_text(model: Any, piece: int) -> bool:
 def _mistral(inner: Any) -> list[bytes | None]:
     """The tokens of mistral-common's Tekken or SentencePiece tokenizer."""
     if not hasattr(inner, "id_to_byte_piece"):
-        return [_sentence_piece(piece) for piece in inner.vocab()]
+        pieces = {piece: token for token, piece in enumerate(inner.vocab())}
+        return _table(pieces, _sentence_piece, [inner.unk_id])
     special = inner.num_special_tokens
     return [None] * special + [inner.id_to_byte_piece(t) for t in range(special, inner.n_words)]
 
@@ -143,5 +147,30 @@ def _drops_first_space(tokenizer: Any, tokens: Sequence[bytes | None]) -> bool:
     """Decode one word. Several settings decide this, and they differ between backends."""
     for token, data in enumerate(tokens):
         if data and data.startswith(b" ") and data[1:].isalpha():
-            return bool(tokenizer.decode([token]) == data[1:].decode())
+            return bool(tokenizer.decode([token], skip_special_tokens=True) == data[1:].decode())
     return False
+
+
+def _read_llama(llama: Any) -> Vocabulary:
+    """Through the C interface, since `Llama.detokenize` has room for only 32 bytes a token."""
+    import llama_cpp
+
+    vocab = llama_cpp.llama_model_get_vocab(llama.model)
+    text = llama_cpp.LLAMA_TOKEN_ATTR_NORMAL | llama_cpp.LLAMA_TOKEN_ATTR_BYTE
+    buffer = ctypes.create_string_buffer(32)
+
+    def piece(token: int) -> bytes | None:
+        nonlocal buffer
+        while (size := llama_cpp.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, 0)) < 0:
+            buffer = ctypes.create_string_buffer(-size)
+        return buffer.raw[:size] or None
+
+    ids = range(llama.n_vocab())
+    ends = {token for token in ids if llama_cpp.llama_vocab_is_eog(vocab, token)}
+    tokens = [
+        piece(t) if t not in ends and llama_cpp.llama_vocab_get_attr(vocab, t) & text else None
+        for t in ids
+    ]
+    # Decoding drops the space that encoding adds.
+    word = b"".join(tokens[token] or b"" for token in llama.tokenize(b"a", add_bos=False))
+    return Vocabulary(tokens, ends, word == b" a")
