@@ -1,0 +1,59 @@
+"""The constraint that a server's client asks for, by name and with JSON arguments."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from chopchop import ChopChopError, Constraint
+from chopchop.constraint.recipe import Option, Recipe
+
+NAME, ARGUMENTS = "chopchop", "chopchop_arguments"
+
+
+def requested_constraint(fields: Mapping[str, Any] | None) -> Constraint | None:
+    """The constraint that these fields of a request name, if they name one."""
+    fields = fields or {}
+    name, arguments = fields.get(NAME), fields.get(ARGUMENTS, "{}")
+    if name is None and ARGUMENTS not in fields:
+        return None
+    if not isinstance(name, str):
+        raise ChopChopError(f'"{NAME}" must be the name of a constraint')
+    try:
+        return _build(name, arguments if isinstance(arguments, str) else json.dumps(arguments))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ChopChopError(f'"{ARGUMENTS}" is not JSON: {error}') from error
+
+
+# Requests that ask alike share a constraint, and so its warm caches.
+@lru_cache(maxsize=32)
+def _build(name: str, arguments: str) -> Constraint:
+    formats = _formats()
+    names = sorted({*formats, *Recipe.names()})
+    if name not in names:
+        raise ChopChopError(f'no constraint is named "{name}". Known: {", ".join(names)}.')
+    return (formats.get(name) or Recipe.named(name)).from_json(json.loads(arguments))
+
+
+def _formats() -> dict[str, Recipe]:
+    """Lark is not among them, because its `%import` reads files."""
+    return {
+        "json_schema": Recipe(
+            "JSON that a schema admits",
+            lambda schema, ordered=True: Constraint.from_json_schema(schema, ordered=ordered),
+            options=(
+                Option("schema", "a JSON Schema", kind="json", required=True),
+                Option("ordered", "keep the declared order of properties", kind="switch"),
+            ),
+        ),
+        "regex": Recipe(
+            "text that matches a regular expression",
+            lambda pattern: Constraint.from_regex(pattern),
+            options=(Option("pattern", "a regular expression", required=True),),
+        ),
+        "gbnf": Recipe(
+            "text that a GBNF grammar derives",
+            lambda grammar: Constraint.from_gbnf(grammar),
+            options=(Option("grammar", "the text of a GBNF grammar", required=True),),
+        ),
+    }
