@@ -16,9 +16,9 @@ _COLUMNS = (  # noqa: SIM905
 _LEXEME = re.compile(r"""'[^']*'|"[^"]*"|\w+|[<>!]=|<>|\|\||\S""")
 WORDS = (  # noqa: SIM905
     "SELECT FROM WHERE JOIN LEFT RIGHT FULL NATURAL ON USING AS GROUP BY HAVING ORDER LIMIT OFFSET "
-    "UNION ALL EXCEPT INTERSECT WITH DISTINCT AND OR NOT IN LIKE ESCAPE BETWEEN IS NULL EXISTS CASE "
-    "WHEN THEN ELSE END CAST OVER PARTITION FILTER WINDOW ROWS RANGE PRECEDING CURRENT ROW DESC "
-    "COLLATE nocase count max sum rank lag coalesce round rowid T1 T2 T3 0 1 2 7 'x' \"x\" "
+    "UNION ALL EXCEPT INTERSECT WITH DISTINCT AND OR NOT IN LIKE ESCAPE BETWEEN IS NULL EXISTS "
+    "CASE WHEN THEN ELSE END CAST OVER PARTITION FILTER WINDOW ROWS RANGE PRECEDING CURRENT ROW "
+    "DESC COLLATE nocase count max sum rank lag coalesce round rowid T1 T2 T3 0 1 2 7 'x' \"x\" "
     "( ) , . * + - = < ;"
 ).split()
 
@@ -62,10 +62,11 @@ def mutated(random: Random, query: str, schema: Schema) -> str:
     """`query` with one or two lexemes dropped, doubled, swapped, replaced or put in."""
     lexemes = _LEXEME.findall(query)
     names = [spelled(random, name) for table in schema for name in (table, *schema[table])]
-    for _ in range(random.randint(1, 2)):
+    known = {name.lower() for name in names} | {"t1", "t2", "t3", "*"}
+    for _ in range(random.choice([1, 1, 2])):
         here, there = random.randrange(len(lexemes)), random.randrange(len(lexemes))
         other = random.choice(random.choice([names, names, WORDS, lexemes]))
-        match random.randrange(6):
+        match random.randrange(12):
             case 0 if len(lexemes) > 1:
                 del lexemes[here]
             case 1:
@@ -74,8 +75,14 @@ def mutated(random: Random, query: str, schema: Schema) -> str:
                 lexemes[here], lexemes[there] = lexemes[there], lexemes[here]
             case 3:
                 lexemes[here:here] = lexemes[there : there + random.randint(2, 5)]
-            case _:
+            case 4:
                 lexemes[here] = other
+            case 5:
+                call = random.choice(["max", "count", "abs"])
+                lexemes[here : here + 1] = [call, "(", lexemes[here], ")"]
+            case _:  # One name for another keeps the syntax, and so tests the pruners.
+                named = [i for i, text in enumerate(lexemes) if text.lower() in known] or [here]
+                lexemes[random.choice(named)] = random.choice([*names, "T1", "T2", "*", "1"])
     return " ".join(lexemes)
 
 

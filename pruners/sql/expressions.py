@@ -41,8 +41,8 @@ def expression(node: Any, scope: Scope) -> Any:
             return node.map(lambda child: expression(child, scope))
         case ast.Literal() | ast.NullTest():
             return node
-        case ast.Binary(operator, right):
-            return ast.Binary(operator, expression(right, scope))
+        case ast.Binary(operator, right) | ast.Signed(operator, right):
+            return type(node)(operator, expression(right, scope))
         case ast.Column(name):
             return ast.Column(_column(name, scope))
         case ast.Quoted(name):
@@ -59,8 +59,8 @@ def expression(node: Any, scope: Scope) -> Any:
             return type(node)(negation, *[expression(operand, scope) for operand in operands])
         case _ if scope.stack <= 0:
             return refuse(TOO_DEEP)
-        case ast.Unary(operator, operand):
-            return ast.Unary(operator, expression(operand, scope.deeper(2)))
+        case ast.Negation(operand):
+            return ast.Negation(expression(operand, scope.deeper(2)))
         case ast.Parenthesized(inner):
             return ast.Parenthesized(expression(inner, scope.deeper(3)))
         case ast.InList(negation, members):

@@ -47,7 +47,7 @@ def quote(name: str, mark: str = '"') -> str:
 
 def spellings(names: Iterable[str]) -> frozenset[str]:
     """Every lexeme that spells one of the keys, but for letter case."""
-    words = []
+    words: list[str] = []
     for name in names:
         words += quote(name), quote(name, "`")
         if "]" not in name:

@@ -136,10 +136,10 @@ def core(node: Any, outer: Scope, width: Count | None, may_recurse: bool) -> Any
     quantifier, columns, clause, where, grouping, windows = node.children
     tables = outer.tables
     scope = Scope(tables, None, outer, outer.stack, aggregates=True, windows=True)
-    if width is None:
+    if width is None or width.most is None:
         columns = results.results(columns, scope)
     else:
-        columns = results.counted_results(columns, scope, results.Tally(*width), width)
+        columns = results.counted_results(columns, scope, results.Tally(width.least, width.most), width)
     if (chosen := done(columns)) is None:
         return ast.Core(quantifier, columns, clause, where, grouping, windows)
 

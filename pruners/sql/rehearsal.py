@@ -43,6 +43,7 @@ _TEXTS: Mapping[Any, tuple[str, ...]] = MappingProxyType(
         ast.Limit: ("LIMIT _",),
         ast.NamedWindow: ("_", "AS _"),
         ast.Natural: ("NATURAL _", "_"),
+        ast.Negation: ("NOT _",),
         ast.On: ("ON _",),
         ast.Order: ("ORDER BY _,",),
         ast.Otherwise: ("ELSE _",),

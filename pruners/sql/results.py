@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from chopchop import Cons, Nil, done, pruner, refuse
+from chopchop import Cons, Join, Leaf, Nil, done, fold, pruner, refuse
 from chopchop.pruners.sql import expressions, facts
 from chopchop.pruners.sql.functions import Count
 from chopchop.pruners.sql.names import any_name, read, spellings
@@ -74,11 +74,13 @@ def counted_results(node: Any, scope: Scope, tally: Tally, width: Count) -> Any:
 def counted_result(node: Any, scope: Scope, tally: Tally) -> Any:
     too_wide = "this would make too many result columns"
     match node:
-        case ast.Item(expr, alias) if tally.has_star or tally.starred:
-            expr = beside_star(expr, scope if tally.room > 1 else scope.detached())
+        case ast.Item(expr, alias):
+            expr = expressions.expression(expr, scope)
+            if tally.has_star:
+                expr = few_columns(expr, tally.most - 1 - len(tally.references), None)
+            elif tally.starred:
+                expr = few_columns(expr, tally.room - 1, tally.starred)
             return ast.Item(expr, expressions.new_names(alias))
-        case ast.Item():
-            return results(node, scope)
         case ast.Star() if not tally.has_star and not tally.starred:
             return node if len(tally.references) <= tally.most else refuse(too_wide)
         case ast.TableStar(label) if not tally.has_star:
@@ -91,12 +93,33 @@ def counted_result(node: Any, scope: Scope, tally: Tally) -> Any:
 
 
 @pruner
-def beside_star(node: Any, scope: Scope) -> Any:
-    """An expression that names no column, but for its first operand, which may be one."""
+def few_columns(node: Any, most: int, labels: frozenset[str] | None) -> Any:
+    """At most that many columns: those of `labels`, or with None, any."""
+    why = "the star beside this column would have to stand for too many columns"
     match node:
-        case ast.Expr(first, operations):
-            operations = expressions.expression(operations, scope.detached())
-            return ast.Expr(beside_star(first, scope), operations)
+        case ast.Qualified(label, name) if most == 0 and labels:
+            return ast.Qualified(
+                label.excluding(spellings(labels), ignore_case=True, why=why), name
+            )
         case ast.Column() | ast.Quoted() | ast.Qualified():
-            return expressions.expression(node, scope)
-    return expressions.expression(node, scope.detached())
+            return node if most or labels else refuse(why)
+        case Leaf():
+            return node
+    children = []
+    for child in node.children:
+        children.append(few_columns(child, most, labels))
+        if finished := done(children[-1]):
+            most -= _count(finished, labels)
+    return type(node)(*children)
+
+
+@fold
+def _count(tree: Any, labels: frozenset[str] | None) -> int:
+    match tree:
+        case ast.Qualified(label):
+            return labels is None or read(label.text) in labels
+        case ast.Column() | ast.Quoted():
+            return labels is None
+        case Join():
+            return sum(_count(child, labels) for child in tree.children)
+    return 0

@@ -215,7 +215,8 @@ class Scope:
                 kind = "an aggregate" if alias.has_aggregate else "a result column"
                 kind = "a window function" if alias.has_window else kind
                 return f'"{name}" stands for {kind}, and cannot be used here'
-            scope, in_reach = scope.outer, in_reach and scope.reach == "all"
+            in_reach &= scope.reach == "all"
+            scope = scope.outer
         catalog, (readable, _, is_open) = self.tables.catalog, self.visible
         real = {*catalog.having, *self.coined, *readable} if is_open else readable
         ambiguous = self.frame.ambiguous - self.frame.barred if self.frame else NO_NAMES

@@ -90,7 +90,7 @@ def _number(operand: Any) -> int | None:
     match operand:
         case ast.Expr(first, operations) | ast.Parenthesized(ast.Expr(first, operations)):
             return _position([first, *operations])
-        case ast.Unary(sign, inner) if sign.terminal == "SIGN":
+        case ast.Signed(sign, inner) if sign.terminal == "SIGN":
             number = _number(inner)
             return -number if number and sign.text == "-" else number
         case ast.Literal(leaf) if found := _INTEGER.fullmatch(leaf.text):
@@ -149,9 +149,8 @@ def _result_names(core: Any, tables: Tables) -> Iterator[str]:
 def _result_copies(core: Any, tables: Tables) -> Iterator[Pattern]:
     frame = facts.frame_of(core.children[2], tables)
     for result in facts.results_of(core, tables):
-        if result.expr and not isinstance(result.expr.children[0], ast.Column):
-            if copy := _copy(result.expr, frame):
-                yield copy
+        if copy := _copy(result.expr, frame):
+            yield copy
 
 
 @fold
