@@ -1,0 +1,252 @@
+"""Which types may stand for which, and which may be compared."""
+
+from __future__ import annotations
+
+from .types import (
+    ANY,
+    CALL,
+    NEVER,
+    NULLISH,
+    NUMBER,
+    SOMETHING,
+    STRING,
+    UNDEFINED,
+    UNINFERRED,
+    UNKNOWN,
+    VOID,
+    Array,
+    Between,
+    Function,
+    Iterates,
+    Literal,
+    Member,
+    Named,
+    Object,
+    Primitive,
+    Signature,
+    Tuple,
+    Type,
+    Union,
+    Variable,
+    defined,
+    either,
+    high,
+    low,
+    members,
+)
+
+_MAX_ASSUMED = 12
+"""How deep two interfaces are unfolded before they are taken to differ."""
+
+
+def assignable(source: Type, target: Type) -> bool:
+    return source is target or _Relation(any_fits=True).holds(source, target)
+
+
+def subtype(source: Type, target: Type) -> bool:
+    """Assignable, and not thanks to an `any` in `source`."""
+    return source is target or _Relation(any_fits=False).holds(source, target)
+
+
+def comparable(left: Type, right: Type) -> bool:
+    """Whether `tsc` is sure to find that the two overlap."""
+
+    def cases(type_: Type) -> frozenset[Type]:
+        return members(type_) if low(type_) is NEVER else frozenset((low(type_),))
+
+    return all(
+        any(overlap(x, y) for x in members(one) for y in members(other))
+        for one in cases(left)
+        for other in cases(right)
+    )
+
+
+def overlap(left: Type, right: Type) -> bool:
+    return assignable(left, right) or assignable(right, left)
+
+
+def best(*types: Type) -> Type:
+    """Their union, less the arrays that another of them covers: `[[1], []]` is a `number[][]`."""
+    whole = either(*types)
+    arrays = [member for member in members(whole) if isinstance(member, Array | Tuple)]
+    if len(arrays) < 2 or type(whole) is Between:
+        return whole
+    covered = {a for a in arrays for b in arrays if subtype(a, b) and not subtype(b, a)}
+    return either(*members(whole) - covered)
+
+
+def element_of(type_: Type) -> Type | None:
+    """What iterating over a value yields, or `None` if it cannot be iterated over."""
+    match type_:
+        case Array(element) | Iterates(element):
+            return element
+        case Tuple(elements):
+            return either(*elements)
+        case Literal("string") | Primitive("string"):
+            return STRING
+        case Primitive("any"):
+            return ANY
+        case Named(interface, arguments):
+            return next(filter(None, map(element_of, interface.bases(arguments))), None)
+        case Union(alternatives):
+            found = [element for each in alternatives if (element := element_of(each))]
+            return either(*found) if len(found) == len(alternatives) else None
+        case Between(least, most):
+            one, other = element_of(least), element_of(most)
+            return one and other and (one if one == other else Between(low(one), high(other)))
+    return None
+
+
+def as_array(type_: Type) -> Array | None:
+    """The array whose members a value of this type has."""
+    match type_:
+        case Array():
+            return type_
+        case Tuple(elements):
+            return Array(either(*elements))
+        case Named(interface, arguments):
+            return next(filter(None, map(as_array, interface.bases(arguments))), None)
+    return None
+
+
+def shape_of(type_: Type) -> Object | None:
+    match type_:
+        case Object():
+            return type_
+        case Named(interface, arguments):
+            return interface.shape(arguments)
+    return None
+
+
+def overloads_of(type_: Type, kind: str = CALL) -> tuple[Signature, ...]:
+    if shape := shape_of(type_):
+        type_ = dict(shape.fields).get(kind, Member(NEVER)).type
+    elif kind != CALL:
+        return ()
+    return type_.overloads if isinstance(type_, Function) else ()
+
+
+class _Relation:
+    """Where it is unsure it says no, so it may refuse what `tsc` accepts, never the reverse."""
+
+    __slots__ = ("_any_fits", "_assumed")
+
+    def __init__(self, any_fits: bool) -> None:
+        self._any_fits = any_fits
+        self._assumed: tuple[tuple[Type, Type], ...] = ()
+
+    def holds(self, source: Type, target: Type) -> bool:
+        if source is UNINFERRED:
+            return False
+        if source == target:
+            return True
+        source, target = high(source), low(target)
+        if target is ANY or target is UNKNOWN or source is NEVER or type(target) is Variable:
+            return True
+        if source is ANY or type(source) is Variable:
+            return self._any_fits and target is not NEVER
+        if type(source) is Union:
+            return all(self.holds(member, target) for member in source.members)
+        match target:
+            case Union(alternatives):
+                return source in alternatives or any(self.holds(source, t) for t in alternatives)
+            case Primitive(name):
+                if type(source) is Literal:
+                    return source.base == name
+                return source is target or (source is UNDEFINED and target is VOID)
+            case Literal(base, value):
+                return type(source) is Literal and (source.base, source.value) == (base, value)
+            case Array(element):
+                array = as_array(source)
+                return array is not None and self.holds(array.element, element)
+            case Tuple(elements):
+                return (
+                    type(source) is Tuple
+                    and len(source.elements) == len(elements)
+                    and all(map(self.holds, source.elements, elements))
+                )
+            case Iterates(element):
+                found = element_of(source)
+                return found is not None and self.holds(found, element)
+            case Function(overloads):
+                offered = overloads_of(source)
+                return len(offered) == 1 and all(self._signature(offered[0], t) for t in overloads)
+            case Named():
+                return self._named(source, target)
+            case Object():
+                return self._object(source, target)
+        return False
+
+    def _signature(self, source: Signature, target: Signature) -> bool:
+        if source.variables or target.variables:
+            return source == target
+        if target.rest is None and source.required > len(target.parameters):
+            return False
+        for position in range(max(len(source.parameters), len(target.parameters)) + 1):
+            taken, given = source.at(position), target.at(position)
+            # Turned around, an `any` is on the side where it always fits.
+            if taken and given and not (self.holds(given, taken) or given is ANY):
+                return False
+        if target.guards and not (source.guards and self.holds(source.guards, target.guards)):
+            return False
+        if target.returns is VOID:
+            return source.returns is not UNINFERRED
+        return self.holds(source.returns, target.returns)
+
+    def _named(self, source: Type, target: Named) -> bool:
+        if target.interface.standard:
+            # The library here is a part of the real one, so its interfaces go by name alone.
+            if type(source) is not Named:
+                return False
+            if source.interface is target.interface:
+                return all(map(self.holds, source.arguments, target.arguments))
+            bases = source.interface.bases(source.arguments)
+            return any(self.holds(base, target) for base in bases)
+        if (source, target) in (assumed := self._assumed):
+            return True
+        self._assumed = (*assumed, (source, target))
+        holds = (
+            len(assumed) < _MAX_ASSUMED
+            and all(self.holds(source, base) for base in target.interface.bases(target.arguments))
+            and self._object(source, target.interface.shape(target.arguments))
+        )
+        self._assumed = assumed
+        return holds
+
+    def _object(self, source: Type, target: Object) -> bool:
+        if target == SOMETHING:
+            return source is not UNKNOWN and not members(source) & NULLISH
+        if (shape := shape_of(source)) is None:
+            return False
+        fields = dict(shape.fields)
+        for name, wanted in target.fields:
+            if (found := fields.get(name)) is None:
+                if not wanted.optional or name in OBJECT_MEMBERS or shape.key:
+                    return False
+            elif found.optional > wanted.optional or not self.holds(found.type, wanted.type):
+                return False
+        if target.entry is None:
+            # A type whose members are all optional must share one with what is assigned to it.
+            return not fields or any(name in fields for name, _ in target.fields)
+        if type(source) is Named and shape.key not in (STRING, target.key):
+            return False
+        entries = [defined(m.type) if m.optional else m.type for m in fields.values()]
+        if shape.entry is not None:
+            entries.append(shape.entry)
+        elif target.key is NUMBER:
+            entries = [m.type for name, m in fields.items() if not name.isalpha()]
+        return all(self.holds(entry, target.entry) for entry in entries)
+
+
+OBJECT_MEMBERS = frozenset(
+    [
+        "constructor",
+        "toString",
+        "toLocaleString",
+        "valueOf",
+        "hasOwnProperty",
+        "isPrototypeOf",
+        "propertyIsEnumerable",
+    ]
+)
+"""What every object inherits."""

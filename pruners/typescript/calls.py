@@ -1,0 +1,337 @@
+"""Calls: choosing an overload, and inferring its type parameters from the arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from . import checker, signatures
+from .assignability import as_array, assignable, element_of, overloads_of, shape_of, subtype
+from .members import receiver, skippable
+from .narrowing import grown, guarded, narrowed
+from .scopes import Scope, joined
+from .syntax import ast
+from .types import (
+    ANY,
+    CONSTRUCT,
+    GROWS,
+    NEVER,
+    NUMBER,
+    OWED,
+    UNKNOWN,
+    Array,
+    Between,
+    Function,
+    Iterates,
+    Literal,
+    Named,
+    Object,
+    Primitive,
+    Signature,
+    Tuple,
+    Type,
+    Union,
+    Variable,
+    base,
+    between,
+    contains,
+    described,
+    either,
+    members,
+    only,
+    substituted,
+    widened,
+)
+from .values import IllTyped, Tree, judgement
+from .wants import ANYTHING, ITERABLE, Form, Typed, Want
+
+Overloads = tuple[Signature, ...]
+Relation = Callable[[Type, Type], bool]
+
+_UNCHECKED = (Signature((), 0, ANY, ANY),)
+
+
+def callee(typed: Typed) -> Overloads:
+    if typed.type is OWED:
+        return _UNCHECKED
+    if typed.type is GROWS:
+        return (Signature((), 0, ANY, NUMBER),)
+    if typed.form & Form.LAMBDA:
+        raise IllTyped("a function may not be called where it is written")
+    type_ = receiver(typed)
+    if overloads := (_UNCHECKED if type_ is ANY else overloads_of(type_)):
+        return overloads
+    raise IllTyped(lambda: f"{typed} is {described(type_)}, which cannot be called")
+
+
+def constructors(class_: Typed, given: tuple[Type, ...] | None) -> Overloads:
+    overloads = overloads_of(class_.type, CONSTRUCT)
+    if given is not None:
+        overloads = tuple(
+            instantiated(overload, dict(zip(overload.variables, given, strict=True)))
+            for overload in overloads
+            if len(overload.variables) == len(given)
+        )
+    if not overloads:
+        raise IllTyped(f"{class_} cannot be constructed like this")
+    return overloads
+
+
+def instantiated(signature: Signature, chosen: dict[Variable, Type]) -> Signature:
+    if not signature.variables:
+        return signature
+    return replace(signature.map(lambda part: substituted(part, chosen)), variables=())
+
+
+def call(function: Typed, arguments: Tree, context: Type | None) -> Typed:
+    overloads = callee(function)
+    signature, given, scope = resolved(
+        arguments, overloads, function.scope, guide(overloads, context)
+    )
+    owner = function.reference.owner if function.reference else None
+    tested = None
+    if function.type is OWED:
+        assert function.reference and scope.owed is not None
+        scope = scope.owing(scope.owed | {str(function.reference.path[0])})
+    elif function.type is GROWS:
+        assert owner and owner.reference
+        for argument in given:
+            scope = grown(scope, owner.reference, argument.type)
+    elif (guard := signature.guards) and signature.guards_this and owner:
+        tested = narrowed(scope, owner, lambda type_: between(guard, type_)), scope
+    elif guard and given and not signature.guards_this:
+        tested = guarded(scope, given[0], guard)
+    if function.unless_skipped:
+        skipped = skippable(function, signature.returns)
+        return Typed(skipped, scope, Form.ACCESS, unless_skipped=signature.returns)
+    return Typed(signature.returns, scope, Form.ACCESS, branches=tested)
+
+
+def guide(overloads: Overloads, context: Type | None) -> Type | None:
+    """The context of a call, where it can matter."""
+    return context if any(overload.variables for overload in overloads) else None
+
+
+@judgement
+def resolved(
+    arguments: Tree, overloads: Overloads, scope: Scope, context: Type | None
+) -> tuple[Signature, tuple[Typed, ...], Scope]:
+    """As `tsc` does: the first overload that fits without the help of `any`, else the first."""
+    trees = list(arguments)
+    fitting = [s for s in overloads if s.required <= len(trees) and _has_room(s, trees)]
+    failure = IllTyped(lambda: f"{overloads[-1]} does not take {len(trees)} argument(s)")
+    settled: dict[Tree, tuple[Type, ...]] = {}
+    for relation in (subtype, assignable)[len(overloads) == 1 :]:
+        for signature in fitting:
+            attempt = _Attempt(signature, scope, context)
+            try:
+                attempt.take_values(trees, relation)
+                return attempt.take_functions(trees, relation, settled)
+            except IllTyped as error:
+                failure = IllTyped(error.why)
+    raise failure
+
+
+def _has_room(signature: Signature, trees: Sequence[Tree]) -> bool:
+    if any(isinstance(tree, ast.Spread) for tree in trees[: len(signature.parameters)]):
+        return False
+    return signature.rest is not None or len(trees) <= len(signature.parameters)
+
+
+def viable(
+    overloads: Overloads, trees: Sequence[Tree], scope: Scope, context: Type | None
+) -> Overloads:
+    """The overloads that the first arguments leave."""
+    kept, failure = [], IllTyped("no overload takes these arguments")
+    for signature in (s for s in overloads if _has_room(s, trees)):
+        try:
+            _Attempt(signature, scope, context).take_values(trees, assignable)
+            kept.append(signature)
+        except IllTyped as error:
+            failure = IllTyped(error.why)
+    if not kept:
+        raise failure
+    return tuple(kept)
+
+
+def next_argument(
+    overloads: Overloads, trees: Sequence[Tree], position: int, scope: Scope, context: Type | None
+) -> Type:
+    """What the argument after `trees` may be. A parameter that a later one decides is `any`."""
+    values, function = [], []
+    for signature in overloads:
+        if (parameter := signature.at(position)) is None:
+            continue
+        if signature.variables:
+            attempt = _Attempt(signature, scope, context)
+            attempt.take_values(trees, assignable)
+            later = signature.parameters[position + 1 :]
+            for variable in signature.variables:
+                if _is_function(parameter) and any(_mentions(t, variable) for t in later):
+                    attempt.fixed[variable] = ANY
+            parameter = attempt.context_of(parameter, len(signature.parameters) + 4)
+        values.append(only(parameter, lambda member: not isinstance(member, Function)))
+        function = [m for m in members(parameter) if isinstance(m, Function)] or function
+    if not values:
+        raise IllTyped(lambda: f"{overloads[-1]} takes no more arguments")
+    return either(*values, *function)
+
+
+def _is_function(type_: Type) -> bool:
+    return any(isinstance(member, Function) for member in members(type_))
+
+
+def _mentions(type_: Type, variable: Variable) -> bool:
+    return contains(type_, variable.__eq__)
+
+
+@dataclass(slots=True)
+class _Attempt:
+    """One overload, tried on the arguments: first the values, then the functions."""
+
+    signature: Signature
+    scope: Scope
+    context: Type | None
+    hints: dict[Variable, list[Type]] = field(default_factory=dict)
+    """What the type wanted of the result suggests."""
+    found: dict[Variable, list[Type]] = field(default_factory=dict)
+    fixed: dict[Variable, Type] = field(default_factory=dict)
+    """Those that a function's parameters have been typed by."""
+    given: list[Typed] = field(default_factory=list)
+
+    def take_values(self, trees: Sequence[Tree], relation: Relation) -> None:
+        variables = self.signature.variables
+        self.hints, self.found = ({variable: [] for variable in variables} for _ in range(2))
+        if self.context and variables:
+            _infer(self.context, self.signature.returns, self.hints)
+        for position, tree in enumerate(trees):
+            parameter = self.signature.at(position) or NEVER
+            if isinstance(tree, ast.Lambda):
+                self.given.append(Typed(NEVER, self.scope))
+                if variables and (expected := signatures.expected(parameter)):
+                    annotations = signatures.annotations(tree, self.scope)
+                    for annotated, wanted in zip(annotations, expected.parameters, strict=False):
+                        _infer(annotated or NEVER, wanted, self.found)
+                continue
+            if isinstance(tree, ast.Spread):
+                whole = checker.checked(tree.children[0], self.scope, ITERABLE)
+                given = Typed(element_of(whole.type) or NEVER, whole.scope)
+            else:
+                context = Want("", self.context_of(parameter, 0)).context
+                given = ANYTHING.check(checker.typed(tree, self.scope, context))
+            self.given.append(given)
+            self.scope = given.scope
+            if variables:
+                _infer(given.type, parameter, self.found)
+        self._check(relation, self._choices(final=False))
+
+    def take_functions(
+        self, trees: Sequence[Tree], relation: Relation, settled: dict[Tree, tuple[Type, ...]]
+    ) -> tuple[Signature, tuple[Typed, ...], Scope]:
+        for position, tree in enumerate(trees):
+            if isinstance(tree, ast.Lambda):
+                parameter = self.signature.at(position) or NEVER
+                annotations = signatures.annotations(tree, self.scope)
+                context = self.context_of(parameter, len(annotations) * (None in annotations))
+                # `tsc` types the parameters once, by the first overload that gets this far.
+                if None in annotations and (expected := signatures.expected(context)):
+                    types = expected.parameters[: len(annotations)]
+                    if settled.setdefault(tree, types) != types:
+                        raise IllTyped("the parameters of this function fit no overload")
+                given = checker.typed(tree, self.given[position].scope, context)
+                self.given[position] = given
+                self.scope = self.scope.owing(joined(self.scope, given.scope).owed)
+                _infer(given.type, parameter, self.found)
+        return self._check(relation, self._choices(final=True)), tuple(self.given), self.scope
+
+    def context_of(self, parameter: Type, typed_by_it: int) -> Type:
+        """The parameter as an argument sees it, whose first parameters it has to type."""
+        if not self.signature.variables:
+            return parameter
+        if expected := signatures.expected(parameter):
+            for variable in self.signature.variables:
+                needed = any(_mentions(t, variable) for t in expected.parameters[:typed_by_it])
+                if needed and variable not in self.fixed:
+                    self.fixed[variable] = widened(self._choice(variable) or UNKNOWN)
+        hinted = {variable: either(*hints) for variable, hints in self.hints.items() if hints}
+        return substituted(parameter, hinted | self.fixed)
+
+    def _choice(self, variable: Variable) -> Type | None:
+        found = self.found[variable]
+        if not found:
+            return either(*self.hints[variable]) if self.hints[variable] else None
+        if all(isinstance(t, Literal) for t in found) and len(set(map(base, found))) == 1:
+            found = [either(*found)]
+        covering = (t for t in found if all(assignable(other, widened(t)) for other in found))
+        return ANY if ANY in found else next(covering, found[0])
+
+    def _choices(self, final: bool) -> dict[Variable, Type]:
+        chosen = {}
+        for variable in self.signature.variables:
+            choice = self.fixed.get(variable) or self._choice(variable)
+            if (
+                choice
+                and variable not in members(self.signature.returns)
+                and self._is_bare(variable)
+            ):
+                choice = widened(choice)
+            if choice or final:
+                chosen[variable] = choice or UNKNOWN
+        return chosen
+
+    def _is_bare(self, variable: Variable) -> bool:
+        """Whether it is the whole type of a parameter, so that a literal for it widens."""
+        parameters = (*self.signature.parameters, self.signature.rest or NEVER)
+        return any(variable in members(parameter) for parameter in parameters)
+
+    def _check(self, relation: Relation, chosen: dict[Variable, Type]) -> Signature:
+        signature = instantiated(self.signature, chosen)
+        for position, given in enumerate(self.given):
+            parameter = signature.at(position) or NEVER
+            if not relation(given.type, parameter):
+                Want("this argument", parameter).check(given)
+                raise IllTyped("no overload takes these arguments")
+        return signature
+
+
+def _infer(source: Type, target: Type, found: dict[Variable, list[Type]]) -> None:
+    """Note what each type parameter in `target` stands for, if `source` is to fit it."""
+
+    def pairwise(sources: Iterable[Type], targets: Iterable[Type]) -> None:
+        for one, other in zip(sources, targets, strict=False):
+            _infer(one, other, found)
+
+    if source is NEVER or not found:
+        return
+    match target:
+        case Variable():
+            if target in found and not contains(source, lambda part: isinstance(part, Variable)):
+                found[target].append(source)
+        case Union(alternatives):
+            rest = only(source, lambda m: not (isinstance(m, Primitive) and m in alternatives))
+            shaped = [a for a in alternatives if not isinstance(a, Variable | Primitive)]
+            for alternative in sorted(shaped, key=str):
+                fits = only(rest, lambda m: m is not ANY and assignable(m, alternative))  # noqa: B023
+                _infer(fits, alternative, found)
+            bare = only(rest, lambda m: m is ANY or not any(assignable(m, a) for a in shaped))
+            pairwise([bare], (a for a in alternatives if isinstance(a, Variable)))
+        case Iterates(element) if source is not ANY and (given := element_of(source)):
+            if given is NEVER and element in found and isinstance(element, Variable):
+                found[element].append(NEVER)
+            _infer(given, element, found)
+        case _ if isinstance(source, Union | Between):
+            pairwise(sorted(members(source), key=str), [target] * len(members(source)))
+        case Array(element) if array := as_array(source):
+            _infer(array.element, element, found)
+        case Tuple(elements) if isinstance(source, Tuple):
+            pairwise(source.elements, elements)
+        case Named(interface, arguments) if isinstance(source, Named):
+            pairwise(source.arguments if source.interface is interface else (), arguments)
+        case Function([wanted]) if len(offered := overloads_of(source)) == 1:
+            pairwise([offered[0].returns], [wanted.returns])
+            pairwise(filter(None, [offered[0].guards]), filter(None, [wanted.guards]))
+        case Object(fields, _, entry) if shape := shape_of(source):
+            given_fields = dict(shape.fields)
+            for name, member in fields:
+                pairwise([given_fields[name].type] if name in given_fields else (), [member.type])
+            pairwise([either(*shape.parts())], filter(None, [entry]))

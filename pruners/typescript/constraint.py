@@ -1,0 +1,64 @@
+"""`well_typed()`: the grammar and the pruners, put together."""
+
+from __future__ import annotations
+
+from chopchop import ChopChopError, Constraint, Grammar, Limits
+
+from . import (
+    checker,  # noqa: F401  # The folds import one another, and this one must load first.
+    flow,
+)
+from .library import Library
+from .names import NO_NAMES
+from .pruning.program import Progress, program
+from .scopes import Binding, Facts, Scope
+from .syntax import GRAMMAR, ast
+from .values import Tree
+
+
+def grammar() -> Grammar:
+    """The syntax alone: `Constraint(grammar())` checks no names and no types."""
+    return GRAMMAR
+
+
+def well_typed(
+    declarations: str = "",
+    defines: str | None = None,
+    *,
+    forward_calls: bool = True,
+    limits: Limits = Limits(),  # noqa: B008
+) -> Constraint:
+    """The TypeScript programs that `tsc --strict` accepts, of those in docs/typescript.md.
+
+    `declarations` is an API that they may use, as in a `.d.ts` file. `defines` is the signature of
+    a function that they must define, such as `"function area(r: number): number"`. Without
+    `forward_calls` a function must be declared before it is called, so that an unknown name is
+    always refused at its first impossible letter.
+    """
+    for name, text in (("declarations", declarations), ("defines", defines or "")):
+        if not isinstance(text, str):
+            raise ChopChopError(f"{name} must be TypeScript in a string, not {text!r}")
+    library = Library(declarations)
+    names = NO_NAMES
+    for name, type_ in library.values.items():
+        names = names.add(Binding(name, 0, type_))
+    start = Progress(Scope(library, names, 0, Facts()), flow.Site(0, may_owe=forward_calls))
+    if defines is not None:
+        start = _requiring(defines, start)
+    return Constraint(GRAMMAR, lambda space: program(space, start), limits=limits)
+
+
+def _requiring(defines: str, start: Progress) -> Progress:
+    text = defines.strip().removesuffix(";").removesuffix("{").rstrip()
+    text = text if text.split()[:1] == ["function"] else f"function {text}"
+    text += "\n{ throw 0; }"
+    if mistake := Constraint(GRAMMAR, lambda space: program(space, start)).explain(text):
+        raise ChopChopError(f"defines: {mistake}")
+    function: Tree
+    function, rest = GRAMMAR.parse(text).children
+    if not isinstance(rest, ast.Nothing) or function.children[1].children[1] is None:
+        raise ChopChopError(
+            "defines must be one signature with its return type, such as "
+            f'"function area(r: number): number", not {defines!r}'
+        )
+    return Progress(start.after(function).scope, start.site, required=function)

@@ -1,0 +1,319 @@
+"""What a finished statement does: the scope after it, and where else control may go."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from . import bindings, checker, signatures
+from .assignability import as_array, best, element_of, shape_of
+from .circularity import check_inference
+from .narrowing import branches, equality
+from .operators import CONTAINER
+from .scopes import Binding, Scope, joined, met
+from .syntax import ast
+from .types import (
+    NEVER,
+    NULL,
+    NUMBER,
+    STRING,
+    UNDEFINED,
+    VOID,
+    Function,
+    Iterates,
+    Type,
+    is_unit,
+    only,
+    regular,
+)
+from .values import IllTyped, Tree, Value, judgement, value
+from .wants import ANYTHING, CONDITION, DISCARDED, Form, Overlapping, Present, Typed, Want
+
+_MAX_ROUNDS = 8
+
+
+@value
+class Site(Value):
+    """Where a statement stands."""
+
+    depth: int
+    """That of the names which it declares."""
+    returns: Want | None = None
+    annotated: bool = False
+    """Whether the function around it has a return type."""
+    jumps: frozenset[str] = frozenset()
+    may_owe: bool = False
+    """Whether a function that is declared here may call one that is declared later."""
+
+    def nested(self, scope: Scope, *jumps: str) -> Site:
+        return Site(scope.depth + 1, self.returns, self.annotated, self.jumps.union(jumps))
+
+
+class Flow(NamedTuple):
+    scope: Scope
+    breaks: Scope | None = None
+    continues: Scope | None = None
+    returns: Type | None = None
+    leaves: bool = False
+    """It has a `return` without a value."""
+    has_returned: bool = False
+    """Some `return` in it can be reached."""
+
+    def beside(self, other: Flow, scope: Scope) -> Flow:
+        """The ways out of both, and `scope` as the way on."""
+        returns = self.returns or other.returns
+        if self.returns and other.returns:
+            returns = best(self.returns, other.returns)
+        return Flow(
+            scope,
+            met(self.breaks, other.breaks),
+            met(self.continues, other.continues),
+            returns,
+            self.leaves or other.leaves,
+            self.has_returned or other.has_returned,
+        )
+
+    def back_in(self, outer: Scope) -> Flow:
+        if self.scope.names is outer.names:
+            return self
+        jumps = (scope and scope.back_in(outer) for scope in (self.breaks, self.continues))
+        return Flow(self.scope.back_in(outer), *jumps, *self[3:])  # type: ignore[arg-type]
+
+
+@judgement
+def through(tree: Tree, scope: Scope, site: Site) -> Flow:
+    """The flow through a statement, or a list of them."""
+    match tree:
+        case ast.Then(before, last):
+            first = through(before, scope, site)
+            second = through(last, first.scope, site)
+            # A jump knows only the names of its block that were declared before it.
+            second = second._replace(
+                breaks=second.breaks and second.breaks.back_in(scope),
+                continues=second.continues and second.continues.back_in(scope),
+            )
+            return first.beside(second, second.scope)
+        case ast.Evaluate(expression):
+            return Flow(checker.checked(expression, scope, DISCARDED).scope)
+        case ast.Variables(kind, variables):
+            for variable in variables:
+                scope = bindings.variable(variable, scope, site.depth, kind.text == "let")
+            return Flow(scope)
+        case ast.Return(expression):
+            given = checker.checked(expression, scope, returned(site))
+            return Flow(given.scope.unreachable(), returns=given.type, has_returned=scope.reachable)
+        case ast.If(condition, then, otherwise):
+            yes, no = tested(condition, scope)
+            one, other = enclosed(then, yes, site), enclosed(otherwise, no, site)
+            return one.beside(other, joined(one.scope, other.scope))
+        case ast.Block():
+            return enclosed(tree, scope, site)
+        case ast.Loop(header, body):
+            return looped(unbraced(body), header, scope, site)
+        case ast.Function(name, head, body):
+            return Flow(_function(name, head, body, scope, site))
+        case ast.Leave():
+            returned(site).require(UNDEFINED, "a bare `return`")
+            return Flow(scope.unreachable(), leaves=True, has_returned=scope.reachable)
+        case ast.Throw(expression):
+            return Flow(checker.checked(expression, scope, ANYTHING).scope.unreachable())
+        case ast.Jump(word) if word.text == "break":
+            return Flow(scope.unreachable(), breaks=scope)
+        case ast.Jump():
+            return Flow(scope.unreachable(), continues=scope)
+        case ast.Repeat(body, condition):
+            return repeated(body, condition, scope, site)
+        case ast.Switch(subject, clauses):
+            return _switched(subject, clauses, scope, site)
+        case ast.Steps(expressions):
+            return Flow(checker.in_turn(expressions, scope, DISCARDED))
+    return Flow(scope)
+
+
+def returned(site: Site) -> Want:
+    if site.returns is None:
+        raise IllTyped("`return` belongs in a function")
+    return site.returns
+
+
+def tested(condition: Tree, scope: Scope) -> tuple[Scope, Scope]:
+    return branches(checker.checked(condition, scope, CONDITION))
+
+
+def unbraced(statement: Tree) -> Tree:
+    return statement.children[0] if isinstance(statement, ast.Block) else statement
+
+
+def enclosed(statement: Tree, scope: Scope, site: Site, *jumps: str) -> Flow:
+    """The flow through a part of a statement, which is a block of its own."""
+    if isinstance(statement, ast.Nothing):
+        return Flow(scope)
+    return through(unbraced(statement), scope, site.nested(scope, *jumps)).back_in(scope)
+
+
+def function_start(name: Tree, scope: Scope, site: Site) -> tuple[signatures.Header, Binding]:
+    own = Binding(name.text, site.depth, NEVER, ready=False)
+    return signatures.Header.start(bindings.declared(name, own, scope), None, hoisted=True), own
+
+
+def function_inside(name: Tree, head: Tree, scope: Scope, site: Site) -> tuple[Scope, Site]:
+    inner, inner_site = signatures.inside(head, *function_start(name, scope, site))
+    # What a later function returns cannot change the type of one that states its own.
+    return inner.owing(frozenset()) if site.may_owe and inner_site.annotated else inner, inner_site
+
+
+def _function(name: Tree, head: Tree, body: Tree, scope: Scope, site: Site) -> Scope:
+    header, _ = signatures.header_of(head, function_start(name, scope, site)[0])
+    inner, inner_site = function_inside(name, head, scope, site)
+    returns = signatures.result_of(unbraced(body), inner, inner_site)
+    signature = header.signature(VOID if returns is NEVER else returns)
+    signature = signatures.with_guard(signature, head, body, inner, inner_site)
+    scope = scope.owing(through(unbraced(body), inner, inner_site).scope.owed)
+    return bindings.declared(name, Binding(name.text, site.depth, Function((signature,))), scope)
+
+
+def traversed(pattern: Tree, over: str) -> Want:
+    """The want on what a `for...of` or a `for...in` runs over."""
+    if over == "in":
+        if not isinstance(pattern, ast.Bind):
+            raise IllTyped("a key cannot be taken apart")
+        return CONTAINER
+    return bindings.Unpacks("what a loop runs over", Iterates(bindings.outline(pattern)))
+
+
+@judgement
+def loop_start(header: Tree, scope: Scope, site: Site) -> Scope:
+    """Before the first round, with the loop's own variables."""
+    depth = scope.depth + 1
+    match header:
+        case ast.For(first, _, _):
+            return through(first, scope, site.nested(scope)).scope
+        case ast.Each(kind, pattern, over, source):
+            hidden = bindings.hiding(pattern, scope, depth)
+            given = checker.checked(source, hidden, traversed(pattern, over.text))
+            mutable = kind.text == "let"
+            if over.text == "of":
+                element = element_of(given.type) or NEVER
+                return bindings.bound(pattern, element, given.scope, depth, mutable)
+            shape = shape_of(given.type)
+            numeric = bool(as_array(given.type) or (shape and shape.key is NUMBER))
+            binding = Binding(pattern.children[0].text, depth, STRING, mutable, numeric_key=numeric)
+            return bindings.declared(pattern, binding, given.scope)
+    return scope
+
+
+def loop_test(header: Tree, scope: Scope) -> tuple[Scope, Scope]:
+    """The scopes in which a round is run, and in which the loop ends."""
+    match header:
+        case ast.For(_, ast.Nothing(), _):
+            return scope, scope.unreachable()
+        case ast.For(_, condition, _) | ast.While(condition):
+            return tested(condition, scope)
+    return scope, scope
+
+
+@judgement
+def looped(body: Tree, header: Tree, scope: Scope, site: Site) -> Flow:
+    def round_from(head: Scope) -> tuple[Flow, Scope, Scope]:
+        yes, no = loop_test(header, head)
+        flow = enclosed(body, yes, site, "break", "continue")
+        again = joined(flow.scope, flow.continues)
+        if isinstance(header, ast.For):
+            again = through(header.children[2], again, site).scope
+        return flow, again, no
+
+    return _settled(round_from, loop_start(header, scope, site), (header, body)).back_in(scope)
+
+
+def repeated(body: Tree, condition: Tree, scope: Scope, site: Site) -> Flow:
+    def round_from(head: Scope) -> tuple[Flow, Scope, Scope]:
+        flow = enclosed(body, head, site, "break", "continue")
+        return flow, *tested(condition, joined(flow.scope, flow.continues))
+
+    return _settled(round_from, scope, (condition, body))
+
+
+def _settled(
+    round_from: Callable[[Scope], tuple[Flow, Scope, Scope]], start: Scope, trees: tuple[Tree, Tree]
+) -> Flow:
+    """Check a loop again and again, until what is known at its head holds in every round."""
+    head = start
+    for _ in range(_MAX_ROUNDS):
+        flow, again, ended = round_from(head)
+        if head is start and start.facts.known and again.reachable:
+            check_inference(trees, start)
+        wider = joined(head, again)
+        if wider.facts == head.facts:
+            after = joined(ended, flow.breaks).owing(wider.owed)
+            return flow._replace(scope=after, breaks=None, continues=None)
+        head = wider.owing(start.owed)
+    raise IllTyped("a variable's type grows with each round of this loop. Give it a type")
+
+
+@value
+class _Subject(Present):
+    def admits(self, type_: Type) -> bool:
+        return Present.admits(self, type_) and type_ not in (NULL, UNDEFINED)
+
+
+SUBJECT = _Subject("the subject of a switch")
+
+
+@value
+class Cases(Value):
+    """A `switch`, as far as its clauses have been read."""
+
+    subject: Typed
+    site: Site
+    unmatched: Scope
+    left: Type
+    """The values of the subject that no case has taken."""
+    flow: Flow
+    """Of the clauses so far. Its scope is that which falls through."""
+
+    @staticmethod
+    def start(subject: Typed, site: Site) -> Cases:
+        return Cases(subject, site, subject.scope, subject.type, Flow(subject.scope.unreachable()))
+
+    @property
+    def want(self) -> Want:
+        return Overlapping("a case", self.subject.type)
+
+    def matching(self, label: Tree | None) -> Cases:
+        """At the start of a clause. `default` has no label."""
+        if label is None:
+            return self._entered(self.unmatched, self.unmatched.unreachable(), NEVER)
+        given = checker.checked(label, self.subject.scope, self.want)
+        type_, unmatched = (
+            regular(given.type),
+            self.unmatched.owing(joined(self.unmatched, given.scope).owed),
+        )
+        if self.subject.form & Form.KEYWORD:
+            yes, no = equality(self.subject, checker.typed(label, unmatched, None), strict=True)
+        else:
+            yes, no = equality(self.subject, Typed(type_, unmatched), strict=True)
+        return self._entered(
+            yes, no, only(self.left, lambda m: not is_unit(m) or regular(m) != type_)
+        )
+
+    def _entered(self, yes: Scope, no: Scope, left: Type) -> Cases:
+        flow = self.flow._replace(scope=joined(yes, self.flow.scope))
+        return Cases(self.subject, self.site, no, left, flow)
+
+    def running(self, statements: Tree) -> Cases:
+        flow = enclosed(statements, self.flow.scope, self.site, "break")
+        return replace(self, flow=self.flow.beside(flow, flow.scope))
+
+
+def _switched(subject: Tree, clauses: Tree, scope: Scope, site: Site) -> Flow:
+    cases = Cases.start(checker.checked(subject, scope, SUBJECT), site)
+    while isinstance(clauses, ast.Case):
+        label, statements, clauses = clauses.children
+        cases = cases.matching(label).running(statements)
+    if isinstance(clauses, ast.Default):
+        cases = cases.matching(None).running(clauses.children[0])
+    exhaustive = cases.left is NEVER and cases.subject.type is not NEVER
+    passed = cases.unmatched.unreachable() if exhaustive else cases.unmatched
+    after = joined(joined(cases.flow.scope, cases.flow.breaks), passed)
+    return cases.flow._replace(scope=after, breaks=None)

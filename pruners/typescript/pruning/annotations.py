@@ -1,0 +1,156 @@
+"""Type annotations: known names, with as many arguments as each takes."""
+
+from __future__ import annotations
+
+from chopchop import EMPTY, Cons, Join, Space, done, refuse, union
+
+from ..library import UNDECLARABLE, Library
+from ..syntax import ast
+from ..values import Tree, rule
+
+_KEYS = frozenset({"string", "number"})
+
+
+def loosely(child: Tree, library: Library) -> Space:
+    """An annotation that a late check may refuse. With `any` it passes every such check."""
+    narrowed: Space = child and union(_ending_in_any(child, library), annotation(child, library))
+    return narrowed
+
+
+@rule
+def _ending_in_any(node: Tree, library: Library) -> Space:
+    match node:
+        case ast.NamedType(name, None):
+            return ast.NamedType(name.among({"any"}), None)
+        case ast.UnionType(left, right):
+            return ast.UnionType(annotation(left, library), _ending_in_any(right, library))
+    return EMPTY
+
+
+@rule
+def annotation(node: Tree, library: Library) -> Space:
+    match node:
+        case ast.NamedType(name, arguments):
+            known = [
+                n for n, arity in library.arities.items() if bool(arity) == (arguments is not None)
+            ]
+            name = name.among(known, why=lambda text: _why_not(text, library))
+            if arguments is not None and (written := done(name)):
+                count = library.arities[written.text]
+                arguments = type_arguments(arguments, count, library, written.text == "Record")
+            return ast.NamedType(name, arguments)
+        case ast.FunctionType(parameters, result):
+            parameters = _parameters(parameters, library, frozenset(), False)
+            return ast.FunctionType(parameters, annotation(result, library))
+        case ast.ObjectType(fields):
+            return ast.ObjectType(_fields(fields, library, frozenset()))
+        case ast.LiteralType():
+            return node
+        case ast.Predicate():
+            return refuse("a type predicate may only be given in the declarations")
+    narrowed: Space = node.map(lambda child: annotation(child, library))
+    return narrowed
+
+
+def _why_not(name: str, library: Library) -> str:
+    if name in library.arities:
+        return f'"{name}" takes {library.arities[name]} type argument(s)'
+    return f'the type "{name}" is not declared, or is not supported'
+
+
+@rule
+def array_annotation(node: Tree, library: Library) -> Space:
+    if isinstance(node, ast.ArrayType):
+        return annotation(node, library)  # type: ignore[no-any-return]
+    return refuse("the type of a rest parameter must be written `T[]`")
+
+
+@rule
+def type_arguments(node: Tree, count: int, library: Library, keyed: bool = False) -> Space:
+    """Exactly `count` of them. The first of a `keyed` list is the type of a Record's keys."""
+    match node:
+        case ast.TypeArguments(types):
+            return ast.TypeArguments(type_arguments(types, count, library, keyed))
+        case Cons(first, rest) if count:
+            first = _key(first) if keyed else annotation(first, library)
+            return Cons(first, type_arguments(rest, count - 1, library, False))
+        case Cons():
+            return refuse("this type takes no more arguments")
+    return refuse("this type needs another argument") if count else node
+
+
+@rule
+def _key(node: Tree) -> Space:
+    match node:
+        case ast.NamedType(name, None):
+            return ast.NamedType(name.among(_KEYS, why="a key must be `string` or `number`"), None)
+    return refuse("a key must be `string` or `number`")
+
+
+@rule
+def _parameters(node: Tree, library: Library, taken: frozenset[str], optional: bool) -> Space:
+    match node:
+        case Cons(first, rest):
+            first = _parameter(first, library, taken, optional)
+            if (finished := done(first)) is None:
+                return Cons(first, rest)
+            if isinstance(finished, ast.TypedRest):
+                return Cons(first, no_more(rest))
+            name, mark, _ = finished.children
+            return Cons(first, _parameters(rest, library, taken | {name.text}, mark is not None))
+    return node
+
+
+@rule
+def _parameter(node: Tree, library: Library, taken: frozenset[str], optional: bool) -> Space:
+    name = node.children[0].excluding(taken | UNDECLARABLE, why="this name is taken")
+    if isinstance(node, ast.TypedRest):
+        return ast.TypedRest(name, array_annotation(node.children[1], library))
+    _, mark, type_ = node.children
+    if optional and mark is None:
+        return refuse("a required parameter cannot come after an optional one")
+    return ast.Typed(name, mark, annotation(type_, library))
+
+
+@rule
+def no_more(node: Tree) -> Space:
+    return refuse("nothing more may come in this list") if node.children else node
+
+
+@rule
+def _fields(node: Tree, library: Library, taken: frozenset[str]) -> Space:
+    """Named members, or else one index signature."""
+    match node:
+        case ast.First(first, rest):
+            first = _field(first, library, taken)
+            if (finished := done(first)) is None:
+                return ast.First(first, rest)
+            if isinstance(finished, ast.IndexField):
+                return ast.First(first, no_more(rest))
+            return ast.First(first, _fields(rest, library, taken | {finished.children[1].text}))
+    return node
+
+
+@rule
+def _field(node: Tree, library: Library, taken: frozenset[str]) -> Space:
+    match node:
+        case ast.Field(readonly, name, optional, type_):
+            name = name.excluding(taken, why=lambda text: f'"{text}" is declared twice')
+            return ast.Field(readonly, name, optional, annotation(type_, library))
+        case ast.IndexField(name, key, entry) if not taken:
+            name = name.excluding(UNDECLARABLE, why="this name is reserved")
+            return ast.IndexField(name, _key(key), annotation(entry, library))
+    return refuse("an object type has `name: type` members, or else one index signature")
+
+
+@rule
+def same(node: Tree, model: Tree) -> Space:
+    """Exactly the tree `model`, of another text."""
+    if type(node) is not type(model):
+        return refuse("this is not the signature that is required")
+    if not isinstance(node, Join):
+        return node.among({model.text}, why=f"the required signature has `{model.text}` here")
+    pairs = list(zip(node.children, model.children, strict=True))
+    if any((child is None) != (part is None) for child, part in pairs):
+        return refuse("this is not the signature that is required")
+    return type(node)(*(same(child, part) for child, part in pairs))

@@ -1,0 +1,130 @@
+"""`let` and `const`, and the names that they and parameters may take."""
+
+from __future__ import annotations
+
+from chopchop import Cons, Space, done, refuse
+
+from .. import bindings
+from ..assignability import shape_of
+from ..circularity import mentioned
+from ..library import UNDECLARABLE
+from ..members import no_member
+from ..names import Undeclared
+from ..scopes import Binding, Scope
+from ..syntax import ast
+from ..types import ANY, Type
+from ..values import Tree, Value, rule, value
+from ..wants import Want
+from . import annotations, expressions, functions
+
+
+@value
+class Room(Value):
+    """The block that a name is declared in."""
+
+    depth: int
+    used: frozenset[str] = frozenset()
+    """Outer names that it has used. A declaration would hide them from the start of the block."""
+
+
+def fresh(name: Tree, scope: Scope, room: Room) -> Space:
+    def why(text: str) -> str:
+        if text in room.used or text in (scope.owed or ()):
+            return f'"{text}" was used earlier in this block, with another meaning'
+        return f'"{text}" is {"already declared" if scope.names.get(text) else "reserved"}'
+
+    taken = UNDECLARABLE if room.depth else scope.library.taken
+    name = name.within(Undeclared(scope.names, room.depth), why=why).excluding(taken, why=why)
+    used = room.used | (scope.owed or frozenset())
+    narrowed: Space = name.excluding(used, why=why) if used else name
+    return narrowed
+
+
+@rule
+def pattern(node: Tree, scope: Scope, room: Room, type_: Type) -> Space:
+    """New names for the parts of a value of that type."""
+    match node:
+        case ast.Bind(name):
+            return ast.Bind(fresh(name, scope, room))
+        case ast.BindElements(elements):
+            return ast.BindElements(_elements(elements, scope, room, type_, 0))
+    return ast.BindMembers(_members(node.children[0], scope, room, type_))
+
+
+@rule
+def _elements(node: Tree, scope: Scope, room: Room, type_: Type, position: int) -> Space:
+    match node:
+        case Cons(first, rest):
+            first = pattern(first, scope, room, bindings.part_of(type_, position))
+            if (finished := done(first)) is None:
+                return Cons(first, rest)
+            scope = bindings.hiding(finished, scope, room.depth)
+            return Cons(first, _elements(rest, scope, room, type_, position + 1))
+    return node
+
+
+@rule
+def _members(node: Tree, scope: Scope, room: Room, type_: Type) -> Space:
+    match node:
+        case Cons(name, rest):
+            name = fresh(name, scope, room)
+            if type_ is not ANY:
+                fields = shape.fields if (shape := shape_of(type_)) else ()
+                name = name.among(dict(fields), why=lambda text: no_member(type_, text))
+            if (written := done(name)) is None:
+                return Cons(name, rest)
+            room = Room(room.depth, room.used | {written.text})
+            return Cons(name, _members(rest, scope, room, type_))
+    return node
+
+
+@rule
+def variables(node: Tree, scope: Scope, room: Room, mutable: bool) -> Space:
+    """Each variable is declared in the scope that those before it leave."""
+    match node:
+        case Cons(first, rest):
+            first = _variable(first, scope, room, mutable)
+            if (finished := done(first)) is None:
+                return Cons(first, rest)
+            scope = bindings.variable(finished, scope, room.depth, mutable)
+            return Cons(first, _later_variables(rest, finished, scope, room, mutable))
+    return node
+
+
+@rule
+def _later_variables(node: Tree, last: Tree, scope: Scope, room: Room, mutable: bool) -> Space:
+    if not isinstance(node, Cons):
+        return node
+    room = Room(room.depth, room.used | mentioned(last, scope.names))
+    return variables(node, scope, room, mutable)  # type: ignore[no-any-return]
+
+
+@rule
+def _variable(node: Tree, scope: Scope, room: Room, mutable: bool) -> Space:
+    names, annotation, initial = node.children
+    if initial is None and not mutable:
+        return refuse("a constant needs a value")
+    names = pattern(names, scope, room, ANY)
+    if (written := done(names)) is None:
+        return ast.Variable(names, annotation, initial)
+    if isinstance(written, ast.Bind):
+        annotation = annotations.annotation(annotation, scope.library)
+    elif initial is None:
+        return refuse("a pattern needs a value to take apart")
+    else:
+        annotation = annotations.loosely(annotation, scope.library)
+    if initial is not None and (annotation is None or done(annotation)):
+        initial = _initial(
+            initial, *bindings.initializer(written, done(annotation), scope, room.depth)
+        )
+    return ast.Variable(names, annotation, initial)
+
+
+@rule
+def _initial(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Space:
+    narrowed: Space
+    if isinstance(node, ast.Lambda):
+        narrowed = functions.lambda_(node, scope, want, own)
+    else:
+        narrowed = expressions.expression(node, scope, want)
+    return narrowed

@@ -1,0 +1,247 @@
+"""Expressions: atoms, and an operand with its suffix."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from chopchop import EMPTY, Cons, Leaf, Space, done, refuse, union
+
+from .. import checker, literals, members, operators
+from ..names import COUNTER, HOLDS_COUNTER, READABLE, WRITABLE, Undeclared, Usable
+from ..scopes import Scope, holds_counter, is_counter
+from ..syntax import ast
+from ..types import ANY, NUMBER, STRING, Literal, Type
+from ..types import members as alternatives
+from ..values import IllTyped, Tree, rule, value
+from ..wants import ANYTHING, DISCARDED, OPERAND, POSITION, Form, Typed, Want
+from . import calls, containers, functions, suffixes
+from .regex_literals import REGEX_LITERAL
+
+_UNARY = ("+", "-", "~", "!", "typeof")
+_ASSIGNING = ("=", "+=", *(f"{operator}=" for operator in operators.NUMERIC))
+
+
+@rule
+def expression(node: Tree, scope: Scope, want: Want) -> Space:
+    match node:
+        case ast.Extend(head, suffix):
+            head = expression(head, scope, OPERAND)
+            if (finished := done(head)) is None:
+                return ast.Extend(head, suffix)
+            operand = checker.typed(finished, scope, None)
+            node = ast.Extend(head, suffixes.suffix(suffix, operand, want))
+            return _checked(node, scope, want) if operand.form & Form.SHAPED else node
+        case ast.Name(name) if want is OPERAND:
+            return ast.Name(union(readable(name, scope), *_owed(name, scope)))
+        case ast.Name(name):
+            return _checked(ast.Name(readable(name, scope)), scope, want)
+        case ast.Constant(leaf):
+            return ast.Constant(constant(leaf, scope, want))
+        case ast.Parenthesized(inner):
+            return ast.Parenthesized(expression(inner, scope, want.inner))
+        case ast.Assign(left, operator, right):
+            return _assignment(left, operator, right, scope, want)
+        case ast.Unary(operator, operand):
+            operator = allowed(operator, _UNARY, lambda text: _check_unary(text, want))
+            if finished := done(operator):
+                operand = expression(operand, scope, operators.operand_want(finished.text))
+            return _checked(ast.Unary(operator, operand), scope, want)
+        case ast.Increment(place):
+            want.require(NUMBER)
+            return _checked(ast.Increment(counter(place, scope, True)), scope, want)
+        case ast.Template(parts):
+            want.check(Typed(literals.TEMPLATE, scope))
+            return ast.Template(in_turn(parts, scope, ANYTHING))
+        case ast.List(elements):
+            return ast.List(containers.array(elements, scope, want))
+        case ast.Object(properties):
+            return ast.Object(containers.object_(properties, scope, want))
+        case ast.Lambda():
+            return functions.lambda_(node, scope, want, None)
+        case ast.New():
+            return calls.construction(node, scope, want)
+    return refuse("`...` cannot stand here")
+
+
+def _checked(node: Space, scope: Scope, want: Want) -> Space:
+    if finished := done(node):
+        checker.checked(finished, scope, want)
+    return node
+
+
+def readable(name: Tree, scope: Scope) -> Space:
+    def why(text: str) -> str:
+        return members.why_unusable(text, scope)
+
+    name = name.within(Usable(scope.names, READABLE), why=why)
+    return name.excluding(scope.unassigned, why=why) if scope.facts.unassigned else name
+
+
+def _owed(name: Tree, scope: Scope) -> list[Space]:
+    """Any other name is that of a function which is still to be declared."""
+    if scope.owed is None:
+        return []
+    return [name.within(Undeclared(scope.names, 0)).excluding(scope.library.taken)]
+
+
+def allowed(leaf: Tree, candidates: Iterable[str], check: Callable[[str], object]) -> Space:
+    """A leaf, narrowed to the candidates for which `check` does not raise."""
+    reasons: dict[str, IllTyped] = {}
+    words = []
+    for word in candidates:
+        try:
+            check(word)
+            words.append(word)
+        except IllTyped as error:
+            reasons[word] = IllTyped(error.why)
+
+    def why(text: str) -> str:
+        near = [word for word in reasons if word.startswith(text)]
+        return str(reasons[min(near, key=len)]) if near else f"`{text}` cannot stand here"
+
+    narrowed: Space = leaf.among(words, why=why)
+    return narrowed
+
+
+def _check_unary(operator: str, want: Want) -> None:
+    signed = any(isinstance(m, Literal) and m.base == "number" for m in alternatives(want.type))
+    if not (signed and operator == "-"):
+        want.require(operators.unary_result(operator))
+
+
+@rule
+def constant(leaf: Leaf, scope: Scope, want: Want) -> Space:
+    narrowed: Space = leaf
+    if leaf.terminal == "REGEX":
+        want.check(literals.constant(leaf, scope))
+        return leaf.matching(REGEX_LITERAL, why="this pattern is wrong, or is not supported")
+    if want is OPERAND or want.admits({"NUMBER": NUMBER, "STRING": STRING}.get(leaf.terminal, ANY)):
+        if (type(want) is Want and leaf.terminal in ("NUMBER", "STRING")) or want is OPERAND:
+            return leaf
+    elif choices := [m.value for m in alternatives(want.type) if isinstance(m, Literal)]:
+        # An operand can be any text. This only leads a witness to those that need no cast.
+        narrowed = union(leaf.among(map(_spelling, choices)), leaf)
+    if finished := done(narrowed):
+        want.check(literals.constant(finished, scope))
+    return narrowed
+
+
+def _spelling(value: float | str) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else f"{value:g}"
+
+
+@rule
+def in_turn(node: Tree, scope: Scope, want: Want) -> Space:
+    """Each expression is checked in the scope that those before it leave."""
+    match node:
+        case Cons(first, rest):
+            first = expression(first, scope, want)
+            if (finished := done(first)) is None:
+                return Cons(first, rest)
+            return Cons(
+                first, in_turn(rest, after_comma(checker.checked(finished, scope, want)), want)
+            )
+    return node
+
+
+def after_comma(typed: Typed) -> Scope:
+    """In `f(a < b, c > (d))`, `tsc` would read `<b, c>` as type arguments."""
+    scope = typed.scope
+    return scope.banning(scope.banned | {">"}) if typed.form & Form.HAS_LESS else scope
+
+
+def _assignment(left: Tree, operator: Tree, right: Tree, scope: Scope, want: Want) -> Space:
+    left = target(left, scope)
+    if (place := done(left)) is None:
+        return ast.Assign(left, operator, right)
+
+    def right_side(text: str) -> tuple[Scope, Want]:
+        goal = checker.target(place, scope, "=" if text == "=" else "+=")
+        return goal.scope, checker.assigned_want(place, goal, text, want)
+
+    operator = assigning(operator, place, scope, want)
+    if (written := done(operator)) is None:
+        return ast.Assign(left, operator, right)
+    node = ast.Assign(left, operator, expression(right, *right_side(written.text)))
+    return node if written.text == "=" and want is DISCARDED else _checked(node, scope, want)
+
+
+@rule
+def assigning(leaf: Leaf, place: Tree, scope: Scope, want: Want) -> Space:
+    @cache
+    def check(operator: str) -> None:
+        checker.assigned_want(place, checker.target(place, scope, operator), operator, want)
+
+    return allowed(leaf, _ASSIGNING, lambda text: check(text if text in ("=", "+=") else "-="))
+
+
+@rule
+def target(node: Tree, scope: Scope) -> Space:
+    """What can stand before `=`. Whether it can be written to is asked once it is finished."""
+    match node:
+        case ast.Name(name):
+            usable = Usable(scope.names, READABLE | WRITABLE)
+            return ast.Name(name.within(usable, why=lambda text: members.why_unusable(text, scope)))
+        case ast.Extend(head, suffix):
+            head = expression(head, scope, OPERAND)
+            if (finished := done(head)) is None:
+                return ast.Extend(head, suffix)
+            return ast.Extend(head, _part(suffix, checker.typed(finished, scope, None)))
+        case ast.List(elements):
+            return ast.List(_targets(elements, scope, 0))
+    return EMPTY
+
+
+@rule
+def _part(node: Tree, owner: Typed) -> Space:
+    match node:
+        case ast.Index(index) if members.is_evolving(owner):
+            return ast.Index(expression(index, owner.scope, POSITION))
+        case ast.Index() | ast.Member():
+            return suffixes.suffix(node, owner, OPERAND)
+    return EMPTY
+
+
+@rule
+def _targets(node: Tree, scope: Scope, count: int) -> Space:
+    match node:
+        case Cons(first, rest):
+            first = target(first, scope)
+            if (finished := done(first)) is None:
+                return Cons(first, rest)
+            part = checker.target(finished, scope, "=")
+            operators.assigned_want(part, "=")
+            return Cons(first, _targets(rest, part.scope, 1))
+    return node if count else EMPTY
+
+
+@rule
+def counter(node: Tree, scope: Scope, whole: bool) -> Space:
+    """What follows a `++`. No suffix can mend it, so it only takes steps that lead to a number."""
+    match node:
+        case ast.Name(name):
+            usable = Usable(scope.names, COUNTER if whole else HOLDS_COUNTER)
+            name = name.within(usable, why=lambda text: members.why_unusable(text, scope))
+            return ast.Name(readable(name, scope))
+        case ast.Extend(head, suffix):
+            head = counter(head, scope, False)
+            if (finished := done(head)) is None:
+                return ast.Extend(head, suffix)
+            want = _Counter("what `++` changes", NUMBER if whole else ANY)
+            return ast.Extend(
+                head, suffixes.suffix(suffix, checker.typed(finished, scope, None), want)
+            )
+    raise AssertionError(node)
+
+
+@value
+class _Counter(Want):
+    def admits(self, type_: Type) -> bool:
+        return is_counter(type_) if self.type is NUMBER else holds_counter(type_)
+
+    def check(self, typed: Typed) -> Typed:
+        if typed.writes is None:
+            raise IllTyped("this cannot be assigned to")
+        return Want.check(self, typed)

@@ -1,0 +1,157 @@
+"""Functions: their parameters, and a body that ends as its return type needs."""
+
+from __future__ import annotations
+
+from chopchop import Cons, Space, done, refuse
+
+from .. import flow, signatures
+from ..circularity import mentioned
+from ..scopes import Binding, Scope
+from ..signatures import Header
+from ..syntax import ANY_ARRAY, ast
+from ..types import ANY, NEVER, Function, Signature
+from ..values import Tree, Value, rule, value
+from ..wants import ANYTHING, Form, Typed, Want
+from . import annotations, declarations, expressions, statements
+from .declarations import Room
+
+
+class Fit(Value):
+    """What a function's signature has to fit."""
+
+    __slots__ = ()
+
+    def check(self, signature: Signature) -> None:
+        """Raise `IllTyped` if it does not. What is not written yet is `any`."""
+
+    def check_unannotated(self) -> None:
+        """Raise `IllTyped` if the function must state its return type."""
+
+
+@value
+class Wanted(Fit):
+    want: Want
+
+    def check(self, signature: Signature) -> None:
+        self.want.require(Function((signature,)))
+
+
+FREE = Wanted(ANYTHING)
+
+
+@value
+class Returning(statements.Ending):
+    """The end of a function's body."""
+
+    scope: Scope
+    site: flow.Site
+
+    def check(self, body: Tree) -> None:
+        signatures.result_of(body, self.scope, self.site)
+
+    @property
+    def way_out(self) -> type:
+        return ast.Return  # type: ignore[no-any-return]
+
+
+@rule
+def lambda_(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Space:
+    head, body = node.children
+    least = Function((Signature((), 0, None, NEVER),))
+    want.check(Typed(least, scope, Form.FIXED_TRUTH | Form.NEVER_EQUAL))
+    start = Header.start(scope, signatures.expected(want.context))
+    head = signature(head, start, Wanted(want) if start.expected else FREE)
+    if finished := done(head):
+        body = _body(body, *signatures.inside(finished, start, own))
+    return ast.Lambda(head, body)
+
+
+def declaration(
+    name: Tree, head: Tree, body: Tree, scope: Scope, site: flow.Site, fit: Fit
+) -> Space:
+    """`name` has been narrowed to those that the function may take."""
+    if written := done(name):
+        head = signature(head, flow.function_start(written, scope, site)[0], fit)
+        if finished := done(head):
+            body = _body(body, *flow.function_inside(written, finished, scope, site))
+    narrowed: Space = ast.Function(name, head, body)
+    return narrowed
+
+
+@rule
+def _body(node: Tree, scope: Scope, site: flow.Site) -> Space:
+    if isinstance(node, ast.Block):
+        return ast.Block(statements.ended(node.children[0], scope, site, Returning(scope, site)))
+    return expressions.expression(node, scope, flow.returned(site))
+
+
+@rule
+def signature(node: Tree, start: Header, fit: Fit) -> Space:
+    if isinstance(node, ast.Lone):
+        if start.contextual is None:
+            return refuse("this parameter needs a type, and so parentheses")
+        return ast.Lone(declarations.fresh(node.children[0], start.scope, Room(start.depth)))
+    parameters, annotation = node.children
+    parameters = _parameters(parameters, start, Room(start.depth), fit)
+    if annotation is None:
+        fit.check_unannotated()
+        return ast.Signature(parameters, None)
+    library = start.scope.library
+    if fit is FREE:
+        return ast.Signature(parameters, annotations.annotation(annotation, library))
+    node = ast.Signature(parameters, annotations.loosely(annotation, library))
+    if finished := done(node):
+        header, returns = signatures.header_of(finished, start)
+        fit.check(header.signature(returns or ANY))
+    return node
+
+
+@rule
+def _parameters(node: Tree, header: Header, room: Room, fit: Fit) -> Space:
+    match node:
+        case Cons(first, rest):
+            if header.rest:
+                return refuse("a rest parameter must be the last")
+            first = _parameter(first, header, room, fit)
+            if (finished := done(first)) is None:
+                return Cons(first, rest)
+            room = Room(room.depth, room.used | mentioned(finished, header.scope.names))
+            header = signatures.with_parameter(finished, header)
+            fit.check(_unfinished(header))
+            return Cons(first, _parameters(rest, header, room, fit))
+    fit.check(header.signature(ANY))
+    return node
+
+
+def _unfinished(header: Header) -> Signature:
+    return Signature(header.parameters, header.required, header.rest or ANY, ANY)
+
+
+@rule
+def _parameter(node: Tree, header: Header, room: Room, fit: Fit) -> Space:
+    scope, library = header.scope, header.scope.library
+    if isinstance(node, ast.Rest):
+        name, annotation = node.children
+        if fit is not FREE:
+            annotation = annotations.same(annotation, ANY_ARRAY)
+        return ast.Rest(
+            declarations.fresh(name, scope, room), annotations.array_annotation(annotation, library)
+        )
+    names, optional, annotation, default = node.children
+    if optional is not None and default is not None:
+        return refuse("a parameter with a default is optional already")
+    if annotation is None and default is None and header.contextual is None:
+        return refuse("this parameter needs a type")
+    fit.check(_unfinished(header.adding(ANY, optional is None and default is None, scope)))
+    known = header.contextual if annotation is None else None
+    names = declarations.pattern(names, scope, room, known or ANY)
+    if (written := done(names)) is None:
+        return ast.Parameter(names, optional, annotation, default)
+    if not isinstance(written, ast.Bind) and (optional is not None or default is not None):
+        return refuse("a pattern cannot be optional")
+    plain = fit is FREE and isinstance(written, ast.Bind) and default is None
+    annotation = (annotations.annotation if plain else annotations.loosely)(annotation, library)
+    if default is not None and (annotation is None or done(annotation)):
+        inner, want = signatures.default_want(written, done(annotation), header)
+        default = expressions.expression(default, inner, want)
+    return ast.Parameter(names, optional, annotation, default)

@@ -1,0 +1,113 @@
+"""The top level, and the functions that a program has to declare before it may end."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from chopchop import EMPTY, Space, done, refuse, union
+
+from .. import bindings, flow
+from ..flow import Site
+from ..scopes import Binding, Scope
+from ..syntax import ast
+from ..types import Function, Signature
+from ..values import IllTyped, Tree, Value, rule, value
+from . import annotations, functions, statements
+
+
+@value
+class Debt(Value):
+    """A function that has called others which were not declared, and the scope before it."""
+
+    function: Tree
+    scope: Scope
+    owed: frozenset[str]
+
+
+@value
+class Progress(Value):
+    scope: Scope
+    site: Site
+    required: Tree | None = None
+    """The function that `defines` asks for, until it is written. It is in scope from the start."""
+    debts: tuple[Debt, ...] = ()
+
+    @property
+    def owed(self) -> frozenset[str]:
+        return frozenset().union(*(debt.owed for debt in self.debts))
+
+    def after(self, statement: Tree) -> Progress:
+        scope = flow.through(statement, self.scope, self.site).scope
+        required, debts = self.required, self.debts
+        if isinstance(statement, ast.Function):
+            name = statement.children[0]
+            binding = scope.names.get(name.text)
+            assert binding is not None
+            debts = self.paid(binding)
+            if required is not None and required.children[0].text == name.text:
+                required = None
+        if scope.owed:
+            debts = (*debts, Debt(statement, self.scope, scope.owed))
+        return Progress(scope.owing(None), self.site, required, debts)
+
+    def paid(self, binding: Binding) -> tuple[Debt, ...]:
+        """The debts that are left, once each caller has been checked again with `binding`."""
+        debts = []
+        for debt in self.debts:
+            if binding.name in debt.owed:
+                scope = bindings.declared(debt.function, binding, debt.scope)
+                try:
+                    owed = flow.through(debt.function, scope, self.site).scope.owed
+                except IllTyped as error:
+                    caller = debt.function.children[0].text
+                    raise IllTyped(f'this does not fit the call in "{caller}": {error}') from None
+                debt = replace(debt, scope=scope, owed=owed or frozenset())
+            debts += [debt] if debt.owed else []
+        return tuple(debts)
+
+
+@value
+class _Called(functions.Fit):
+    """The signature of a function that was called before its declaration."""
+
+    name: str
+    progress: Progress
+
+    def check(self, signature: Signature) -> None:
+        self.progress.paid(Binding(self.name, 0, Function((signature,))))
+
+    def check_unannotated(self) -> None:
+        raise IllTyped(
+            f'"{self.name}" was called before its declaration, and so needs a return type'
+        )
+
+
+@rule
+def program(node: Tree, progress: Progress) -> Space:
+    owed = progress.owed
+    match node:
+        case ast.First(first, rest):
+            due = [_due(first, progress)] if owed or progress.required is not None else []
+            first = union(*due, statements.statement(first, progress.scope, progress.site, owed))
+            if (finished := done(first)) is None:
+                return ast.First(first, rest)
+            return ast.First(first, program(rest, progress.after(finished)))
+    if progress.required is not None:
+        return refuse(f'the function "{progress.required.children[0].text}" is not defined')
+    return refuse(f'"{min(owed)}" is called, and is not declared') if owed else node
+
+
+@rule
+def _due(node: Tree, progress: Progress) -> Space:
+    """The declaration of a function that is owed or required."""
+    if not isinstance(node, ast.Function):
+        return EMPTY
+    name, head, body = node.children
+    required = progress.required and progress.required.children[0].text
+    name = name.among(progress.owed | ({required} if required else set()))
+    if (written := done(name)) is None:
+        return ast.Function(name, head, body)
+    fit: functions.Fit = _Called(written.text, progress)
+    if progress.required is not None and written.text == required:
+        head, fit = annotations.same(head, progress.required.children[1]), functions.FREE
+    return functions.declaration(name, head, body, progress.scope, progress.site, fit)

@@ -1,0 +1,144 @@
+"""What may follow an operand, given its type and what is wanted of the whole."""
+
+from __future__ import annotations
+
+from chopchop import Leaf, Space, done, refuse
+
+from .. import checker, members, operators
+from ..assignability import OBJECT_MEMBERS
+from ..library import Library
+from ..narrowing import branches
+from ..syntax import ast
+from ..types import ANY, GROWS, NUMBER, OWED, Array, Evolving, Type
+from ..values import Tree, rule
+from ..wants import CONDITION, OPERAND, POSITION, VALUE, Form, Typed, Want
+from . import annotations, calls, expressions
+
+_OPERATORS = {
+    "EITHER": ("||", "??"),
+    "BOTH": ("&&",),
+    "BITWISE": ("|", "&", "^"),
+    "EQUALITY": ("===", "!==", "==", "!="),
+    "RELATION": ("<", ">", "<=", ">=", "in"),
+    "SHIFT": ("<<", ">>", ">>>"),
+    "SUM": ("+", "-"),
+    "PRODUCT": ("*", "/", "%"),
+    "POWER": ("**",),
+}
+_ALIKE = ("EQUALITY", "SHIFT", "PRODUCT", "POWER")
+"""The terminals whose operators all have the same rule."""
+
+
+@rule
+def suffix(node: Tree, operand: Typed, want: Want) -> Space:
+    if isinstance(node, ast.Call):
+        return calls.call(node, operand, want)
+    if operand.type is OWED or operand.type is GROWS:
+        VALUE.check(operand)
+    match node:
+        case ast.Operation(operator, right):
+            operator = _operator(operator, operand, want)
+            if (written := done(operator)) is None:
+                return ast.Operation(operator, right)
+            right = expressions.expression(
+                right, *operators.right_side(operand, written.text, want)
+            )
+            node = ast.Operation(operator, right)
+            # The want on the right side settles the result of the other operators.
+            settled = written.text != "+" and written.text not in operators.LOGICAL
+            return node if settled else _checked(node, operand, want)
+        case ast.Member(dot, name):
+            dot = expressions.allowed(dot, (".", "?."), lambda text: _reach(operand, text, want))
+            if (written := done(dot)) is None:
+                return ast.Member(dot, name)
+            # A member that a test has narrowed may fit where its declared type does not.
+            declared = OPERAND if operand.scope.facts.parts and type(want) is Want else want
+            name = _member(
+                name, _reach(operand, written.text, want), declared, operand.scope.library
+            )
+            return _checked(ast.Member(dot, name), operand, want)
+        case ast.Index(index):
+            index = expressions.expression(index, operand.scope, _index_want(operand, want))
+            return _checked(ast.Index(index), operand, want)
+        case ast.Choice(then, otherwise):
+            yes, no = branches(CONDITION.check(operand))
+            then = expressions.expression(then, yes, want.inner)
+            if operand.form & Form.ENDS_IN_TYPE:
+                then = _like_a_type(then)
+            if done(then) is None:
+                return ast.Choice(then, otherwise)
+            return ast.Choice(then, expressions.expression(otherwise, no, want.inner))
+        case ast.Cast(annotation):
+            want.check(operators.cast(operand, ANY))
+            annotation = annotations.loosely(annotation, operand.scope.library)
+            return _checked(ast.Cast(annotation), operand, want)
+        case ast.Step():
+            want.check(operators.stepped(operand))
+        case ast.Assertion():
+            want.check(operators.asserted(operand))
+    return node
+
+
+def _checked(node: Tree, operand: Typed, want: Want) -> Space:
+    """An index ends in a bracket, so this waits for the last child and not for the node."""
+    children = [done(child) for child in reversed(node.children)]
+    if children[0] is not None:
+        if isinstance(node, ast.Index):
+            index = checker.typed(children[0], operand.scope, None)
+            want.check(members.element(operand, index))
+        elif finished := done(node):
+            want.check(checker.extended(finished, operand, want.context))
+    narrowed: Space = node
+    return narrowed
+
+
+@rule
+def _operator(leaf: Leaf, left: Typed, want: Want) -> Space:
+    choices = _OPERATORS[leaf.terminal]
+    if leaf.terminal in _ALIKE:
+        operators.right_side(left, choices[0], want)
+        return leaf
+    return expressions.allowed(leaf, choices, lambda text: operators.right_side(left, text, want))
+
+
+def _reach(owner: Typed, dot: str, want: Want) -> Type:
+    type_ = members.receiver(owner, optional=dot == "?.")
+    if dot == "?.":
+        VALUE.check(owner)
+    return type_
+
+
+@rule
+def _member(leaf: Leaf, owner: Type, want: Want, library: Library) -> Space:
+    found = members.members_of(owner, library)
+    if members.has_any_member(owner):
+        unknown = () if owner is ANY else OBJECT_MEMBERS - found.keys()
+        return leaf.excluding(unknown, why=lambda name: members.no_member(owner, name))
+
+    def check(name: str) -> None:
+        want.require(found[name].type, f'"{name}"')
+
+    leaf = leaf.among(found, why=lambda name: members.no_member(owner, name))
+    return expressions.allowed(leaf, found, check)
+
+
+def _index_want(owner: Typed, want: Want) -> Want:
+    index = members.index_want(owner)
+    type_ = members.receiver(owner)
+    if index is POSITION and isinstance(type_, Array | Evolving):
+        element = members.element_at(type_, NUMBER, owner.scope.library).type
+        (VALUE if owner.scope.facts.parts and want is not OPERAND else want).require(element)
+    return index
+
+
+@rule
+def _like_a_type(node: Tree) -> Space:
+    """After `x as T ?`, `tsc` reads the `?` as a part of the type, unless a type could start next."""
+    match node:
+        case ast.Extend(head, rest):
+            return ast.Extend(_like_a_type(head), rest)
+        case ast.Constant(leaf):
+            return ast.Constant(leaf.matching(r"[^/](?s:.*)"))
+        case ast.Name() | ast.List() | ast.Object():
+            return node
+    return refuse("put the cast before this `?` in parentheses")

@@ -1,0 +1,37 @@
+"""`chopchop generate typescript`: the flags, and the words for the model."""
+
+from chopchop import Constraint, Option, Recipe
+
+
+def _build(
+    declarations: str = "", defines: str | None = None, declare_first: bool = False
+) -> Constraint:
+    from . import well_typed
+
+    return well_typed(declarations, defines, forward_calls=not declare_first)
+
+
+def _prompt(
+    request: str, /, declarations: str = "", defines: str | None = None, **_: object
+) -> str:
+    parts = [request]
+    if declarations.strip():
+        parts.append(f"These are declared already, and may be used:\n{declarations.strip()}")
+    if defines:
+        parts.append(f"Define this function, with exactly this signature:\n{defines.strip()}")
+    return "\n\n".join([*parts, "Answer in TypeScript."])
+
+
+RECIPE = Recipe(
+    "TypeScript that passes `tsc --strict`",
+    _build,
+    options=(
+        Option("declarations", "a .d.ts file: the API that the program may use", kind="file"),
+        Option("defines", 'a function that it must define: "function f(n: number): number"'),
+        Option(
+            "declare_first", "refuse a call to a function that is declared later", kind="switch"
+        ),
+    ),
+    prompt=_prompt,
+    fence="typescript",
+)

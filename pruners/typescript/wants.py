@@ -1,0 +1,260 @@
+"""What is known of a finished expression, and what its place wants of it."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from .assignability import assignable, comparable, overloads_of
+from .scopes import Path, Scope
+from .types import (
+    ANY,
+    BOOLEAN,
+    GROWS,
+    NULL,
+    NULLISH,
+    NUMBER,
+    OWED,
+    STRING,
+    UNDEFINED,
+    UNINFERRED,
+    UNKNOWN,
+    VOID,
+    Evolving,
+    Function,
+    Iterates,
+    Primitive,
+    Type,
+    described,
+    either,
+    low,
+    members,
+)
+from .values import IllTyped, Value, value
+
+
+class Form:
+    """Bits for how an expression is written, which some rules of `tsc` go by."""
+
+    FIXED_TRUTH = 1 << 0  # `"a"`, `[]`, `null`: testing it is an error.
+    NEVER_EQUAL = 1 << 1  # `[]`, `NaN`: comparing it is an error.
+    UNTESTABLE = 1 << 2
+    ACCESS = 1 << 3  # A name, a member or a call.
+    LAMBDA = 1 << 4
+    NUMERIC_KEY = 1 << 5
+    NULLISH = 1 << 6
+    IN_PARENTHESES = (1 << 7) - 1  # Those above hold in parentheses too.
+    KEYWORD = 1 << 7  # `true`, `false`: the other branch is unreachable.
+    NUMERAL = 1 << 8
+    EMPTY_ARRAY = 1 << 9
+    SHAPED = 1 << 10  # An array or an object, whose type depends on its context.
+    LOGICAL = 1 << 11
+    COALESCING = 1 << 12
+    HAS_LESS = 1 << 13  # A `<` that a later `>` would turn into type arguments.
+    ENDS_IN_TYPE = 1 << 14
+
+
+@value
+class Reference(Value):
+    """A name or a chain of members: what tests and assignments narrow."""
+
+    path: Path
+    declared: Type
+    doubtful: bool = False
+    """It has a variable as an index, and is narrowed only if that is never assigned."""
+    owner: Typed | None = None
+
+
+@value
+class Typed(Value):
+    type: Type
+    scope: Scope
+    """After it is evaluated."""
+    form: int = 0
+    reference: Reference | None = None
+    writes: Type | None = None
+    """What may be assigned to it, if anything."""
+    branches: tuple[Scope, Scope] | None = None
+    """The scopes if it is truthy and if it is falsy, where it is a test."""
+    unless_skipped: Type | None = None
+    """In an optional chain, its type where no `?.` has cut the chain short."""
+    queried: Typed | None = None
+    """The operand, if it is a `typeof`."""
+
+    def __str__(self) -> str:
+        if self.reference and len(self.reference.path) == 2:
+            return f'"{self.reference.path[0]}"'
+        return "this"
+
+
+def _is_callee(type_: Type) -> bool:
+    """Whether a value of this type is of use only with a suffix."""
+    if isinstance(type_, Function):
+        return type_.overloads[0].returns is UNINFERRED
+    return type_ is OWED or type_ is GROWS or isinstance(type_, Evolving)
+
+
+@value
+class Want(Value):
+    """That an expression be assignable to `type`. `place` names it in a reason."""
+
+    place: str
+    type: Type = UNKNOWN
+    takes_callees: ClassVar[bool] = False
+
+    @property
+    def context(self) -> Type | None:
+        """What guides the typing of literals and functions, if anything does."""
+        return None if self.type is BOOLEAN or type(self.type) is Primitive else self.type
+
+    @property
+    def inner(self) -> Want:
+        """The want on a part that gives the whole its value, such as a branch of `?:`."""
+        return self
+
+    @property
+    def goal(self) -> str:
+        return described(self.type)
+
+    def admits(self, type_: Type) -> bool:
+        return assignable(type_, self.type)
+
+    def require(self, type_: Type, subject: object = "this") -> None:
+        if not self.admits(type_):
+            raise IllTyped(
+                lambda: f"{subject} is {described(type_)}, and {self.place} must be {self.goal}"
+            )
+
+    def check(self, typed: Typed) -> Typed:
+        if _is_callee(typed.type) and not self.takes_callees:
+            raise IllTyped(lambda: _no_value(typed))
+        self.require(typed.type, typed)
+        return typed
+
+
+def _no_value(typed: Typed) -> str:
+    if typed.type is OWED:
+        return f"{typed} is not declared"
+    if isinstance(typed.type, Function):
+        return f"{typed} needs a return type, to be used in its own body"
+    return f"{typed} needs a type, to be read before anything is written to it"
+
+
+@value
+class Present(Want):
+    """Any value, and so no `void`."""
+
+    @property
+    def goal(self) -> str:
+        return "a value"
+
+    def admits(self, type_: Type) -> bool:
+        return members(type_).isdisjoint((VOID, UNINFERRED))
+
+
+@value
+class Operand(Present):
+    """What comes before a suffix. It is the same want whatever follows, so all share it."""
+
+    takes_callees: ClassVar[bool] = True
+
+    @property
+    def inner(self) -> Want:
+        return VALUE
+
+
+@value
+class Discarded(Want):
+    def admits(self, type_: Type) -> bool:
+        return True
+
+
+@value
+class Condition(Present):
+    def check(self, typed: Typed) -> Typed:
+        if why := untestable(Want.check(self, typed)):
+            raise IllTyped(why)
+        return typed
+
+
+def untestable(typed: Typed) -> str | None:
+    if typed.form & Form.FIXED_TRUTH:
+        return "this is always truthy or always falsy, so it is no condition"
+    if typed.form & Form.UNTESTABLE:
+        return "a condition may not end in a function, or have `??` outermost"
+    sure = members(low(typed.type)) or members(typed.type)
+    if any(map(overloads_of, members(typed.type))) and not sure & NULLISH:
+        return "a function is always truthy. Did you mean to call it?"
+    return None
+
+
+@value
+class Overlapping(Want):
+    """The other side of `===`."""
+
+    @property
+    def context(self) -> None:
+        return None
+
+    @property
+    def goal(self) -> str:
+        return f"able to equal {self.type}"
+
+    def admits(self, type_: Type) -> bool:
+        if not VALUE.admits(type_):
+            return False
+        return bool({type_, self.type} & {NULL, UNDEFINED}) or comparable(self.type, type_)
+
+    def check(self, typed: Typed) -> Typed:
+        if typed.form & Form.NEVER_EQUAL:
+            raise IllTyped("nothing is equal to NaN, or to a new array, object or pattern")
+        return Want.check(self, typed)
+
+
+@value
+class Position(Want):
+    """An index of an array."""
+
+    def check(self, typed: Typed) -> Typed:
+        return typed if typed.form & Form.NUMERIC_KEY else Want.check(self, typed)
+
+
+@value
+class Untyped(Want):
+    """Exactly `any`. A search for a witness that is handed this finds `as any`."""
+
+    def admits(self, type_: Type) -> bool:
+        return type_ is ANY
+
+
+@value
+class Both(Want):
+    """The value of an assignment, which is stored and also used."""
+
+    outer: Want = Want("this")
+
+    def admits(self, type_: Type) -> bool:
+        return Want.admits(self, type_) and self.outer.admits(type_)
+
+    def require(self, type_: Type, subject: object = "this") -> None:
+        self.outer.require(type_, subject)
+        Want.require(self, type_, subject)
+
+    def check(self, typed: Typed) -> Typed:
+        return Want.check(self, self.outer.check(typed))
+
+
+def guided(context: Type | None) -> Want:
+    """No want at all, but for the context."""
+    return Discarded("this", context) if context else DISCARDED
+
+
+ANYTHING = Want("this")
+VALUE = Present("this")
+OPERAND = Operand("an operand")
+DISCARDED = Discarded("a statement")
+CONDITION = Condition("a condition")
+ARITHMETIC = Want("an operand of arithmetic", NUMBER)
+KEY = Want("a key", either(NUMBER, STRING))
+POSITION = Position("an index", NUMBER)
+ITERABLE = Want("what is spread", Iterates(UNKNOWN))
+UNTYPED = Untyped("this argument", ANY)
