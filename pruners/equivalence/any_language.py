@@ -158,7 +158,8 @@ class Classes:
             if isinstance(piece := todo.pop(), str):
                 text += piece
                 continue
-            name, operands, _ = self.automaton.smallest[piece]
+            node = self.automaton.smallest[piece]
+            name, operands = node.constructor, node.operands
             if name in (_LEAF, _ABSENT):
                 text += repr(operands[1] if operands else None)
                 continue
@@ -182,11 +183,11 @@ def member(node: Join | Leaf, classes: Classes, state: int) -> Space:
         return member(child, classes, operand)
 
     alternatives = [
-        type(node)(*map(narrowed, node.children, operands))
-        for _, operands, _ in classes.nodes(classes.names[_shape(node)], state)
+        type(node)(*map(narrowed, node.children, move.operands))
+        for move in classes.nodes(classes.names[_shape(node)], state)
         if all(
             child is not None or (isinstance(operand, int) and classes.nodes(_ABSENT, operand))
-            for child, operand in zip(node.children, operands, strict=True)
+            for child, operand in zip(node.children, move.operands, strict=True)
         )
     ]
     if not alternatives:

@@ -56,6 +56,7 @@ _WRITING = MappingProxyType(
     }
 )
 _LONGEST_QUOTE = 200
+_NAME = re.compile("(?!(let|in)$)[A-Za-z_][A-Za-z0-9_]*")
 
 
 def grammar() -> Grammar:
@@ -110,14 +111,12 @@ def _expression(tree: Any, terms: Terms, scope: dict[str, Operand]) -> Operand:
 def writable(nodes: Iterable[Node]) -> Iterable[Node]:
     """The nodes that a program can hold."""
     for node in nodes:
-        match node:
-            case ("Var", (str(name),), _):
-                if re.fullmatch("(?!(let|in)$)[A-Za-z_][A-Za-z0-9_]*", name):
-                    yield node
-            case ("Num" | "Numeral", (str(digits),), _):
-                if re.fullmatch("[0-9]+", digits):
-                    yield node._replace(constructor="Num")
-            case (constructor, _, _) if constructor in _WRITING:
+        match node.constructor, node.operands:
+            case "Var", (str(name),) if _NAME.fullmatch(name):
+                yield node
+            case "Num" | "Numeral", (str(digits),) if re.fullmatch("[0-9]+", digits):
+                yield Node("Num", node.operands, node.state)
+            case constructor, _ if constructor in _WRITING:
                 yield node
 
 

@@ -3,25 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
-from typing import NamedTuple
 
 from chopchop import ChopChopError
 
 
-class Node(NamedTuple):
-    constructor: str
-    operands: tuple[int | str, ...]
-    """A state, or the text of a leaf."""
-    state: int
+class Node:
+    """A constructor leads from its operands, each a state or the text of a leaf, to `state`."""
 
-    @property
-    def children(self) -> list[int]:
-        return [operand for operand in self.operands if isinstance(operand, int)]
+    __slots__ = ("children", "constructor", "operands", "state", "weight")
 
-    @property
-    def weight(self) -> int:
+    def __init__(self, constructor: str, operands: tuple[int | str, ...], state: int) -> None:
+        self.constructor, self.operands, self.state = constructor, operands, state
+        self.children = tuple([each for each in operands if isinstance(each, int)])
+        self.weight = 2 + sum([len(each) for each in operands if isinstance(each, str)])
         """About how many characters the node adds to a text."""
-        return 2 + sum(len(operand) for operand in self.operands if isinstance(operand, str))
 
 
 class Automaton:
@@ -54,7 +49,7 @@ class Automaton:
         self.size = [smallest[state][0] for state in states]
         self.smallest = [renumbered(smallest[state][1]) for state in states]
         """The top node of each state's smallest tree."""
-        self.state = {node[:2]: node.state for nodes in self.nodes for node in nodes}
+        self.state = {(n.constructor, n.operands): n.state for nodes in self.nodes for n in nodes}
         """The state that a constructor leads to from its operands."""
 
     def __repr__(self) -> str:

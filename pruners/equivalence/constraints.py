@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from chopchop import ChopChopError, Constraint, Grammar, Limits, Space
 from chopchop.pruners.equivalence import arithmetic, programs
@@ -13,6 +14,7 @@ from chopchop.pruners.equivalence.terms import Terms
 from chopchop.pruners.equivalence.wants import Planner
 
 _DEFAULT_LIMITS = Limits()
+_STEPS_PER_NODE = 50
 
 
 class Equivalence(Constraint):
@@ -61,7 +63,7 @@ def equivalent_to(
     free.update(text.strip('"') for text in terms.literals("Var"))
     scope = programs.Scope(Planner(automaton, limits), frozenset(free), not unused_bindings)
     return Equivalence(
-        language.grammar, lambda space: programs.program(space, scope), limits, partial
+        language.grammar, lambda space: programs.equal(space, scope), limits, partial
     )
 
 
@@ -80,6 +82,9 @@ def equivalent_in(
     defined = definition(terms, language.term(tree, terms))
     root, nodes, partial = saturate(language, defined, Source.of_rules(rules), limits)
     classes = Classes(Automaton(root, nodes), language)
+    if limits.witness_steps == _DEFAULT_LIMITS.witness_steps:
+        # The search for the shortest witness may visit every node before it finishes a rule.
+        limits = replace(limits, witness_steps=limits.witness_steps + _STEPS_PER_NODE * len(nodes))
     return Equivalence(grammar, lambda space: member(space, classes, 0), limits, partial)
 
 

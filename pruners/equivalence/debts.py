@@ -7,7 +7,7 @@ has n bits, and k of those n are always the lowest k. So `a & ~b == 0` says that
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from heapq import heappop, heappush
 from itertools import count, product
 from typing import NamedTuple
@@ -71,7 +71,7 @@ class Debt:
         return rest
 
     def fits(self, state: int, share: int) -> bool:
-        return not share or any(not share & ~room for room in self.room[state])
+        return 0 in [share & ~room for room in self.room[state]]
 
     def payment(self, state: int, share: int) -> Payment:
         """A small tree of the class that uses at least the share, which must fit.
@@ -80,17 +80,23 @@ class Debt:
         """
         return next(each for each in self._payments[state] if not share & ~each.share)
 
-    def easiest(self, choices: Iterable[tuple[int, int]]) -> tuple[int, int]:
-        """The class and share whose payment is the smallest."""
-        return min(choices, key=lambda choice: (self.payment(*choice).size, choice))
+    def pick(self, share: int, names: Iterable[tuple[str, int]]) -> frozenset[tuple[str, int]]:
+        """Those of `names`, each with its class, that make up the share."""
+        picked = []
+        for name, state in sorted(names):
+            if bits := share & self._fields[state]:
+                picked.append((name, state))
+                share ^= bits & -bits
+        return frozenset(picked)
 
-    def places(self, node: Node, share: int) -> Iterator[tuple[int, int, int]]:
-        """For each child: its index, its class, and a share left to it when its sibling is full."""
+    def left_to(self, node: Node, index: int, share: int) -> list[int]:
+        """The least that one child can be left with, when the other uses all it has room for."""
+        if not share:
+            return [0]
         children = node.children
-        for index, child in enumerate(children):
-            for room in self.room[children[1 - index]] if len(children) == 2 else (0,):
-                if self.fits(child, rest := self.minus(share, room)):
-                    yield index, child, rest
+        rooms = self.room[children[1 - index]] if len(children) == 2 else (0,)
+        rests = [self.minus(share, room) for room in rooms]
+        return [rest for rest in rests if self.fits(children[index], rest)]
 
     def _fill(self, parents: list[list[Node]], limits: Limits) -> None:
         """Smallest trees first. A name is the smallest of all, so full shares come early."""

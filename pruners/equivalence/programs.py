@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from chopchop import Join, Space, done, fold, pruner, refuse, union
+from chopchop import EMPTY, Join, Space, done, fold, pruner, refuse, union
 from chopchop.pruners.equivalence.arithmetic import Let, Neg, Num, Var, written
-from chopchop.pruners.equivalence.wants import Planner, Want
-
-Names = frozenset[tuple[str, int]]
-"""Bound names, each with the class of its value."""
+from chopchop.pruners.equivalence.goals import Goal, Names
+from chopchop.pruners.equivalence.wants import Planner
 
 
 class Scope(NamedTuple):
@@ -21,100 +20,88 @@ class Scope(NamedTuple):
     bound: Names = frozenset()
     unused: Names = frozenset()
 
-    @property
-    def owed(self) -> tuple[int, ...]:
-        return tuple(sorted(state for _, state in self.unused))
-
     def after(self, name: str, value: Join) -> Scope:
         state = class_of(value, self.planner, self.bound)
         new = frozenset() if state is None else frozenset({(name, state)})
-        unused = self.unused - _used(value, self.unused) | new if self.must_use else self.unused
+        unused = (self.unused - _used(value, self.unused)) | new if self.must_use else self.unused
         return self._replace(taken=self.taken | {name}, bound=self.bound | new, unused=unused)
 
+    def result(self) -> Goal:
+        """The goal of the program's last expression."""
+        want = self.planner.result(_classes(self.unused))
+        return Goal(self.planner, want, self.bound, self.unused)
 
-class Goal(NamedTuple):
-    """What an expression must be, and the names that can matter to that."""
+    def value(self) -> Goal:
+        """The goal of one more binding's value: the result must still be able to use them all."""
+        return self.result().narrowed(self.planner.bindable(_classes(self.unused)))
 
-    planner: Planner
-    want: Want
-    bound: Names
-    unused: Names
 
-    @staticmethod
-    def of(want: Want, around: Goal | Scope, used: Names = frozenset()) -> Goal:
-        """Leaving out the other names lets a goal outlive the scope in which it was first met."""
-        inside = around.planner.inside(want)
-        bound = frozenset([binding for binding in around.bound if binding[1] in inside])
-        unused = (around.unused - used) & bound if want.owed else frozenset()
-        return Goal(around.planner, want, bound, unused)
+def equal(space: Space, scope: Scope) -> Any:
+    """The programs that, after the bindings of `scope`, equal the reference."""
+    return union(planned(space, scope.result()), program(space, scope))
+
+
+def meeting(space: Space, goal: Goal) -> Any:
+    """The expressions that meet the goal."""
+    return union(planned(space, goal), expression(space, goal))
 
 
 @pruner
-def program(node: Join, scope: Scope) -> Space:
-    """A binding is worth making only if the result can still use it, and all the others."""
+def program(node: Join, scope: Scope) -> Any:
+    """Each binding is checked in the scope that those before it leave."""
     match node:
         case Let(name, value, rest):
             name = name.excluding(scope.taken, why=_rebound)
             if scope.must_use:
-                value = expression(value, Goal.of(scope.planner.bindable(scope.owed), scope))
+                value = meeting(value, scope.value())
             if (new := done(name)) is not None and (finished := done(value)) is not None:
-                rest = program(rest, scope.after(new.text, finished))
-            return Let(name, value, rest)  # type: ignore[no-any-return]
+                rest = equal(rest, scope.after(new.text, finished))
+            return Let(name, value, rest)
         case _:
-            result: Space = expression(node, Goal.of(scope.planner.result(scope.owed), scope))
-            return result
+            return expression(node, scope.result())
 
 
 @pruner
-def expression(node: Join, goal: Goal) -> Space:
+def expression(node: Join, goal: Goal) -> Any:
     """The first operand is any that some second one goes with. The second then has to."""
     planner, want = goal.planner, goal.want
     constructor = type(node)
     operator = constructor.__name__
     match node:
         case Var(name):
-            return constructor(name.among(_names(goal), why=lambda text: _why(text, goal)))
+            return Var(name.among(goal.names(), why=lambda text: _why(text, goal)))
         case Num(digits):
-            numbers = planner.texts(want, "Num")
-            return constructor(digits.among(numbers, why=lambda text: _why(text, goal)))
+            return Num(digits.among(planner.texts(want, "Num"), why=lambda text: _why(text, goal)))
         case Neg(operand):
             if not (inner := planner.first(want, operator)).choices:
                 return refuse(lambda: _why("-...", goal))
-            return constructor(expression(operand, Goal.of(inner, goal)))
+            return Neg(meeting(operand, goal.narrowed(inner)))
 
     left, right = node.children
-    if (first := done(left)) is None:
-        return union(*[constructor(expression(left, g), right) for g in _firsts(goal, operator)])
-    used = _used(first, goal.unused)
-    paid = tuple(sorted(state for _, state in used))
-    second = planner.second(want, operator, class_of(first, planner, goal.bound), paid)
+    if (finished := done(left)) is None:
+        if not (first := planner.first(want, operator)).choices:
+            return EMPTY
+        return constructor(expression(left, goal.narrowed(first)), right)
+    used = _used(finished, goal.unused)
+    second = planner.second(want, operator, class_of(finished, planner, goal.bound), _classes(used))
     if not second.choices:
-        return refuse(lambda: _why(written((operator, (first, "...")), _opened), goal))
-    return constructor(left, expression(right, Goal.of(second, goal, used)))
+        return refuse(lambda: _why(written((operator, (finished, "...")), _opened), goal))
+    return constructor(left, meeting(right, goal.narrowed(second, used)))
 
 
-def _firsts(goal: Goal, operator: str) -> list[Goal]:
-    """The goal of the first operand, and the part of it that leads to the smallest tree.
+@pruner
+def planned(node: Join, goal: Goal) -> Any:
+    """One small expression that meets the goal.
 
-    The second adds no tree. It is for witnesses, which take the cheapest first operand: where that
-    is the 1 of `1 * x`, the goal of `x` is the one that they started from.
+    Put before `expression` in a union, it adds no tree, but a witness tries it first. Left alone,
+    the search takes the cheapest first operand, and after the 1 of `1 * x` it is where it began.
     """
-    anything = goal.planner.first(goal.want, operator)
-    if not anything.choices:
-        return []
-    best, planned = goal.planner.best(goal.want)
-    if best.node and best.node.constructor == operator and planned != anything:
-        return [Goal.of(planned, goal), Goal.of(anything, goal)]
-    return [Goal.of(anything, goal)]
-
-
-def _names(goal: Goal) -> frozenset[str]:
-    """The names that will do as the whole expression."""
-    choices, debt = goal.want.choices, goal.planner.debt(goal.want.owed)
-    return goal.planner.texts(goal.want, "Var").union(
-        [name for name, state in goal.bound if (state, 0) in choices],
-        [name for name, state in goal.unused if (state, debt.share_of([state])) in choices],
-    )
+    constructor, parts = goal.plan()
+    if type(node).__name__ != constructor:
+        return EMPTY
+    if isinstance(parts, str):
+        return node.map(lambda leaf: leaf.among({parts}))
+    return type(node)(*map(planned, node.children, parts))
 
 
 @fold
@@ -148,6 +135,10 @@ def _used(tree: Join, unused: Names) -> Names:
     return frozenset([binding for binding in unused if binding[0] in mentioned])
 
 
+def _classes(names: Names) -> tuple[int, ...]:
+    return tuple(sorted([state for _, state in names]))
+
+
 def _rebound(name: str) -> str:
     return (
         f"`{name}` is taken: a `let` may not rebind a name of the reference or of an earlier `let`"
@@ -159,34 +150,14 @@ def _why(text: str, goal: Goal) -> str:
     if goal.unused:
         names = ", ".join(f"`{name}`" for name, _ in sorted(goal.unused))
         reason += f" that uses all its bindings ({names} not used yet)"
-    return f"{reason}. One expression that could be is `{_example(goal)}`"
+    return f"{reason}. One expression that could be is `{written(goal, _opened)}`"
 
 
-def _example(goal: Goal) -> str:
-    """A small expression that meets the goal."""
-    debt, unused = goal.planner.debt(goal.want.owed), sorted(goal.unused, reverse=True)
-    names = {state: name for name, state in sorted(goal.bound)}
-
-    def opened(choice: tuple[int, int]) -> str | tuple[str, list[tuple[int, int]]]:
-        state, share = choice
-        _, _, node, parts = debt.payment(state, share)
-        if node is None:
-            unused.remove(binding := next(each for each in reversed(unused) if each[1] == state))
-            return binding[0]
-        if not share and state in names:
-            return names[state]
-        if not parts:
-            return str(node.operands[0])
-        first = debt.minus(share, sum(parts[1:]))
-        shares = first, debt.minus(share, first)
-        return node.constructor, list(zip(node.children, shares, strict=False))
-
-    return written(debt.easiest(goal.want.choices), opened)
-
-
-def _opened(part: Any) -> str | tuple[str, tuple[Any, ...]]:
-    if isinstance(part, str | tuple):
-        return part
+def _opened(part: Any) -> str | tuple[str, Sequence[Any]]:
+    """A goal's plan, or a finished tree, one level deep."""
+    if isinstance(part, Goal):
+        constructor, parts = part.plan()
+        return parts if isinstance(parts, str) else (constructor, parts)
     if isinstance(part, Var | Num):
         return str(part.children[0].text)
-    return type(part).__name__, part.children
+    return (type(part).__name__, part.children) if isinstance(part, Join) else part

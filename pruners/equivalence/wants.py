@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 from chopchop import Limits
 from chopchop.pruners.equivalence.automaton import Automaton, Node
-from chopchop.pruners.equivalence.debts import Debt, Payment
-
-_CACHED_WANTS = 8192
-_CACHED_DEBTS = 256
+from chopchop.pruners.equivalence.debts import Debt
 
 
 class Want(NamedTuple):
@@ -29,23 +26,27 @@ class Planner:
         self.automaton = automaton
         self.limits = limits
         self._parents: list[list[Node]] = [[] for _ in automaton.nodes]
+        self._children = [{c for n in nodes for c in n.children} for nodes in automaton.nodes]
         self._moves: dict[tuple[str, int], list[Node]] = defaultdict(list)
         for state, nodes in enumerate(automaton.nodes):
             for node in nodes:
                 self._moves[node.constructor, state].append(node)
                 for child in set(node.children):
                     self._parents[child].append(node)
-        self.debt = lru_cache(_CACHED_DEBTS)(self._debt)
-        self.bindable = lru_cache(_CACHED_DEBTS)(self._bindable)
-        self.first = lru_cache(_CACHED_WANTS)(self._first)
-        self.second = lru_cache(_CACHED_WANTS)(self._second)
-        self.best = lru_cache(_CACHED_WANTS)(self._best)
-        self.inside = lru_cache(_CACHED_WANTS)(self._inside)
+        # A want may be as large as the automaton has states, and a debt always is.
+        wants = 64 + int(min(limits.cache_entries, 1 << 30)) // len(automaton.nodes)
+        debts = 8 + wants // 16
+        self.debt = lru_cache(debts)(self._debt)
+        self.bindable = lru_cache(debts)(self._bindable)
+        self.first = lru_cache(wants)(self._first)
+        self.second = lru_cache(wants)(self._second)
+        self.easiest = lru_cache(wants)(self._easiest)
+        self.inside = lru_cache(wants)(self._inside)
 
     def result(self, owed: tuple[int, ...]) -> Want:
         """The program's last expression is of the root class, and uses all that is owed."""
         debt = self.debt(owed)
-        return _want([(0, debt.total)] if debt.fits(0, debt.total) else [], owed)
+        return want_of([(0, debt.total)] if debt.fits(0, debt.total) else [], owed)
 
     def texts(self, want: Want, constructor: str) -> frozenset[str]:
         """The free names, or the integers, that will do."""
@@ -67,24 +68,24 @@ class Planner:
             if share not in least[state]:
                 continue
             for node in self.automaton.nodes[state]:
-                for _, child, rest in debt.places(node, share):
-                    if all(known & ~rest for known in least[child]):
-                        least[child] = [rest, *(known for known in least[child] if rest & ~known)]
-                        todo.append((child, rest))
+                for index, child in enumerate(node.children):
+                    for rest in () if least[child] == [0] else debt.left_to(node, index, share):
+                        if all(known & ~rest for known in least[child]):
+                            least[child] = [rest, *(old for old in least[child] if rest & ~old)]
+                            todo.append((child, rest))
             if len(todo) > len(least) + self.limits.demands:
                 raise self.limits.exceeded("demands", "ways to use the bindings in another")
-        return _want([(state, share) for state in least for share in least[state]], owed)
+        return want_of([(state, share) for state in least for share in least[state]], owed)
 
     def _first(self, want: Want, constructor: str) -> Want:
         """What the first operand may be, so that some second one goes with it."""
         debt = self.debt(want.owed)
-        return _want(
+        return want_of(
             [
-                (child, rest)
+                (node.children[0], rest)
                 for state, share in want.choices
                 for node in self._of(constructor, state)
-                for index, child, rest in debt.places(node, share)
-                if index == 0
+                for rest in debt.left_to(node, 0, share)
             ],
             want.owed,
         )
@@ -101,38 +102,33 @@ class Planner:
             for node in self._of(constructor, state)
             if node.operands[0] == first
         ]
-        return _want([choice for choice in choices if debt.fits(*choice)], want.owed)
+        return want_of([choice for choice in choices if debt.fits(*choice)], want.owed)
 
-    def _best(self, want: Want) -> tuple[Payment, Want]:
-        """A small tree that will do, and a want that keeps its first operand to that plan."""
+    def _easiest(self, want: Want) -> tuple[int, int]:
+        """The choice with the smallest payment."""
         debt = self.debt(want.owed)
-        state, share = debt.easiest(want.choices)
-        payment = debt.payment(state, share)
-        if payment.node is None or not payment.parts:
-            return payment, _want([], ())
-        rest = debt.minus(share, sum(payment.parts[1:]))
-        return payment, _want([(payment.node.children[0], rest)], want.owed)
+        return min(want.choices, key=lambda choice: (debt.payment(*choice).size, choice))
 
     def _inside(self, want: Want) -> frozenset[int]:
         """The classes of all the parts of what is wanted."""
         states = list({state for state, _ in want.choices})
         seen = set(states)
         for state in states:
-            fresh = {c for node in self.automaton.nodes[state] for c in node.children} - seen
+            fresh = self._children[state] - seen
             seen |= fresh
             states += fresh
         return frozenset(seen)
 
 
-def _want(choices: Iterable[tuple[int, int]], owed: tuple[int, ...]) -> Want:
+def want_of(choices: Iterable[tuple[int, int]], owed: tuple[int, ...]) -> Want:
     """Equal wants share all the engine's work, so what does not matter is left out."""
     shares = defaultdict(set)
-    for state, share in choices:
+    for state, share in set(choices):
         shares[state].add(share)
     least = frozenset(
         (state, share)
         for state, rivals in shares.items()
         for share in rivals
-        if not any(rival != share and not rival & ~share for rival in rivals)
+        if len(rivals) == 1 or not any(rival != share and not rival & ~share for rival in rivals)
     )
     return Want(least, owed if any(share for _, share in least) else ())

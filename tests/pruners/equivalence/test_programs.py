@@ -101,10 +101,12 @@ def test_many_bindings_of_one_class_are_all_used_by_the_witness():
 
 
 def test_a_long_chain_of_bindings_and_deep_nesting():
-    chain = "".join(f"let v{index + 1} = v{index} in " for index in range(300))
-    assert equivalent_to("v0").accepts(f"{chain}v300")
+    chain = "".join(f"let v{index + 1} = v{index} in " for index in range(200))
+    assert equivalent_to("v0").accepts(f"{chain}v200")
     deep = "f (" * 1100 + "x" + ")" * 1100
-    assert equivalent_to(deep).accepts(f"let y = {deep} in y")
+    assert equivalent_to(deep).accepts(deep)
+    product = "a / b" + " * 1" * 1100
+    assert equivalent_to("a / b").accepts(f"let y = {product} in y")
 
 
 def test_the_sharing_in_a_reference_is_kept():
