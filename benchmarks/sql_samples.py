@@ -185,6 +185,8 @@ class Queries:
         if depth and self._chance(0.12):
             opening = random.choice(["", "EXISTS ", f"{self._column(scope)} IN "])
             return f"{opening}({self.query(depth - 1, scope, None if 'EX' in opening else 1)})"
+        if depth and self._chance(0.02):
+            return f"({inner()}, {inner()}) IN ({self.query(depth - 1, scope, 2)})"
         if self._chance(0.3):
             forms = (  # noqa: SIM905
                 "_ = _|_ + _|_ AND _|_ OR _|NOT _|- _|(_)|_ IS NOT NULL|_ NOT LIKE _|_ IN (_, _)|"

@@ -76,6 +76,12 @@ def expression(node: Any, scope: Scope) -> Any:
             return ast.Subquery(queries.query(inner, scope.around_subquery(9), ONE))
         case ast.InQuery(negation, inner):
             return ast.InQuery(negation, queries.query(inner, scope.around_subquery(10), ONE))
+        case ast.RowIn(first, rest, negation, inner):
+            first, rest = (expression(part, scope.deeper(3)) for part in (first, rest))
+            if finished := done(rest):
+                width = 1 + len(list(finished))
+                inner = queries.query(inner, scope.around_subquery(10), Count(width, width))
+            return ast.RowIn(first, rest, negation, inner)
         case ast.Exists(inner):
             return ast.Exists(queries.query(inner, scope.around_subquery(10), None))
 

@@ -64,7 +64,7 @@ class Ledger:
         """The part of `wanted` that this FROM must still bind, qualified names first."""
         frame, outer, uses = self.frame, self.outer, self.selection.uses
         unpaid = [r for r in uses.references if not frame.binds(r) and not outer.resolves(r)]
-        if frame.sources:
+        if frame.sources or self.width:
             # A table has a rowid only while it is alone, and so not if a star needs more.
             kept = frame.names if self.width else frame.readable | frame.names
             unpaid += [Reference(None, name) for name in (self.unqualified & ROWIDS) - kept]

@@ -139,7 +139,9 @@ def core(node: Any, outer: Scope, width: Count | None, may_recurse: bool) -> Any
     if width is None or width.most is None:
         columns = results.results(columns, scope)
     else:
-        columns = results.counted_results(columns, scope, results.Tally(width.least, width.most), width)
+        columns = results.counted_results(
+            columns, scope, results.Tally(width.least, width.most), width
+        )
     if (chosen := done(columns)) is None:
         return ast.Core(quantifier, columns, clause, where, grouping, windows)
 
@@ -153,8 +155,14 @@ def core(node: Any, outer: Scope, width: Count | None, may_recurse: bool) -> Any
     scope = Scope(tables, facts.frame_of(joined, tables), outer, outer.stack, selection.aliases)
     where = expressions.expression(where, scope)
     grouping = grouping_clause(grouping, chosen, scope)
-    windows = window_clause(windows, scope, selection.uses.window_names)
+    if grouped := done(grouping):
+        scope = replace(scope, aggregates=_aggregates(selection, grouped))
+        windows = window_clause(windows, scope, selection.uses.window_names)
     return ast.Core(quantifier, columns, clause, where, grouping, windows)
+
+
+def _aggregates(selection: facts.Selection, grouping: Any) -> bool:
+    return bool(selection.uses.aggregates or grouping.children[0])
 
 
 @pruner
@@ -179,8 +187,7 @@ def window_clause(node: Any, scope: Scope, owed: frozenset[str]) -> Any:
     if chain is None:
         return _no_more_windows(node, owed)
     # A window is read where it is used, and the result columns see no alias.
-    hidden = tuple(alias._replace(has_window=True) for alias in scope.aliases)
-    inner = replace(scope.deeper(8), aliases=hidden, reach="none")
+    inner = replace(scope.deeper(8), hides_aliases=True, reach="none")
     return ast.Windows(named_windows(chain, inner, owed, NO_NAMES))
 
 
@@ -231,7 +238,7 @@ def order_clause(node: Any, cores: tuple[Any, ...], outer: Scope) -> Any:
         outer.stack,
         selection.aliases,
         reach="none",
-        aggregates=bool(selection.uses.aggregates or grouping.children[0]),
+        aggregates=_aggregates(selection, grouping),
         windows=True,
         window_names=frozenset(key(named.children[0].text) for named in windows.children[0] or ()),
     )

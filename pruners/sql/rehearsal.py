@@ -53,6 +53,7 @@ _TEXTS: Mapping[Any, tuple[str, ...]] = MappingProxyType(
         ast.Parenthesized: ("(_)",),
         ast.Partition: ("PARTITION BY _,",),
         ast.Qualified: ("_", ". _"),
+        ast.RowIn: ("(_ ,", "_,)", "_", "IN (_)"),
         ast.Span: ("BETWEEN _", "AND _"),
         ast.Star: ("*",),
         ast.Subquery: ("(_)",),

@@ -117,8 +117,10 @@ class Scope:
     stack: int = STACK
     """How many entries the parser's stack has left."""
     aliases: tuple[Alias, ...] = ()
+    hides_aliases: bool = False
+    """SQLite may find the aliases here, and they may not be used."""
     reach: Literal["all", "qualified", "none"] = "all"
-    """Which names of outer queries may be used. Aliases may be used unless it is "qualified"."""
+    """Which names of outer queries may be used."""
     aggregates: bool = False
     windows: bool = False
     window_names: frozenset[str] = NO_NAMES
@@ -154,7 +156,7 @@ class Scope:
 
     def _allows(self, alias: Alias) -> bool:
         return (
-            self.reach != "qualified"
+            not self.hides_aliases
             and self.aggregates >= alias.has_aggregate
             and self.windows >= alias.has_window
         )

@@ -154,7 +154,9 @@ def join_condition(node: Any, ledger: Ledger, new: Source) -> Any:
         return refuse(f"* must stand for {ledger.width} columns here")
     outer, frame, aliases = ledger.outer, ledger.plus(new).frame, ledger.selection.aliases
     # A later source could capture an outer column that has no qualifier.
-    scope = Scope(outer.tables, frame, outer, outer.stack, aliases, reach="qualified")
+    scope = Scope(
+        outer.tables, frame, outer, outer.stack, aliases, hides_aliases=True, reach="qualified"
+    )
     return ast.On(expressions.expression(child, scope))
 
 
