@@ -264,7 +264,7 @@ class Library:
 
     def _members_of(self, type_: Type) -> Mapping[str, Member]:
         """The members that every alternative of a type has."""
-        alternatives = sorted(members(base(type_)), key=str)
+        alternatives = sorted({_wrapper(member) for member in members(type_)}, key=str)
         if len(alternatives) != 1:
             tables = [self.members_of(alternative) for alternative in alternatives]
             shared = (
@@ -280,7 +280,7 @@ class Library:
             shapes.append(Object((("flat", _flat(array)),)))
         elif isinstance(type_, Function):
             shapes.append(self._interfaces["Function"].own)
-        elif type_ in (NUMBER, STRING, TRUE, FALSE):
+        elif type_ in (NUMBER, STRING, TRUE):
             name = {NUMBER: "Number", STRING: "String"}.get(type_, "Boolean")
             shapes.append(self._interfaces[name].own)
         elif not isinstance(type_, Object | Named | Iterates):
@@ -290,6 +290,11 @@ class Library:
             shapes.append(Object((("length", length),)))
         shapes.append(shape_of(type_) or Object())
         return {name: member for s in shapes for name, member in s.fields if name[-2:] != "()"}
+
+
+def _wrapper(type_: Type) -> Type:
+    """One type for all the literals that have the same members."""
+    return TRUE if base(type_) is BOOLEAN else base(type_)
 
 
 @contextmanager
