@@ -9,6 +9,8 @@ from chopchop.decoding import Generation, generate, load_model
 from chopchop.errors import BudgetError, ChopChopError, LimitError, ParseError
 from chopchop.limits import Limits
 from chopchop.space.fold import fold
+from chopchop.space.intervals import Interval
+from chopchop.space.leaves import Leaves
 from chopchop.space.nodes import (
     EMPTY,
     Cons,
@@ -22,6 +24,7 @@ from chopchop.space.nodes import (
     refuse,
     union,
 )
+from chopchop.space.predicates import guess, predicate
 from chopchop.space.pruner import pruner
 from chopchop.space.texts import Texts
 from chopchop.syntax.grammar import Grammar
@@ -36,8 +39,10 @@ __all__ = [
     "Generation",
     "Grammar",
     "Group",
+    "Interval",
     "Join",
     "Leaf",
+    "Leaves",
     "LimitError",
     "Limits",
     "Matcher",
@@ -52,7 +57,9 @@ __all__ = [
     "done",
     "fold",
     "generate",
+    "guess",
     "load_model",
+    "predicate",
     "pruner",
     "refuse",
     "union",

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from chopchop.errors import PrunerError
+from chopchop.space.decimals import between
 from chopchop.space.demands import AMONG, EXCLUDING, MATCHING, WITHIN, Demand, Narrowing
+from chopchop.space.numerals import Number
 from chopchop.space.texts import Texts
 
 if TYPE_CHECKING:
@@ -37,6 +39,10 @@ class Space:
     ) -> Space:
         """This leaf, without `words`."""
         return self._narrowed(EXCLUDING, (_word_set(words), ignore_case, self._reason(why)))
+
+    def between(self, low: Number | None, high: Number | None, *, why: LeafReason = None) -> Space:
+        """This leaf, narrowed to the decimal numerals from `low` to `high`. `None` is no bound."""
+        return self.within(between(low, high), why=why)
 
     def within(self, texts: Texts, *, why: LeafReason = None) -> Space:
         """This leaf, narrowed to a set of your own."""

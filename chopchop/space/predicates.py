@@ -1,0 +1,77 @@
+"""Two ready shapes of pruner: a test of finished subtrees, and a guess that is verified later."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from chopchop.errors import PrunerError
+from chopchop.space.nodes import Cons, Empty, Join, Leaf, Nil, done, refuse, union
+from chopchop.space.pruner import Pruner
+
+
+def predicate(*kinds: type[Join] | str) -> Callable[[Callable[[Any], object]], Pruner]:
+    """Make a pruner of a test, which every finished subtree of one of `kinds` must pass.
+
+    A kind is a constructor or the name of a terminal. The test returns a truth value, or
+    `refuse(why)`. It says nothing of unfinished text, so it can leave dead ends.
+    """
+    constructors = tuple(k for k in kinds if isinstance(k, type) and issubclass(k, Join))
+    terminals = {kind for kind in kinds if isinstance(kind, str)}
+    if not kinds or any(kind not in constructors and not isinstance(kind, str) for kind in kinds):
+        raise PrunerError(
+            'say what a predicate tests, as in @predicate(Call) or @predicate("NAME")'
+        )
+
+    def decorate(test: Callable[[Any], object]) -> Pruner:
+        def body(node: Any) -> Any:
+            tested = (
+                node.terminal in terminals if type(node) is Leaf else type(node) in constructors
+            )
+            if tested and (tree := done(node)):
+                verdict = test(tree)
+                if type(verdict) is Empty:
+                    return verdict
+                if not verdict:
+                    return refuse(f"`{everywhere.name}` does not hold")
+            return node.map(everywhere)
+
+        everywhere = Pruner(body)
+        everywhere.name = everywhere.__name__ = getattr(test, "__name__", repr(test))  # type: ignore[attr-defined]
+        return everywhere
+
+    return decorate
+
+
+def guess(
+    *,
+    assumes: Callable[[Any], Iterable[Hashable]],
+    proves: Callable[[Any], Iterable[Hashable]],
+    proof: Callable[[Any, Any], Any] | None = None,
+    why: Callable[[Any], str] = lambda fact: f"{fact!r} is never declared",
+) -> Callable[[Any], Any]:
+    """A pruner for a list whose elements may assume facts that other elements prove, even later.
+
+    `assumes` and `proves` give the facts of a finished element. The list cannot end while one is
+    owed. `proof(space, fact)` is a pruner for the elements that prove a fact, by which witnesses
+    are found. It applies to each outermost list of the space that it is given.
+    """
+
+    def guess(node: Any, proved: frozenset[Any], owed: tuple[Any, ...]) -> Any:
+        match node:
+            case Nil():
+                return refuse(lambda: why(owed[0])) if owed else node
+            case Cons(first, rest):
+                if (element := done(first)) is None:
+                    paying = [Cons(proof(first, owed[0]), rest)] if proof and owed else []
+                    return union(*paying, node)
+                proved = proved.union(proves(element))
+                facts = dict.fromkeys((*owed, *sorted(assumes(element), key=repr)))
+                return Cons(first, lists(rest, proved, tuple(f for f in facts if f not in proved)))
+        return node.map(start)
+
+    def start(space: Any) -> Any:
+        return lists(space, frozenset(), ())
+
+    lists = Pruner(guess)
+    return start
