@@ -61,7 +61,9 @@ class Endpoint:
         self._key = (_key_for(address) if api_key is None else api_key).strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise ChopChopError("the API key has a character that a header cannot carry")
-        self._client = httpx.Client()
+        # No connection is used twice: llama-server refuses a request without reading its body, and
+        # then takes that body for the start of the next request.
+        self._client = httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
         weakref.finalize(self, self._client.close)
 
     def models(self) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """GGUF models, run by llama.cpp."""
 
 import ctypes
+import logging
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ def load(path: str, **options: Any) -> "LlamaModel":
     file = Path(path).expanduser()
     if not file.is_file():
         raise ChopChopError(f"cannot load {path}: there is no such file")
+    if not _is_readable(file):
+        raise ChopChopError(f"cannot load {path}: it is cut short, or no GGUF that llama.cpp knows")
     try:
         llama = llama_cpp.Llama(str(file), **{"n_ctx": _CONTEXT, "verbose": False, **options})
     except ValueError as error:
@@ -33,6 +36,17 @@ def load(path: str, **options: Any) -> "LlamaModel":
             f"llama.cpp cannot load {path} ({error}). With verbose=True it says why."
         ) from error
     return LlamaModel(llama)
+
+
+def _is_readable(file: Path) -> bool:
+    """Asked first, because a `Llama` that fails to load prints a traceback when it is collected."""
+    logging.getLogger("llama-cpp-python").setLevel(logging.ERROR)  # As `verbose=False` does.
+    parameters = llama_cpp.llama_model_default_params()
+    parameters.vocab_only = True
+    model = llama_cpp.llama_model_load_from_file(bytes(file), parameters)
+    if model is not None:
+        llama_cpp.llama_model_free(model)
+    return model is not None
 
 
 class LlamaModel:

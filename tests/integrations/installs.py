@@ -43,7 +43,7 @@ def llama_server(key=""):
             generate(model, "Hello.", max_tokens=1)
             yield url
         finally:
-            process.terminate()
+            process.kill()  # It can miss a SIGTERM.
 
 
 def odd_sums():
