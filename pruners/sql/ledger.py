@@ -1,7 +1,7 @@
 """What a FROM owes to the names before it, and one way to pay.
 
 The invariant is that a ledger can always be paid: a subquery such as `(SELECT 1 a, 1 b) t` binds
-any names, and USING mends any ambiguity that it brings. `objection` refuses each source that would
+any names, and USING mends any ambiguity that it brings. `fits` refuses each source that would
 break the invariant, and `plan` gives the next source of one FROM that pays.
 """
 
@@ -122,8 +122,21 @@ class Ledger:
         """The names that `relation` makes ambiguous unless it is joined on them."""
         return self.unqualified & self.frame.names & relation.names
 
-    def objection(self, label: str | None, relation: Relation, natural: bool) -> str | None:
-        """Why `relation` cannot be the next source, under that label."""
+    def fits(self, label: str | None, relation: Relation, natural: bool) -> bool:
+        """Whether `relation` can be the next source, under that label."""
+        return not self._lacks(label, relation) and not self._fault(label, relation, natural)
+
+    def objection(self, label: str | None, relation: Relation, natural: bool) -> str:
+        """Why it does not fit."""
+        if label not in self.frame.labels and (missing := self._lacks(label, relation)):
+            real = relation.readable - ROWIDS
+            return self.outer.tables.catalog.unknown("column", min(missing), real, f"{label}.")
+        return str(self._fault(label, relation, natural))
+
+    def _lacks(self, label: str | None, relation: Relation) -> frozenset[str]:
+        return NO_NAMES if label is None else self.wanted.get(label, NO_NAMES) - relation.readable
+
+    def _fault(self, label: str | None, relation: Relation, natural: bool) -> str | None:
         frame, selection = self.frame, self.selection
         if relation.is_unfinished and (not self.may_recurse or frame.is_recursive):
             return (
@@ -132,9 +145,6 @@ class Ledger:
             )
         if label in frame.labels:
             return f'"{label}" already names a table here. Give this one another alias'
-        if label is not None and (missing := self.wanted.get(label, NO_NAMES) - relation.readable):
-            real = relation.readable - ROWIDS
-            return self.outer.tables.catalog.unknown("column", min(missing), real, f"{label}.")
         shared = frame.names & relation.names
         if relation.is_restricted and (selection.has_star or label in selection.starred):
             return f'* would read columns of "{relation.name}" that may not be read'
@@ -143,10 +153,9 @@ class Ledger:
         if captured := self.captured & relation.names:
             return f'ambiguous column name: "{min(captured)}" in an earlier ON'
         if self.width:
-            merged = (
-                shared if natural else shared - frame.ambiguous - frame.barred - relation.barred
-            )
-            after = self.plus(Source(label, relation, merged))
+            if not natural:
+                shared -= frame.ambiguous | frame.barred | relation.barred
+            after = self.plus(Source(label, relation, shared))
             is_last = not selection.has_star and not after._wide_debts
             if (after.room or 0) < 0 or (is_last and after.shortfall > 0):
                 return self._wrong_width()
@@ -158,15 +167,16 @@ class Ledger:
     def unfit_tables(self, natural: bool) -> frozenset[str]:
         """The tables that cannot come next under any label."""
         catalog = self.outer.tables.catalog
+        any_may_be = self.captured or (self.width and self.selection.has_star)
         suspects = self.outer.tables.among(
-            catalog.relations.values() if self.width or self.captured else catalog.guarded
+            catalog.relations.values() if any_may_be else catalog.guarded
         )
         labels = [None, *self.debts]
         return frozenset(
             relation.name
             for relation in suspects
             if relation.name is not None
-            and all(self.objection(label, relation, natural) for label in labels)
+            and not any(self.fits(label, relation, natural) for label in labels)
         )
 
     # Whether FROM may end, and how to get there.
@@ -196,27 +206,23 @@ class Ledger:
         if tables:
             owed = self.debts.get(None, NO_NAMES)
             return max(tables, key=lambda source: len(owed & source.relation.readable))
-        is_last = self._wide_debts in ([label], []) and (
-            self.selection.has_star or label in self.selection.starred
-        )
+        is_last = self._wide_debts == [label] or not self.debts
         padding = max(self.shortfall if is_last else 0, 1) - len(names)
         relation = Relation(None, (*sorted(names), *[None] * padding))
         return Source(label, relation, self.clashes(relation))
 
     def _tables_that_pay(self, label: str | None, names: frozenset[str]) -> list[Source]:
         catalog = self.outer.tables.catalog
-        rarest = min(
-            sorted(names), key=lambda name: len(catalog.having.get(name, ())), default=None
-        )
-        stored = catalog.relations.values() if rarest is None else catalog.having.get(rarest, ())
+        owners = {name: catalog.having.get(name, []) for name in sorted(names)}
+        rarest = min(owners, key=lambda name: len(owners[name]), default=None)
+        stored = catalog.relations.values() if rarest is None else owners[rarest]
         needed = names if label is not None or rarest is None else {rarest}
         fitting = (r for r in self.outer.tables.among(stored) if r.readable >= needed)
         found = []
         for relation in islice(fitting, _CANDIDATES):
-            source = Source(
-                relation.name if label is None else label, relation, self.clashes(relation)
-            )
-            if self.objection(source.label, relation, natural=False) or self.overflow(source):
+            named = relation.name if label is None else label
+            source = Source(named, relation, self.clashes(relation))
+            if not self.fits(source.label, relation, natural=False) or self.overflow(source):
                 continue
             if self.debts or self.plus(source).is_paid:
                 found.append(source)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from chopchop.pruners.sql.catalog import Relation, Tables
-from chopchop.pruners.sql.names import ROWIDS, key
+from chopchop.pruners.sql.names import BOOLEANS, ROWIDS, key
 from chopchop.pruners.sql.values import value
 
 NO_NAMES: frozenset[str] = frozenset()
@@ -179,7 +179,7 @@ class Scope:
             relations += [s.relation for s in self.frame.sources if s.relation.name is None]
         names = [name for relation in relations for name in relation.readable]
         names += [alias.name for alias in self.aliases]
-        own = frozenset(name for name in names if name not in self.tables.catalog.having)
+        own = frozenset(n for n in names if n not in self.tables.catalog.having) - BOOLEANS
         return own | self.outer.coined if self.outer else own
 
     def resolves(self, reference: Reference) -> bool:

@@ -105,7 +105,7 @@ def _table_name(name: Space, ledger: Ledger, natural: bool) -> Any:
         return catalog.unknown("table", unquote(text), [*tables.defined_names, *catalog.relations])
 
     def unfit(text: str) -> str:
-        return str(ledger.objection(None, tables[read(text)], natural))
+        return ledger.objection(None, tables[read(text)], natural)
 
     known = name.among(catalog.table_words, ignore_case=True, why=unknown)
     if tables.defined:
@@ -121,21 +121,20 @@ def _table_name(name: Space, ledger: Ledger, natural: bool) -> Any:
 def alias(node: Any, ledger: Ledger, relation: Relation, natural: bool) -> Any:
     (name,) = node.children
     if name is None:
-        objection = ledger.objection(relation.name, relation, natural)
-        return refuse(objection) if objection else node
+        if ledger.fits(relation.name, relation, natural):
+            return node
+        return refuse(lambda: ledger.objection(relation.name, relation, natural))
 
     def why(text: str) -> str:
-        return str(ledger.objection(read(text), relation, natural))
+        return ledger.objection(read(text), relation, natural)
 
-    words = ledger.outer.tables.catalog.words
+    name, words = new_name(name), ledger.outer.tables.catalog.words
     labels = frozenset(q for q in (*ledger.wanted, *ledger.frame.labels) if q is not None)
-    paying = frozenset(q for q in labels if not ledger.objection(q, relation, natural))
-    choices = [new_name(name).among(words(paying), ignore_case=True)] if paying else []
-    if objection := ledger.objection(None, relation, natural):
-        return ast.Alias(union(*choices, refuse(objection)))
-    return ast.Alias(
-        union(*choices, new_name(name).excluding(words(labels), ignore_case=True, why=why))
-    )
+    paying = frozenset(q for q in labels if ledger.fits(q, relation, natural))
+    choices = [name.among(words(paying), ignore_case=True)] if paying else []
+    if ledger.fits(None, relation, natural):
+        return ast.Alias(union(*choices, name.excluding(words(labels), ignore_case=True, why=why)))
+    return ast.Alias(union(*choices, refuse(lambda: ledger.objection(None, relation, natural))))
 
 
 @pruner
