@@ -33,7 +33,7 @@ def typed(tree: Tree, scope: Scope, context: Type | None) -> Typed:
     match tree:
         case ast.Name(name):
             return members.variable(name.text, scope)
-        case ast.Extend(head, suffix):
+        case ast.Access(head, suffix) | ast.Extend(head, suffix):
             operand = checked(head, scope, OPERAND)
             if operand.form & Form.SHAPED and isinstance(suffix, ast.Cast):
                 operand = typed(head, scope, spelled(suffix.children[0], scope.library))
@@ -130,7 +130,7 @@ def target(tree: Tree, scope: Scope, operator: str) -> Typed:
                 types.append(operators.assigned_want(part, "=").type)
                 scope = part.scope
             return Typed(ANY, scope, writes=Tuple(tuple(types)) if types else None)
-        case ast.Extend(head, ast.Index(index)) if operator == "=":
+        case ast.Access(head, ast.Index(index)) if operator == "=":
             array = checked(head, scope, OPERAND)
             if array.reference and members.is_evolving(array):
                 reference = Reference((*array.reference.path, "[]"), ANY, owner=array)

@@ -55,7 +55,7 @@ def _binder(node: Tree) -> Iterable[str]:
 
 def _root(tree: Tree) -> list[str]:
     """The variable that a reference starts with."""
-    while isinstance(tree, ast.Extend | ast.Parenthesized | ast.Unary):
+    while isinstance(tree, ast.Access | ast.Parenthesized | ast.Unary):
         tree = tree.children[-1 if isinstance(tree, ast.Unary) else 0]
     return list(_gathered(tree, _mention))
 
@@ -67,7 +67,7 @@ def _dependency(node: Tree) -> Iterable[tuple[str, str, str]]:
             links = [("declares", list(_gathered(pattern, _binder)), source)]
         case ast.Assign(target, operator, source) if operator.text == "=":
             links = [("assigns", _root(target), source)]
-        case ast.Extend(ast.Extend(array, ast.Member()), ast.Call(source)):
+        case ast.Access(ast.Access(array, ast.Member()), ast.Call(source)):
             links = [("pushes", _root(array), source)]
         case ast.Extend(left, ast.Operation(operator, right)) if operator.terminal == "EQUALITY":
             links = [("tests", _root(left), right), ("tests", _root(right), left)]

@@ -9,6 +9,7 @@ interface Object {
 interface Function {
   readonly length: number;
   readonly name: string;
+  readonly prototype: any;
 }
 
 interface Boolean {

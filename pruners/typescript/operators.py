@@ -37,11 +37,13 @@ from .wants import (
     CONDITION,
     DISCARDED,
     KEY,
+    UNTYPED,
     VALUE,
     Both,
     Form,
     Overlapping,
     Present,
+    Tight,
     Typed,
     Want,
     untestable,
@@ -52,9 +54,9 @@ ORDERING = frozenset({"<", ">", "<=", ">="})
 EQUALITY = frozenset({"==", "!=", "===", "!=="})
 LOGICAL = frozenset({"&&", "||", "??"})
 
-_ADDED = Want("what is added to a number", either(NUMBER, STRING))
-_TEXT = Want("the right side here", STRING)
-_ORDERED = Want("what is compared by size", either(NUMBER, STRING))
+_ADDED = Tight("what is added to a number", either(NUMBER, STRING))
+_TEXT = Tight("the right side here", STRING)
+_ORDERED = Tight("what is compared by size", either(NUMBER, STRING))
 _CONVERTED = Want("the operand of +", either(NUMBER, STRING, BOOLEAN))
 _TYPEOF = either(
     *(
@@ -88,7 +90,14 @@ class Container(Present):
         return len(members(type_)) == 1 and not plain
 
 
-CONTAINER = Container("the right side of `in`")
+@value
+class _Searched(Container, Tight):
+    @property
+    def inner(self) -> Want:
+        return CONTAINER
+
+
+CONTAINER, _SEARCHED = Container("what a loop runs over"), _Searched("the right side of `in`")
 
 
 def _is(type_: Type, kind: Type) -> bool:
@@ -124,7 +133,7 @@ def right_side(left: Typed, operator: str, want: Want = DISCARDED) -> tuple[Scop
         return left.scope, overlapping
     if operator == "in":
         KEY.check(left)
-        return left.scope, CONTAINER
+        return left.scope, _SEARCHED
     if high(left.type) is ANY or left.type is NEVER:
         return left.scope, _ORDERED
     if _is(left.type, STRING):
@@ -157,9 +166,11 @@ def _after_short_circuit(left: Typed, operator: str, want: Want) -> tuple[Scope,
         raise IllTyped(why)
     else:
         scope = branches(left)[operator == "||"]
-    if not isinstance(want, Overlapping):
+    if isinstance(want, Overlapping) or want.admits(_kept(left.type, operator)):
+        return scope, want.inner
+    if operator != "??":
         want.require(_kept(left.type, operator), left)
-    return scope, want.inner
+    return scope, UNTYPED
 
 
 def _kept(left: Type, operator: str) -> Type:
@@ -185,9 +196,11 @@ def binary(left: Typed, operator: str, right: Typed) -> Typed:
         yes, no = equality(left, right, strict=len(operator) == 3)
         tested = (yes, no) if operator[0] == "=" else (no, yes)
         return Typed(BOOLEAN, right.scope, form, branches=tested)
-    if operator == "in" and isinstance(left.type, Literal) and (shape := shape_of(right.type)):
-        if left.type.value in dict(shape.fields):
-            absent = narrowed(right.scope, right, lambda t: between(NEVER, t))
+    if operator == "in" and isinstance(low(left.type), Literal) and right.type is not ANY:
+        # If the key names a member, `tsc` knows that the test cannot fail.
+        absent = narrowed(right.scope, right, lambda t: between(NEVER, t))
+        shape = shape_of(right.type)
+        if not (shape and shape.key and not shape.fields):
             return Typed(BOOLEAN, right.scope, form, branches=(right.scope, absent))
     return Typed(BOOLEAN, right.scope, form)
 
@@ -308,11 +321,12 @@ def _updated(target: Typed, scope: Scope) -> Scope:
 
 def asserted(operand: Typed) -> Typed:
     """`x!`"""
-    VALUE.check(operand)
+    if VALUE.check(operand).form & Form.ASSERTED:
+        raise IllTyped("one `!` is enough")
     return Typed(
         defined(operand.type),
         operand.scope,
-        operand.form & (Form.FIXED_TRUTH | Form.ACCESS | Form.UNTESTABLE),
+        operand.form & (Form.FIXED_TRUTH | Form.ACCESS | Form.UNTESTABLE) | Form.ASSERTED,
         operand.reference,
         branches=operand.branches,
         unless_skipped=operand.unless_skipped and defined(operand.unless_skipped),

@@ -9,7 +9,8 @@ from chopchop import Grammar
 
 GRAMMAR = Grammar.open(Path(chopchop.grammars.__file__).with_name("typescript.lark"))
 ast: Any = GRAMMAR.ast
-ANY_ARRAY = GRAMMAR.parse("type T = any[];").children[0].children[2]
+ANY_SIGNATURE = GRAMMAR.parse("function f(...a: any[]): any {}").children[0].children[1]
+ANY_ARRAY = next(iter(ANY_SIGNATURE.children[0])).children[1]
 
 _ESCAPE = re.compile(r"\\(?:x(..)|u\{(\w+)\}|u(....)|(.))", re.DOTALL)
 _ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "0": "\0"}

@@ -51,6 +51,7 @@ class Form:
     COALESCING = 1 << 12
     HAS_LESS = 1 << 13  # A `<` that a later `>` would turn into type arguments.
     ENDS_IN_TYPE = 1 << 14
+    ASSERTED = 1 << 15
 
 
 @value
@@ -112,6 +113,11 @@ class Want(Value):
         return self
 
     @property
+    def left(self) -> Want:
+        """The want on the left side of an operator. A `?:` or an `as` could still mend anything."""
+        return OPERAND
+
+    @property
     def goal(self) -> str:
         return described(self.type)
 
@@ -137,6 +143,19 @@ def _no_value(typed: Typed) -> str:
     if isinstance(typed.type, Function):
         return f"{typed} needs a return type, to be used in its own body"
     return f"{typed} needs a type, to be read before anything is written to it"
+
+
+@value
+class Tight(Want):
+    """On the right of an operator that binds too tightly for a `?:` or an `as` to follow."""
+
+    @property
+    def inner(self) -> Want:
+        return Want(self.place, self.type)
+
+    @property
+    def left(self) -> Want:
+        return self
 
 
 @value
@@ -222,6 +241,10 @@ class Position(Want):
 class Untyped(Want):
     """Exactly `any`. A search for a witness that is handed this finds `as any`."""
 
+    @property
+    def goal(self) -> str:
+        return "of a type that fits what comes before it"
+
     def admits(self, type_: Type) -> bool:
         return type_ is ANY
 
@@ -253,8 +276,8 @@ VALUE = Present("this")
 OPERAND = Operand("an operand")
 DISCARDED = Discarded("a statement")
 CONDITION = Condition("a condition")
-ARITHMETIC = Want("an operand of arithmetic", NUMBER)
+ARITHMETIC = Tight("an operand of arithmetic", NUMBER)
 KEY = Want("a key", either(NUMBER, STRING))
 POSITION = Position("an index", NUMBER)
 ITERABLE = Want("what is spread", Iterates(UNKNOWN))
-UNTYPED = Untyped("this argument", ANY)
+UNTYPED = Untyped("this", ANY)

@@ -26,8 +26,13 @@ _ASSIGNING = ("=", "+=", *(f"{operator}=" for operator in operators.NUMERIC))
 @rule
 def expression(node: Tree, scope: Scope, want: Want) -> Space:
     match node:
-        case ast.Extend(head, suffix):
+        case ast.Access(head, suffix):
             head = expression(head, scope, OPERAND)
+            if finished := done(head):
+                suffix = suffixes.suffix(suffix, checker.typed(finished, scope, None), want)
+            return ast.Access(head, suffix)
+        case ast.Extend(head, suffix):
+            head = expression(head, scope, want.left)
             if (finished := done(head)) is None:
                 return ast.Extend(head, suffix)
             operand = checker.typed(finished, scope, None)
@@ -184,11 +189,11 @@ def target(node: Tree, scope: Scope) -> Space:
         case ast.Name(name):
             usable = Usable(scope.names, READABLE | WRITABLE)
             return ast.Name(name.within(usable, why=lambda text: members.why_unusable(text, scope)))
-        case ast.Extend(head, suffix):
+        case ast.Access(head, suffix):
             head = expression(head, scope, OPERAND)
             if (finished := done(head)) is None:
-                return ast.Extend(head, suffix)
-            return ast.Extend(head, _part(suffix, checker.typed(finished, scope, None)))
+                return ast.Access(head, suffix)
+            return ast.Access(head, _part(suffix, checker.typed(finished, scope, None)))
         case ast.List(elements):
             return ast.List(_targets(elements, scope, 0))
     return EMPTY
@@ -225,12 +230,12 @@ def counter(node: Tree, scope: Scope, whole: bool) -> Space:
             usable = Usable(scope.names, COUNTER if whole else HOLDS_COUNTER)
             name = name.within(usable, why=lambda text: members.why_unusable(text, scope))
             return ast.Name(readable(name, scope))
-        case ast.Extend(head, suffix):
+        case ast.Access(head, suffix):
             head = counter(head, scope, False)
             if (finished := done(head)) is None:
-                return ast.Extend(head, suffix)
+                return ast.Access(head, suffix)
             want = _Counter("what `++` changes", NUMBER if whole else ANY)
-            return ast.Extend(
+            return ast.Access(
                 head, suffixes.suffix(suffix, checker.typed(finished, scope, None), want)
             )
     raise AssertionError(node)

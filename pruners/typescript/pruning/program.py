@@ -9,7 +9,7 @@ from chopchop import EMPTY, Space, done, refuse, union
 from .. import bindings, flow
 from ..flow import Site
 from ..scopes import Binding, Scope
-from ..syntax import ast
+from ..syntax import ANY_SIGNATURE, ast
 from ..types import Function, Signature
 from ..values import IllTyped, Tree, Value, rule, value
 from . import annotations, functions, statements
@@ -33,8 +33,10 @@ class Progress(Value):
     debts: tuple[Debt, ...] = ()
 
     @property
-    def owed(self) -> frozenset[str]:
-        return frozenset().union(*(debt.owed for debt in self.debts))
+    def due(self) -> frozenset[str]:
+        """The functions that must still be declared."""
+        required = () if self.required is None else (self.required.children[0].text,)
+        return frozenset(required).union(*(debt.owed for debt in self.debts))
 
     def after(self, statement: Tree) -> Progress:
         scope = flow.through(statement, self.scope, self.site).scope
@@ -84,17 +86,24 @@ class _Called(functions.Fit):
 
 @rule
 def program(node: Tree, progress: Progress) -> Space:
-    owed = progress.owed
+    due = progress.due
     match node:
         case ast.First(first, rest):
-            due = [_due(first, progress)] if owed or progress.required is not None else []
-            first = union(*due, statements.statement(first, progress.scope, progress.site, owed))
-            if (finished := done(first)) is None:
-                return ast.First(first, rest)
-            return ast.First(first, program(rest, progress.after(finished)))
+            paying = [_loosely(first, progress), _due(first, progress)] if due else []
+            other = statements.statement(first, progress.scope, progress.site, due)
+            if finished := done(first := union(*paying, other)):
+                return ast.First(first, program(rest, progress.after(finished)))
+            if due:
+                return union(ast.First(union(*paying), rest), ast.First(other, _some(rest)))
+            return ast.First(first, rest)
     if progress.required is not None:
         return refuse(f'the function "{progress.required.children[0].text}" is not defined')
-    return refuse(f'"{min(owed)}" is called, and is not declared') if owed else node
+    return refuse(f'"{min(due)}" is called, and is not declared') if due else node
+
+
+@rule
+def _some(node: Tree) -> Space:
+    return node if node.children else EMPTY
 
 
 @rule
@@ -103,11 +112,20 @@ def _due(node: Tree, progress: Progress) -> Space:
     if not isinstance(node, ast.Function):
         return EMPTY
     name, head, body = node.children
-    required = progress.required and progress.required.children[0].text
-    name = name.among(progress.owed | ({required} if required else set()))
+    name = name.among(progress.due)
     if (written := done(name)) is None:
         return ast.Function(name, head, body)
     fit: functions.Fit = _Called(written.text, progress)
-    if progress.required is not None and written.text == required:
+    if progress.required is not None and written.text == progress.required.children[0].text:
         head, fit = annotations.same(head, progress.required.children[1]), functions.FREE
     return functions.declaration(name, head, body, progress.scope, progress.site, fit)
+
+
+@rule
+def _loosely(node: Tree, progress: Progress) -> Space:
+    """`function f(...a: any[]): any`, which fits every call."""
+    if not isinstance(node, ast.Function) or not progress.debts:
+        return EMPTY
+    name, head, body = node.children
+    name, head = name.among({min(progress.debts[0].owed)}), annotations.same(head, ANY_SIGNATURE)
+    return functions.declaration(name, head, body, progress.scope, progress.site, functions.FREE)

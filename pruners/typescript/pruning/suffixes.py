@@ -135,8 +135,8 @@ def _index_want(owner: Typed, want: Want) -> Want:
 def _like_a_type(node: Tree) -> Space:
     """After `x as T ?`, `tsc` reads the `?` as a part of the type, unless a type could start next."""
     match node:
-        case ast.Extend(head, rest):
-            return ast.Extend(_like_a_type(head), rest)
+        case ast.Access(head, rest) | ast.Extend(head, rest):
+            return type(node)(_like_a_type(head), rest)
         case ast.Constant(leaf):
             return ast.Constant(leaf.matching(r"[^/](?s:.*)"))
         case ast.Name() | ast.List() | ast.Object():
