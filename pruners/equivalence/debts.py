@@ -9,11 +9,13 @@ has n bits, and k of those n are always the lowest k. So `a & ~b == 0` says that
 from collections import Counter
 from collections.abc import Iterable
 from heapq import heappop, heappush
-from itertools import count, product
+from itertools import count
 from typing import NamedTuple
 
 from chopchop import Limits
 from chopchop.pruners.equivalence.automaton import Automaton, Node
+
+_PAYMENTS_PER_CLASS = 6
 
 
 class Payment(NamedTuple):
@@ -76,7 +78,7 @@ class Debt:
     def payment(self, state: int, share: int) -> Payment:
         """A small tree of the class that uses at least the share, which must fit.
 
-        The payments for its children's parts are smaller still, so following them ends.
+        The payments for its children's parts were found before it, so following them ends.
         """
         return next(each for each in self._payments[state] if not share & ~each.share)
 
@@ -99,34 +101,49 @@ class Debt:
         return [rest for rest in rests if self.fits(children[index], rest)]
 
     def _fill(self, parents: list[list[Node]], limits: Limits) -> None:
-        """Smallest trees first. A name is the smallest of all, so full shares come early."""
-        order = count()
-        agenda = [
-            (1, next(order), state, Payment(1, field & -field, None, ()))
-            for state, field in self._fields.items()
-        ]
-        room, steps = self.room, 0
+        """A least fixpoint. Any order finds the same room, but not the same trees.
+
+        Smallest trees first gives short witnesses. But where each binding can be worked in at a
+        price, as with `* 1` or `+ 0`, it visits every subset. So it gives way to largest shares
+        first, which goes straight to the top.
+        """
+        order, patience = count(), _PAYMENTS_PER_CLASS * len(self.room)
+
+        def entry(state: int, payment: Payment) -> tuple[int, int, int, int, Payment]:
+            urgency = payment.share.bit_count() if settled >= patience else 0
+            return -urgency, payment.size, next(order), state, payment
+
+        room, settled = self.room, 0
+        agenda = [entry(s, Payment(1, bits & -bits, None, ())) for s, bits in self._fields.items()]
+        offered: list[dict[int, int]] = [{} for _ in room]
         while agenda:
-            _, _, state, payment = heappop(agenda)
-            children = payment.node.children if payment.node else ()
-            outdone = any(p not in room[c] for c, p in zip(children, payment.parts, strict=True))
-            if outdone or self.fits(state, payment.share):
+            *_, state, payment = heappop(agenda)
+            size, share = payment.size, payment.share
+            if self.fits(state, share):
                 continue
+            if (settled := settled + 1) == patience:
+                agenda = sorted(entry(*each[3:]) for each in agenda)
+            if settled > limits.work:
+                raise limits.exceeded("work", "ways for the parts of a program to use its bindings")
             self._payments[state].append(payment)
-            room[state] = {old: size for old, size in room[state].items() if old & ~payment.share}
-            room[state][payment.share] = payment.size
+            room[state] = {old: each for old, each in room[state].items() if old & ~share}
+            room[state][share] = size
             for node in parents[state]:
-                choices = [room[child].items() for child in node.children]
-                for choice in product(*choices):
-                    steps += len(room[node.state])
-                    parts = tuple([part for part, _ in choice])
-                    share = self.plus(parts[0], parts[1]) if len(parts) == 2 else parts[0]
-                    if not self.fits(node.state, share):
-                        size = node.weight + sum([size for _, size in choice])
-                        found = Payment(size, share, node, parts)
-                        heappush(agenda, (size, next(order), node.state, found))
-                if steps > limits.work:
-                    raise limits.exceeded("work", "steps to find where the bindings can be used")
+                known = offered[node.state]
+                for total, parts, sibling in self._with(node, state, share):
+                    if (larger := node.weight + size + sibling) < known.get(total, larger + 1):
+                        known[total] = larger
+                        heappush(agenda, entry(node.state, Payment(larger, total, node, parts)))
+
+    def _with(self, node: Node, state: int, share: int) -> list[tuple[int, tuple[int, ...], int]]:
+        """What a node uses if a child uses `share`: in all, by child, and the sibling's size."""
+        if len(node.children) == 1:
+            return [(share, (share,), 0)]
+        left, right = node.children
+        return [
+            (self.plus(share, other), (share, other) if left == state else (other, share), size)
+            for other, size in self.room[right if left == state else left].items()
+        ]
 
 
 def _lowest(field: int, number: int) -> int:

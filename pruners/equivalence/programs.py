@@ -107,7 +107,7 @@ def planned(node: Join, goal: Goal) -> Any:
 @fold
 def class_of(tree: Any, planner: Planner, bound: Names) -> int | None:
     """The class of an expression, or None if the e-graph does not hold it."""
-    operands: tuple[object, ...]
+    operands: tuple[Any, ...]
     if isinstance(tree, Var | Num):
         operands = (text := tree.children[0].text,)
         for name, state in bound:

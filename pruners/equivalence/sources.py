@@ -62,7 +62,8 @@ class Source:
         """The tree of the text, or of one stretch of it."""
         text = self.text[start:end]
         try:
-            return grammar.parse(text)
+            tree: Space = grammar.parse(text)
+            return tree
         except ParseError:
             if (problem := Constraint(grammar).explain(text)) is None:
                 raise

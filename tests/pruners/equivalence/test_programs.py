@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from chopchop import ChopChopError, Constraint, Recipe
+from chopchop import ChopChopError, Constraint, Limits, Recipe
 from chopchop.experiments.equivalence_judge import Judge
 from chopchop.pruners.equivalence import equivalent_to, grammar
 
@@ -98,6 +98,15 @@ def test_many_bindings_of_one_class_are_all_used_by_the_witness():
     witness = equivalent_to("a * b / c").complete(prefix)
     assert len(set(re.findall(r"one\d+", witness.removeprefix(prefix)))) == 40
     assert Judge("a * b / c").same_value(witness)
+
+
+def test_bindings_that_can_each_be_worked_in_do_not_cost_a_step_for_each_subset():
+    reference = "(-b + sqrt (pow b 2 - 4 * a * c)) / (2 * a)"
+    values = ["1", "0", "1 / 1", "0 / 2", "0 / a"] * 4
+    prefix = "".join(f"let v{index} = {value} in " for index, value in enumerate(values))
+    witness = equivalent_to(reference, limits=Limits(work=2000)).complete(prefix)
+    assert len(set(re.findall(r"v\d+", witness.removeprefix(prefix)))) == len(values)
+    assert Judge(reference).same_value(witness)
 
 
 def test_a_long_chain_of_bindings_and_deep_nesting():

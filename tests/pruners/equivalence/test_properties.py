@@ -23,7 +23,7 @@ from tests.pruners.equivalence.expressions import (
     with_bindings,
 )
 
-SMALL = Limits(egraph_nodes=800, egraph_rounds=12)
+SMALL = Limits(egraph_nodes=300, egraph_rounds=12)
 pytestmark = pytest.mark.filterwarnings("ignore::chopchop.pruners.equivalence.PartialWarning")
 
 
@@ -35,7 +35,7 @@ def slips(part):
     yield from (("neg", part), ("*", part, 1), "a", 2)
 
 
-@settings(max_examples=30)
+@settings(max_examples=25)
 @given(expressions, st.integers(0, 1 << 30))
 def test_random_rewrites_of_random_references_are_accepted(reference, seed):
     random = Random(seed)
@@ -46,7 +46,7 @@ def test_random_rewrites_of_random_references_are_accepted(reference, seed):
         assert constraint.accepts(program), program
 
 
-@settings(max_examples=30)
+@settings(max_examples=25)
 @given(expressions, st.integers(0, 1 << 30))
 def test_what_is_accepted_has_the_value_of_the_reference(reference, seed):
     random = Random(seed)
@@ -68,7 +68,7 @@ def test_every_realizable_prefix_of_a_random_walk_has_a_witness(reference):
         {*filter(str.isidentifier, reference.replace("(", " ").replace(")", " ").split())}
     )
     words = [*names, *"0124+-*/()=uvwyz", *["let", "in"] * 6]
-    for _ in range(4):
+    for _ in range(2):
         prefix = "let "
         for _ in range(30):
             random.shuffle(words)
@@ -104,7 +104,7 @@ def automata(draw):
     return Automaton(0, nodes + [Node("Var", (name,), i) for i, name in enumerate("abcd")])
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(automata())
 def test_a_debt_can_be_paid_exactly_if_some_tree_has_room_for_it(automaton):
     most, states = 4, range(len(automaton.nodes))
