@@ -1,37 +1,11 @@
 """Quill: functions, records and exhaustive matches. docs/tutorial.md builds it step by step."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from chopchop import Cons, Constraint, Grammar, Nil, done, pruner, refuse, union
 
-QUILL = r"""
-    start: declaration+
-    ?declaration: "record" TYPE "{" field ("," field)* "}"                -> record
-        | "choice" TYPE "{" case ("," case)* "}"                          -> choice
-        | "fun" NAME "(" [field ("," field)*] ")" ":" TYPE "=" expr ";"   -> fun
-    field: NAME ":" TYPE
-    case: TYPE ["(" TYPE ")"]
-    ?expr: sum
-        | sum ("<" | ">" | "==") sum                 -> compare
-        | "if" expr "then" expr "else" expr          -> if
-        | "match" expr "{" arm ("," arm)* "}"        -> match
-    ?sum: atom | sum ("+" | "-" | "*") atom          -> arithmetic
-    ?atom: INT                                       -> number
-        | ("true" | "false")                         -> truth
-        | NAME                                       -> variable
-        | NAME "(" [expr ("," expr)*] ")"            -> call
-        | TYPE "(" init ("," init)* ")"              -> build
-        | TYPE ["(" expr ")"]                        -> pick
-        | atom "." NAME                              -> get
-        | "(" expr ")"
-    init: NAME "=" expr
-    arm: TYPE ["(" NAME ")"] "=>" expr
-    NAME: /[a-z][a-z0-9_]*/
-    TYPE: /[A-Z][A-Za-z0-9]*/
-    INT: /[0-9]+/
-    %ignore /[ \n]+/
-"""
-grammar = Grammar(QUILL, lexer="basic")
+grammar = Grammar.open(Path(__file__).with_name("quill.lark"), lexer="basic")
 ast = grammar.ast
 
 

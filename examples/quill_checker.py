@@ -1,13 +1,11 @@
 """An ordinary type checker for Quill, as the oracle of quill.py.
 
-It shares only the text of the grammar: Lark parses, and types are inferred from the bottom up.
+It shares only the grammar: Lark parses, and types are inferred from the bottom up.
 """
 
 from lark import Lark, LarkError
 
-from examples.quill import QUILL
-
-PARSER = Lark(QUILL, parser="lalr", lexer="basic")
+PARSER = Lark.open("quill.lark", rel_to=__file__, parser="lalr", lexer="basic")
 
 
 class IllTyped(Exception):

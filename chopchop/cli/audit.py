@@ -1,0 +1,48 @@
+"""`chopchop audit`: hold a constraint to an oracle on random texts."""
+
+import argparse
+import json
+from dataclasses import asdict
+
+from chopchop import ChopChopError
+from chopchop.cli.choice import add_constraint_arguments, choose
+from chopchop.cli.inputs import read_input
+from chopchop.cli.progress import Progress
+from chopchop.cli.user_code import load_object
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    about = "look for texts on which a constraint is wrong. Each FILE is an example to start from"
+    parser = commands.add_parser("audit", help=about, description=about)
+    add_constraint_arguments(parser, operands="FILE ...")
+    add = parser.add_argument
+    add("--oracle", metavar="FILE.py:NAME", help="a function from text to bool (required)")
+    add("--samples", type=int, default=200, metavar="N", help="rounds of random texts (200)")
+    add("--size", type=int, default=30, metavar="N", help="the most steps in a random text (30)")
+    add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same texts (0)")
+    add("--allow-dead-ends", action="store_true", help="do not count a dead end as a fault")
+    add("--json", action="store_true", help="print the result as JSON")
+    add("--quiet", action="store_true", help="show no progress")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from chopchop.testing import audit
+
+    if args.oracle is None:
+        raise ChopChopError("an audit needs --oracle FILE.py:NAME, a function from text to bool")
+    choice, oracle = choose(args), load_object(args.oracle)
+    examples = [read_input(path).removesuffix("\n") for path in choice.operands]
+    with Progress("auditing", quiet=args.quiet) as progress:
+        report = audit(
+            choice.constraint,
+            oracle,
+            samples=args.samples,
+            size=args.size,
+            seed=args.seed,
+            examples=examples,
+            dead_ends=not args.allow_dead_ends,
+            on_progress=lambda done: progress.update(f"{done} of {args.samples}"),
+        )
+    print(json.dumps({"version": 1, "ok": report.ok, **asdict(report)}) if args.json else report)
+    return 0 if report.ok else 1

@@ -1,0 +1,180 @@
+"""The space of a prefix as a graph, with what was pruned marked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+
+from chopchop import ChopChopError, Constraint, Join, Leaf
+from chopchop.seeing.drawing import as_dot, as_svg
+from chopchop.seeing.output import visible, write
+from chopchop.space.demands import Call, Restriction
+from chopchop.space.store import Store
+from chopchop.space.visit import Root
+from chopchop.syntax.chart import Forest, Lexeme
+from chopchop.syntax.definition import OpenLeaf, Pruned
+from chopchop.syntax.positions import encoded
+from chopchop.syntax.rules import Nonterminal
+
+_WIDTH = 30
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """`graph` has node 0 as its root. Each node has a `kind` (union, join, leaf or more), a
+    `label`, a `note` and whether it is `pruned`. An edge's key is the index of the child."""
+
+    graph: nx.MultiDiGraph[int]
+
+    def dot(self) -> str:
+        return as_dot(self.graph)
+
+    def svg(self) -> str:
+        return as_svg(self.graph)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write SVG or DOT, by the file's extension."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".svg", ".dot", ".gv"):
+            raise ChopChopError(f"cannot tell the format of {path}. End it in .svg or .dot")
+        write(path, self.svg() if suffix == ".svg" else self.dot())
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+
+def picture(constraint: Constraint, prefix: str | bytes = "", *, max_nodes: int = 80) -> Picture:
+    """The space of the texts that start with `prefix`. Past `max_nodes`, parts are left closed."""
+    if not isinstance(constraint, Constraint):
+        raise ChopChopError(f"a picture is of a Constraint, not a {type(constraint).__name__}")
+    if max_nodes < 1:
+        raise ChopChopError(f"a picture needs at least one node, not {max_nodes}")
+    store = Store(constraint.limits, explaining=True)
+    root = constraint._space(store, encoded(prefix, constraint.limits))
+    return Picture(_Builder(max_nodes).built(root))
+
+
+class _Builder:
+    def __init__(self, max_nodes: int) -> None:
+        self._graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
+        self._max_nodes = max_nodes
+        self._numbers: dict[Any, int] = {}
+        self._closed: list[tuple[int, Any]] = []
+
+    def built(self, root: Pruned) -> nx.MultiDiGraph[int]:
+        graph = self._graph
+        self._number(root)
+        while self._closed:
+            # What has been written is opened first, and what was pruned last.
+            entry = min(self._closed, key=lambda e: (graph.nodes[e[0]]["pruned"], _is_ahead(e[1])))
+            self._closed.remove(entry)
+            number, space = entry
+            parts = list(_parts(space))
+            new = sum(_shown(part) not in self._numbers for _, part in parts)
+            if new and len(graph) + new > self._max_nodes:
+                label = graph.nodes[number]["label"]
+                graph.add_node(number, kind="more", label=f"{label} …")
+                continue
+            for index, part in parts:
+                graph.add_edge(number, self._number(part), index)
+        return graph
+
+    def _number(self, space: Any) -> int:
+        space = _shown(space)
+        if space not in self._numbers:
+            number = self._numbers[space] = len(self._numbers)
+            kind, label, note = _described(space)
+            pruned = isinstance(space, _Refused) or space.is_empty
+            lines = [visible(line) for line in label]
+            label = "\n".join(x if len(x) <= _WIDTH else x[: _WIDTH - 1] + "…" for x in lines)
+            note = "\n".join([*lines, *map(visible, note)])
+            self._graph.add_node(number, kind=kind, label=label, note=note, pruned=pruned)
+            self._closed.append((number, space))
+        return self._numbers[space]
+
+
+@dataclass(frozen=True, slots=True)
+class _Refused:
+    """A constructor or terminal that the grammar has in `space`, and the pruners do not."""
+
+    space: Pruned
+    name: str
+
+
+def _name(node: Any) -> str:
+    return str(node.terminal if isinstance(node, Leaf) else type(node).__name__)
+
+
+def _options(space: Pruned) -> list[Any]:
+    options = list(space.alternatives)
+    kept = {_name(option) for option in options}
+    plain = space._pruning.of(space.part).alternatives
+    lost = dict.fromkeys(_name(o) for o in plain if isinstance(o, Join | Leaf))
+    return options + [_Refused(space, name) for name in lost if name not in kept]
+
+
+def _shown(space: Any) -> Any:
+    """A choice of one is drawn as that one. The grammar's own recursion keeps its name."""
+    seen = set()
+    while isinstance(space, Pruned) and space not in seen and len(only := _options(space)) == 1:
+        seen.add(space)
+        if isinstance(space.part, Nonterminal):
+            break
+        space = only[0]
+    return space
+
+
+def _is_ahead(space: Any) -> bool:
+    return isinstance(space, Pruned) and not isinstance(space.part, Forest | Lexeme)
+
+
+def _parts(space: Any) -> Iterator[tuple[int, Any]]:
+    if isinstance(space, Pruned):
+        yield from enumerate(_options(space))
+    elif isinstance(space, Join):
+        yield from ((i, child) for i, child in enumerate(space.children) if child is not None)
+
+
+def _described(space: Any) -> tuple[str, list[str], list[str]]:
+    """A node's kind, the lines of its label, and what more there is to say of it."""
+    if isinstance(space, _Refused):
+        return "join", [space.name], _reasons(space.space)
+    if isinstance(space, Pruned):
+        rules = space.part.packs if isinstance(space.part, Forest) else ()
+        heads = [
+            rule.head.name for rule, _, _ in rules if not (rule.shape and rule.shape[0] is Root)
+        ]
+        name = getattr(space.part, "name", heads[0] if heads else "any of")
+        calls = [_call(c) for c in space.demand.calls if c.narrowing.name != "<lambda>"]
+        return "union", [name, *calls], _reasons(space)
+    if isinstance(space, OpenLeaf):
+        texts = [repr(text.decode()) for text in islice(space.texts(), _EXAMPLES + 1)]
+        examples = " ".join(texts[:_EXAMPLES]) + " …" * (len(texts) > _EXAMPLES)
+        written = space.written.decode(errors="replace")
+        whys = [call.arguments[-1] for call in space.restrictions.calls if not texts]
+        notes = [why(written) if callable(why) else why for why in whys if why]
+        return "leaf", [space.terminal, examples or repr(written) * bool(written)], notes
+    return (
+        ("leaf", [repr(space.text)], [])
+        if isinstance(space, Leaf)
+        else ("join", [_name(space)], [])
+    )
+
+
+def _call(call: Call) -> str:
+    """With those of its arguments that are short and plain."""
+    arguments = call.arguments[:-1] if isinstance(call.narrowing, Restriction) else call.arguments
+    plain = [repr(value) if isinstance(value, str | int | float) else "" for value in arguments]
+    shown = [text if 0 < len(text) <= _WIDTH // 2 else "…" for text in plain]
+    return call.narrowing.name + (f"({', '.join(shown)})" if set(shown) - {"…"} else "")
+
+
+def _reasons(space: Pruned) -> list[str]:
+    return list(dict.fromkeys(why() if callable(why) else why for why in space.reasons))

@@ -1,0 +1,156 @@
+"""Random texts: derived from a grammar, walked through a constraint, or changed a little."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from random import Random
+
+import numpy as np
+
+from chopchop import Constraint, Grammar, Limits, Vocabulary
+from chopchop.space.texts import ALL_BYTES, ANYTHING, State
+from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
+from chopchop.syntax.spelling import Speller, representatives
+
+_TEXTS_OF_A_TERMINAL = 4
+_TRIES = 20
+
+
+def pieces(text: str) -> list[str]:
+    """Words, numbers, runs of white space, and single other characters."""
+    return re.findall(r"\w+|\s+|.", text, re.DOTALL)
+
+
+class Sampler:
+    """Draws texts that the grammar alone accepts."""
+
+    def __init__(self, grammar: Grammar) -> None:
+        self.syntax = Constraint(grammar)
+        self.terminals = [terminal for terminal in grammar._terminals if terminal.cost]
+        self._start, self._lexer = grammar._start, grammar._lexer()
+        self._speller, self._free = Speller(self._lexer, Limits()), State(ANYTHING, {})
+        self._nonterminals = [s for s in grammar._symbols if isinstance(s, Nonterminal)]
+        self._nonterminals.remove(grammar._root)
+        self._endings = _ending_rules(self._nonterminals)
+
+    def text(self, random: Random, size: int) -> str | None:
+        """`None` if no derivation's lexemes could be kept apart."""
+        for _ in range(_TRIES):
+            lexemes = self._lexemes(self._start, random, random.randint(1, size))
+            blanks = [" ", ""] if random.random() < 0.8 else ["", " "]
+            for separator in (*blanks, *map(bytes.decode, self._speller.separators)):
+                if self.syntax.accepts(text := separator.join(lexemes)):
+                    return text
+        return None
+
+    def changed(self, text: str, others: Sequence[str], random: Random) -> str | None:
+        """`text`, with a few pieces replaced by a new phrase, or by a part of one of `others`."""
+        parts = pieces(text)
+        for _ in range(_TRIES):
+            start = random.randint(0, len(parts))
+            stop = start + random.choice([0, 1, 1, 1, 2, 3, random.randint(0, len(parts))])
+            match random.randrange(4):
+                case 0:
+                    phrase = self._lexemes(random.choice(self._nonterminals), random, 4)
+                    new = random.choice([" ", ""]).join(phrase)
+                case 1:
+                    new = self.lexeme(random.choice(self.terminals), random) if parts else ""
+                case _:
+                    donor = random.choice([parts, pieces(random.choice(others))])
+                    cut = random.randint(0, len(donor))
+                    new = "".join(donor[cut : cut + random.choice([0, 1, 1, 2, 3, 5, 9])])
+            result = "".join([*parts[:start], new, *parts[stop:]])
+            if result != text and self.syntax.accepts(result):
+                return result
+        return None
+
+    def lexeme(self, terminal: Terminal, random: Random) -> str:
+        """Mostly short and plain, so that names meet again and numbers stay in range."""
+        if terminal.literal is not None:
+            return terminal.literal
+        speller, free, text = self._speller, self._free, b""
+        places = [p for p in self._lexer.origins(terminal) if speller.fits(p, terminal, free)]
+        place = random.choice(places)
+        for _ in range(random.choice([1, 1, 1, 2, 2, 3, 4, 8])):
+            moves = [
+                (byte, after)
+                for byte in representatives(ALL_BYTES, ALL_BYTES)
+                if (after := place.step(byte)) and speller.fits(after, terminal, free)
+            ]
+            if not moves:
+                break
+            plain = [move for move in moves if 32 <= move[0] < 127] or moves
+            byte, place = random.choice(random.choice([plain[:4], plain, plain, plain, moves]))
+            text += bytes([byte])
+        return (text + (speller.rest(place, terminal, free) or b"")).decode()
+
+    def _lexemes(self, start: Nonterminal, random: Random, size: int) -> list[str]:
+        lexemes: list[str] = []
+        used: dict[Terminal, list[str]] = defaultdict(list)
+        todo: list[tuple[Symbol, int]] = [(start, size)]
+        while todo:
+            symbol, size = todo.pop()
+            if isinstance(symbol, Terminal):
+                again = used[symbol] and random.random() < 0.5
+                lexemes.append(
+                    random.choice(used[symbol]) if again else self.lexeme(symbol, random)
+                )
+                used[symbol].append(lexemes[-1])
+                continue
+            rule = random.choice(symbol.flat) if size > 0 else self._endings[symbol]
+            if size > 3 and not _inner(rule):
+                rule = random.choice(symbol.flat)
+            share = (size - 1) // max(1, len(_inner(rule)) - random.randrange(2))
+            todo += [(inner, share) for inner in reversed(rule.symbols)]
+        return lexemes
+
+
+def _inner(rule: Rule) -> list[Nonterminal]:
+    return [symbol for symbol in rule.symbols if isinstance(symbol, Nonterminal)]
+
+
+def _ending_rules(nonterminals: list[Nonterminal]) -> dict[Nonterminal, Rule]:
+    """For each nonterminal, a rule whose own nonterminals were given theirs before it."""
+    endings: dict[Nonterminal, Rule] = {}
+    while len(endings) < len(nonterminals):
+        rules = ((head, rule) for head in nonterminals if head not in endings for rule in head.flat)
+        ready = [(head, rule) for head, rule in rules if all(s in endings for s in _inner(rule))]
+        endings.update(reversed(ready))
+    return endings
+
+
+class Walker:
+    """Walks through a constraint's masks, over a vocabulary of lexemes and single bytes."""
+
+    def __init__(self, constraint: Constraint, sampler: Sampler, words: Iterable[str] = ()) -> None:
+        weights = {bytes([byte]): 0.02 if 32 <= byte < 127 else 0.0002 for byte in range(256)}
+        random = Random(0)
+        groups = [
+            {sampler.lexeme(terminal, random) for _ in range(_TEXTS_OF_A_TERMINAL)}
+            for terminal in sampler.terminals
+        ]
+        for group in (*groups, set(words)):
+            for word in sorted(group):
+                for token in (word.encode(), b" " + word.encode()):
+                    weights[token] = weights.get(token, 0) + 1 / len(group)
+        self._constraint = constraint
+        self._vocabulary = Vocabulary([*weights, None], [len(weights)])
+        self._weights = np.array([*weights.values(), 0])
+
+    def prefix(self, random: Random, size: int) -> str | None:
+        """A realizable prefix, or `None` if there is none."""
+        if not self._constraint.realizable(""):
+            return None
+        matcher, text = self._constraint.matcher(self._vocabulary), ""
+        for _ in range(random.randint(0, size)):
+            weights = self._weights * matcher.mask()
+            if not weights.any():
+                break
+            allowed = np.flatnonzero(weights).tolist()
+            matcher.advance(random.choices(allowed, weights[allowed].tolist())[0])
+            with suppress(UnicodeDecodeError):
+                text = matcher.text.decode()
+        return text

@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+ODDS = Path(__file__).parents[2] / "examples" / "odds.py"
+CONSTRAINT, ORACLE = f"{ODDS}:only_odds", f"{ODDS}:all_odd"
+
+
+def test_an_audit_passes(chopchop):
+    result = chopchop("audit", CONSTRAINT, "--oracle", ORACLE, "--samples", "10")
+    assert result.code == 0 and result.out.startswith("No fault in ")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_audit_starts_from_examples_and_fails_on_a_fault(chopchop, encoding):
+    files = {
+        "fussy.py": "def oracle(text): return '7531' not in text",
+        "example.txt": "1 + 7531 + 3\r\n".encode(encoding),
+    }
+    words = ["--oracle", "fussy.py:oracle", "--samples", "2", "--json", "example.txt"]
+    result = chopchop("audit", CONSTRAINT, *words, files=files)
+    faults = [(fault["kind"], fault["text"]) for fault in json.loads(result.out)["faults"]]
+    assert result.code == 1 and ("accepted but wrong", "7531") in faults
+
+
+def test_show_prints_or_writes_a_picture(chopchop):
+    assert chopchop("show", CONSTRAINT, "1 + 2").out.startswith("digraph")
+    printed = chopchop("show", CONSTRAINT, "--svg", "--file", "-", stdin=b"1 + 2\r\n")
+    assert chopchop("show", CONSTRAINT, "1 + 2", "-o", "space.svg").code == 0
+    assert Path("space.svg").read_text(encoding="utf-8") == printed.out
+    assert ElementTree.fromstring(printed.out).tag.endswith("svg")
+    assert chopchop("show", CONSTRAINT, "2 +").code == 1
+
+
+def test_show_profiles(chopchop):
+    assert "pruner odds" in chopchop("show", CONSTRAINT, "1 + 3", "--profile").out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["audit", CONSTRAINT], "needs --oracle"),
+        (["audit", CONSTRAINT, "--oracle", CONSTRAINT], "an oracle is a function"),
+        (["audit", CONSTRAINT, "--oracle", ORACLE, "--samples", "0"], "positive integer"),
+        (["audit", CONSTRAINT, "--oracle", ORACLE, "absent.txt"], "cannot read absent.txt"),
+        (["show", CONSTRAINT, "1", "+"], "one prefix, in quotes"),
+        (["show", CONSTRAINT, "-o", "space.png"], ".svg or .dot"),
+        (["show", CONSTRAINT, "--max-nodes", "0"], "at least one node"),
+    ],
+)
+def test_a_mistake_is_told(chopchop, words, message):
+    result = chopchop(*words)
+    assert result.code == 2 and message in result.err
