@@ -51,7 +51,7 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
     replay.set_defaults(run=_replay)
     replay.add_argument("--artifact", type=Path, metavar="DIR", required=True)
     replay.add_argument("--tokenizer", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-    replay.add_argument("--every", type=_count, default=1, metavar="N", help="every Nth output")
+    replay.add_argument("--sample", type=_count, metavar="N", help="only N outputs of each kind")
 
     for each in (report, replay):
         each.add_argument("--out", type=Path, metavar="DIR", help="write Markdown, CSV and LaTeX")
@@ -118,7 +118,7 @@ def _replay(args: argparse.Namespace) -> int:
     _require("experiments", "scipy", "transformers")
     from chopchop.experiments.replay import load_tokenizer, replay
 
-    _publish(args, [replay(args.artifact, load_tokenizer(args.tokenizer), args.every)], {})
+    _publish(args, [replay(args.artifact, load_tokenizer(args.tokenizer), args.sample)], {})
     return 0
 
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import random
 import re
 import time
 from collections.abc import Sequence
@@ -38,7 +39,7 @@ def load_tokenizer(name: str) -> Any:
         raise ChopChopError(f"cannot load the tokenizer {name}: {error}") from error
 
 
-def replay(artifact: Path, tokenizer: Any, every: int = 1) -> Table:
+def replay(artifact: Path, tokenizer: Any, sample: int | None = None) -> Table:
     """Each constraint starts cold, and keeps its caches from one output to the next."""
     semantic = list(filter(is_semantic, recorded_runs(artifact)))
     rows = []
@@ -46,7 +47,9 @@ def replay(artifact: Path, tokenizer: Any, every: int = 1) -> Table:
         ("equivalence", Equivalence(artifact=artifact)),
         ("typescript", TypeScript(artifact=artifact)),
     ):
-        runs = [run for run in semantic if kind(run) == name][::every]
+        runs = [run for run in semantic if kind(run) == name]
+        if sample is not None and sample < len(runs):
+            runs = random.Random(0).sample(runs, sample)
         with closing(benchmark):
             rows.append([name, *_row(runs, _follow_all(name, benchmark, runs, tokenizer))])
     columns = ["tasks", "outputs", "followed to the end", "our tokens", "our ms/token"]

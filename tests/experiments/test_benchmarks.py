@@ -142,7 +142,7 @@ def test_replay_stops_at_the_first_refused_token(tokenizer):
 
 
 def test_replay_reports_both_kinds_of_task(data, tokenizer):
-    table = replay(data / "paper", tokenizer, every=150)
-    assert [row[:2] for row in table.rows] == [["equivalence", "2"], ["typescript", "8"]]
+    table = replay(data / "paper", tokenizer, sample=3)
+    assert [row[:2] for row in table.rows] == [["equivalence", "3"], ["typescript", "3"]]
     assert all(int(row[2]) > 0 for row in table.rows)
     assert "hardware differs" in table.caption
