@@ -10,7 +10,7 @@ from chopchop.limits import Limits
 from chopchop.space.texts import Words
 
 
-def from_choices(strings: Iterable[str], *, limits: Limits = Limits()) -> Constraint:  # noqa: B008
+def from_choices(strings: Iterable[str], *, limits: Limits) -> Constraint:
     """Exactly one of `strings`."""
     if not (choices := checked_words(strings, "the choices")):
         raise ChopChopError("there must be at least one choice")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import GrammarError
+from chopchop.formats.any_split import AnySplitGrammar
 from chopchop.formats.gbnf_reader import Choice, Item, Reference, Repeat, Text, read_gbnf
 from chopchop.formats.nesting import Nested, unnested
 from chopchop.limits import Limits
@@ -23,19 +24,18 @@ from chopchop.syntax.ebnf import (
     Token,
     Written,
 )
-from chopchop.syntax.grammar import Grammar
 
 _LONGEST = 20_000
 _DEEPEST = 30
 """Past these sizes of a regex, rules are called and no longer copied into it."""
 
 
-def from_gbnf(text: str, *, limits: Limits = Limits()) -> Constraint:  # noqa: B008
+def from_gbnf(text: str, *, limits: Limits) -> Constraint:
     """The texts of a grammar in llama.cpp's notation, which starts at the rule `root`."""
     if not isinstance(text, str):
         raise GrammarError(f"expected the text of a GBNF grammar, not {text!r:.60}")
     written = _Translator(read_gbnf(text.removeprefix("\ufeff"))).written()
-    return Constraint(Grammar._from_written(written, "root", any_split=True), limits=limits)
+    return Constraint(AnySplitGrammar(written, "root"), limits=limits)
 
 
 class _Regex(NamedTuple):
@@ -57,16 +57,18 @@ class _Translator:
         self._parts: dict[str, _Part] = {}
         self._definitions: dict[str, Definition] = {}
         self._terminals: dict[str, str] = {}
+        self._names: set[str] = set()
 
     def written(self) -> Written:
         unnested(self._part(Reference("root")))
-        used = self._used_terminals()
+        used = self._used_names()
         named = ((name, regex) for regex, name in self._terminals.items() if name in used)
         tokens = tuple(Token(name, regex, None, False, (), False) for name, regex in named)
-        return Written(self._definitions, tokens)
+        return Written({n: d for n, d in self._definitions.items() if n in used}, tokens)
 
-    def _used_terminals(self) -> set[str]:
-        seen, todo = set(), [Name("root", False, True)]  # type: tuple[set[str], list[Expression]]
+    def _used_names(self) -> set[str]:
+        seen: set[str] = set()
+        todo: list[Expression] = [Name("root", False, True)]
         while todo:
             match todo.pop():
                 case Name(name, is_terminal) if name not in seen:
@@ -112,7 +114,12 @@ class _Translator:
             return part.rule
         assert part.regex is not None
         source = part.regex.source
-        return Name(self._terminals.setdefault(source, f"/{source}/"), True, True)
+        shown = source.replace("(?:", "(")
+        name = f"/{shown}/" if len(shown) <= 60 else f"/{shown[:50]}.../"
+        if source not in self._terminals and name in self._names:
+            name += f" ({len(self._names)})"
+        self._names.add(name := self._terminals.setdefault(source, name))
+        return Name(name, True, True)
 
     def _series(self, parts: list[_Part]) -> _Part:
         runs: list[list[_Part]] = []

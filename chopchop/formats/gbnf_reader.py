@@ -55,6 +55,10 @@ _MISTAKES = (
 )
 
 
+def _escaped(character: str) -> str:
+    return re.escape(character) if character.isprintable() else ascii(character)[1:-1]
+
+
 def read_gbnf(text: str) -> dict[str, Choice]:
     return _Reader(text).rules()
 
@@ -108,7 +112,7 @@ class _Reader:
             sequence.append(Reference(name))
         elif token["literal"] is not None:
             letters = self.characters(token.start("literal"), token.end("literal"))
-            sequence.append(Text(re.escape("".join(letters))) if letters else Choice([[]]))
+            sequence.append(Text("".join(map(_escaped, letters))) if letters else Choice([[]]))
         elif token["members"] is not None:
             sequence.append(self.character_class(token.start("members"), token.end("members")))
         elif mark == ".":
@@ -161,7 +165,7 @@ class _Reader:
                 members.pop()
                 if (high := self.character(members.pop())) < low:
                     raise self.error(first.start(), "this range runs backwards")
-            ranges.append(rf"\U{ord(low):08x}-\U{ord(high):08x}")
+            ranges.append("-".join(map(_escaped, dict.fromkeys([low, high]))))
         if not ranges and not negated:
             raise self.error(start - 1, "this character class is empty")
         return Text(f"[{'^' * negated}{''.join(ranges)}]" if ranges else "(?s:.)")

@@ -11,7 +11,7 @@ from chopchop.space.regex import full_match
 _FLAGS = (("a", re.ASCII), ("i", re.IGNORECASE), ("m", re.MULTILINE), ("s", re.DOTALL), ("x", re.X))
 
 
-def from_regex(pattern: str | re.Pattern[str], *, limits: Limits = Limits()) -> Constraint:  # noqa: B008
+def from_regex(pattern: str | re.Pattern[str], *, limits: Limits) -> Constraint:
     """The texts that `re.fullmatch` matches."""
     source = pattern.pattern if isinstance(pattern, re.Pattern) else pattern
     if not isinstance(source, str):

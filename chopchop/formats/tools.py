@@ -15,6 +15,8 @@ from chopchop.formats.json_schema.rules import All, AnyOf, Rule, equal
 from chopchop.formats.type_schemas import Types, hints_of
 from chopchop.limits import Limits
 
+_DEFAULT_LIMITS = Limits()
+
 Tool = Callable[..., Any] | Mapping[str, Any]
 
 
@@ -48,7 +50,7 @@ def tool_call(
     tools: Iterable[Tool],
     *,
     ordered: bool = True,
-    limits: Limits = Limits(),  # noqa: B008
+    limits: Limits = _DEFAULT_LIMITS,
 ) -> JsonConstraint:
     """A call to one of `tools`: Python functions, or definitions in OpenAI's style."""
     described = _described(tools)

@@ -167,7 +167,7 @@ class Types:
             from chopchop.formats.pydantic_schemas import adapted
         except ImportError:
             raise ChopChopError(
-                f"{hint!r} has no JSON Schema. Pydantic knows more types: install the extra `pydantic`"
+                f"{hint!r} has no JSON Schema. For more types, install the extra `pydantic`"
             ) from None
         schema, validate = adapted(hint)
         if "$defs" in schema:
@@ -195,7 +195,7 @@ def _fields_of(cls: Any) -> tuple[dict[str, Any], abc.Container[str]]:
     if not dataclasses.is_dataclass(cls):
         names = cls._fields
         return {name: hints.get(name, Any) for name in names}, {*names} - {*cls._field_defaults}
-    parameters = inspect.signature(cls).parameters
+    parameters = inspect.signature(typing.cast(type, cls)).parameters
     types = {name: hints.get(name, Any) for name in parameters}
     types |= {name: hint.type for name, hint in types.items() if type(hint) is dataclasses.InitVar}
     return types, {name for name, given in parameters.items() if given.default is given.empty}

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import ChopChopError
-from chopchop.formats.plain import PLAIN
+from chopchop.formats.plain import PLAIN, text_in
 from chopchop.space.texts import ALL_BYTES, ANYTHING, Texts
 
 _EDGE = "\ud800"
@@ -34,7 +34,13 @@ def with_words(
             raise ChopChopError(
                 f"{word!r} must appear, but it holds {lists.banned[other]!r}, which must not"
             )
-    return (constraint or Constraint(PLAIN)).within(Mentions(lists, frozenset(lists.wanted)))
+    constraint = constraint or Constraint(PLAIN)
+    if constraint.grammar is PLAIN and not (wanted or whole_words):
+        # As one automaton with a regex this leaves no dead ends. The search for owed words, or
+        # through all of Unicode for the edges of one, would be too long.
+        why = "the text holds a word that is excluded"
+        return constraint & text_in(Mentions(lists, frozenset()), why, constraint.limits)
+    return constraint.within(Mentions(lists, frozenset(lists.wanted)))
 
 
 def checked_words(words: Iterable[str], what: str) -> list[str]:

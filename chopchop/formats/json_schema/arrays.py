@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 Rules = tuple[Rule, ...]
 
-_MANY = 32
-
 
 @dataclass(frozen=True)
 class Items:
@@ -54,7 +52,7 @@ class Items:
     def waits(self) -> bool:
         """Whether to demand these only once the item before them is finished: because they depend
         on it, or because so many are owed that looking ahead would count them all."""
-        return self.shape.unique is not None or self.shape.least > _MANY
+        return self.shape.unique is not None or 2 * self.shape.least > self.reasoner.limits.demands
 
     def after(self, item: Value) -> Items:
         return (
@@ -154,8 +152,8 @@ def _counted(count: Count, needed: bool) -> list[tuple[Rules, Count]]:
     start, rule, least, most = count
     if start:
         return [((), count._replace(start=start - 1))]
-    hit = ((rule,), Count(0, rule, max(least - 1, 0), most and most - 1))
-    miss = (() if most is None else (Not(rule),), count)
+    hit: tuple[Rules, Count] = ((rule,), Count(0, rule, max(least - 1, 0), most and most - 1))
+    miss: tuple[Rules, Count] = (() if most is None else (Not(rule),), count)
     return [hit][: most != 0] + [miss][: not needed]
 
 

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from operator import itemgetter
 from typing import Protocol, TypeVar
 
 from chopchop.limits import Limits
+from chopchop.space.patterns import Chars, parse, parts_of
+from chopchop.space.regex import full_match
 from chopchop.space.texts import Texts
 
 T = TypeVar("T")
@@ -33,19 +36,6 @@ def merged(spans: Iterable[tuple[int, int, T]]) -> Spans[T]:
     return tuple(result)
 
 
-def sequence_of(lead: int) -> tuple[int, int, int, int]:
-    """For the first byte of a long UTF-8 sequence: how many bytes follow, the code point if their
-    bits were all zero, and the range of code points that it may spell."""
-    following = 1 + (lead >= 0xE0) + (lead >= 0xF0)
-    base = (lead & 0x3F >> following) << 6 * following
-    beyond = 0xD800 if lead == 0xED else 0x110000
-    least = (0x80, 0x800, 0x10000)[following - 1]
-    return following, base, max(base, least), min(base + 64**following, beyond)
-
-
-LEADS = range(0xC2, 0xF5)
-
-
 class Automaton(Protocol):
     @property
     def accepting(self) -> bool: ...
@@ -53,84 +43,97 @@ class Automaton(Protocol):
     def edges(self) -> Spans[Automaton]: ...
 
 
-class Decoded:
-    """An automaton on UTF-8 bytes, read a character at a time."""
+class Matches:
+    """The strings that a Python regex matches in full. It is compiled when it is first needed."""
 
-    def __init__(self, texts: Texts, table: dict[Texts, Decoded] | None = None) -> None:
-        self._texts = texts
-        self._table = {texts: self} if table is None else table
+    def __init__(self, regex: Callable[[], str]) -> None:
+        self._regex = regex
+        self._states: dict[Texts, _Match] = {}
+
+    @cached_property
+    def _source(self) -> str:
+        return self._regex()
+
+    @cached_property
+    def _start(self) -> Automaton:
+        return self.state(full_match(self._source))
+
+    @cached_property
+    def classes(self) -> Spans[bytes]:
+        """Each character stands for all those that the regex does not tell from it."""
+        sets = {part.ranges for part in parts_of(parse(self._source)) if isinstance(part, Chars)}
+        changes = dict.fromkeys((edge for span in _CHARACTERS for edge in span), 0)
+        for index, ranges in enumerate(sets):
+            for edge in (edge for low, high in ranges for edge in (low, high + 1)):
+                changes[edge] = changes.get(edge, 0) ^ 1 << index
+        spans, within = [], 0
+        delegates: dict[int, bytes] = {}
+        for start, stop in pairwise(sorted(changes)):
+            within ^= changes[start]
+            if not 0xD800 <= start < 0xE000:
+                spans.append((start, stop, delegates.setdefault(within, chr(start).encode())))
+        return tuple(spans)
+
+    def state(self, texts: Texts) -> _Match:
+        return self._states.get(texts) or self._states.setdefault(texts, _Match(self, texts))
+
+    @property
+    def accepting(self) -> bool:
+        return self._start.accepting
+
+    @property
+    def edges(self) -> Spans[Automaton]:
+        return self._start.edges
+
+
+class _Match:
+    def __init__(self, matches: Matches, texts: Texts) -> None:
+        self._matches, self._texts = matches, texts
         self.accepting = texts.accepting
 
     @cached_property
     def edges(self) -> Spans[Automaton]:
-        spans = list(_steps(self._texts, 0, 0x80))
-        tails: dict[tuple[Texts, int], Spans[Texts]] = {}
-        for first, last, after in _steps(self._texts, LEADS.start, LEADS.stop):
-            for lead in range(first, last):
-                following, base, start, stop = sequence_of(lead)
-                valid = clipped(_tails(after, following, tails), start - base, stop - base)
-                spans += [(base + a, base + b, texts) for a, b, texts in valid]
-        return tuple((start, stop, self._state(texts)) for start, stop, texts in merged(spans))
-
-    def _state(self, texts: Texts) -> Decoded:
-        return self._table.get(texts) or self._table.setdefault(texts, Decoded(texts, self._table))
-
-
-def _steps(texts: Texts, start: int, stop: int) -> Iterator[tuple[int, int, Texts]]:
-    cuts = texts.cuts >> start + 1 & (1 << stop - start - 1) - 1
-    while start < stop:
-        width = (cuts & -cuts).bit_length() or stop - start
-        if (after := texts.step(start)) is not None:
-            yield start, start + width, after
-        start, cuts = start + width, cuts >> width
-
-
-def _tails(texts: Texts, count: int, known: dict[tuple[Texts, int], Spans[Texts]]) -> Spans[Texts]:
-    """Where `count` continuation bytes lead, by the number that their bits spell."""
-    if not count:
-        return ((0, 1, texts),)
-    if (texts, count) not in known:
-        size = 64 ** (count - 1)
-        spans = []
-        for first, last, after in _steps(texts, 0x80, 0xC0):
-            rest = _tails(after, count - 1, known)
-            if len(rest) == 1 and rest[0][:2] == (0, size):
-                spans.append(((first - 0x80) * size, (last - 0x80) * size, rest[0][2]))
-            else:
-                bases = range((first - 0x80) * size, (last - 0x80) * size, size)
-                spans += [(base + a, base + b, t) for base in bases for a, b, t in rest]
-        known[texts, count] = merged(spans)
-    return known[texts, count]
+        classes, onward = self._matches.classes, {}
+        for character in {delegate for _, _, delegate in classes}:
+            texts: Texts | None = self._texts
+            for byte in character:
+                texts = texts and texts.step(byte)
+            if texts:
+                onward[character] = self._matches.state(texts)
+        return merged((start, stop, onward[c]) for start, stop, c in classes if c in onward)
 
 
 class Trie:
-    """A finite set of strings, after the characters that a run of them has in common."""
+    """A finite set of strings, less their first `depth` characters, which they share."""
 
-    def __init__(self, words: frozenset[str], run: list[str] | None = None, depth: int = 0):
-        self.words = words
-        self._run = sorted(words) if run is None else run
-        self._depth = depth
-        self.accepting = bool(self._run) and len(self._run[0]) == depth
-        self._key = (words, self._run[:1] and self._run[0], depth)
-        self._hash = hash((words, *self._run[:1], depth))
+    def __init__(self, words: frozenset[str], depth: int = 0) -> None:
+        self._key = words, depth
 
     def __hash__(self) -> int:
-        return self._hash
+        return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Trie) and self._key == other._key
 
     @cached_property
+    def accepting(self) -> bool:
+        return self._key[1] in map(len, self._key[0])
+
+    @cached_property
     def edges(self) -> Spans[Automaton]:
-        run, letter = self._run, itemgetter(self._depth)
-        edges, start = [], int(self.accepting)
-        while start < len(run):
-            character = letter(run[start])
-            stop = bisect_right(run, character, start, key=letter)
-            after = Trie(self.words, run[start:stop], self._depth + 1)
-            edges.append((ord(character), ord(character) + 1, after))
-            start = stop
-        return tuple(edges)
+        words, depth = self._key
+        groups = defaultdict(list)
+        for word in words:
+            if len(word) > depth:
+                groups[ord(word[depth])].append(word)
+        return tuple((code, code + 1, _rests(groups[code], depth + 1)) for code in sorted(groups))
+
+
+def _rests(words: list[str], depth: int) -> Trie:
+    """Short rests are cut off, so that sets with the same rests share their states and masks."""
+    if max(map(len, words)) - depth > 64:
+        return Trie(frozenset(words), depth)
+    return Trie(frozenset([word[depth:] for word in words]))
 
 
 Parts = tuple[Automaton, ...]
@@ -151,6 +154,7 @@ class Language:
         self._limits = limits
         self._table = {self._parts: self} if table is None else table
         self.free = not inside and not outside
+        self._cofinite = not inside and all(type(part) is Trie for part in outside)
         self.accepting = all(a.accepting for a in inside) and not any(a.accepting for a in outside)
         self._distance: int | None = 0 if self.accepting else -1  # -1: unknown; None: no way
         self._onward: tuple[str, Language] | None = None
@@ -205,6 +209,8 @@ class Language:
 
     def has(self, least: int, most: int | None) -> bool:
         """Whether some string has a length in these bounds."""
+        if self._cofinite and most is None:
+            return True
         if (distance := self._shortest()) is None or (
             most is not None and most < max(least, distance)
         ):

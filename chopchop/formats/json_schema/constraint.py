@@ -67,9 +67,7 @@ class JsonConstraint(Constraint):
             raise ValueError(str(error)) from error
 
 
-def from_json_schema(
-    schema: Any, ordered: bool = True, *, limits: Limits = Limits()
-) -> JsonConstraint:
+def from_json_schema(schema: Any, ordered: bool = True, *, limits: Limits) -> JsonConstraint:
     """The constraint of a schema that is given as data, or as JSON text."""
     schema = read_json(schema) if isinstance(schema, str) else plain(schema)
     return JsonConstraint(schema, read_schema(schema), ordered=ordered, limits=limits)

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from chopchop.formats.json_schema.characters import Language
+from chopchop.formats.json_schema.clauses import folded
 from chopchop.formats.json_schema.rules import (
     ALWAYS,
     All,
@@ -18,15 +19,16 @@ from chopchop.formats.json_schema.rules import (
     If,
     Kinds,
     Not,
+    Noted,
     OneOf,
     Rule,
     Unevaluated,
     every_item,
     every_member,
 )
-from chopchop.formats.nesting import Nested, unnested
 from chopchop.formats.json_schema.shapes import Arrays, Objects, Reals, Shape, Strings, Unexamined
 from chopchop.formats.json_schema.values import Kind
+from chopchop.formats.nesting import Nested, unnested
 from chopchop.limits import Limits
 
 _CONTAINERS = (Kind.ARRAY, Kind.OBJECT)
@@ -72,7 +74,7 @@ class Expander:
             return self.language(shape).has(shape.least, shape.most)
         return not isinstance(shape, Reals) or shape.example is not None
 
-    def _may_have_value(self, rules: tuple[Rule, ...]) -> bool:
+    def may_have_value(self, rules: tuple[Rule, ...]) -> bool:
         """A quick test that does not look inside containers."""
         if (verdict := self._memo.get(rules)) is None:
             kinds = (k for k in Kind if unnested(self._all([Unexamined()], rules, k)))
@@ -82,9 +84,9 @@ class Expander:
 
     def _plausible(self, shape: Shape) -> bool:
         if isinstance(shape, Objects):
-            return all(self._may_have_value(self.rules_for(shape, key)) for key in shape.required)
+            return all(self.may_have_value(self.rules_for(shape, key)) for key in shape.required)
         if isinstance(shape, Arrays) and shape.least:
-            return self._may_have_value(shape.rules_at(0))
+            return self.may_have_value(shape.rules_at(0))
         return True
 
     def distinct(self, shapes: Iterable[Any]) -> list[Any]:
@@ -113,7 +115,11 @@ class Expander:
             if shape in shapes:
                 return [shape]
             found += shapes
-        return self.distinct(found)
+        return self._fewer(shape, found)
+
+    def _fewer(self, shape: Shape, alternatives: Iterable[Any]) -> list[Any]:
+        distinct = self.distinct(alternatives)
+        return folded(shape, distinct) if isinstance(shape, Objects) and distinct[1:] else distinct
 
     def _narrow(self, shape: Any, rule: Rule, kind: Kind, holds: bool) -> Nested[list[Shape]]:
         """The parts of `shape` for which `rule` holds, or for which it fails."""
@@ -125,13 +131,16 @@ class Expander:
                 return [shape] if holds else []
             case Fact():
                 met = [shape.meet(other) for other in (rule.holds if holds else rule.fails)]
-                return [shape] if shape in met else [s for s in met if s and self._plausible(s)]
+                plausible = (part for part in met if part and self._plausible(part))
+                return [shape] if shape in met else self._fewer(shape, plausible)
             case Among() if not rule.has(kind):
                 return [] if holds else [shape]
             case Among():
                 shapes = yield self._narrow(shape, rule.fact(kind), kind, holds)
             case Not(inner):
                 shapes = yield self._narrow(shape, inner, kind, not holds)
+            case Noted(inner):
+                shapes = yield self._narrow(shape, inner, kind, holds)
             case All():
                 key = (shape, rule, kind, holds)
                 if (known := self._memo.get(key)) is None:
@@ -143,6 +152,8 @@ class Expander:
                 shapes = yield self._all([shape], map(Not, rules), kind)
             case OneOf(rules):
                 shapes = yield self._any(shape, (_one if holds else _not_one)(rules), kind)
+            case If(condition, then, otherwise) if holds and otherwise is ALWAYS:
+                shapes = yield self._any(shape, [[Not(condition)], [then]], kind)
             case If(condition, then, otherwise):
                 ends = (then, otherwise) if holds else (Not(then), Not(otherwise))
                 shapes = yield self._any(

@@ -1,21 +1,19 @@
-"""The meaning of each plain keyword: the shapes for which it holds, and those for which it fails."""
+"""The meaning of each plain keyword: the shapes for which it holds, and for which it fails."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from fractions import Fraction
-from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
 from chopchop.errors import GrammarError
-from chopchop.formats.json_schema.characters import Automaton, Decoded, Spans
+from chopchop.formats.json_schema.characters import Matches
 from chopchop.formats.json_schema.patterns import possibly, surely
 from chopchop.formats.json_schema.rules import NEVER, All, Among, Fact, Kinds, Not, Rule
 from chopchop.formats.json_schema.shapes import Arrays, Count, Each, Objects, Reals, Strings
 from chopchop.formats.json_schema.string_formats import FORMATS
 from chopchop.formats.json_schema.values import Kind
 from chopchop.space.numerals import Numbers
-from chopchop.space.regex import full_match
 
 TYPES = MappingProxyType(
     {
@@ -66,29 +64,10 @@ def size(keyword: str, count: int) -> Fact:
     return Fact(kind, (shape(least=count),), (shape(most=count - 1),) if count else ())
 
 
-class _Matching:
-    """The automaton of a regex that is compiled only if it is needed."""
-
-    def __init__(self, regex: Callable[[], str]) -> None:
-        self._regex = regex
-
-    @cached_property
-    def compiled(self) -> Decoded:
-        return Decoded(full_match(self._regex()))
-
-    @cached_property
-    def accepting(self) -> bool:
-        return self.compiled.accepting
-
-    @cached_property
-    def edges(self) -> Spans[Automaton]:
-        return self.compiled.edges
-
-
 def pattern(source: str) -> Fact:
     try:
-        narrow, wide = _Matching(lambda: surely(source)), _Matching(lambda: possibly(source))
-        narrow.compiled  # noqa: B018 (a mistake is reported now, not in the middle of a text)
+        narrow, wide = Matches(lambda: surely(source)), Matches(lambda: possibly(source))
+        narrow.accepting  # noqa: B018 (a mistake is reported now, not in the middle of a text)
     except GrammarError as error:
         # The message may quote the translation, which the user has never seen.
         fault = re.sub(
@@ -102,14 +81,14 @@ def pattern(source: str) -> Fact:
 
 def string_format(name: str) -> Fact:
     narrow, wide, longest = FORMATS[name]
-    holds = Strings(inside=(_Matching(lambda: narrow),), most=longest, notes=(f"in {name} format",))
-    fails = Strings(outside=(_Matching(lambda: wide or narrow),), notes=(f"not in {name} format",))
+    holds = Strings(inside=(Matches(lambda: narrow),), most=longest, notes=(f"in {name} format",))
+    fails = Strings(outside=(Matches(lambda: wide or narrow),), notes=(f"not in {name} format",))
     return Fact(Kind.STRING, (holds,), (fails,))
 
 
 def matching(regex: str, note: str) -> Fact:
     """A Python regex, which is never denied."""
-    return Fact(Kind.STRING, (Strings(inside=(_Matching(lambda: regex),), notes=(note,)),), ())
+    return Fact(Kind.STRING, (Strings(inside=(Matches(lambda: regex),), notes=(note,)),), ())
 
 
 def first_items(rules: tuple[Rule, ...]) -> Fact:

@@ -1,14 +1,14 @@
 """`pattern`, which the standard reads as ECMA-262 does and Python's validators as `re` does.
 
 The two disagree on a few strings (is `é` in `\\w`? does `$` match before a last line feed?). So a
-pattern becomes two regexes: the strings that match in both readings, and those that match in either.
+pattern becomes two regexes: the strings that match in both readings, and those that do in either.
 """
 
 import re
 import sys
 import unicodedata
 from functools import cache
-from itertools import groupby
+from itertools import groupby, product
 
 from chopchop.errors import GrammarError
 from chopchop.space.patterns import Chars, parse
@@ -116,16 +116,21 @@ def _class(body: str, narrow: bool) -> str:
     disputed = set(members) & {r"\d", r"\D", r"\w", r"\W", r"\s", r"\S"}
     if not disputed:
         return python
-    spaces = {r"\s": _ECMA_SPACE, r"\S": _listed(_ranges(f"[^{_ECMA_SPACE}]"))}
-    ecma = f"(?a:[{''.join(spaces.get(member, member) for member in members)}])"
+    ecma = f"[{''.join(_in_ecma(m) if m in disputed else m for m in members)}]"
     if narrow and members[0] != "^" and disputed <= {r"\d", r"\w"}:
-        return f"[{_listed(_ranges(ecma))}]"
+        return ecma
     if not narrow:
         listed = _listed(_ranges(python) + _ranges(ecma))
     else:
-        both = ((max(a, c), min(b, d)) for a, b in _ranges(python) for c, d in _ranges(ecma))
+        pairs = product(_ranges(python), _ranges(ecma))
+        both = ((max(a, c), min(b, d)) for (a, b), (c, d) in pairs)
         listed = _listed(tuple((low, high) for low, high in both if low <= high))
     return f"[{listed}]" if listed else "(?!)"
+
+
+def _in_ecma(shorthand: str) -> str:
+    members = {"d": "0-9", "w": "0-9A-Z_a-z", "s": _ECMA_SPACE}[shorthand[1].lower()]
+    return members if shorthand.islower() else _listed(_ranges(f"[^{members}]"))
 
 
 def _ranges(regex: str) -> tuple[tuple[int, int], ...]:

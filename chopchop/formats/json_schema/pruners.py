@@ -7,6 +7,7 @@ from chopchop.formats.json_schema.arrays import Items
 from chopchop.formats.json_schema.demands import Demand
 from chopchop.formats.json_schema.objects import Members
 from chopchop.formats.json_schema.quoting import Quoted
+from chopchop.formats.json_schema.rules import Noted
 from chopchop.formats.json_schema.shapes import Reals, Strings, one_of
 from chopchop.formats.json_schema.trees import (
     Array,
@@ -30,7 +31,8 @@ _CONSTANTS = (Kind.NULL, Kind.TRUE, Kind.FALSE)
 @pruner
 def conforms(node: Any, demand: Demand) -> Any:
     def expected(*_: str) -> str:
-        return f"the schema asks for {described(demand)} here"
+        notes = "; ".join(rule.why for rule in demand.rules if isinstance(rule, Noted))
+        return f"{notes + ': ' if notes else ''}expected {described(demand)}"
 
     match node:
         case Object(chain) if demand.objects:
@@ -58,10 +60,13 @@ def members(node: Any, state: Members) -> Any:
             return refuse(state.lack) if state.lack else node
         case Member(key, value, rest):
             others = [shape for _, shapes in state.next_others() for shape in shapes]
-            key = keys(key, state, state.next_names(), others)
-            if (written := done(key)) is None:
+            key = keys(key, state, names := state.next_names(), others)
+            if len(names) == 1 and not others:
+                moves = state.moves(names[0])
+            elif (written := done(key)) is None:
                 return Member(key, value, rest)
-            moves = state.moves(text_of(written))
+            else:
+                moves = state.moves(text_of(written))
             return union(*[Member(key, conforms(value, d), members(rest, s)) for d, s in moves])
 
 

@@ -13,12 +13,10 @@ from itertools import pairwise
 from operator import or_
 
 from chopchop.formats.json_schema.characters import (
-    LEADS,
     Language,
     Spans,
     clipped,
     merged,
-    sequence_of,
     target,
 )
 from chopchop.space.texts import ALL_BYTES, ANYTHING, Texts
@@ -44,20 +42,30 @@ _ESCAPE_CUTS = _around(_bits(bytes([*_ESCAPES, _U])))
 
 
 def spelled(text: str) -> bytes:
-    return json.dumps(text, ensure_ascii=False).encode()
+    return json.dumps(text, ensure_ascii=False).encode(errors="surrogatepass")
+
+
+class _Open(Texts):
+    """Before the closing quote of a string that can be finished."""
+
+    __slots__ = ()
+
+    @property
+    def accepting(self) -> bool:
+        return False
+
+    @property
+    def exact(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True)
-class Quoted(Texts):
+class Quoted(_Open):
     """Whole strings, quotes included, that are in any of `choices`."""
 
     choices: tuple[Inside, ...]
     preferred: str | None = None
     """The string to try first for a witness."""
-
-    @property
-    def accepting(self) -> bool:
-        return False
 
     @property
     def firsts(self) -> int:
@@ -82,16 +90,12 @@ class Quoted(Texts):
 
 
 @dataclass(frozen=True)
-class Inside(Texts):
-    """Between two characters of a string. Every state that `step` returns can be finished."""
+class Inside(_Open):
+    """Between two characters of a string."""
 
     language: Language
     least: int = 0
     most: int | None = None
-
-    @property
-    def accepting(self) -> bool:
-        return False
 
     @cached_property
     def spans(self) -> Spans[Texts]:
@@ -101,7 +105,7 @@ class Inside(Texts):
         return tuple((a, b, live[after]) for a, b, after in self.language.edges if after in live)
 
     @cached_property
-    def cuts(self) -> int:  # type: ignore[override]
+    def cuts(self) -> int:
         cuts = _TEXT_CUTS | _LEAD_CUTS
         for start, stop, _ in self.spans:
             for edge in (start, stop):
@@ -112,7 +116,7 @@ class Inside(Texts):
         return cuts
 
     @cached_property
-    def firsts(self) -> int:  # type: ignore[override]
+    def firsts(self) -> int:
         if sum(stop - start for start, stop, _ in self.spans) > _FEW:
             return ALL_BYTES  # Walks over many tokens are faster without it.
         firsts = 1 << _QUOTE | 1 << _BACKSLASH
@@ -127,9 +131,9 @@ class Inside(Texts):
             return _Escape(self.spans) if self.spans else None
         if byte < 0x80:
             return target(self.spans, byte) if byte >= 0x20 else None
-        if byte not in LEADS:
+        if not 0xC2 <= byte < 0xF5:
             return None
-        following, base, start, stop = sequence_of(byte)
+        following, base, start, stop = _sequence_of(byte)
         spans = _moved(clipped(self.spans, start, stop), -base)
         return _Digits(spans, following, 64) if spans else None
 
@@ -151,19 +155,25 @@ def _inside(language: Language, least: int, most: int | None) -> Texts:
     return ANYTHING if free else Inside(language, least, most)
 
 
+def _sequence_of(lead: int) -> tuple[int, int, int, int]:
+    """For the first byte of a long UTF-8 sequence: how many bytes follow, the code point if their
+    bits were all zero, and the range of code points that it may spell."""
+    following = 1 + (lead >= 0xE0) + (lead >= 0xF0)
+    base = (lead & 0x3F >> following) << 6 * following
+    beyond = 0xD800 if lead == 0xED else 0x110000
+    least = (0x80, 0x800, 0x10000)[following - 1]
+    return following, base, max(base, least), min(base + 64**following, beyond)
+
+
 def _moved(spans: Spans[Texts], offset: int) -> Spans[Texts]:
     return tuple([(start + offset, stop + offset, after) for start, stop, after in spans])
 
 
 @dataclass(frozen=True, slots=True)
-class _Escape(Texts):
+class _Escape(_Open):
     """After a backslash."""
 
     spans: Spans[Texts]
-
-    @property
-    def accepting(self) -> bool:
-        return False
 
     @property
     def cuts(self) -> int:
@@ -195,16 +205,12 @@ class _Escape(Texts):
 
 
 @dataclass(frozen=True, slots=True)
-class _Digits(Texts):
+class _Digits(_Open):
     """The last hexadecimal digits, or continuation bytes, of a character."""
 
     spans: Spans[Texts]
     count: int
     radix: int
-
-    @property
-    def accepting(self) -> bool:
-        return False
 
     @property
     def cuts(self) -> int:
@@ -232,13 +238,9 @@ class _Digits(Texts):
 
 
 @dataclass(frozen=True, slots=True)
-class _Literal(Texts):
+class _Literal(_Open):
     text: bytes
     then: Texts
-
-    @property
-    def accepting(self) -> bool:
-        return False
 
     @property
     def cuts(self) -> int:
@@ -254,12 +256,8 @@ class _Literal(Texts):
 
 
 @dataclass(frozen=True, slots=True)
-class _Either(Texts):
+class _Either(_Open):
     parts: tuple[Texts, ...]
-
-    @property
-    def accepting(self) -> bool:
-        return any(part.accepting for part in self.parts)
 
     @property
     def cuts(self) -> int:

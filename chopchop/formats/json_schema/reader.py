@@ -194,6 +194,7 @@ class _Keywords:
                 raise self.refusal(keyword, "it belongs to draft 3, which is not supported")
         if self.place.draft == 3:
             raise self.refusal("$schema", "draft 3 is not supported")
+        rules: tuple[Rule, ...]
         if "$ref" in schema and self.place.draft <= 7:  # These drafts ignore its siblings.
             rules = (self.reader.rule(self.target("$ref", schema["$ref"])),)
         else:

@@ -19,12 +19,12 @@ from chopchop.formats.json_schema.objects import Members
 from chopchop.formats.json_schema.paths import Path, Step, everywhere, read_path
 from chopchop.formats.json_schema.rules import (
     NEVER,
-    All,
     Among,
     AnyOf,
     Fact,
     Kinds,
     Not,
+    Noted,
     Rule,
     with_value,
 )
@@ -189,7 +189,7 @@ class _DrawnFrom(_Pair):
             return ()
         if self.settled or not self.source:
             values = frozenset().union(*(part.values for part in self.sources))
-            return (everywhere(self.target, Among(values)),)
+            return (everywhere(self.target, Noted(Among(values), self.why)),)
         if self.sources or demand.reasoner.possible(demand.also(everywhere(self.target, NEVER))):
             return ()
         return (Not(everywhere(self.source, NEVER)),)  # There must be something to draw from.
@@ -205,7 +205,7 @@ class _Unique(_Pair):
         return paths.EVERY not in (self.target or ())
 
     def rules(self, demand: Demand) -> tuple[Rule, ...]:
-        others = All(tuple(map(Not, self.targets)))
+        others = Noted(Not(AnyOf(self.targets)), self.why)
         return (everywhere(self.target or (), others),) if self.targets else ()
 
 
@@ -225,9 +225,10 @@ class _NotBefore(_Pair):
     def _rules(self) -> tuple[Rule, ...]:
         sides = ((self.target, self.sources, "low"), (self.source, self.targets, "high"))
         return tuple(
-            everywhere(path, _compared(side, value))
+            everywhere(path, Noted(_compared(side, value), self.why))
             for path, known, side in sides
-            for value in (known[0].values if known and path is not None else ())
+            if known and path is not None
+            for value in known[0].values
             if isinstance(value, Fraction | str)
         )
 
@@ -302,7 +303,7 @@ class _Sum(Watch):
             for (low, above), (high, below) in self.allowed
         )
         fact = Fact(Kind.NUMBER, tuple(Reals(n, preferred=self.missing) for n in shapes), ())
-        return (fact, facts.of_types(["number"])) if self.lack else (fact,)
+        return (Noted(fact, str(self)), *[facts.of_types(["number"])] * bool(self.lack))
 
     def into(self, step: Step, later: Items | Members) -> Watch:
         after = totals.of_rest(later, totals.beyond(self.parts, step))

@@ -10,6 +10,7 @@ from typing import Any
 from chopchop.formats.json_schema.characters import Trie
 from chopchop.formats.json_schema.shapes import (
     Arrays,
+    Clause,
     Count,
     Each,
     Objects,
@@ -31,6 +32,14 @@ class All:
 @dataclass(frozen=True, slots=True)
 class Not:
     rule: Rule
+
+
+@dataclass(frozen=True, slots=True)
+class Noted:
+    """A rule that is not the schema's, with the reason to give for it."""
+
+    rule: Rule
+    why: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +118,7 @@ def _equal_and_unlike(
 ) -> tuple[tuple[Shape, ...], tuple[Shape, ...]]:
     match kind:
         case Kind.STRING:
-            others = Strings(outside=(Trie(values),), notes=("not one that is ruled out here",))
+            others = Strings(outside=(Trie(values),), notes=("other than those ruled out",))
             return (Strings(among=values),), (others,)
         case Kind.NUMBER:
             return (Reals(among=values),), (Reals.where(excluded=values),)
@@ -134,7 +143,7 @@ def _object(members: frozenset[tuple[str, Value]]) -> Objects:
     )
 
 
-Rule = All | Not | AnyOf | OneOf | If | Kinds | Fact | Unevaluated | Among
+Rule = All | Not | Noted | AnyOf | OneOf | If | Kinds | Fact | Unevaluated | Among
 
 ALWAYS = Kinds(frozenset(Kind))
 NEVER = Kinds(frozenset())
@@ -174,5 +183,5 @@ def every_item(start: int, rule: Rule, evaluates: Rule | None = None) -> Fact:
 
 
 def every_member(keys: Rule, rule: Rule, evaluates: Rule | None = None) -> Fact:
-    holds, fails = Objects(each=((keys, rule),)), Objects(some=((keys, Not(rule)),))
+    holds, fails = Objects(each=((keys, rule),)), Objects(clauses=(Clause(((keys, Not(rule)),)),))
     return Fact(Kind.OBJECT, (holds,), (fails,), evaluates)

@@ -1,9 +1,12 @@
 """The search for a member of a set that is defined by way of other sets, and perhaps itself."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 from typing import Any, Protocol
 
 from chopchop.limits import Limits
+
+_FAIRNESS = 64
 
 
 class Goal(Protocol):
@@ -26,12 +29,15 @@ def find(root: Goal, known: dict[Goal, Any], limits: Limits) -> Any:
     if root in known:
         return known[root]
     waiting: dict[Goal, list[tuple[Goal, Way]]] = {root: []}
-    untried = [(root, root.ways())]
+    untried = deque([(root, root.ways())])
+    steps = 0
     while untried:
-        goal, ways = untried[-1]
-        if goal in known or (way := next(ways, None)) is None:
-            untried.pop()
+        # `uniqueItems` in a recursive schema makes new goals without end, so be fair to old ones.
+        oldest = (steps := steps + 1) % _FAIRNESS == 0
+        goal, ways = untried.popleft() if oldest else untried.pop()
+        if goal not in waiting or (way := next(ways, None)) is None:
             continue
+        untried.append((goal, ways))
         ready = [(goal, way, None)]
         while ready:
             goal, way, member = ready.pop()

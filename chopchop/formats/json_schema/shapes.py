@@ -75,12 +75,13 @@ class Strings:
         return Language((*words, *self.inside), self.outside, limits)
 
     def __str__(self) -> str:
-        if self.among is not None and not self.notes:
-            return one_of([json.dumps(word, ensure_ascii=False) for word in sorted(self.among)])
+        noun = "a string"
+        if self.among is not None:
+            noun = one_of([json.dumps(word, ensure_ascii=False) for word in sorted(self.among)])
         lengths = [f"at least {self.least}"] * (self.least > 0)
         lengths += [f"at most {self.most}"] * (self.most is not None)
         length = [f"of {' and '.join(lengths)} characters"] * bool(lengths)
-        return " ".join(["a string", ", ".join([*length, *self.notes])]).strip()
+        return " ".join([noun, ", ".join([*length, *self.notes])]).strip()
 
 
 @dataclass(frozen=True)
@@ -174,6 +175,8 @@ class Reals:
         if self.among is not None:
             return one_of([written(value) for value in sorted(self.among)])
         numbers, notes = self.numbers, []
+        if numbers.low is not None and numbers.low == numbers.high:
+            return written(numbers.low)
         if numbers.low is not None:
             notes.append(
                 f"{'more than' if numbers.low_open else 'at least'} {written(numbers.low)}"
@@ -281,14 +284,28 @@ class Arrays:
         )
 
 
+@dataclass(frozen=True)
+class Clause:
+    """Some member's key and value follow one of the pairs of rules, or some name is absent."""
+
+    present: tuple[tuple[Rule, Rule], ...]
+    absent: frozenset[str] = frozenset()
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.present, self.absent))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Objects:
     named: tuple[tuple[str, Rule], ...] = ()
     """If the key is there, its value follows the rule."""
     each: tuple[tuple[Rule, Rule], ...] = ()
     """Every key that follows the first rule has a value that follows the second."""
-    some: tuple[tuple[Rule, Rule], ...] = ()
-    """And so for at least one key."""
+    clauses: tuple[Clause, ...] = ()
     required: tuple[str, ...] = ()
     needs: tuple[tuple[str, str], ...] = ()
     """If the first key is there, so is the second."""
@@ -301,7 +318,7 @@ class Objects:
         objects = Objects(
             named=_both(self.named, other.named),
             each=_both(self.each, other.each),
-            some=_both(self.some, other.some),
+            clauses=_both(self.clauses, other.clauses),
             required=_both(self.required, other.required),
             needs=_both(self.needs, other.needs),
             least=max(self.least, other.least),

@@ -44,7 +44,7 @@ Object, Member, Array, Item, End = (
 String, Number, Constant = JSON.ast.String, JSON.ast.Number, JSON.ast.Constant
 
 _FAR = 400
-"""No double has such an exponent, and an exact value with a far larger one would fill the memory."""
+"""No double has such an exponent, and the exact value of a far larger one fills the memory."""
 
 
 def text_of(leaf: Any) -> str:
@@ -60,11 +60,12 @@ def value_of(tree: Any) -> Value:
             return text_of(leaf)
         case Number(leaf):
             digits, _, exponent = leaf.text.lower().partition("e")
-            power = int(max(-_FAR, min(Decimal(exponent or 0), _FAR)))
+            power = int(Decimal(exponent or 0).min(_FAR).max(-_FAR))
             return Fraction(Decimal(digits)) * Fraction(10) ** power
         case Constant(leaf):
             return Kind(leaf.text)
-    parts, (chain,) = [], tree.children
+    parts: list[Any] = []
+    (chain,) = tree.children
     while chain.children:
         *key, value, chain = chain.children
         parts.append((text_of(key[0]), value_of(value)) if key else value_of(value))

@@ -1,0 +1,199 @@
+import json
+import re
+from collections import Counter
+
+import jsonschema
+import pytest
+
+from benchmarks.json_documents import documents, schemas
+from benchmarks.json_schema_suite import format_files, outcomes, required_files
+from chopchop import ChopChopError, Constraint
+from tests.formats.marks import assert_refused_at_mark
+from tests.formats.random_schemas import VOCABULARY, check_against_jsonschema, strict_loads
+
+schema = Constraint.from_json_schema
+DRAFT_4 = {"$schema": "http://json-schema.org/draft-04/schema#"}
+DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
+INTEGER = {"type": "integer"}
+
+
+def test_the_required_tests_of_the_suite(data):
+    results = list(outcomes(required_files(data)))
+    assert [name for kind, name in results if kind == "invalid accepted"] == []
+    assert Counter(kind for kind, _ in results)["right"] >= 0.95 * len(results)
+
+
+def test_no_invalid_format_of_the_suite_is_accepted(data):
+    files = [file for file in format_files(data) if file.stem != "ecmascript-regex"]
+    wrong = [(kind, name) for kind, name in outcomes(files) if "valid" in kind]
+    by_design = re.compile("leap second|^hostname: .*A-label")
+    assert [name for kind, name in wrong if kind != "valid refused"] == []
+    assert [name for _, name in wrong if not by_design.search(name)] == []
+
+
+@pytest.mark.parametrize("first", range(0, 150, 50))
+def test_random_schemas_agree_with_jsonschema_and_have_no_dead_ends(first):
+    for seed in range(first, first + 50):
+        check_against_jsonschema(seed)
+
+
+def test_the_benchmarks_documents_are_valid_and_accepted():
+    assert len(schemas()) == 30
+    for each in schemas().values():
+        constraint = schema(each)
+        for text in documents(each, 2):
+            jsonschema.Draft202012Validator(each).validate(json.loads(text))
+            assert constraint.accepts(text)
+
+
+@pytest.mark.parametrize(
+    "validator",
+    [getattr(jsonschema, f"Draft{draft}Validator") for draft in (4, 7, 201909, 202012)],
+)
+def test_a_meta_schema_works_as_a_schema(validator):
+    constraint = schema(validator.META_SCHEMA, ordered=False)
+    assert constraint.accepts(json.dumps(schemas()["invoice"]))
+    assert_refused_at_mark(constraint, '{"properties":{"a":{"not":{"type":"strin‸"}}}}')
+    validator.check_schema(json.loads(constraint.complete('{"anyOf":[{"minLength":')))
+
+
+PETS = {
+    "oneOf": [{"$ref": "#/components/schemas/Cat"}, {"$ref": "#/components/schemas/Dog"}],
+    "discriminator": {"propertyName": "pet", "mapping": {"dog": "#/components/schemas/Dog"}},
+    "components": {
+        "schemas": {
+            "Cat": {"properties": {"pet": {}, "lives": INTEGER}, "type": "object"},
+            "Dog": {"properties": {"pet": {}, "bark": {"type": "boolean"}}, "type": "object"},
+        }
+    },
+}
+BASE_FIRST = {"allOf": [{"properties": {"a": {}}}], "properties": {"b": {}}}
+CONDITIONAL = {"if": {"properties": {"k": {"const": 1}}}, "else": {"properties": {"b": {}}}}
+
+
+@pytest.mark.parametrize(
+    ("source", "good", "marked"),
+    [
+        (DRAFT_4 | {"items": {"minimum": 1, "exclusiveMinimum": True}}, "[1.5]", "[1‸]"),
+        (DRAFT_4 | {"items": INTEGER}, "[1]", "[1‸.0]"),
+        ({"items": [INTEGER], "additionalItems": False}, "[1]", "[1‸,2]"),
+        ({"dependencies": {"a": ["b"], "c": {"maxProperties": 1}}}, '{"c":1}', '{"a":1‸}'),
+        (DRAFT_7 | {"$ref": "#/$defs/n", "maximum": 0, "$defs": {"n": INTEGER}}, "1", '‸""'),
+        ({"items": {"$ref": "#n"}, "definitions": {"x": {"$id": "#n", **INTEGER}}}, "[1]", '[‸""]'),
+        ({"type": "string", "nullable": True}, "null", "‸1"),
+        ({"allOf": [INTEGER], "nullable": True}, "null", "‸true"),
+        ({"format": "int32"}, "2147483647", "214748364‸8"),
+        (PETS, '{"pet":"Cat","bark":1}', '{"pet":"dog","bark":‸1}'),
+        (PETS, '{"pet":"dog"}', '{"pet":"‸Dog"}'),
+        (BASE_FIRST, '{"a":1,"b":1,"z":1}', '{"b":1,"a‸":1}'),
+        (CONDITIONAL, '{"k":2,"b":1}', '{"k":2,"z":1,"b‸":1}'),
+        ({}, '{"a":1,"ab":2}', '{"a":1,"\\u0061‸":2}'),
+        ({}, '"\\ud83d\\ude00"', '"\\ud83d‸"'),
+        ({"enum": ["é"]}, '"\\u00E9"', '"\\u00e‸8"'),
+        ({"pattern": r"^\d$"}, '"1"', '"‸٣"'),
+        ({"pattern": "^a$"}, '"a"', '"a‸\\n"'),
+        ({"not": {"pattern": "^a$"}}, '"a\\n\\n"', '"a\\n‸"'),
+        ({"pattern": r"^[\w-.]\u{e9}(?<x>[^])[\s\S]$"}, '"-é\\n\\u0085"', '"‸,"'),
+        ({"maximum": 100}, "1e2", "1e‸3"),
+        ({"minimum": 0, "maximum": 1}, "1e-07", "‸5e-1"),
+        ({"exclusiveMaximum": 1, "minimum": 0}, "0.9999999999999999", "0.9999999999999999‸9"),
+        ({"multipleOf": 0.01}, "19.99", "19.99‸1"),
+        ({"uniqueItems": True}, '[{"a":1},{"a":1,"b":1}]', '[{"a":1,"b":1},{"b":1.0,"a":1‸}]'),
+        ({"uniqueItems": True, "items": {"type": "boolean"}}, "[true]", "[true,false‸,"),
+        (
+            {"uniqueItems": True, "minItems": 2, "prefixItems": [{"enum": [1, 2]}, {"const": 1}]},
+            "[2,1]",
+            "[‸1,1]",
+        ),
+    ],
+)  # fmt: skip
+def test_a_text_is_refused_at_its_first_impossible_character(source, good, marked):
+    assert schema(source).accepts(good)
+    assert_refused_at_mark(schema(source), marked)
+
+
+def test_any_order_is_taken_if_asked_for():
+    assert schema(BASE_FIRST, ordered=False).accepts('{"z":1,"b":1,"a":1}')
+
+
+def test_a_reason_is_given_in_the_schemas_terms():
+    age = INTEGER | {"minimum": 0, "maximum": 130}
+    constraint = schema({"properties": {"age": age}, "required": ["age"]})
+    assert (
+        "an integer that is at least 0 and at most 130" in constraint.explain('{"age":200').reason
+    )
+    assert '"age" is required' in constraint.explain("{}").reason
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        False,
+        {"enum": []},
+        INTEGER | {"exclusiveMinimum": 1, "exclusiveMaximum": 2},
+        {"type": "string", "pattern": "^(ab)+$", "minLength": 3, "maxLength": 3},
+        {"type": "object", "required": ["next"], "properties": {"next": {"$ref": "#"}}},
+        {"type": "object", "propertyNames": {"enum": ["a"]}, "minProperties": 2},
+        {"type": "array", "items": {"enum": [1, 2]}, "uniqueItems": True, "minItems": 3},
+        {"oneOf": [INTEGER, INTEGER]},
+        {"$ref": "#"},
+    ],
+)
+def test_a_schema_that_nothing_satisfies_is_an_error(source):
+    with pytest.raises(ChopChopError, match="no value"):
+        schema(source)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({"properties": {"a/b": {"format": "idn-email"}}}, "format at #/properties/a~1b/format"),
+        ({"anyOf": [{"pattern": r"(a)\1"}]}, r"#/anyOf/0/pattern: /(a)\1/ uses a backreference"),
+        ({"patternProperties": {"[": {}}}, "#/patternProperties: /[/ is not a regular expression"),
+        ({"items": {"$ref": "https://example.org/a"}}, "$ref at #/items/$ref"),
+        ({"$ref": "#/$defs/missing"}, "'#/$defs/missing' is not in the schema"),
+        ({"type": "int"}, "type at #/type: 'int' is none of"),
+        ({"minLength": "3"}, "minLength at #/minLength: it must be a number"),
+        ({"properties": {"a": {"required": True}}}, "required at #/properties/a/required"),
+        ({"properties": {"a": "string"}}, "a schema is an object or a boolean"),
+        ({"divisibleBy": 2}, "draft 3"),
+        ({"const": float("nan")}, "const at #/const"),
+        ({"enum": {1, 2}}, "not JSON"),
+        ('{"type":\n string}', "line 2, column 2"),
+    ],
+)
+def test_what_cannot_be_enforced_is_refused_by_keyword_and_pointer(source, message):
+    with pytest.raises(ChopChopError, match=re.escape(message)):
+        schema(source)
+
+
+def test_a_misspelt_keyword_is_not_ignored_in_silence():
+    with pytest.warns(UserWarning, match="max_length at # .* Did you mean maxLength"):
+        schema({"type": "string", "max_length": 3})
+
+
+@pytest.mark.parametrize("keyword", ["maxLength", "maxItems", "minItems", "maxProperties"])
+def test_bounds_are_counted_and_not_unrolled(keyword):
+    constraint = schema({keyword: 10**6})
+    for prefix in ('"abc', "[1,2", '{"a":1,'):
+        assert constraint.matcher(VOCABULARY, prefix=prefix).mask().any()
+    assert len(constraint._engine()) < 2_000
+
+
+def test_branches_that_overlap_do_not_multiply():
+    names = [[f"{letter}{index}" for letter in "abc"] for index in range(9)]
+    branches = [{"properties": dict.fromkeys(keys, INTEGER), "required": keys} for keys in names]
+    constraint = schema({"type": "object", "oneOf": branches}, ordered=False)
+    assert constraint.accepts('{"a1":0,"b1":0,"c1":0,"a2":0,"b2":0,"c2":null}')
+    assert not constraint.realizable('{"a1":0,"b1":0,"c1":0,"a2":0,"b2":0,"c2":0,')
+
+
+def test_many_required_properties_in_any_order_have_a_witness():
+    names = [f"key{index}" for index in range(40)]
+    constraint = schema({"type": "object", "required": names}, ordered=False)
+    assert sorted(strict_loads(constraint.complete('{"key7":0'))) == sorted(names)
+
+
+def test_a_long_chain_of_references_needs_no_deep_stack():
+    links = {f"d{i}": {"allOf": [{"$ref": f"#/$defs/d{i + 1}"}] * 2} for i in range(1100)}
+    assert schema({"$ref": "#/$defs/d0", "$defs": links | {"d1100": INTEGER}}).complete("") == "0"
