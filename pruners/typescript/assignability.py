@@ -40,7 +40,11 @@ _MAX_ASSUMED = 12
 
 
 def assignable(source: Type, target: Type) -> bool:
-    return source is target or _Relation(any_fits=True).holds(source, target)
+    if source is target:
+        return source is not UNINFERRED
+    if type(target) is Primitive and type(source) is Literal:
+        return source.base == target.name or target is ANY or target is UNKNOWN
+    return _Relation(any_fits=True).holds(source, target)
 
 
 def subtype(source: Type, target: Type) -> bool:

@@ -9,9 +9,8 @@ from . import (
     flow,
 )
 from .library import Library
-from .names import NO_NAMES
 from .pruning.program import Progress, program
-from .scopes import Binding, Facts, Scope
+from .scopes import Facts, Scope
 from .syntax import GRAMMAR, ast
 from .values import Tree
 
@@ -39,10 +38,9 @@ def well_typed(
         if not isinstance(text, str):
             raise ChopChopError(f"{name} must be TypeScript in a string, not {text!r}")
     library = Library(declarations)
-    names = NO_NAMES
-    for name, type_ in library.values.items():
-        names = names.add(Binding(name, 0, type_))
-    start = Progress(Scope(library, names, 0, Facts()), flow.Site(0, may_owe=forward_calls))
+    start = Progress(
+        Scope(library, library.names(), 0, Facts()), flow.Site(0, may_owe=forward_calls)
+    )
     if defines is not None:
         start = _requiring(defines, start)
     return Constraint(GRAMMAR, lambda space: program(space, start), limits=limits)

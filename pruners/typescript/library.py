@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import takewhile
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from chopchop import ChopChopError
 
 from .annotations import linked, object_of, overload_of, spelled, type_parameters
 from .assignability import as_array, overloads_of, shape_of
+from .names import NO_NAMES, Names
+from .scopes import RESERVED, Binding
 from .syntax import GRAMMAR, ast
 from .types import (
     ANY,
@@ -175,8 +178,6 @@ class Library:
         self._read(Path(__file__).with_suffix(".d.ts").read_text(encoding="utf-8"))
         self._standard = False
         self._read(declarations)
-        self.taken = UNDECLARABLE | _OTHER_GLOBALS
-        """What no top-level declaration may be called, besides the names in scope."""
         self.classes = [name for name, t in self.values.items() if overloads_of(t, CONSTRUCT)]
         self.members_of = lru_cache(_CACHED_TYPES)(self._members_of)
 
@@ -258,6 +259,13 @@ class Library:
         finally:
             self._unfolding.pop()
         return substituted(type_, dict(zip(variables, arguments, strict=True)))
+
+    def names(self) -> Names:
+        """The names at the start of a program. The reserved ones are taken, and of no use."""
+        bindings = [Binding(name, 0, type_) for name, type_ in self.values.items()]
+        bindings += [Binding(name, 0, RESERVED, ready=False) for name in _OTHER_GLOBALS]
+        bindings += [Binding(name, sys.maxsize, RESERVED, ready=False) for name in UNDECLARABLE]
+        return reduce(Names.add, bindings, NO_NAMES)
 
     def regexp(self) -> Type:
         return Named(self._interfaces["RegExp"])

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from .assignability import OBJECT_MEMBERS, as_array, assignable, element_of, shape_of
 from .library import Library
 from .narrowing import recalled
-from .scopes import AUTO, AUTO_ARRAY, Scope
+from .scopes import AUTO, AUTO_ARRAY, RESERVED, Scope
 from .types import (
     ANY,
     GROWS,
@@ -52,7 +52,7 @@ _UNTYPED_ARRAY = {
 def variable(name: str, scope: Scope) -> Typed:
     """A name, as it is read."""
     binding = scope.names.get(name)
-    if binding is None and scope.owed is not None and name not in scope.library.taken:
+    if binding is None and scope.owed is not None:
         return Typed(OWED, scope, 0, Reference((name, 0), OWED))
     target = assignee(name, scope)
     assert binding and target.reference
@@ -89,6 +89,8 @@ def why_unusable(name: str, scope: Scope) -> str:
     binding = scope.names.get(name)
     if binding is None:
         return f'"{name}" is not declared'
+    if binding.type is RESERVED:
+        return f'"{name}" is reserved, or is not supported'
     if not binding.ready:
         return f'"{name}" is used in its own declaration'
     if VOID in members(binding.type):

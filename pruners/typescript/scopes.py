@@ -32,6 +32,8 @@ Path = tuple[object, ...]
 
 AUTO, AUTO_ARRAY = Primitive("any, until it is assigned"), Primitive("an array of what it is given")
 """The declared types of `let x;` and `let x = []`, which take the types of their writes."""
+RESERVED = Primitive("reserved")
+"""The type of a keyword, and of a name of the real library that is not supported."""
 
 
 class Fact(NamedTuple):

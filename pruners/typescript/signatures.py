@@ -46,7 +46,7 @@ def annotations(lambda_: Tree, scope: Scope) -> list[Type | None]:
     head = lambda_.children[0]
     if isinstance(head, ast.Lone):
         return [None]
-    trees = [p.children[2] for p in head.children[0] if isinstance(p, ast.Parameter)]
+    trees = [p.children[1] for p in head.children[0] if not isinstance(p, ast.Rest)]
     return [None if tree is None else spelled(tree, scope.library) for tree in trees]
 
 
@@ -110,7 +110,11 @@ def with_parameter(tree: Tree, header: Header) -> Header:
         case ast.Lone(name) if type_ := header.contextual:
             scope = bindings.declared(name, Binding(name.text, depth, type_, True), scope)
             return header.adding(type_, True, scope)
-        case ast.Parameter(pattern, optional, annotation, default):
+        case ast.Optional(name, annotation):
+            type_ = either(spelled(annotation, scope.library), UNDEFINED)
+            scope = bindings.declared(name, Binding(name.text, depth, type_, True), scope)
+            return header.adding(type_, False, scope)
+        case ast.Parameter(pattern, annotation, default):
             type_ = header.contextual if annotation is None else spelled(annotation, scope.library)
             if default is not None:
                 given = checker.checked(default, *default_want(pattern, annotation, header))
@@ -118,9 +122,8 @@ def with_parameter(tree: Tree, header: Header) -> Header:
                 if UNDEFINED in members(type_):
                     raise IllTyped("a parameter with a default may not be `undefined`")
             if type_:
-                inside = type_ if optional is None else either(type_, UNDEFINED)
-                scope = bindings.bound(pattern, inside, scope, depth, mutable=True)
-                return header.adding(type_, optional is None and default is None, scope)
+                scope = bindings.bound(pattern, type_, scope, depth, mutable=True)
+                return header.adding(type_, default is None, scope)
     raise IllTyped("this parameter needs a type")
 
 
@@ -203,7 +206,7 @@ def with_guard(
     name = first.children[0]
     if isinstance(name, ast.Bind):
         name = name.children[0]
-    elif not isinstance(first, ast.Lone):
+    elif not isinstance(first, ast.Lone | ast.Optional):
         return signature
     sure = True
     if isinstance(body, ast.Block):

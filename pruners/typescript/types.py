@@ -287,7 +287,8 @@ SOMETHING = Object()
 
 def members(type_: Type) -> frozenset[Type]:
     """The alternatives that a value of this type may have."""
-    type_ = high(type_)
+    if type(type_) is Between:
+        type_ = type_.high
     if type(type_) is Union:
         return type_.members
     return frozenset(() if type_ is NEVER else (type_,))

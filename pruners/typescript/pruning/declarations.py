@@ -7,10 +7,9 @@ from chopchop import Cons, Space, done, refuse
 from .. import bindings
 from ..assignability import shape_of
 from ..circularity import mentioned
-from ..library import UNDECLARABLE
 from ..members import no_member
 from ..names import Undeclared
-from ..scopes import Binding, Scope
+from ..scopes import RESERVED, Binding, Scope
 from ..syntax import ast
 from ..types import ANY, Type
 from ..values import Tree, Value, rule, value
@@ -31,10 +30,10 @@ def fresh(name: Tree, scope: Scope, room: Room) -> Space:
     def why(text: str) -> str:
         if text in room.used or text in (scope.owed or ()):
             return f'"{text}" was used earlier in this block, with another meaning'
-        return f'"{text}" is {"already declared" if scope.names.get(text) else "reserved"}'
+        binding = scope.names.get(text)
+        return f'"{text}" is {"reserved" if binding and binding.type is RESERVED else "declared already"}'
 
-    taken = UNDECLARABLE if room.depth else scope.library.taken
-    name = name.within(Undeclared(scope.names, room.depth), why=why).excluding(taken, why=why)
+    name = name.within(Undeclared(scope.names, room.depth), why=why)
     used = room.used | (scope.owed or frozenset())
     narrowed: Space = name.excluding(used, why=why) if used else name
     return narrowed

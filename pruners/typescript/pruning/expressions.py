@@ -9,13 +9,25 @@ from functools import cache
 from chopchop import EMPTY, Cons, Leaf, Space, done, refuse, union
 
 from .. import checker, literals, members, operators
-from ..names import COUNTER, HOLDS_COUNTER, READABLE, WRITABLE, Undeclared, Usable
-from ..scopes import Scope, holds_counter, is_counter
+from ..library import Library
+from ..names import COUNTER, HOLDS_COUNTER, NO_NAMES, READABLE, WRITABLE, Undeclared, Usable
+from ..scopes import Facts, Scope, holds_counter, is_counter
 from ..syntax import ast
-from ..types import ANY, NUMBER, STRING, Literal, Type
+from ..types import ANY, NUMBER, STRING, Literal, Type, base
 from ..types import members as alternatives
 from ..values import IllTyped, Tree, rule, value
-from ..wants import ANYTHING, DISCARDED, OPERAND, POSITION, Form, Typed, Want
+from ..wants import (
+    ANYTHING,
+    CONDITION,
+    DISCARDED,
+    OPERAND,
+    POSITION,
+    VALUE,
+    Both,
+    Form,
+    Typed,
+    Want,
+)
 from . import calls, containers, functions, suffixes
 from .regex_literals import REGEX_LITERAL
 
@@ -35,7 +47,7 @@ def expression(node: Tree, scope: Scope, want: Want) -> Space:
             head = expression(head, scope, want.left)
             if (finished := done(head)) is None:
                 return ast.Extend(head, suffix)
-            operand = checker.typed(finished, scope, None)
+            operand = VALUE.check(checker.typed(finished, scope, None))
             node = ast.Extend(head, suffixes.suffix(suffix, operand, want))
             return _checked(node, scope, want) if operand.form & Form.SHAPED else node
         case ast.Name(name) if want is OPERAND:
@@ -43,7 +55,7 @@ def expression(node: Tree, scope: Scope, want: Want) -> Space:
         case ast.Name(name):
             return _checked(ast.Name(readable(name, scope)), scope, want)
         case ast.Constant(leaf):
-            return ast.Constant(constant(leaf, scope, want))
+            return ast.Constant(constant(leaf, want, scope.library))
         case ast.Parenthesized(inner):
             return ast.Parenthesized(expression(inner, scope, want.inner))
         case ast.Assign(left, operator, right):
@@ -86,9 +98,7 @@ def readable(name: Tree, scope: Scope) -> Space:
 
 def _owed(name: Tree, scope: Scope) -> list[Space]:
     """Any other name is that of a function which is still to be declared."""
-    if scope.owed is None:
-        return []
-    return [name.within(Undeclared(scope.names, 0)).excluding(scope.library.taken)]
+    return [] if scope.owed is None else [name.within(Undeclared(scope.names, 0))]
 
 
 def allowed(leaf: Tree, candidates: Iterable[str], check: Callable[[str], object]) -> Space:
@@ -117,17 +127,21 @@ def _check_unary(operator: str, want: Want) -> None:
 
 
 @rule
-def constant(leaf: Leaf, scope: Scope, want: Want) -> Space:
-    narrowed: Space = leaf
+def constant(leaf: Leaf, want: Want, library: Library) -> Space:
+    """It is judged by its terminal where its text cannot matter. The scope never does."""
+    scope = Scope(library, NO_NAMES, 0, Facts())
+    kind = {"NUMBER": NUMBER, "STRING": STRING, "TEMPLATE": STRING}.get(leaf.terminal)
     if leaf.terminal == "REGEX":
         want.check(literals.constant(leaf, scope))
         return leaf.matching(REGEX_LITERAL, why="this pattern is wrong, or is not supported")
-    if want is OPERAND or want.admits({"NUMBER": NUMBER, "STRING": STRING}.get(leaf.terminal, ANY)):
-        if (type(want) is Want and leaf.terminal in ("NUMBER", "STRING")) or want is OPERAND:
-            return leaf
-    elif choices := [m.value for m in alternatives(want.type) if isinstance(m, Literal)]:
-        # An operand can be any text. This only leads a witness to those that need no cast.
-        narrowed = union(leaf.among(map(_spelling, choices)), leaf)
+    choices = [m for m in alternatives(want.type) if isinstance(m, Literal) and base(m) is kind]
+    if kind is NUMBER and want is CONDITION:
+        return leaf.among(("0", "1"), why="this is always truthy, so it is no condition")
+    if kind and not choices and not isinstance(want, Both):
+        want.check(Typed(kind, scope, Form.FIXED_TRUTH))
+        return leaf
+    # Any text can begin an operand. The choices only lead a witness to one that needs no cast.
+    narrowed: Space = union(leaf.among(_spelling(m.value) for m in choices), leaf)
     if finished := done(narrowed):
         want.check(literals.constant(finished, scope))
     return narrowed

@@ -137,21 +137,27 @@ def _parameter(node: Tree, header: Header, room: Room, fit: Fit) -> Space:
         return ast.Rest(
             declarations.fresh(name, scope, room), annotations.array_annotation(annotation, library)
         )
-    names, optional, annotation, default = node.children
-    if optional is not None and default is not None:
-        return refuse("a parameter with a default is optional already")
+    if isinstance(node, ast.Optional):
+        name, annotation = node.children
+        fit.check(_unfinished(header.adding(ANY, False, scope)))
+        annotation = (annotations.annotation if fit is FREE else annotations.loosely)(
+            annotation, library
+        )
+        return ast.Optional(declarations.fresh(name, scope, room), annotation)
+    names, annotation, default = node.children
     if annotation is None and default is None and header.contextual is None:
         return refuse("this parameter needs a type")
-    fit.check(_unfinished(header.adding(ANY, optional is None and default is None, scope)))
+    if fit is not FREE or header.required < len(header.parameters):
+        fit.check(_unfinished(header.adding(ANY, default is None, scope)))
     known = header.contextual if annotation is None else None
     names = declarations.pattern(names, scope, room, known or ANY)
     if (written := done(names)) is None:
-        return ast.Parameter(names, optional, annotation, default)
-    if not isinstance(written, ast.Bind) and (optional is not None or default is not None):
-        return refuse("a pattern cannot be optional")
+        return ast.Parameter(names, annotation, default)
+    if not isinstance(written, ast.Bind) and default is not None:
+        return refuse("a pattern cannot have a default")
     plain = fit is FREE and isinstance(written, ast.Bind) and default is None
     annotation = (annotations.annotation if plain else annotations.loosely)(annotation, library)
     if default is not None and (annotation is None or done(annotation)):
         inner, want = signatures.default_want(written, done(annotation), header)
         default = expressions.expression(default, inner, want)
-    return ast.Parameter(names, optional, annotation, default)
+    return ast.Parameter(names, annotation, default)
