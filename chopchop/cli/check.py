@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
                 verdict = judge(choice.constraint, source, text)
         except ChopChopError as error:
             # One bad file does not cost the verdicts of the others.
-            complain(str(error) if path in str(error) else f"{source}: {error}")
+            complain(_complaint(error, source))
             if args.json:
                 print(json.dumps({"version": 1, "file": source, "error": str(error)}))
             code = MISTAKE
@@ -84,6 +84,12 @@ def run(args: argparse.Namespace) -> int:
         passes = verdict.realizable if args.partial else verdict.explanation is None
         code = max(code, 0 if passes else 1)
     return code
+
+
+def _complaint(error: ChopChopError, source: str) -> str:
+    if isinstance(error.__cause__, OSError):
+        return f"{error}. To check a text that is in no file, use --text."
+    return str(error) if str(error).startswith(source) else f"{source}: {error}"
 
 
 def _judge(constraint: Constraint, source: str, text: str) -> _Verdict:

@@ -4,15 +4,20 @@ import argparse
 import json
 import os
 import sys
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from chopchop import ChopChopError
+from chopchop import ChopChopError, generate, load_model
 from chopchop.cli.choice import Choice, add_constraint_arguments, choose
 from chopchop.cli.inputs import STANDARD_INPUT, read_input
 from chopchop.cli.program import INTERRUPTED, complain
 from chopchop.cli.progress import Progress
+from chopchop.decoding.model import RemoteModel
 from chopchop.decoding.request import Request, require_count
-from chopchop.decoding.results import Backtrack, Event, Generation, Step
+from chopchop.decoding.results import Backtrack, Event, Generation, Listener, Step
+
+if TYPE_CHECKING:
+    from chopchop.seeing import Trace
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -64,18 +69,18 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     add("--raw", action="store_true", help="send the prompt as it is, with no chat template")
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print one line of JSON for each text")
+    add("--trace", metavar="FILE.html", help="write a page that shows each token's refusals")
     add("--quiet", action="store_true", help="show no progress")
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    from chopchop import generate
-
     choice = choose(args)
     prompt, options = _prompt(args, choice), _options(args, choice)
     # Mistakes are reported before the model takes its time to load.
     Request(prompt=prompt, **options)
     require_count("--samples", args.samples, least=1)
+    trace = None if args.trace is None else _trace(args, choice, prompt)
     model = _load(args)
     with Progress("generating", quiet=args.quiet) as progress:
         results = generate(
@@ -84,11 +89,14 @@ def run(args: argparse.Namespace) -> int:
             choice.constraint,
             samples=args.samples,
             time_limit=args.time_limit,
-            on_event=_Ticker(progress),
+            on_event=_Ticker(progress, trace),
+            measure_mass=trace is not None and not isinstance(model, RemoteModel),
             **options,
         )
     for number, result in enumerate(results):
         _print(result, number, as_json=args.json)
+    if trace is not None:
+        trace.save(args.trace)
     if any(result.stop_reason == "interrupted" for result in results):
         return INTERRUPTED
     return 0 if all(result.finished for result in results) else 1
@@ -117,9 +125,16 @@ def _options(args: argparse.Namespace, choice: Choice) -> dict[str, Any]:
     return given | {"fence": fence, "chat": not args.raw}
 
 
-def _load(args: argparse.Namespace) -> Any:
-    from chopchop import load_model
+def _trace(args: argparse.Namespace, choice: Choice, prompt: str) -> "Trace":
+    from chopchop.seeing import Trace
 
+    path = Path(args.trace)
+    if path.is_dir() or not path.parent.is_dir():
+        raise ChopChopError(f"--trace needs a file in a folder that exists, not {args.trace}")
+    return Trace(choice.constraint, prompt=prompt, prefix=args.prefix or "")
+
+
+def _load(args: argparse.Namespace) -> Any:
     options: dict[str, Any] = {} if args.device is None else {"device": args.device}
     for assignment in args.model_option:
         name, equals, value = assignment.partition("=")
@@ -138,12 +153,14 @@ def _load(args: argparse.Namespace) -> Any:
 class _Ticker:
     """Shows how many tokens there are, and the end of the latest row's text."""
 
-    def __init__(self, progress: Progress) -> None:
-        self._progress = progress
+    def __init__(self, progress: Progress, also: Listener | None) -> None:
+        self._progress, self._also = progress, also
         self._tokens = 0
         self._tails: dict[int, str] = {}
 
     def __call__(self, event: Event) -> None:
+        if self._also is not None:
+            self._also(event)
         match event:
             case Step(row=row, text=text):
                 self._tokens += 1
@@ -157,8 +174,8 @@ class _Ticker:
 
 def _print(result: Generation, number: int, *, as_json: bool) -> None:
     if as_json:
-        fields = ("text", "finished", "stop_reason", "thought", "tokens", "tries", "forced_tokens")
-        fields += ("backtracks", "seed", "seconds")
+        fields = ["text", "finished", "stop_reason", "thought", "tokens", "tries", "forced_tokens"]
+        fields += ["backtracks", "seed", "seconds"]
         print(json.dumps({"version": 1} | {name: getattr(result, name) for name in fields}))
         return
     if number:
@@ -167,4 +184,4 @@ def _print(result: Generation, number: int, *, as_json: bool) -> None:
     if not result.finished:
         complain(f"the text is unfinished ({result.stop_reason})")
     elif result.stop_reason == "budget":
-        complain("the text is accepted, but its end was forced. Try a larger --max-tokens.")
+        complain("the text is accepted, but partly forced. A larger --max-tokens may help.")

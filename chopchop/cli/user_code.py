@@ -83,4 +83,4 @@ def fault_in_user_code(error: BaseException) -> str | None:
     if not places:
         return None
     kind = "" if isinstance(error, ChopChopError) else f"{type(error).__name__}: "
-    return f"{places[-1]}: {kind}{error}"
+    return "\n".join([f"{places[-1]}: {kind}{error}", *getattr(error, "__notes__", ())])

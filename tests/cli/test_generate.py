@@ -1,0 +1,95 @@
+"""Most of these use a scripted server for a model, which shows what the command asked."""
+
+import io
+import json
+import re
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from chopchop.cli import generate
+from chopchop.cli.progress import Progress
+from tests.decoding.fake_server import says, serving
+
+
+def test_a_real_model_writes_an_accepted_text(chopchop):
+    flags = ["--model", "HuggingFaceTB/SmolLM2-135M-Instruct", "--max-tokens", "4", "--seed", "1"]
+    flags += ["--trace", "trace.html"]
+    run = chopchop(
+        "generate", "--regex", "[0-9]{2}", *flags, "--samples", "2", "--json", "How old?"
+    )
+    records = [json.loads(line) for line in run.out.splitlines()]
+    assert run.code == 0 and [record["seed"] for record in records] == [1, 2]
+    assert all(re.fullmatch("[0-9]{2}", record["text"]) for record in records)
+    assert "How old?" in Path("trace.html").read_text(encoding="utf-8")
+
+
+def test_sql_puts_the_schema_in_the_prompt_and_prints_the_query(chopchop):
+    with serving(says("SELECT total FROM orders\n```"), owner="llamacpp") as server:
+        words = ["generate", "sql", "--database", "shop.sql", "How much?", "--model", server.url]
+        run = chopchop(*words, files={"shop.sql": "CREATE TABLE orders(total);"})
+    assert (run.code, run.out) == (0, "SELECT total FROM orders\n")
+    question, opening = (message["content"] for message in server.requests[0]["messages"])
+    assert "orders" in question and "How much?" in question and opening == "```sql\n"
+
+
+def test_the_prompt_may_come_on_standard_input_and_flags_reach_the_model(chopchop, monkeypatch):
+    with serving(says("b")) as server:
+        monkeypatch.setenv("CHOPCHOP_MODEL", server.url)
+        flags = ["--raw", "--prefix", "a", "--temperature", "0", "--model-option", "model=other"]
+        run = chopchop("generate", "--regex", "ab", *flags, stdin=b"Letters: ")
+    assert (run.code, run.out) == (0, "ab\n")
+    wanted = {"prompt": "Letters: a", "temperature": 0, "model": "other"}
+    assert server.requests[0].items() >= wanted.items()
+
+
+def test_an_unfinished_text_is_printed_and_exits_with_1(chopchop):
+    with serving(says("a", finish="length")) as server:
+        run = chopchop("generate", "--regex", "ab", "--model", server.url, "Go.")
+    assert (run.code, run.out) == (1, "a\n") and "unfinished (max_tokens)" in run.err
+
+
+def test_ctrl_c_prints_what_there_is(chopchop, monkeypatch):
+    def interrupt(self, detail):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(generate.Progress, "update", interrupt)
+    with serving(says("a", "b")) as server:
+        run = chopchop("generate", "--regex", "ab", "--model", server.url, "Go.")
+    assert (run.code, run.out) == (130, "a\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ([], "give a prompt"),
+        (["two", "words"], "in quotes"),
+        (["Go.", "--temperature", "-1"], "temperature must be"),
+        (["Go.", "--samples", "0"], "--samples must be"),
+        (["Go.", "--model-option", "dtype"], "NAME=VALUE"),
+        (["Go.", "--trace", "no/such/folder.html"], "--trace needs a file"),
+        (["Go."], "absent"),
+    ],
+)
+def test_a_mistake_is_one_message_and_exit_code_2(chopchop, words, complaint):
+    run = chopchop("generate", "--regex", "a", "--model", "./absent", *words)
+    assert (run.code, run.out) == (2, "") and complaint in run.err
+
+
+def test_long_work_shows_progress_in_which_text_stays_text(monkeypatch):
+    written = threading.Event()
+
+    class Log(io.StringIO):
+        def flush(self):
+            written.set()
+
+    monkeypatch.setattr(sys, "stderr", Log())
+    with Progress("short work", delay=600):
+        pass
+    progress = Progress("generating", delay=0)
+    progress.update("3 tokens: \x1b[2J")
+    with progress:
+        assert written.wait(60)
+    assert re.fullmatch(r"generating \(\d+ s\) 3 tokens:  \[2J\n", sys.stderr.getvalue())
