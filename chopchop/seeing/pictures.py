@@ -90,11 +90,11 @@ class _Builder:
         space = _shown(space)
         if space not in self._numbers:
             number = self._numbers[space] = len(self._numbers)
-            kind, label, note = _described(space)
+            kind, heading, remarks = _described(space)
             pruned = isinstance(space, _Refused) or space.is_empty
-            lines = [visible(line) for line in label]
+            lines = [visible(line) for line in heading]
             label = "\n".join(x if len(x) <= _WIDTH else x[: _WIDTH - 1] + "…" for x in lines)
-            note = "\n".join([*lines, *map(visible, note)])
+            note = "\n".join([*lines, *map(visible, remarks)])
             self._graph.add_node(number, kind=kind, label=label, note=note, pruned=pruned)
             self._closed.append((number, space))
         return self._numbers[space]

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from heapq import heappop, heappush
 from itertools import count, product
@@ -31,6 +31,9 @@ MAX_CASES = 5_000_000
 
 Wanted = bytes
 """A set of values: one byte, 0 or 1, for each."""
+Places = NDArray[np.intp]
+_Plan = list[Wanted | None]
+"""One alternative: a demand for each child that has one."""
 
 
 class _Axis(NamedTuple):
@@ -40,14 +43,16 @@ class _Axis(NamedTuple):
     values: NDArray[np.intp]
     places: dict[int, int]
     costs: NDArray[np.float64]
-    classes: list[NDArray[np.intp]]
-    """Places on the axis, grouped by the spaces that have them."""
+    classes: list[NDArray[np.bool_]]
+    """The axis, split by which spaces have each value."""
 
 
 class _Table(NamedTuple):
     axes: list[_Axis]
     results: NDArray[np.int32]
     """Values by number. A refusal is negative, and -1 is a case that no rule has."""
+    cases: list[Places]
+    """For each value, where it is in the flattened results."""
 
 
 class Automaton:
@@ -159,20 +164,20 @@ class Automaton:
         results = np.full(sizes, -1, np.int32)
         places = tuple(np.searchsorted(axis.values, rows[:, axis.child]) for axis in axes)
         results[places] = rows[:, -1] if axes else rows[0, -1]
-        return _Table(axes, results)
+        order = np.argsort(results, axis=None, kind="stable")
+        starts = np.searchsorted(results.ravel()[order], np.arange(len(self._values)))
+        return _Table(axes, results, np.split(order, starts)[1:])
 
     def _axis(self, slot: Slot) -> _Axis:
         spaces = [self._costs[space] for space in self._algebra.slots[slot]]
         values = sorted({number for space in spaces for number in space})
-        classes = defaultdict(list)
-        for place, number in enumerate(values):
-            classes[tuple(number in space for space in spaces)].append(place)
+        kinds = [tuple(number in space for space in spaces) for number in values]
         return _Axis(
             slot[1],
             np.array(values, np.intp),
             {number: place for place, number in enumerate(values)},
             np.array([min(s[n] for s in spaces if n in s) for n in values], np.float64),
-            [np.array(places, np.intp) for places in classes.values()],
+            [np.array([kind == one for kind in kinds]) for one in dict.fromkeys(kinds)],
         )
 
     def _demand(self, child: Any, wanted: Wanted, why: str | None) -> Any:
@@ -194,8 +199,9 @@ class Automaton:
                 return value
             else:
                 known.append(axis.places[self._numbers[type(value), value]])
-        plans, own = self._plans(shape, wanted, tuple(known))
-        why = own or why
+        plans = self._plans(shape, wanted, tuple(known))
+        if why:  # Only `explain` carries reasons.
+            why = self._own_reason(table.results[tuple(known)], wanted) or why
         options = [
             type(node)(*[c if w is None else self._demand(c, w, why) for c, w in wants])
             for wants in (zip(node.children, plan, strict=True) for plan in plans)
@@ -214,46 +220,53 @@ class Automaton:
             leaves.texts(values), why=lambda text: reason_of(leaves.value(text)) or why or ""
         )
 
-    def _plan(
-        self, shape: Any, wanted: Wanted, known: tuple[int, ...]
-    ) -> tuple[list[list[Wanted | None]], str | None]:
-        """A demand for each child in each alternative, and the fold's reason if it has just one."""
+    def _plan(self, shape: Any, wanted: Wanted, known: tuple[int, ...]) -> list[_Plan]:
         table = self._tables[shape]
-        results = table.results[known]
-        # Refusals are negative, so they index the zeros at the end.
-        good = np.frombuffer(wanted + bytes(len(self._refusals)), np.bool_)[results]
-        reasons = {why for why, n in self._refusals.items() if why and (results == n).any()}
-        own = reasons.pop() if len(reasons) == 1 and (good | (results < 0)).all() else None
-        if not table.axes or not good.any():
-            return [[None] * len(shape[1])] * bool(good.any()), own
-        hole, *right = table.axes[len(known) :]
-        choices: list[list[NDArray[np.intp]]] = []
-        for classes in product(*[axis.classes for axis in right]):
-            part = good[np.ix_(np.arange(len(hole.values)), *classes)]
-            viable = np.flatnonzero(part.reshape(len(part), -1).any(axis=1))
-            choices += [[viable, *classes]] if len(viable) else []
+        if known or not table.axes:
+            cases = np.flatnonzero(self._good(table.results[known], wanted))
+        else:
+            numbers = np.flatnonzero(np.frombuffer(wanted, np.bool_))
+            cases = np.concatenate([np.zeros(0, np.intp), *[table.cases[n] for n in numbers]])
+        if not table.axes or not len(cases):
+            return [[None] * len(shape[1])] * len(cases)
+        axes = table.axes[len(known) :]
+        places = np.unravel_index(cases, [len(axis.values) for axis in axes])
+        unasked = [(a, slice(None)) for a in table.axes[: len(known)] if len(a.values) == 1]
         plans = []
-        for choice in (*self._steering(good, hole, right), *choices):
-            plan: list[Wanted | None] = [None] * len(shape[1])
-            unasked = [(a, slice(None)) for a in table.axes[: len(known)] if len(a.values) == 1]
-            for axis, places in (*unasked, *zip((hole, *right), choice, strict=True)):
+        for choice in (*_steering(axes, places), *_by_class(axes, places)):
+            plan: _Plan = [None] * len(shape[1])
+            for axis, some in (*unasked, *zip(axes, choice, strict=True)):
                 chosen = np.zeros(len(self._values), np.bool_)
-                chosen[axis.values[places]] = True
+                chosen[axis.values[some]] = True
                 plan[axis.child] = chosen.tobytes()
             plans.append(plan)
-        return plans, own
+        return plans
 
-    @staticmethod
-    def _steering(
-        good: NDArray[np.bool_], hole: _Axis, right: list[_Axis]
-    ) -> list[list[NDArray[np.intp]]]:
-        """The values of the smallest tree, for witnesses, if the cheapest hole leads elsewhere."""
-        if not right:
-            return []
-        sizes = np.where(good, sum(np.ix_(hole.costs, *[axis.costs for axis in right])), np.inf)
-        totals = sizes.reshape(len(sizes), -1).min(axis=1)
-        viable = np.isfinite(totals)
-        cheapest = viable & (hole.costs == hole.costs[viable].min())
-        if (totals[cheapest] == totals.min()).all():
-            return []
-        return [[np.array([place]) for place in np.unravel_index(sizes.argmin(), sizes.shape)]]
+    def _good(self, results: NDArray[np.int32], wanted: Wanted) -> NDArray[np.bool_]:
+        # Refusals are negative, so they index the zeros at the end.
+        return np.frombuffer(wanted + bytes(len(self._refusals)), np.bool_)[results]
+
+    def _own_reason(self, results: NDArray[np.int32], wanted: Wanted) -> str | None:
+        """The fold's reason, if that alone rules out the cases that are not good."""
+        reasons = [why for why, n in self._refusals.items() if why and (results == n).any()]
+        alone = len(reasons) == 1 and (self._good(results, wanted) | (results < 0)).all()
+        return reasons[0] if alone else None
+
+
+def _by_class(axes: list[_Axis], places: Sequence[Places]) -> Iterator[list[Places]]:
+    """For each choice of a class for each right sibling, the hole's places in the good cases."""
+    for classes in product(*[axis.classes for axis in axes[1:]]):
+        inside = np.ones(len(places[0]), np.bool_)
+        for members, column in zip(classes, places[1:], strict=True):
+            inside &= members[column]
+        if inside.any():
+            yield [places[0][inside], *map(np.flatnonzero, classes)]
+
+
+def _steering(axes: list[_Axis], places: Sequence[Places]) -> Iterator[list[Places]]:
+    """The case of the smallest tree, for witnesses, unless each cheapest hole leads to as small."""
+    costs = [axis.costs[column] for axis, column in zip(axes, places, strict=True)]
+    sizes = np.sum(costs, axis=0)
+    smallest = np.flatnonzero(sizes == sizes.min())
+    if not np.isin(places[0][costs[0] == costs[0].min()], places[0][smallest]).all():
+        yield [column[smallest[:1]] for column in places]

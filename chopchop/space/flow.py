@@ -21,7 +21,7 @@ from chopchop.space import decimals
 from chopchop.space.algebra import Algebra, Production, Word
 from chopchop.space.intervals import Interval
 from chopchop.space.leaves import Numbers, Partition, Reading
-from chopchop.space.nodes import Empty, Leaf, Space, done, refuse, union
+from chopchop.space.nodes import Cons, Empty, Leaf, Space, done, refuse, union
 from chopchop.space.pruner import Pruner
 from chopchop.space.texts import ANYTHING, Texts
 from chopchop.space.visit import shape_of
@@ -29,6 +29,7 @@ from chopchop.space.wants import Context, Frame, Range, Summary, Want
 
 _ROUNDS = 200
 """Widenings of one value, after which the widening is taken not to end."""
+_EXACT_DEPTH = 2
 
 
 class Flow:
@@ -221,11 +222,16 @@ class Flow:
             return [], results[0] if results and not self.joined(results) else None
         if not present or (loop and want.loop is loop):
             return [want], None
-        frames = [frame]
-        if shape in self._steering and not loop and frame.hole < present[-1]:
-            rest = self._steering[shape][frame.hole + 1 :]
-            frames.insert(0, frame._replace(children=frame.children[: frame.hole + 1] + rest))
-        wants = (want.inward(self, frame, loop) for frame in frames)
+        # Under left recursion the demands must end, so only the first few are exact.
+        exact = want.depth + 1 if loop else 0
+        last = frame.hole == present[-1]
+        wants = []
+        if exact <= _EXACT_DEPTH and last:
+            loop = ()
+        elif exact <= _EXACT_DEPTH and shape in self._steering and (not loop or shape[0] is Cons):
+            children = frame.children[: frame.hole + 1] + self._steering[shape][frame.hole + 1 :]
+            wants.append(want.inward(self, frame._replace(children=children), (), exact))
+        wants.append(want.inward(self, frame, loop, 0 if loop else exact))
         return list(dict.fromkeys(filter(None, wants))), None
 
     def _narrow_leaf(self, leaf: Leaf, want: Want, why: str) -> Space:

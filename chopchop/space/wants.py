@@ -43,6 +43,8 @@ class Context:
     outer: Context | None = field(default=None, repr=False)
     frame: Frame | None = None
     loop: Loop = ()
+    depth: int = 0
+    """How many frames of a loop have been entered one by one."""
 
     def admits(self, flow: Flow, summary: Summary) -> bool:
         context = self
@@ -61,8 +63,8 @@ class Context:
         assert self.frame is not None
         return _fitting(flow.fixpoint(summary, grow), self.frame)
 
-    def inward(self, flow: Flow, frame: Frame, loop: Loop) -> Context:
-        return Context(self.condition, self, frame, loop)
+    def inward(self, flow: Flow, frame: Frame, loop: Loop, depth: int) -> Context:
+        return Context(self.condition, self, frame, loop, depth)
 
     def reason(self, value: Any) -> str | None:
         return reason_of(value)
@@ -82,6 +84,7 @@ class Range:
     no_zero: str | None = None
     """Why zero is not wanted, where it is refused as a divisor."""
     loop: Loop = field(default=(), hash=False)
+    depth: int = 0
 
     def admits(self, flow: Flow, summary: Summary) -> bool:
         return any(
@@ -90,7 +93,7 @@ class Range:
             for value in summary
         )
 
-    def inward(self, flow: Flow, frame: Frame, loop: Loop) -> Range | None:
+    def inward(self, flow: Flow, frame: Frame, loop: Loop, depth: int) -> Range | None:
         if (bounds := self._through(flow, frame, self.bounds)) is None:
             return None
         if loop:
@@ -98,12 +101,14 @@ class Range:
                 flow.fixpoint(bounds, lambda old: self._grown(flow, loop, old)), None, loop
             )
         if 0 not in bounds or not _is_numeric(frame):
-            return Range(bounds)
+            return Range(bounds, depth=depth)
         results = flow.results(frame.filled((Interval(0),)))
         if possible := flow.joined(results):
-            return Range(bounds, self.no_zero if possible == (0,) else None)
+            return Range(bounds, self.no_zero if possible == (0,) else None, depth=depth)
         return Range(
-            bounds, next(filter(None, map(reason_of, results)), "zero is not allowed here")
+            bounds,
+            next(filter(None, map(reason_of, results)), "zero is not allowed here"),
+            depth=depth,
         )
 
     def _grown(self, flow: Flow, loop: Loop, old: Interval) -> Interval:

@@ -185,6 +185,7 @@ class _Auditor:
 
             return holds
 
+        plausible: Callable[[str], bool]
         if kind == "dead end":
             plausible, trials = self._constraint.realizable, _SEARCHES
         else:

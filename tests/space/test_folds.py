@@ -188,6 +188,22 @@ def test_flow_analysis_reads_operators_and_judges_exactly(bounds, backwards):
         assert constraint.accepts(text) == (number in bounds), text
 
 
+def test_a_witness_is_steered_through_signs_and_nested_lists():
+    grammar = Grammar(r"""
+        ?start: atom | start "+" atom -> add
+        ?atom: NUMBER | "-" atom -> minus | "[" start ("," start)* "]"
+        NUMBER: /[0-9]+(\.[0-9]+)?/
+    """)
+
+    @fold(grammar, domain=Interval, leaves={"NUMBER": Leaves.numbers()})
+    def value(node):
+        return -node.children[0] if isinstance(node, grammar.ast.Minus) else sum(node.children)
+
+    one = Constraint(grammar, value.where(Interval(1)))
+    assert one.complete("2.75+") == "2.75+-1.75"
+    assert "0.877" in one.complete("[0.123,")
+
+
 class Depths:
     """A domain of a user's own: (least, most)."""
 
