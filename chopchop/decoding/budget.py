@@ -66,6 +66,8 @@ class Budget:
         anchor, searched = self._landmarks(position)
         left = self._max_tokens - position.length
         stride = min(STRIDE, left if anchor is None else self.spare(anchor) // 4)
+        if anchor is not None:  # A search that fails is dear, so each doubles the distance.
+            stride = max(stride, min(STRIDE, searched.length - anchor.length))
         if left and position.length - searched.length < stride:
             return None
         reason = self.veto(position)

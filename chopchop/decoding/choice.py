@@ -12,6 +12,8 @@ from chopchop.decoding.sampling import Draw, Mask
 COSTLY_REFUSALS = 16
 """Tokens that the constraint allows and something else refuses, before a position is given up.
 No mask holds those refusals, so without a bound the whole vocabulary might be tried."""
+FAILED_SEARCH = 6
+"""How many of those a search counts for if it finds nothing, for it has run to its limit."""
 
 Veto = Callable[[Position], RefusalReason | None]
 
@@ -48,7 +50,7 @@ class Choice:
         if draw.truncates:
             draw.drop(~self._mask)
             draw.truncate()
-        while patience:
+        while patience > 0:
             if len(self._refused) == self._meter.request.mask_after:
                 draw.drop(~self._mask)
             if (token := draw.best()) is None:
@@ -67,7 +69,7 @@ class Choice:
             if outcome == "ignored" and data.isspace() and not self._rules.is_healing(self._here):
                 draw.drop(self._rules.blank_tokens())
             if outcome != "constraint":
-                patience -= 1
+                patience -= FAILED_SEARCH if outcome == "dead_end" else 1
         return None
 
     def record(self, child: Position, row: int, *, forced: bool = False) -> None:

@@ -21,7 +21,7 @@ from chopchop.errors import ChopChopError
 
 
 @overload
-def generate(  # type: ignore[overload-overlap]
+def generate(
     model: Any, prompt: Prompt, constraint: Any = None, *, samples: None = None, **options: Any
 ) -> Generation: ...
 @overload
@@ -88,10 +88,11 @@ def _requests(prompt: Any, is_batch: bool, options: dict[str, Any], samples: int
     constraints: dict[int, Any] = {}
     requests: list[Request] = []
     for index, one in enumerate(prompts):
-        own = options | {name: values[index] for name, values in lists.items()}
+        own: dict[str, Any] = options | {name: values[index] for name, values in lists.items()}
         if id(wish := own["constraint"]) not in constraints:
             constraints[id(wish)] = _as_constraint(wish)
-        request = Request(**own | {"prompt": one, "constraint": constraints[id(wish)]})
+        own["constraint"] = constraints[id(wish)]
+        request = Request(prompt=one, **own)
         first = 0 if "seed" in lists else len(requests)
         for offset in range(first, first + samples):
             seed = None if request.seed is None else request.seed + offset

@@ -72,13 +72,14 @@ def load_model(name_or_path: str | os.PathLike[str], **options: Any) -> Language
 
 def as_model(model: Any, tokenizer: Any = None) -> LanguageModel | RemoteModel:
     """Whatever `generate` takes for a model, as one of the two protocols."""
+    wrapped: LanguageModel
     if isinstance(model, tuple) and len(model) == 2 and tokenizer is None:
         model, tokenizer = model
     if hasattr(model, "config") and hasattr(model, "forward"):
         if tokenizer is None:
             raise ChopChopError("a transformers model needs its tokenizer: pass tokenizer=")
         backend = _backend("hugging_face", extra="transformers")
-        wrapped: LanguageModel = backend.TransformersModel(model, tokenizer)
+        wrapped = backend.TransformersModel(model, tokenizer)
         return wrapped
     if tokenizer is not None:
         raise ChopChopError("tokenizer= goes only with a transformers model that you loaded")

@@ -158,7 +158,7 @@ def _attend(
         raise NotImplementedError("a window that only the mask knows of")
     heads, groups = key.shape[1], query.shape[1] // key.shape[1]
     # The heads that share keys become extra queries, so the cache is never repeated in memory.
-    queries = query.unflatten(1, (heads, groups)).transpose(2, 3).flatten(2, 3)
+    queries = torch.unflatten(query, 1, (heads, groups)).transpose(2, 3).flatten(2, 3)
     fresh = torch.stack((key, value))
     outputs, offset = [], 0
     for track in tracks:
@@ -175,7 +175,7 @@ def _attend(
             block = queries.narrow(2, offset * groups, (end - start) * groups)
             outputs.append(scaled_dot_product_attention(block, keys, values, mask, scale=scaling))
             offset, start = offset + end - start, end
-    output = torch.cat(outputs, dim=2).unflatten(2, (-1, groups))
+    output = torch.unflatten(torch.cat(outputs, dim=2), 2, (-1, groups))
     return output.transpose(1, 2).flatten(2, 3).contiguous(), None
 
 

@@ -25,13 +25,7 @@ class Rules:
         self._spellings = spellings
         self.vocabulary = vocabulary = spellings.vocabulary
         prefix = request.prefix.encode()
-        last = (
-            vocabulary.tokens[prompt[-1]]
-            if len(prompt) > 1 and prompt[-1] < len(vocabulary)
-            else None
-        )
-        heals = request.heal and last and prefix.endswith(last)
-        self._owed = last if heals and last and spellings.starting_with(last).sum() > 1 else b""
+        self._owed = _healable(prompt, prefix, spellings) if request.heal else b""
         self.healed = prompt[-1] if self._owed else None
         self._prompt = list(prompt[:-1] if self._owed else prompt)
         self._drops_space = vocabulary.drops_first_space and not is_opened
@@ -117,3 +111,12 @@ class Rules:
         return (most is not None and run > most) or (
             most_blank is not None and min(run, child.blank) > most_blank
         )
+
+
+def _healable(prompt: Sequence[int], prefix: bytes, spellings: Spellings) -> bytes:
+    """The bytes of the last token, if it lies within the prefix and a longer token starts so."""
+    tokens = spellings.vocabulary.tokens
+    last = tokens[prompt[-1]] if len(prompt) > 1 and prompt[-1] < len(tokens) else None
+    if last and prefix.endswith(last) and spellings.starting_with(last).sum() > 1:
+        return last
+    return b""

@@ -35,7 +35,9 @@ class Swarm:
         """The heaviest particle, when one was last alive."""
 
     def steps(self) -> Steps:
-        while active := [i for i in np.flatnonzero(self._weights) if not self._particles[i].is_end]:
+        while active := [
+            i for i, p in enumerate(self._particles) if self._weights[i] and not p.is_end
+        ]:
             contexts = [self._rules.context(self._particles[i]) for i in active]
             logits = yield contexts
             for i, context, row in zip(active, contexts, logits, strict=True):

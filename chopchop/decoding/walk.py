@@ -18,6 +18,8 @@ from chopchop.decoding.sampling import Draw
 Steps = Generator[list[list[int]], Logits, None]
 """A strategy yields the sequences whose logits it needs, and is sent those logits."""
 
+REFUSALS_ONCE_FORCED = 3
+"""After a forced token there is rarely a choice left, and each search is dear."""
 DEAD_ENDS_PER_START = 4
 """With no witness to go by, the fault may be far back: so many dead ends, then a new start."""
 
@@ -63,11 +65,8 @@ class Walk:
         draw.discount(self._discounts.get(here.key, {}))
         if self._leaves_for_low_mass(choice, draw):
             return
-        is_last = here.length == self._request.max_tokens
         if budget is not None and self._is_careful(budget):
-            child = choice.make(
-                budget.veto, patience=1 if is_last and here.parent else COSTLY_REFUSALS
-            )
+            child = choice.make(budget.veto, self._patience())
         else:
             child = choice.make()
         forced = child is None
@@ -89,6 +88,13 @@ class Walk:
             or self.here.length < self._careful_until
             or not self._may_backtrack
         )
+
+    def _patience(self) -> int:
+        """How many candidates may fail a search here, before the held witness is followed."""
+        here = self.here
+        if here.length == self._request.max_tokens and not self._rules.is_healing(here):
+            return 1
+        return REFUSALS_ONCE_FORCED if here.step and here.step.forced else COSTLY_REFUSALS
 
     def _enter(self, child: Position) -> None:
         if child.is_end and self.read_value is not None:
