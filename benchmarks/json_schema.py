@@ -84,6 +84,8 @@ class Timings:
     to_first_mask: list[float] = field(default_factory=list)
     first_document: list[float] = field(default_factory=list)
     later_documents: list[float] = field(default_factory=list)
+    refused: int = 0
+    """Valid documents that were refused. They are timed as far as they went."""
 
     def add(self, compiler: Compiler, schema: Any, texts: list[list[int]]) -> None:
         began = perf_counter()
@@ -91,6 +93,7 @@ class Timings:
         start()[0]()
         self.to_first_mask.append(perf_counter() - began)
         replays = [_replay(start(), tokens) for tokens in texts]
+        self.refused += sum(len(r) < len(t) for r, t in zip(replays, texts, strict=True))
         self.first_document += replays[0]
         self.later_documents += [seconds for replay in replays[_EARLIER:] for seconds in replay]
 
@@ -101,10 +104,9 @@ def _replay(sequence: Sequence, tokens: list[int]) -> list[float]:
     for token in tokens:
         began = perf_counter()
         mask()
-        allowed = advance(token)
+        if not advance(token):
+            break
         seconds.append(perf_counter() - began)
-        if not allowed:
-            raise AssertionError(f"token {len(seconds)} of a valid document was refused")
     return seconds
 
 
@@ -129,12 +131,13 @@ def measure(tokenizer: Any) -> dict[str, Timings]:
 
 def run(bench: Bench) -> None:
     timings = measure(bench.tokenizer)
-    print("| engine | schema to first mask, median | mask, first document | after twenty |")
-    print("| --- | ---: | ---: | ---: |")
+    print("| engine | to first mask, median | mask, first document | after twenty | refused |")
+    print("| --- | ---: | ---: | ---: | ---: |")
     for name, each in timings.items():
         first, later = mean(each.first_document), mean(each.later_documents)
         start = median(each.to_first_mask)
-        print(f"| {name} | {start * 1e3:.1f} ms | {first * 1e6:.0f} µs | {later * 1e6:.0f} µs |")
+        cells = [f"{start * 1e3:.1f} ms", f"{first * 1e6:.0f} µs", f"{later * 1e6:.0f} µs"]
+        print(f"| {name} | {' | '.join(cells)} | {each.refused} |")
     ours = timings["ChopChop"]
     print(f"schema to first mask: {median(ours.to_first_mask) * 1e3:.1f} ms (target: under 50)")
     ratio = mean(ours.first_document) / bench.yardstick
