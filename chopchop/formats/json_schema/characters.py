@@ -70,7 +70,7 @@ class Matches:
         delegates: dict[int, bytes] = {}
         for start, stop in pairwise(sorted(changes)):
             within ^= changes[start]
-            if not 0xD800 <= start < 0xE000:
+            if any(first <= start < last for first, last in _CHARACTERS):
                 spans.append((start, stop, delegates.setdefault(within, chr(start).encode())))
         return tuple(spans)
 
