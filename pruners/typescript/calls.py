@@ -36,6 +36,7 @@ from .types import (
     between,
     contains,
     described,
+    each,
     either,
     members,
     only,
@@ -254,7 +255,16 @@ class _Attempt:
                 if needed and variable not in self.fixed:
                     self.fixed[variable] = widened(self._choice(variable) or UNKNOWN)
         hinted = {variable: either(*hints) for variable, hints in self.hints.items() if hints}
-        return substituted(parameter, hinted | self.fixed)
+
+        def seen(member: Type) -> Type:
+            known = substituted(member, hinted | self.fixed)
+            if not (isinstance(member, Function) and isinstance(known, Function)):
+                return known
+            # A function's result is guided by the hints alone, not by the other arguments.
+            returns = substituted(member.overloads[0].returns, hinted)
+            return Function((replace(known.overloads[0], returns=returns),))
+
+        return each(parameter, seen)
 
     def _choice(self, variable: Variable) -> Type | None:
         found = self.found[variable]

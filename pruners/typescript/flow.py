@@ -28,7 +28,17 @@ from .types import (
     regular,
 )
 from .values import IllTyped, Tree, Value, judgement, value
-from .wants import ANYTHING, CONDITION, DISCARDED, Form, Overlapping, Present, Typed, Want
+from .wants import (
+    ANYTHING,
+    CONDITION,
+    DISCARDED,
+    Form,
+    Overlapping,
+    Present,
+    Typed,
+    Want,
+    ever_equal,
+)
 
 _MAX_ROUNDS = 8
 
@@ -255,6 +265,9 @@ def _settled(
 class _Subject(Present):
     def admits(self, type_: Type) -> bool:
         return Present.admits(self, type_) and type_ not in (NULL, UNDEFINED)
+
+    def check(self, typed: Typed) -> Typed:
+        return Want.check(self, ever_equal(typed))
 
 
 SUBJECT = _Subject("the subject of a switch")

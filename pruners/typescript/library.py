@@ -183,7 +183,7 @@ class Library:
 
     def _read(self, text: str) -> None:
         try:
-            trees = list(linked(GRAMMAR.parse(text + "\n")))
+            trees = list(linked(GRAMMAR.parse(text.removeprefix("\ufeff") + "\n")))
         except ChopChopError as error:
             raise ChopChopError(f"declarations: {error}") from None
         earlier = frozenset(self.values) | _OTHER_GLOBALS | UNDECLARABLE

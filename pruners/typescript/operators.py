@@ -46,6 +46,7 @@ from .wants import (
     Tight,
     Typed,
     Want,
+    ever_equal,
     untestable,
 )
 
@@ -127,10 +128,7 @@ def right_side(left: Typed, operator: str, want: Want = DISCARDED) -> tuple[Scop
     if want.type is not BOOLEAN:
         want.require(BOOLEAN)
     if operator in EQUALITY:
-        overlapping = Overlapping(f"the right side of {operator[0]}=", left.type)
-        if left.form & Form.NEVER_EQUAL:
-            overlapping.check(left)
-        return left.scope, overlapping
+        return left.scope, Overlapping("the other side of this comparison", ever_equal(left).type)
     if operator == "in":
         KEY.check(left)
         return left.scope, _SEARCHED
@@ -270,15 +268,17 @@ def _negated(type_: Type) -> Type:
     return BOOLEAN if may_hold == may_fail else Literal("boolean", may_fail, True)
 
 
-def _writes(target: Typed) -> Type:
+def _stored(target: Typed, operator: str) -> Want:
     if target.writes is None:
         raise IllTyped(lambda: f"{target} cannot be assigned to")
-    return target.writes
+    # The result of `+=` must also fit the type that the target has been narrowed to.
+    narrower = operator != "=" and assignable(base(target.type), target.writes)
+    return Want("what is assigned here", base(target.type) if narrower else target.writes)
 
 
 def assigned_want(target: Typed, operator: str, want: Want = DISCARDED) -> Want:
     """The want on the right side of `=`, `+=` and the like."""
-    stored = Want("what is assigned here", _writes(target))
+    stored = _stored(target, operator)
     if not want.admits(UNKNOWN) or isinstance(want, Present):
         stored = Both(stored.place, stored.type, want.inner)
     return stored if operator == "=" else right_side(target, operator[:-1], stored)[1]
@@ -289,7 +289,7 @@ def assignment(target: Typed, operator: str, given: Typed) -> Typed:
     form = given.form & (Form.HAS_LESS | Form.UNTESTABLE)
     if operator != "=":
         result = binary(target, operator[:-1], given).type
-        Want("what is assigned here", _writes(target)).require(result)
+        _stored(target, operator).require(result)
         return Typed(result, _updated(target, given.scope), form)
 
     def stored(scope: Scope) -> Scope:
@@ -308,7 +308,7 @@ def assignment(target: Typed, operator: str, given: Typed) -> Typed:
 def stepped(target: Typed) -> Typed:
     """`x++` and `--x`."""
     ARITHMETIC.check(target)
-    Want("what is assigned here", _writes(target)).require(NUMBER)
+    _stored(target, "=").require(NUMBER)
     return Typed(NUMBER, _updated(target, target.scope))
 
 

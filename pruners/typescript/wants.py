@@ -10,6 +10,7 @@ from .types import (
     ANY,
     BOOLEAN,
     GROWS,
+    NEVER,
     NULL,
     NULLISH,
     NUMBER,
@@ -122,6 +123,8 @@ class Want(Value):
         return described(self.type)
 
     def admits(self, type_: Type) -> bool:
+        if type(self.type) is Iterates and low(type_) is NEVER:
+            return False
         return assignable(type_, self.type)
 
     def require(self, type_: Type, subject: object = "this") -> None:
@@ -224,9 +227,13 @@ class Overlapping(Want):
         return bool({type_, self.type} & {NULL, UNDEFINED}) or comparable(self.type, type_)
 
     def check(self, typed: Typed) -> Typed:
-        if typed.form & Form.NEVER_EQUAL:
-            raise IllTyped("nothing is equal to NaN, or to a new array, object or pattern")
-        return Want.check(self, typed)
+        return Want.check(self, ever_equal(typed))
+
+
+def ever_equal(typed: Typed) -> Typed:
+    if typed.form & Form.NEVER_EQUAL:
+        raise IllTyped("nothing is equal to NaN, or to a new array, object or pattern")
+    return typed
 
 
 @value

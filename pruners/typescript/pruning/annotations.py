@@ -144,13 +144,13 @@ def _field(node: Tree, library: Library, taken: frozenset[str]) -> Space:
 
 
 @rule
-def same(node: Tree, model: Tree) -> Space:
-    """Exactly the tree `model`, of another text."""
-    if type(node) is not type(model):
-        return refuse("this is not the signature that is required")
-    if not isinstance(node, Join):
-        return node.among({model.text}, why=f"the required signature has `{model.text}` here")
-    pairs = list(zip(node.children, model.children, strict=True))
-    if any((child is None) != (part is None) for child, part in pairs):
-        return refuse("this is not the signature that is required")
-    return type(node)(*(same(child, part) for child, part in pairs))
+def same(node: Tree, model: Tree, why: str | None = None) -> Space:
+    """Exactly the tree `model`, which is of another text."""
+    if not isinstance(node, Join) and not isinstance(model, Join):
+        return node.among({model.text}, why=why)  # type: ignore[no-any-return]
+    pairs = (
+        list(zip(node.children, model.children, strict=True)) if type(node) is type(model) else None
+    )
+    if pairs is None or any((child is None) != (part is None) for child, part in pairs):
+        return refuse(why) if why else EMPTY
+    return type(node)(*(same(child, part, why) for child, part in pairs))  # type: ignore[no-any-return]

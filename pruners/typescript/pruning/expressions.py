@@ -13,7 +13,7 @@ from ..library import Library
 from ..names import COUNTER, HOLDS_COUNTER, NO_NAMES, READABLE, WRITABLE, Undeclared, Usable
 from ..scopes import Facts, Scope, holds_counter, is_counter
 from ..syntax import ast
-from ..types import ANY, NUMBER, STRING, Literal, Type, base
+from ..types import ANY, NUMBER, STRING, Literal, Type, base, low
 from ..types import members as alternatives
 from ..values import IllTyped, Tree, rule, value
 from ..wants import (
@@ -134,7 +134,8 @@ def constant(leaf: Leaf, want: Want, library: Library) -> Space:
     if leaf.terminal == "REGEX":
         want.check(literals.constant(leaf, scope))
         return leaf.matching(REGEX_LITERAL, why="this pattern is wrong, or is not supported")
-    choices = [m for m in alternatives(want.type) if isinstance(m, Literal) and base(m) is kind]
+    wanted = alternatives(low(want.type))
+    choices = [m for m in wanted if isinstance(m, Literal) and base(m) is kind]
     if kind is NUMBER and want is CONDITION:
         return leaf.among(("0", "1"), why="this is always truthy, so it is no condition")
     if kind and not choices and not isinstance(want, Both):

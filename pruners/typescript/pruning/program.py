@@ -117,7 +117,8 @@ def _due(node: Tree, progress: Progress) -> Space:
         return ast.Function(name, head, body)
     fit: functions.Fit = _Called(written.text, progress)
     if progress.required is not None and written.text == progress.required.children[0].text:
-        head, fit = annotations.same(head, progress.required.children[1]), functions.FREE
+        why = f'this is not the signature that "{written.text}" must have'
+        head, fit = annotations.same(head, progress.required.children[1], why), functions.FREE
     return functions.declaration(name, head, body, progress.scope, progress.site, fit)
 
 

@@ -66,7 +66,7 @@ def ended(node: Tree, scope: Scope, site: Site, ending: Ending) -> Space:
     narrowed: Tree = statements(node, scope, site)
     if finished := done(narrowed):
         ending.check(finished)
-    elif isinstance(node, ast.Then) and (before := done(narrowed.children[0])):
+    elif isinstance(narrowed, ast.Then) and (before := done(narrowed.children[0])):
         try:
             ending.check(before)
         except IllTyped:
