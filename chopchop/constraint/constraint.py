@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from copy import copy
+from numbers import Integral
 from typing import Any, Self
 
 from chopchop.constraint.engine import Engine, root_demand
-from chopchop.constraint.explanation import Explanation, explanation, longest_prefix, reason_for
+from chopchop.constraint.explanation import Explanation, explanation, longest_prefix
 from chopchop.constraint.matcher import Matcher
+from chopchop.constraint.reasons import reason_for
+from chopchop.constraint.search import Effort
 from chopchop.constraint.vocabulary import Vocabulary
 from chopchop.constraint.witness import ending
 from chopchop.errors import ChopChopError
@@ -106,7 +109,10 @@ class Constraint:
         """A short accepted text that starts with `prefix` and has its type, or `None`."""
         with (engine := self._engine()).lock:
             cursor = engine.cursor(data := encoded(prefix, self.limits))
-            if cursor is None or (rest := ending(cursor)) is None:
+            if (
+                cursor is None
+                or (rest := ending(cursor, Effort(self.limits.witness_steps))) is None
+            ):
                 return None
         return (data + rest).decode() if isinstance(prefix, str) else data + rest
 
@@ -136,6 +142,8 @@ class Constraint:
         With `max_tokens`, whatever is picked from the masks, an accepted text ends within that
         many tokens. `drop_first_space=False` keeps the space that SentencePiece drops at the start.
         """
+        if max_tokens is not None and not (isinstance(max_tokens, Integral) and max_tokens >= 0):
+            raise ChopChopError(f"max_tokens must be a whole number, 0 or more: {max_tokens!r}")
         vocabulary, data = Vocabulary.of(tokenizer), encoded(prefix, self.limits)
         drops = drop_first_space and vocabulary.drops_first_space and not data
         with (engine := self._engine()).lock:
@@ -160,12 +168,15 @@ class Constraint:
             self._cached_engine = engine
         return engine
 
-    def _space(self, store: Store, data: bytes, rest: bytes = b"", going_on: bool = True) -> Pruned:
+    def _space(
+        self, store: Store, data: bytes, rest: bytes = b"", lexemes: int = 0, going_on: bool = True
+    ) -> Pruned:
+        """The space of `data`, and of as much of `rest` as finishes that many lexemes."""
         chart, pruning = self.grammar._definition(store)
         free, whole = State(ANYTHING, {}), State.of(self._whole, store.states).run(data)
         tips = []
         if whole and chart.read(data) == len(data):
-            chart.read_lexeme(rest)
+            chart.read_lexemes(rest, lexemes)
             tips = chart.ended() if whole.accepting else []
             if going_on:
                 tips += chart.going_on(lambda place: pruning.speller.fits(place, IGNORED, free))
@@ -176,4 +187,4 @@ class Constraint:
             return None
         store = Store(self.limits, explaining=True)
         bad, rest = data[: offset + 1], data[offset + 1 :] if offset >= 0 else b""
-        return reason_for(lambda: self._space(store, bad, rest, going_on=offset < len(data)))
+        return reason_for(lambda count: self._space(store, bad, rest, count, offset < len(data)))

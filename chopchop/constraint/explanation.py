@@ -1,28 +1,19 @@
-"""Why a text is refused: where, what could have come there, and the pruner's reason."""
+"""Why a text is refused: where, and what could have come there."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chopchop.constraint.cursor import Cursor, Thread
 from chopchop.constraint.engine import Engine
 from chopchop.constraint.rows import Row
-from chopchop.errors import LimitError
-from chopchop.space.demands import Demand
-from chopchop.space.nodes import Join, Reason
-from chopchop.space.texts import State, Words
-from chopchop.syntax.chart import Forest, Lexeme
-from chopchop.syntax.definition import OpenLeaf, Pruned
+from chopchop.space.texts import Words
 from chopchop.syntax.positions import Position
-from chopchop.syntax.rules import END, IGNORED, Terminal
+from chopchop.syntax.rules import END, Terminal
 
 _STRIDE = 64
 _SHOWN = 12
-_SPACES_SEARCHED = 50_000
-_CURRENT, _FINISHED, _OPEN, _AHEAD = range(4)
-"""Where a reason was given, from the most telling: the lexeme being read, text before it, a rule
-that is still open, or a part that has yet to be written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +56,8 @@ def explanation(
         reason = position.surprise if cursor else "the constraint accepts no text at all"
     elif offset == len(data):
         reason = f"{position.surprise}: {reason}"
-    expected = dict.fromkeys(
-        w for t in (cursor.threads if cursor else ()) for w in _expected(t, cursor)
-    )
+    words = [w for t in cursor.threads for w in _expected(t, cursor.engine)] if cursor else []
+    expected = dict.fromkeys(words)
     offset = len(position.before.encode()) if in_bytes else len(position.before)
     if not position.after:
         offset = len(data) if in_bytes else offset
@@ -76,90 +66,44 @@ def explanation(
     )
 
 
-def _expected(thread: Thread, cursor: Cursor | None) -> Iterator[str]:
-    assert cursor is not None
-    engine, row, place = cursor.engine, thread.row, thread.place
+def _expected(thread: Thread, engine: Engine) -> Iterator[str]:
+    """What the lexeme could become, and then what could follow it."""
+    row, place = thread.row, thread.place
     for terminal in engine.terminals(row.explore(place.candidates)):
-        for initial in row.states(terminal):
-            state = thread.state(initial)
-            if state and engine.speller.fits(place, terminal, state):
-                words = _words(terminal, initial)
-                written = thread.text.decode(errors="ignore").lower()
-                if terminal.literal is None and not isinstance(initial.texts, Words):
-                    yield from () if place.ends_as(terminal) and state.accepting else words
-                else:
-                    yield from (
-                        w for w in words if w.lower().startswith(written) and len(w) > len(written)
-                    )
+        for state in filter(None, map(thread.state, row.states(terminal))):
+            rests = engine.speller.all_rests(place, terminal, state)
+            if rests is None and not (place.ends_as(terminal) and state.accepting):
+                yield _name(terminal)
+            yield from _readable([thread.text + rest for rest in rests or () if rest])
     for terminal, _ in place.endings:
         if after := thread.ended(terminal):
             yield from _next_words(engine, after)
-    if place.candidates == IGNORED.first and not place.endings:
-        yield "the rest of the ignored text"
 
 
 def _next_words(engine: Engine, row: Row) -> Iterator[str]:
-    narrowed = [
-        (terminal, state)
-        for terminal in engine.terminals(row.explore(-1))
-        for state in row.states(terminal)
-        if engine.speller.exists(terminal, state)
-    ]
-    words = [word for terminal, state in narrowed for word in _words(terminal, state)]
-    yield from sorted(words, key=lambda word: (not word[:1].islower(), len(word), word))
-    if row.can_end:
-        yield END.name
-
-
-def _words(terminal: Terminal, state: State) -> list[str]:
-    if terminal.literal is not None:
-        return [terminal.literal]
-    if isinstance(state.texts, Words):
-        return [word.decode(errors="replace") for word in state.texts.words]
-    return ["a pattern's text" if terminal.name.startswith("__") else terminal.name]
-
-
-def reason_for(refused: Callable[[], Pruned]) -> str | None:
-    """The most telling reason that a pruner gave for an empty space."""
-    found: dict[int, Reason] = {}
-    seen = set()
-    try:
-        todo = [refused()]
-        while todo and _CURRENT not in found and len(seen) < _SPACES_SEARCHED:
-            if (space := todo.pop()) in seen or not space.is_empty:
+    words, names = [], []
+    for terminal in engine.terminals(row.explore(-1)):
+        for state in row.states(terminal):
+            if not engine.speller.exists(terminal, state):
                 continue
-            seen.add(space)
-            below = []
-            for option in space.alternatives:
-                if isinstance(option, OpenLeaf):
-                    space.reasons += _refusals(option, space)
-                parts = option.children if isinstance(option, Join) else (option,)
-                below += [p for p in parts if isinstance(p, Pruned) and p.is_empty][:1]
-            if space.reasons:
-                found.setdefault(_rank(space), space.reasons[0])
-            todo += reversed(below)
-    except LimitError:
-        pass  # The reason is a courtesy. The verdict and its position stand without it.
-    reason = found[min(found)] if found else None
-    return reason() if callable(reason) else reason
+            if isinstance(state.texts, Words):
+                words += state.texts.words
+            elif terminal.literal is not None:
+                words.append(terminal.literal.encode())
+            elif texts := engine.speller.all_rests(
+                engine.lexer.origins(terminal)[0], terminal, state
+            ):
+                words += texts
+            else:
+                names.append(_name(terminal))
+    yield from [*names, *_readable(words), *[END.name] * row.can_end]
 
 
-def _rank(space: Pruned) -> int:
-    part = space.part
-    if isinstance(part, Lexeme):
-        return _CURRENT if part.place else _FINISHED
-    if isinstance(part, Forest):
-        return _FINISHED if part.finished else _OPEN
-    return _AHEAD
+def _readable(words: list[bytes]) -> list[str]:
+    """Words before signs, and one spelling of a word whose case is free."""
+    spellings = {word.lower(): word.decode(errors="replace") for word in sorted(words)}
+    return sorted(spellings.values(), key=lambda word: (not word[:1].islower(), len(word), word))
 
 
-def _refusals(leaf: OpenLeaf, space: Pruned) -> list[Reason]:
-    """What the restrictions that refuse a written lexeme have to say."""
-    text, store = leaf.written.decode(errors="replace"), space._pruning.store
-    restrictions: Demand = leaf.restrictions
-    whys = [
-        call.arguments[-1] or f"{text!r} is not allowed here"
-        for call in restrictions.calls
-        if text and not store.texts(call).accepts(leaf.written)
-    ]
-    return [why(text) if callable(why) else why for why in whys]
+def _name(terminal: Terminal) -> str:
+    return "a pattern's text" if terminal.name.startswith("__") else terminal.name.lstrip("_")

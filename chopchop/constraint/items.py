@@ -49,7 +49,8 @@ class Item:
     """
 
     __slots__ = (
-        "after", "dot", "goal", "hole", "last", "next", "rule", "symbol", "trees", "waiting", "wants",
+        "after", "dot", "goal", "hole", "last", "next", "rule", "symbol", "trees", "waiting",
+        "wants",
     )  # fmt: skip
 
     def __init__(

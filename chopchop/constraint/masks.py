@@ -1,4 +1,4 @@
-"""The mask: every token that a cursor can read. Only lexemes that end in a token reach the parser."""
+"""The mask: every token that a cursor can read. Only lexemes that end reach the parser."""
 
 from __future__ import annotations
 
@@ -29,6 +29,12 @@ class Allowed(NamedTuple):
     row: Row
     initial: State
     thread: Thread | None
+
+    @property
+    def exact(self) -> bool:
+        """Whether the scan ran the lexeme's own automaton, and not one that is alike nearby."""
+        state = self.thread.state(self.initial) if self.thread else self.initial
+        return state is None or state.horizon(self.scanner.trie.longest) is state
 
 
 class Masker:

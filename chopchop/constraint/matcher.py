@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import warnings
 from copy import copy
 from operator import index
 from typing import NamedTuple
 
 import numpy as np
 
+from chopchop.constraint.budget import Outlook, Vetting
 from chopchop.constraint.cursor import Cursor
 from chopchop.constraint.masks import Mask, Masker
+from chopchop.constraint.search import Effort
 from chopchop.constraint.trie import ROOT
 from chopchop.constraint.vocabulary import Vocabulary
 from chopchop.constraint.witness import ending_tokens
-from chopchop.errors import ChopChopError
+from chopchop.errors import BudgetError, ChopChopError
 
 _SPACE = 0x20
+_VETTED_FIRST_TOKENS = 300
 
 
 class _Step(NamedTuple):
@@ -25,8 +29,9 @@ class _Step(NamedTuple):
     data: bytes
     cursor: Cursor
     tokens: int
-    ended: bool
-    drops_space: bool
+    ended: bool = False
+    drops_space: bool = False
+    outlook: Outlook | None = None
 
 
 class Matcher:
@@ -41,10 +46,22 @@ class Matcher:
         max_tokens: int | None,
     ) -> None:
         self.vocabulary = vocabulary
-        self._lock = cursor.engine.lock
-        self._masker: Masker | None = None
-        self._step = _Step(None, prefix, cursor, 0, False, drops_space)
+        self._lock, self._max_tokens = cursor.engine.lock, max_tokens
+        self._cached_masker: Masker | None = None
+        self._step = _Step(None, prefix, cursor, 0, drops_space=drops_space)
         self._tried: tuple[_Step, int, _Step | None] | None = None
+        self._vetted: tuple[_Step, Vetting] | None = None
+        if max_tokens is None:
+            return
+        if (plan := self.witness()) is None:
+            warnings.warn(
+                "found no accepted text within Limits.witness_steps, so max_tokens cannot be "
+                "promised: the masks will keep to it as soon as one is found",
+                stacklevel=3,
+            )
+        elif len(plan) > max_tokens:
+            raise BudgetError(len(plan), max_tokens)
+        self._step = self._step._replace(outlook=Outlook.of(plan, max_tokens))
 
     @property
     def is_complete(self) -> bool:
@@ -76,31 +93,35 @@ class Matcher:
             known = 0 <= token < len(self.vocabulary)
             what = repr(self.vocabulary.tokens[token] or "not text") if known else "unknown"
             raise ChopChopError(f"token {token} ({what}) is not allowed after {self.text[-40:]!r}")
+        if self._step.outlook and not step.ended:
+            with self._lock:
+                step = step._replace(outlook=self._outlook_after(self._step.outlook, token, step))
         self._step = step
 
     def mask(self) -> Mask:
         """`allows`, for every id of the vocabulary."""
         step, vocabulary = self._step, self.vocabulary
         with self._lock:
-            mask = np.zeros(len(vocabulary), np.bool_) if step.ended else self._text_mask(step)
+            if step.ended or step.tokens == self._max_tokens:
+                mask = np.zeros(len(vocabulary), np.bool_)
+            elif step.outlook and step.outlook.plan is not None:
+                mask = self._vetting(step.outlook.plan).mask.copy()
+            else:
+                mask = self._plain_mask()
             if step.cursor.is_complete:
                 mask[list(vocabulary.end_tokens)] = True
         return mask
 
-    def witness(self) -> list[int] | None:
-        """Tokens that finish the text, without an end token, or `None` if none were found."""
+    def witness(self, patience: int | None = None) -> list[int] | None:
+        """Tokens that finish the text, without an end token, or `None` if none were found.
+
+        `patience` takes the place of `Limits.witness_steps`.
+        """
         step = self._step
+        if step.outlook and step.outlook.plan is not None:
+            return list(step.outlook.plan)
         with self._lock:
-            tokens = ending_tokens(step.cursor, self.vocabulary)
-        if (
-            tokens
-            and step.drops_space
-            and self._bytes(step, tokens[0]) != self.vocabulary.tokens[tokens[0]]
-        ):
-            return self.vocabulary.spell(
-                b"".join([b" ", *(self.vocabulary.tokens[t] or b"" for t in tokens)])
-            )
-        return tokens
+            return self._search(step, patience)
 
     def fork(self) -> Matcher:
         """An independent matcher in the same state."""
@@ -108,14 +129,12 @@ class Matcher:
 
     def after(self, data: bytes) -> Matcher | None:
         """A fork that has read `data`, which counts as no token, or `None` if it cannot."""
-        step = self._step
+        step, fork = self._step, self.fork()
         with self._lock:
-            cursor = None if step.ended and data else step.cursor.read(data)
-        if cursor is None:
-            return None
-        fork = self.fork()
-        drops_space = step.drops_space and not data
-        fork._step = step._replace(data=step.data + data, cursor=cursor, drops_space=drops_space)
+            if not data or step.ended or (cursor := step.cursor.read(data)) is None:
+                return None if data else fork
+            step = step._replace(data=step.data + data, cursor=cursor, drops_space=False)
+            fork._step = step._replace(outlook=step.outlook and self._looked(step))
         return fork
 
     def rollback(self, tokens: int = 1) -> None:
@@ -139,23 +158,73 @@ class Matcher:
     def _after(self, step: _Step, token: int) -> _Step | None:
         if token in self.vocabulary.end_tokens:
             complete = step.cursor.is_complete
-            return _Step(step, b"", step.cursor, step.tokens + 1, True, False) if complete else None
-        data = self._bytes(step, token)
-        cursor = None if data is None or step.ended else step.cursor.read(data)
-        return cursor and _Step(step, data or b"", cursor, step.tokens + 1, False, False)
+            return _Step(step, b"", step.cursor, step.tokens + 1, ended=True) if complete else None
+        if (data := self._bytes(step, token)) is None or step.ended:
+            return None
+        if step.tokens == self._max_tokens or (cursor := step.cursor.read(data)) is None:
+            return None
+        plan = step.outlook.plan if step.outlook else None
+        if plan is not None and plan[:1] != (token,) and not self._vetting(plan).mask[token]:
+            return None
+        return _Step(step, data, cursor, step.tokens + 1)
 
     def _bytes(self, step: _Step, token: int) -> bytes | None:
         tokens = self.vocabulary.tokens
         data = tokens[token] if 0 <= token < len(tokens) else None
         return data.removeprefix(b" ") if data and step.drops_space else data
 
-    def _text_mask(self, step: _Step) -> Mask:
-        if self._masker is None:
-            self._masker = Masker(step.cursor.engine, self.vocabulary._index)
-        trie = self.vocabulary._index.trie
+    @property
+    def _masker(self) -> Masker:
+        if self._cached_masker is None:
+            self._cached_masker = Masker(self._step.cursor.engine, self.vocabulary._index)
+        return self._cached_masker
+
+    def _plain_mask(self) -> Mask:
+        step, trie = self._step, self.vocabulary._index.trie
         mask = self._masker.mask(step.cursor, ROOT)
         if step.drops_space and (space := trie.child(ROOT, _SPACE)) >= 0:
-            mask &= [not (data and data[0] == _SPACE) for data in self.vocabulary.tokens]
+            mask &= ~trie.spaced
             mask |= self._masker.mask(step.cursor, space)
         mask[trie.twins[0]] = mask[trie.twins[1]]
         return mask
+
+    def _search(self, step: _Step, patience: int | None = None) -> list[int] | None:
+        effort = Effort(patience or step.cursor.engine.limits.witness_steps)
+        plan = ending_tokens(step.cursor, self.vocabulary, effort)
+        if plan and step.drops_space:
+            text = b"".join(self.vocabulary.tokens[token] or b"" for token in plan)
+            spaced = self.vocabulary.spell(b" " + text)
+            if text[0] == _SPACE or (spaced and len(spaced) < len(plan)):
+                return spaced
+        return plan
+
+    def _left(self, step: _Step) -> int:
+        return (self._max_tokens or 0) - step.tokens
+
+    def _looked(self, step: _Step) -> Outlook:
+        plan, left = self._search(step), self._left(step)
+        return Outlook.of(plan if plan is None or len(plan) <= left else None, left)
+
+    def _outlook_after(self, outlook: Outlook, token: int, step: _Step) -> Outlook:
+        held, free = outlook
+        if held is None:
+            return Outlook(None, free - 1) if free > 1 else self._looked(step)
+        if held[:1] == (token,):
+            return Outlook(held[1:], 0)
+        plan, left = self._vetting(held).plan_after(token, step.cursor), self._left(step)
+        return Outlook.of(plan if plan is None or len(plan) <= left else None, left)
+
+    def _vetting(self, plan: tuple[int, ...]) -> Vetting:
+        step, trie = self._step, self.vocabulary._index.trie
+        if self._vetted is None or self._vetted[0] is not step:
+            vetting = Vetting(step.cursor, self.vocabulary, plan, self._left(step) - 1)
+            if step.drops_space:
+                for token in self._plain_mask().nonzero()[0][:_VETTED_FIRST_TOKENS].tolist():
+                    if after := step.cursor.read(self._bytes(step, token) or b""):
+                        vetting.vet_one(token, after)
+            else:
+                vetting.vet_all(self._masker)
+                vetting.mask[trie.twins[0]] = vetting.mask[trie.twins[1]]
+            vetting.mask[list(plan[:1])] = True
+            self._vetted = (step, vetting)
+        return self._vetted[1]

@@ -1,4 +1,4 @@
-"""The parser's state between two lexemes. A row does its work only for the terminals asked about."""
+"""The parser's state between two lexemes. A row works only for the terminals asked about."""
 
 from __future__ import annotations
 
@@ -192,9 +192,9 @@ def _can_start(items: Items, item: Item) -> bool:
     if isinstance(symbol, Terminal) or symbol.solid:
         return items.inhabited(symbol, goal.demand)
     for rule in symbol.flat:
-        if rule.symbols and rule.symbols[0].solid:
-            if any(_can_start(items, begun) for begun in items.start(rule, goal)):
-                return True
+        solid = rule.symbols and rule.symbols[0].solid
+        if solid and any(_can_start(items, begun) for begun in items.start(rule, goal)):
+            return True
     prediction = Prediction.of(symbol, goal)
     prediction.explore(items, symbol.first)
     return any(_can_start(items, i) for begun in prediction.expecting.values() for i in begun)

@@ -2,8 +2,8 @@
 
 It is best first over real trees, so that `done` sees what it would see in the text. A plan's `cost`
 is its bytes. Its `doubt` counts the second choices in it: a later tree of a goal, a later text of a
-leaf, or a later rule where a pruner waits. Without doubt the search is finite and, for exact pruners,
-complete. It settles the innermost open rule first, and returns to it only as doubt mounts outside.
+leaf, or a later rule where a pruner waits. For exact pruners the search is finite and complete. It
+settles the innermost open rule first, and returns to it only as doubt mounts outside.
 """
 
 from __future__ import annotations
@@ -39,6 +39,15 @@ class Word(NamedTuple):
     place: Place | None
 
 
+class Effort:
+    """Steps without progress after which a search gives up, and the steps taken so far."""
+
+    __slots__ = ("patience", "spent")
+
+    def __init__(self, patience: int) -> None:
+        self.patience, self.spent = patience, 0
+
+
 class _Plan(NamedTuple):
     words: Any
     """`None`, a `Word`, or a list of two of these."""
@@ -58,10 +67,10 @@ _BLANK = _Plan(None, 0, 0)
 class _Call:
     """A subtree to be written from nothing. `depth`, `cost` and `doubt` are its first caller's."""
 
-    __slots__ = ("callers", "cost", "depth", "doubt", "offered", "results")
+    __slots__ = ("callers", "cost", "depth", "doubt", "offered", "parent", "results")
 
-    def __init__(self, depth: int, cost: int, doubt: int) -> None:
-        self.depth, self.cost, self.doubt = depth, cost, doubt
+    def __init__(self, parent: _Owner, cost: int, doubt: int) -> None:
+        self.parent, self.depth, self.cost, self.doubt = parent, parent.depth, cost, doubt
         self.callers: list[tuple[Item, _Owner, _Plan]] = []
         self.results: list[tuple[Tree | None, _Plan]] = []
         self.offered = False
@@ -70,10 +79,19 @@ class _Call:
 _Owner = _Call | Frame
 
 
+def _doubt(owner: _Owner) -> int:
+    """Of more work for `owner`. Work for a call that has a tree can only yield a second choice."""
+    doubt = 0
+    while type(owner) is _Call:
+        doubt += owner.doubt + bool(owner.results)
+        owner = owner.parent
+    return doubt
+
+
 class Search:
-    def __init__(self, engine: Engine, speller: Speller, patience: int) -> None:
+    def __init__(self, engine: Engine, speller: Speller, patience: int, effort: Effort) -> None:
         self._engine, self._items, self._speller = engine, engine.items, speller
-        self._patience = patience
+        self._patience, self._effort = patience, effort
         self._queues: tuple[list[Any], list[Any]] = ([], [])
         self._order = count()
         self._calls: dict[tuple[Nonterminal, Goal, int], _Call] = {}
@@ -82,8 +100,6 @@ class Search:
         self._found: list[_Plan] = []
         self._shallowest = 1 << 62
         self._idle = 0
-        self.exhausted = False
-        """Whether the search ended because nothing was left to try."""
 
     def plans(self, threads: tuple[Thread, ...]) -> Iterator[list[Word]]:
         for thread in threads:
@@ -93,12 +109,15 @@ class Search:
             while queue and not queue[0][-1]:
                 heappop(queue)
             if not queue:
-                self.exhausted = True
                 return
             task = heappop(queue)[-1]
-            step, arguments = task
+            owner, plan, rest, doubt, step, arguments = task
             task.clear()  # It is in the other queue too.
+            if _doubt(owner) > doubt:
+                self._later(owner, plan, rest, step, *arguments)
+                continue
             self._idle += 1
+            self._effort.spent += 1
             step(*arguments)
             while self._found:
                 yield _flattened(self._found.pop().words)
@@ -106,10 +125,9 @@ class Search:
     def _later(
         self, owner: _Owner, plan: _Plan, rest: int, step: Callable[..., None], *arguments: Any
     ) -> None:
-        cost, doubt = plan.cost + rest, plan.doubt
-        if type(owner) is _Call:
-            cost, doubt = cost + owner.cost, doubt + owner.doubt
-        task, order = [step, arguments], next(self._order)
+        cost = plan.cost + rest + (owner.cost if type(owner) is _Call else 0)
+        task, order = [owner, plan, rest, _doubt(owner), step, arguments], next(self._order)
+        doubt = plan.doubt + task[3]
         heappush(self._queues[0], (owner.depth, cost + _BYTES_PER_DOUBT * doubt, rest, order, task))
         heappush(
             self._queues[1], (_DOUBTS_PER_FRAME * owner.depth + doubt, cost, rest, order, task)
@@ -117,11 +135,11 @@ class Search:
 
     def _begin(self, thread: Thread) -> None:
         row, place, engine = thread.row, thread.place, self._engine
-        if place.candidates & IGNORED.first:
-            if (rest := self._speller.rest(place, IGNORED, engine.free)) is not None:
-                plan = _Plan(Word(IGNORED, rest, engine.free, place), len(rest), 0)
-                for item, frame, tree in row.seeds:
-                    self._offer(item, frame, plan, tree)
+        ignored = place.candidates & IGNORED.first
+        if ignored and (rest := self._speller.rest(place, IGNORED, engine.free)) is not None:
+            plan = _Plan(Word(IGNORED, rest, engine.free, place), len(rest), 0)
+            for item, frame, tree in row.seeds:
+                self._offer(item, frame, plan, tree)
         for terminal in engine.terminals(row.explore(place.candidates)):
             for item, frame in sorted(row.expecting(terminal), key=lambda p: p[0].rule.index):
                 for initial in self._items.narrowed(terminal, item.hole).states:
@@ -181,11 +199,11 @@ class Search:
                 self._write(item, owner, plan, self._words(symbol, state), None, 0)
             return
         call = self._calls.get(key := (symbol, goal, owner.depth))
-        if call is None:
-            cost, doubt = plan.cost + item.rule.rest_cost[item.dot + 1], plan.doubt
-            if type(owner) is _Call:
-                cost, doubt = cost + owner.cost, doubt + owner.doubt
-            call = self._calls[key] = _Call(owner.depth, cost, doubt)
+        # A caller does not wait for a call that a more doubtful one has opened.
+        if call is None or (not call.results and _doubt(call) > _doubt(owner) + plan.doubt):
+            cost = plan.cost + item.rule.rest_cost[item.dot + 1]
+            cost += owner.cost if type(owner) is _Call else 0
+            call = self._calls[key] = _Call(owner, cost, plan.doubt)
             self._later(call, _BLANK, symbol.cost, self._predict, call, symbol.flat, 0, goal)
         call.callers.append((item, owner, plan))
         for tree, inner in call.results:

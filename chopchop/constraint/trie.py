@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,8 @@ class Trie:
         ]
         self.twins = np.array(twins, np.intp).reshape(-1, 2).T
         """Ids that are not in the trie, above the ids with the same bytes that are."""
+        self.first_twin = dict(twins)
+        self.lengths = np.fromiter((len(data or b"") for data in tokens), np.intp, len(tokens))
         ordered = sorted(ids)
         lengths = np.fromiter(map(len, ordered), np.intp, len(ordered))
         blob = np.frombuffer(b"".join(ordered), np.uint8)
@@ -58,6 +61,11 @@ class Trie:
         self.depth, self.size, self._below = _plain(depths), _plain(sizes), _plain(below)
         self.first_child = _plain(np.searchsorted(parents[1:], np.arange(count + 1)) + 1)
         self.alphabet = sum(1 << byte for byte in set(self.byte[1:]))
+
+    @cached_property
+    def spaced(self) -> NDArray[np.bool_]:
+        """Which tokens start with a space."""
+        return np.array([bool(data and data.startswith(b" ")) for data in self.tokens], np.bool_)
 
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node + 1])

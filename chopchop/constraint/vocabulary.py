@@ -58,7 +58,10 @@ class Vocabulary:
         from chopchop.constraint.tokenizers import read_tokenizer
 
         added = getattr(tokenizer, "added_tokens_decoder", ())
-        version = (len(added), getattr(tokenizer, "eos_token_id", None))
+        version = (
+            len(added) if isinstance(added, dict) else 0,
+            getattr(tokenizer, "eos_token_id", None),
+        )
         with suppress(TypeError, KeyError):
             if (known := _OF_TOKENIZER[tokenizer])[0] == version:
                 return known[1]

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import GrammarError
-from chopchop.formats.any_split import AnySplitGrammar
 from chopchop.formats.gbnf_reader import Choice, Item, Reference, Repeat, Text, read_gbnf
 from chopchop.formats.nesting import Nested, unnested
 from chopchop.limits import Limits
@@ -24,6 +23,7 @@ from chopchop.syntax.ebnf import (
     Token,
     Written,
 )
+from chopchop.syntax.grammar import Grammar
 
 _LONGEST = 20_000
 _DEEPEST = 30
@@ -35,7 +35,7 @@ def from_gbnf(text: str, *, limits: Limits) -> Constraint:
     if not isinstance(text, str):
         raise GrammarError(f"expected the text of a GBNF grammar, not {text!r:.60}")
     written = _Translator(read_gbnf(text.removeprefix("\ufeff"))).written()
-    return Constraint(AnySplitGrammar(written, "root"), limits=limits)
+    return Constraint(Grammar._from_written(written, "root", any_split=True), limits=limits)
 
 
 class _Regex(NamedTuple):

@@ -54,7 +54,9 @@ _ANY = Chars(((0, LAST_CODE_POINT),))
 _NEWLINE = Chars(((10, 10),))
 _NOT_NEWLINE = Chars(((0, 9), (11, LAST_CODE_POINT)))
 _AT_START = Look((_ANY,), behind=True, positive=False)
-AT_END = Look((_ANY,), behind=False, positive=False)
+ANY_BYTE: Ranges = ((-1, -1),)
+"""Stands for one byte, even one that is not UTF-8: the end of a text is where none comes."""
+AT_END = Look((Chars(ANY_BYTE),), behind=False, positive=False)
 
 _UNSUPPORTED = {
     "GROUPREF": "a backreference",

@@ -13,6 +13,7 @@ from functools import reduce
 from operator import or_
 
 from chopchop.space.patterns import (
+    ANY_BYTE,
     AT_END,
     LAST_CODE_POINT,
     Chars,
@@ -50,7 +51,7 @@ class Read(Node):
             whole = self.ranges == ((0, 64**self.pending - 1),)
             return 1 << 0x80 | 1 << 0xC0 if whole else (1 << 0xC1) - (1 << 0x80)
         cuts = 0
-        for low, high in self.ranges:
+        for low, high in () if self.ranges is ANY_BYTE else self.ranges:
             cuts |= 1 << min(low, 0x80) | 1 << min(high + 1, 0x80)
             if high >= 0x80:
                 whole = low <= 0x80 and high == LAST_CODE_POINT
@@ -89,7 +90,7 @@ class _Not:
 
 
 Condition = frozenset[frozenset[Read | _Not]]
-"""A claim about the rest of the text: some clause holds throughout. A `Read` holds if it matches."""
+"""A claim about the rest of the text: that one clause holds. A `Read` holds if it matches."""
 Thread = tuple[Node, Condition]
 Past = frozenset[Node]
 
@@ -192,6 +193,8 @@ class Program:
     def read(self, node: Node, byte: int) -> Node | None:
         if type(node) is not Read:
             return None
+        if node.ranges is ANY_BYTE:
+            return node.then
         if node.pending:
             if not 0x80 <= byte < 0xC0:
                 return None

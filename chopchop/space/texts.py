@@ -41,6 +41,11 @@ class Texts(ABC):
         """A bit for each byte that a text may start with."""
         return ALL_BYTES
 
+    @property
+    def exact(self) -> bool:
+        """A promise that the set has a text that its leaf's terminal takes, so none is sought."""
+        return False
+
     def example(self) -> bytes | None:
         """A short text that is probably in the set. It is tried before any search."""
         return None

@@ -134,8 +134,16 @@ class Chart:
             return len(self.text)
         return max(thread.start for thread in self._threads)
 
-    def read_lexeme(self, data: bytes) -> None:
-        """Reads on while some lexeme that has begun, and is not ignored, goes on."""
+    def read_lexemes(self, data: bytes, count: int) -> None:
+        """Reads to the end of the lexeme that has begun, and of more, up to `count` in all."""
+        start = len(self.text)
+        while count:
+            self._finish_lexeme(data[len(self.text) - start :])
+            count -= count == 1 or any(t.place.candidates != IGNORED.first for t in self._threads)
+            if not count or not self.read(data[len(self.text) - start :][:1]):
+                break
+
+    def _finish_lexeme(self, data: bytes) -> None:
         for byte in data:
             threads = [
                 thread._replace(place=place)

@@ -24,7 +24,7 @@ from chopchop.syntax.spelling import Speller
 
 
 class Pruned(Union):
-    """The trees of `part` that survive `demand`. Its alternatives are found when first asked for."""
+    """The trees of `part` that survive `demand`. Its alternatives are found lazily."""
 
     __slots__ = ("_pruning", "demand", "part", "reasons")
 

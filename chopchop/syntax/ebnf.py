@@ -24,7 +24,7 @@ class Options:
 
 @dataclass(frozen=True, slots=True)
 class Maybe:
-    """`[body]`, which leaves `None` for each child when it is absent, or `body?`, which does not."""
+    """`[body]`, which leaves `None` for each absent child, or `body?`, which does not."""
 
     body: Expression
     placeholders: bool

@@ -17,8 +17,9 @@ from chopchop.space.visit import Root
 from chopchop.syntax.analysis import analyse
 from chopchop.syntax.chart import Chart
 from chopchop.syntax.definition import Pruned, Pruning
+from chopchop.syntax.ebnf import Written
 from chopchop.syntax.lark_reader import read_lark
-from chopchop.syntax.lexer import Lexer
+from chopchop.syntax.lexer import AnySplitLexer, Lexer
 from chopchop.syntax.positions import Position, encoded
 from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.shaping import Shaper
@@ -73,14 +74,23 @@ class Grammar:
             raise GrammarError(
                 f"expected a grammar's text, not {text!r}. Grammar.open reads a file"
             )
-        written = read_lark(text, start, path)
-        self._tokens, self._basic = written.tokens, lexer == "basic"
+        self._build(read_lark(text, start, path), start, basic=lexer == "basic", any_split=False)
+
+    @classmethod
+    def _from_written(cls, written: Written, start: str, *, any_split: bool) -> Grammar:
+        grammar = cls.__new__(cls)
+        grammar._build(written, start, basic=False, any_split=any_split)
+        return grammar
+
+    def _build(self, written: Written, start: str, *, basic: bool, any_split: bool) -> None:
+        self._tokens, self._basic = written.tokens, basic
+        self._lexer_class = AnySplitLexer if any_split else Lexer
         self._named = {
             token.name: Terminal(token.name, index, token.literal)
             for index, token in enumerate(written.tokens, END.index + 1)
         }
         self._terminals = list(self._named.values())
-        self._cached_lexer = Lexer(self._tokens, self._named, self._basic)
+        self._cached_lexer = self._lexer_class(self._tokens, self._named, self._basic)
         shaper = Shaper(written.definitions, self._named)
         self._start = shaper.rules_from(start)
         self._root = Nonterminal("the text")
@@ -105,7 +115,7 @@ class Grammar:
 
     def _lexer(self) -> Lexer:
         if len(self._cached_lexer) > _LEXER_STATES:
-            self._cached_lexer = Lexer(self._tokens, self._named, self._basic)
+            self._cached_lexer = self._lexer_class(self._tokens, self._named, self._basic)
         return self._cached_lexer
 
     def _definition(self, store: Store) -> tuple[Chart, Pruning]:

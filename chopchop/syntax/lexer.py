@@ -222,3 +222,18 @@ class Lexer:
     def _gap(self, past: Past, guard: Condition) -> Gap:
         gap = self._gaps.get((past, guard))
         return gap or self._gaps.setdefault((past, guard), Gap(self, past, guard))
+
+
+class AnySplitLexer(Lexer):
+    """A lexeme may end at any match, and not only at the one that `re` prefers."""
+
+    def _ranked(self, origins: list[Thread], past: Past) -> tuple[Thread, ...]:
+        return tuple(sorted(self._program.threads(origins, past), key=lambda t: id(t[0])))
+
+    def endings(self, core: _Core, guard: Condition) -> list[tuple[Terminal, Gap]]:
+        threads, _, past = core
+        return [
+            (self._counts_as[node.label], self._gap(past, regex.both(guard, condition)))
+            for node, condition in threads
+            if type(node) is Node
+        ]

@@ -57,7 +57,8 @@ Symbol = Terminal | Nonterminal
 
 class Rule:
     __slots__ = (
-        "ahead", "children_from", "first", "head", "index", "rest_cost", "shape", "slots", "symbols",
+        "ahead", "children_from", "first", "head", "index", "rest_cost", "shape", "slots",
+        "symbols",
     )  # fmt: skip
 
     index: int

@@ -16,6 +16,8 @@ from chopchop.syntax.rules import IGNORED, Terminal
 
 _PLAIN = (string.digits + string.ascii_letters + '_" ' + string.punctuation + "\n\t").encode()
 _PREFERRED = bytes(dict.fromkeys(_PLAIN + bytes(range(0x80, 0x100)) + bytes(range(0x80))))
+_SEVERAL = 30
+_FEW_PREFIXES = 2_000
 _BREADTH_FIRST = 400
 """States after which a search also dives, which finds long texts in huge automata."""
 
@@ -37,6 +39,7 @@ class Speller:
         self._lexer, self._limits, self._alphabet = lexer, limits, alphabet
         self._fits: dict[tuple[Place, Terminal, State], bool] = {}
         self._rests: dict[tuple[Place, Terminal, State], bytes | None] = {}
+        self._several: dict[tuple[Place | None, Terminal, State], list[bytes]] = {}
 
     def __len__(self) -> int:
         return len(self._fits) + len(self._rests)
@@ -47,7 +50,7 @@ class Speller:
         key = (place, terminal) if state.free else (place, terminal, state)
         verdict = known.get(key)
         if verdict is None:
-            verdict = state.accepting and place.ends_as(terminal)
+            verdict = state.texts.exact or (state.accepting and place.ends_as(terminal))
             verdict = known[key] = verdict or self._search(place, terminal, state) is not None
         return verdict
 
@@ -64,6 +67,32 @@ class Speller:
     def whole_texts(self, terminal: Terminal, state: State) -> Iterator[bytes]:
         for place in self._lexer.origins(terminal):
             yield from self.rests(place, terminal, state)
+
+    def several(self, place: Place | None, terminal: Terminal, state: State) -> list[bytes]:
+        """The first few ways to finish a lexeme, or to write a whole one."""
+        if (key := (place, terminal, state)) not in self._several:
+            texts = (
+                self.rests(place, terminal, state) if place else self.whole_texts(terminal, state)
+            )
+            self._several[key] = list(islice(texts, _SEVERAL))
+        return self._several[key]
+
+    def all_rests(self, place: Place, terminal: Terminal, state: State) -> list[bytes] | None:
+        """Every way to finish the lexeme, if they are few."""
+        found = []
+        todo = [(b"", place, state, frozenset([(place, state)]))]
+        for _ in range(_FEW_PREFIXES):
+            if not todo:
+                return found
+            text, place, state, path = todo.pop()
+            if state.accepting and place.ends_as(terminal):
+                found.append(text)
+            for longer, at, left in self._after(text, place, terminal, state, ALL_BYTES):
+                if (at, left) not in path:
+                    todo.append((longer, at, left, path | {(at, left)}))
+                elif self.fits(at, terminal, left):
+                    return None
+        return None
 
     def rests(self, place: Place, terminal: Terminal, state: State) -> Iterator[bytes]:
         """Every way to finish the lexeme, roughly from short to long."""

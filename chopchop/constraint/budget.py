@@ -1,0 +1,201 @@
+"""The budget of a matcher: near its end, a token is allowed only if an ending after it fits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from chopchop.constraint.cursor import Cursor, Thread
+from chopchop.constraint.masks import Allowed, Mask, Masker
+from chopchop.constraint.search import Effort
+from chopchop.constraint.trie import ROOT
+from chopchop.constraint.vocabulary import Vocabulary
+from chopchop.constraint.walks import Spot
+from chopchop.constraint.witness import ending, ending_tokens
+from chopchop.syntax.rules import IGNORED
+
+_MARGIN = 96
+_MARGIN_PER_TOKEN = 3
+"""The end is far while more is left than `_MARGIN`, and this much for each token of the witness."""
+_GROWTH = 16
+"""Tokens by which one token is taken to lengthen the witness, on average, between two searches."""
+_STEPS_PER_MASK = 2_500
+_PATIENCE = 250
+_ALIKE = 40
+"""Tokens that leave a lexeme in one state, from which they are judged by a sample."""
+_TAILS = 6
+_SUFFIXES = (b"", b"_", b"0", b"q", b"qq")
+"""Added to a lexeme, one of these makes it differ from every name that means something."""
+
+
+class Outlook(NamedTuple):
+    """What is known of the ending at one position."""
+
+    plan: tuple[int, ...] | None
+    """Tokens that finish the text inside the budget, if the end is near."""
+    free: int
+    """Tokens that may be taken before the next search."""
+
+    @classmethod
+    def of(cls, plan: list[int] | None, left: int) -> Outlook:
+        if plan is None:
+            return cls(None, 1)
+        spare = left - _MARGIN - _MARGIN_PER_TOKEN * len(plan)
+        return cls(None, 1 + spare // (1 + _GROWTH)) if spare > 0 else cls(tuple(plan), 0)
+
+
+class _Kind(NamedTuple):
+    """Tokens that end in one spot after one row. Their lexeme starts with `written`."""
+
+    allowed: Allowed
+    spot: Spot
+    written: bytes
+    tokens: list[tuple[int, int]]
+    """Each with the index of its first byte in the lexeme."""
+
+
+class Vetting:
+    """The mask at one position near the end. `left` tokens may follow the one that is chosen.
+
+    Work is shared by trying endings that have served other tokens before any search, and bounded:
+    tokens are vetted by id, and those that no ending is found for in time are refused.
+    """
+
+    def __init__(
+        self, cursor: Cursor, vocabulary: Vocabulary, plan: tuple[int, ...], left: int
+    ) -> None:
+        self._cursor, self._vocabulary, self._left = cursor, vocabulary, left
+        self._effort = Effort(_PATIENCE)
+        planned = b"".join(vocabulary.tokens[token] or b"" for token in plan)
+        self._planned = list(dict.fromkeys(planned[cut:] for cut in range(4)))
+        self._tails: dict[object, list[bytes]] = {}
+        self._found: dict[object, bytes | None] = {}
+        self._endings: dict[int, bytes] = {}
+        self._sampled: list[tuple[_Kind, bytes, bytes]] = []
+        self.mask: Mask = np.zeros(len(vocabulary), np.bool_)
+
+    def vet_all(self, masker: Masker) -> None:
+        kinds: dict[object, _Kind] = {}
+        with masker.shared.lock:
+            for allowed in masker.allowed(self._cursor, ROOT):
+                written = allowed.thread.text if allowed.thread else b""
+                for node, origin, start in allowed.scan.sources:
+                    for spot, tokens in allowed.scanner.walk(node, origin).inside.items():
+                        key = (allowed.row, allowed.initial, allowed.thread, spot)
+                        kind = kinds.setdefault(key, _Kind(allowed, spot, written, []))
+                        kind.tokens.extend(zip(tokens, [start] * len(tokens), strict=True))
+        for kind in sorted(kinds.values(), key=lambda kind: min(kind.tokens)):
+            self._vet(kind)
+
+    def vet_one(self, token: int, cursor: Cursor) -> None:
+        if (text := self._ending(cursor, None)) is not None:
+            self._admit([token], text)
+
+    def plan_after(self, token: int, cursor: Cursor) -> list[int] | None:
+        """The shortest ending at hand after an allowed token."""
+        vocabulary = self._vocabulary
+        plans = [vocabulary.spell(text) for text in self._endings_after(token, cursor)]
+        patience = _PATIENCE if plans else cursor.engine.limits.witness_steps
+        plans.append(ending_tokens(cursor, vocabulary, Effort(patience)))
+        return min((plan for plan in plans if plan is not None), key=len, default=None)
+
+    def _endings_after(self, token: int, cursor: Cursor) -> Iterator[bytes]:
+        token = self._vocabulary._index.trie.first_twin.get(token, token)
+        if token in self._endings:
+            yield self._endings[token]
+        for kind, sample, text in self._sampled:
+            if (start := dict(kind.tokens).get(token)) is not None:
+                yield from _adapted(cursor, text, sample, self._lexeme(kind, token, start))
+
+    def _vet(self, kind: _Kind) -> None:
+        row, terminal = kind.allowed.row, kind.spot.terminal
+        tokens = sorted(kind.tokens)
+        unread = terminal is IGNORED or not row.reads(terminal)
+        if unread and kind.allowed.exact and self._cursor.whole.free:
+            if (text := self._ending_of(kind, *tokens[0])) is not None:
+                self._admit([token for token, _ in tokens], text)
+            return
+        if len(tokens) > _ALIKE and self._vet_by_sample(kind, tokens):
+            return
+        for token, start in tokens[: _ALIKE * 4]:
+            if not self.mask[token] and (text := self._ending_of(kind, token, start)) is not None:
+                self._admit([token], text)
+
+    def _vet_by_sample(self, kind: _Kind, tokens: list[tuple[int, int]]) -> bool:
+        """A new name or a string: the ending of one serves the others, with the name exchanged."""
+        data, ids = self._vocabulary.tokens, np.array([token for token, _ in tokens])
+        lengths = self._vocabulary._index.trie.lengths[ids]
+        if (text := self._ending_of(kind, *tokens[-1])) is None:
+            return True
+        sample = self._lexeme(kind, *tokens[-1])
+        for token, start in (tokens[0], tokens[len(tokens) // 2], tokens[lengths.argmax()]):
+            after = self._cursor.read(data[token] or b"")
+            if not after or not [*_adapted(after, text, sample, self._lexeme(kind, token, start))]:
+                return False
+        if (spelled := self._vocabulary.spell(text)) is not None:
+            uses = text.count(sample)
+            worst = len(spelled) + 4 + uses * (len(kind.written) + lengths + 4)
+            self.mask[ids[worst <= self._left]] = True
+            self._sampled.append((kind, sample, text))
+        return True
+
+    def _lexeme(self, kind: _Kind, token: int, start: int) -> bytes:
+        return kind.written + (self._vocabulary.tokens[token] or b"")[start:]
+
+    def _ending_of(self, kind: _Kind, token: int, start: int) -> bytes | None:
+        """Finishes the token's lexeme in the shortest way, so that its prefixes share the rest."""
+        allowed, (place, terminal, state) = kind.allowed, kind.spot
+        engine, lexeme = self._cursor.engine, self._lexeme(kind, token, start)
+        whole = self._cursor.whole.run(self._vocabulary.tokens[token] or b"")
+        if not allowed.exact:
+            reached = allowed.thread.state(allowed.initial) if allowed.thread else allowed.initial
+            state = reached and reached.run(lexeme[len(kind.written) :])  # type: ignore[assignment]
+        if not whole or not state or (rest := engine.speller.rest(place, terminal, state)) is None:
+            return None
+        text = terminal is IGNORED or lexeme + rest
+        key = (allowed.row, allowed.initial, terminal, text, place.run(rest), whole.run(rest))
+        if key not in self._found:
+            thread = Thread(allowed.row, place, lexeme)
+            if terminal is not IGNORED and not allowed.row.reads(terminal) and allowed.exact:
+                # Other automata may tell apart the tokens that this one does not.
+                thread.progress = dict.fromkeys(allowed.row.states(terminal))
+                thread.progress[allowed.initial] = engine.free if state.free else state
+            after = Cursor(engine, (thread,), whole).read(rest)
+            self._found[key] = after and self._ending(after, terminal)
+        tail = self._found[key]
+        return None if tail is None else rest + tail
+
+    def _ending(self, cursor: Cursor, terminal: object) -> bytes | None:
+        own, latest = self._tails.setdefault(terminal, []), self._tails.setdefault(None, [])
+        for tail in dict.fromkeys([*own, *self._planned, *latest]):
+            if _finishes(cursor, tail):
+                break
+        else:
+            found = ending(cursor, self._effort) if self._effort.spent < _STEPS_PER_MASK else None
+            if found is None:
+                return None
+            tail = found
+        for tails in (own, latest):
+            tails[:] = [tail, *(other for other in tails if other != tail)][:_TAILS]
+        return tail
+
+    def _admit(self, tokens: list[int], text: bytes) -> None:
+        plan = self._vocabulary.spell(text)
+        if plan is not None and len(plan) <= self._left:
+            self.mask[tokens] = True
+            self._endings.update(dict.fromkeys(tokens, text))
+
+
+def _finishes(cursor: Cursor, text: bytes) -> bool:
+    after = cursor.read(text)
+    return after is not None and after.is_complete
+
+
+def _adapted(cursor: Cursor, text: bytes, sample: bytes, lexeme: bytes) -> Iterator[bytes]:
+    """The ending `text`, which follows the lexeme `sample`, made to follow another."""
+    for suffix in _SUFFIXES:
+        if _finishes(cursor, adapted := suffix + text.replace(sample, lexeme + suffix)):
+            yield adapted
+            return
