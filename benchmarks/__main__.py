@@ -1,0 +1,35 @@
+"""`python -m benchmarks [NAME ...]`: runs benchmarks in one process, against one yardstick."""
+
+import argparse
+from importlib import import_module
+
+from benchmarks.replay import Bench
+
+NAMES = [
+    "typescript",
+    "budget",
+    "equivalence",
+    "sql",
+    "kit",
+    "json_schema",
+    "generation",
+    "integrations",
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(NAMES)}")
+    names = parser.parse_args().names or NAMES
+    if unknown := [name for name in names if name not in NAMES]:
+        parser.error(f"no benchmark is called {unknown[0]}. There are: {', '.join(NAMES)}")
+    bench = Bench()
+    source = "the programs in benchmarks/programs" if bench.data is None else "recorded programs"
+    bench.report(f"yardstick: llguidance on {source}", bench.yardstick)
+    bench.report("llguidance, 99th percentile", bench.peer.p99)
+    for name in names:
+        print(f"\n== {name}", flush=True)
+        import_module(f"benchmarks.{name}").run(bench)
+
+
+main()
