@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 from chopchop import EMPTY, Cons, Leaf, Nil, Space, done, pruner, refuse, union
@@ -164,9 +165,8 @@ def _qualified(label: Space, name: Space, scope: Scope) -> Any:
 
 def _call(node: Any, scope: Scope) -> Any:
     name, *rest = node.children
-    name = name.among(
-        callable_names(scope.aggregates, scope.windows), ignore_case=True, why=_why_not_called
-    )
+    allowed = callable_names(scope.aggregates, scope.windows)
+    name = name.among(allowed, ignore_case=True, why=lambda text: _why_not_word(text, scope))
     if (finished := done(name)) is None:
         return ast.Call(name, *rest)
     function, (given, only, over), inner = key(finished.text), rest, scope.deeper(6)
@@ -190,6 +190,18 @@ def _call(node: Any, scope: Scope) -> Any:
         kind: Kind = "window" if "window" in counts else "aggregate"
         ways.append(called(kind, True, replace(inner, windows=False)))
     return union(*ways)
+
+
+def _why_not_word(word: str, scope: Scope) -> str:
+    """Before its bracket, a word that is refused may as well have been meant for a column."""
+    readable, refused, is_open = scope.visible
+    if not is_open and key(word) not in readable and key(word) not in built_in():
+        nearest = get_close_matches(key(word), [*readable, *refused, *built_in()], n=1, cutoff=0.75)
+        if not nearest:
+            return f"{scope.why_not(word)}. No function has that name either"
+        if nearest[0] in readable | refused:
+            return scope.why_not(word)
+    return _why_not_called(word)
 
 
 def _why_not_called(name: str) -> str:
