@@ -10,6 +10,7 @@ from chopchop.decoding.position import Position
 from chopchop.decoding.results import RefusalReason
 from chopchop.decoding.rules import Rules
 from chopchop.errors import BudgetError
+from chopchop.limits import Limits
 
 NEAR = 8
 """With fewer spare tokens than this, every candidate needs a witness."""
@@ -17,11 +18,14 @@ STRIDE = 32
 """The most tokens between two searches."""
 PATIENCE = 96
 """Tokens past the last anchor at which "no witness found" is taken for a dead end."""
+LAST_TOKENS, LAST_STEPS = 64, 2_000
+"""With so few tokens left only a short witness will do, so a search takes at most so many steps."""
 
 
 class Budget:
-    def __init__(self, rules: Rules, max_tokens: int) -> None:
+    def __init__(self, rules: Rules, max_tokens: int, limits: Limits) -> None:
         self._rules = rules
+        self._last_steps = min(LAST_STEPS, limits.witness_steps)
         self._max_tokens = max_tokens
         start = rules.start
         first = start if rules.healed is None else rules.extend(start, rules.healed)
@@ -57,6 +61,9 @@ class Budget:
         held = parent.witness if parent is not None and self.is_anchor(parent) else None
         if held and held[0] == position.token and not position.is_searched:
             position.witness = held[1:]  # A new search might fail, or find a longer one.
+        is_late = self._max_tokens - position.length < LAST_TOKENS
+        if is_late and not position.is_searched and position.matcher is not None:
+            position.witness = position.matcher.witness(self._last_steps)
         if position.witness is None:
             return "dead_end"
         return "budget" if self.spare(position) < 0 else None

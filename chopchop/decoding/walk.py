@@ -38,7 +38,7 @@ class Walk:
         self.budget: Budget | None = None
         if request.budget and request.constraint is not None:
             with meter.checking():
-                self.budget = Budget(rules, request.max_tokens)
+                self.budget = Budget(rules, request.max_tokens, request.constraint.limits)
         self.read_value = getattr(request.constraint, "read_value", None)
         self.here = rules.start
         self.value: Any = None

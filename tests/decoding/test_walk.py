@@ -125,7 +125,9 @@ def test_witnesses_are_rarely_searched_for_while_the_budget_is_far(monkeypatch):
     model = scripted(*"(" * 50, "x", *")" * 50)
     matcher, searches = type(NESTED.matcher(model.vocabulary)), []
     witness = matcher.witness
-    monkeypatch.setattr(matcher, "witness", lambda self: searches.append(1) or witness(self))
+    monkeypatch.setattr(
+        matcher, "witness", lambda *arguments: searches.append(1) or witness(*arguments)
+    )
     assert generate(model, "", NESTED, max_tokens=400).stop_reason == "end"
     assert len(searches) == 1 + 101 // 32
 
@@ -190,6 +192,7 @@ class Odd:
     """A constraint on numbers of two digits, whose values must be odd in the tens."""
 
     matcher = Constraint(Grammar("start: /[0-9]{2}/")).matcher
+    limits = Limits()
 
     def read_value(self, text):
         if int(text) // 10 % 2 == 0:
