@@ -33,7 +33,7 @@ def typed(tree: Tree, scope: Scope, context: Type | None) -> Typed:
     match tree:
         case ast.Name(name):
             return members.variable(name.text, scope)
-        case ast.Access(head, suffix) | ast.Extend(head, suffix):
+        case ast.Access(head, suffix) | ast.Extend(head, suffix) | ast.CastObject(head, suffix):
             operand = checked(head, scope, OPERAND)
             if operand.form & Form.SHAPED and isinstance(suffix, ast.Cast):
                 operand = typed(head, scope, spelled(suffix.children[0], scope.library))

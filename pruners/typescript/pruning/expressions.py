@@ -43,13 +43,8 @@ def expression(node: Tree, scope: Scope, want: Want) -> Space:
             if finished := done(head):
                 suffix = suffixes.suffix(suffix, checker.typed(finished, scope, None), want)
             return ast.Access(head, suffix)
-        case ast.Extend(head, suffix):
-            head = expression(head, scope, want.left)
-            if (finished := done(head)) is None:
-                return ast.Extend(head, suffix)
-            operand = VALUE.check(checker.typed(finished, scope, None))
-            node = ast.Extend(head, suffixes.suffix(suffix, operand, want))
-            return _checked(node, scope, want) if operand.form & Form.SHAPED else node
+        case ast.Extend():
+            return _extended(node, scope, want)
         case ast.Name(name) if want is OPERAND:
             return ast.Name(union(readable(name, scope), *_owed(name, scope)))
         case ast.Name(name):
@@ -75,11 +70,25 @@ def expression(node: Tree, scope: Scope, want: Want) -> Space:
             return ast.List(containers.array(elements, scope, want))
         case ast.Object(properties):
             return ast.Object(containers.object_(properties, scope, want))
+        case ast.CastObject():
+            want.check(Typed(ANY, scope, Form.FIXED_TRUTH))
+            return _extended(node, scope, want)
         case ast.Lambda():
             return functions.lambda_(node, scope, want, None)
         case ast.New():
             return calls.construction(node, scope, want)
     return refuse("`...` cannot stand here")
+
+
+def _extended(node: Tree, scope: Scope, want: Want) -> Space:
+    head, suffix = node.children
+    head = expression(head, scope, want.left)
+    if (finished := done(head)) is None:
+        return type(node)(head, suffix)  # type: ignore[no-any-return]
+    operand = VALUE.check(checker.typed(finished, scope, None))
+    narrowed: Space = type(node)(head, suffixes.suffix(suffix, operand, want))
+    # A cast changes the type of the array or object before it.
+    return _checked(narrowed, scope, want) if operand.form & Form.SHAPED else narrowed
 
 
 def _checked(node: Space, scope: Scope, want: Want) -> Space:
