@@ -186,7 +186,8 @@ class Automaton:
     def _narrow(self, node: Any, wanted: Wanted, why: str | None) -> Any:
         if isinstance(node, Leaf):
             return self._narrow_leaf(node, wanted, why)
-        if (table := self._tables.get(shape := shape_of(node))) is None:
+        shape: Any = shape_of(node)
+        if (table := self._tables.get(shape)) is None:
             raise self._algebra.foreign(node)
         known = []
         # The last child gets an exact demand, so it is not waited for, and a list keeps no trees.
@@ -231,7 +232,7 @@ class Automaton:
             return [[None] * len(shape[1])] * len(cases)
         axes = table.axes[len(known) :]
         places = np.unravel_index(cases, [len(axis.values) for axis in axes])
-        unasked = [(a, slice(None)) for a in table.axes[: len(known)] if len(a.values) == 1]
+        unasked = [(a, np.arange(1)) for a in table.axes[: len(known)] if len(a.values) == 1]
         plans = []
         for choice in (*_steering(axes, places), *_by_class(axes, places)):
             plan: _Plan = [None] * len(shape[1])

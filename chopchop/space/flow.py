@@ -191,7 +191,8 @@ class Flow:
     def _narrow(self, node: Any, want: Want, again: Pruner, why: str) -> Any:
         if isinstance(node, Leaf):
             return self._narrow_leaf(node, want, why)
-        if (shape := shape_of(node)) not in self._frames:
+        shape: Any = shape_of(node)
+        if shape not in self._frames:
             raise self._algebra.foreign(node)
         present = [index for index, child in enumerate(node.children) if child is not None]
         known = []

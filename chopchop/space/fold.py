@@ -82,7 +82,8 @@ class DomainFold(Fold[Any]):
         """
         why = why or f"`{self._algebra.name}` cannot meet its condition"
         if self._domain is Interval and (condition is None or isinstance(condition, Interval)):
-            return self._analysis.where(condition or EVERYTHING, why)
+            bounds: Any = condition or EVERYTHING
+            return self._analysis.where(bounds, why)
         if condition is None:
             return self._analysis.where(lambda value: True, why)
         if isinstance(condition, Container) and not _has_join(self._domain):

@@ -131,7 +131,7 @@ class Range:
             if type(value) is not Empty:
                 origin = value.origin(wanted) if isinstance(value, Interval) else EVERYTHING
                 found += [origin] if origin else []
-        return flow.joined(found)[0].meet(hole) if found else None  # type: ignore[no-any-return]
+        return flow.joined(found)[0].meet(hole) if found else None
 
     def numerals(self, bounds: Interval) -> Texts:
         if (both := bounds.meet(self.bounds)) is None:
