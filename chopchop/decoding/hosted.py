@@ -289,7 +289,7 @@ class _Run:
         return "again"
 
     def _out_of_tokens(self) -> StopReason:
-        if not self._draft.matcher.is_complete or not self._request.budget:
+        if not (self._request.budget and self._draft.steps and self._draft.matcher.is_complete):
             return "max_tokens"
         reason = self._finish("budget")
         return "max_tokens" if reason == "again" else reason

@@ -85,7 +85,9 @@ class Reply:
         """White space after an accepted text does no harm, and nor does talk after a final one."""
         if not matcher.is_complete:
             return "impossible"
-        if not matcher.mask()[:256].any() or (self._fenced and rest.lstrip().startswith(FENCE)):
+        # A letter is no talk: "not sure" does not say "no".
+        is_final = not rest[0].isalnum() and not matcher.mask()[:256].any()
+        if is_final or (self._fenced and rest.lstrip().startswith(FENCE)):
             return "ended"
         is_blank = FENCE.startswith(rest.lstrip()) if self._fenced else rest.isspace()
         return "open" if is_blank else "impossible"

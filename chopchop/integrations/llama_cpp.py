@@ -33,7 +33,7 @@ class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
     ) -> None:
         if not isinstance(llama, Llama) or not isinstance(constraint, Constraint):
             raise ChopChopError("ConstrainedLlama takes a Llama and a Constraint, in that order")
-        self.__dict__ = llama.__dict__
+        self.__dict__ = llama.__dict__  # type: ignore[misc, unused-ignore]
         self._owner = llama
         # A completion is decoded as the rest of its prompt, so a first space stays.
         self._start = constraint.matcher(

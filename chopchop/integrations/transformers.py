@@ -33,7 +33,7 @@ class ConstraintProcessor(LogitsProcessor):
         end_tokens: int | Iterable[int] | None = None,
         prefix: str = "",
     ) -> None:
-        constraints = list(constraint) if isinstance(constraint, list | tuple) else [constraint]
+        constraints = list(constraint) if isinstance(constraint, Sequence) else [constraint]
         if not constraints or not all(isinstance(each, Constraint) for each in constraints):
             raise ChopChopError("the constraint must be a Constraint, or a list of one per prompt")
         vocabulary = Vocabulary.of(tokenizer)

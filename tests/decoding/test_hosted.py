@@ -139,6 +139,16 @@ def test_whatever_a_server_says_what_is_finished_is_accepted(odds, replies, owne
     assert not result.finished or re.fullmatch(ODD_SUM, result.text)
 
 
+def test_talk_after_a_final_text_is_dropped_but_no_word_is_cut():
+    result, _ = ask(Constraint.from_regex("yes|no"), says("no", "t sure"), says("yes", ", it is"))
+    assert (result.text, result.finished) == ("yes", True)
+
+
+def test_talk_that_uses_up_the_budget_is_not_an_empty_text():
+    result, _ = ask(Constraint.from_regex("a*"), says("Well", finish="length"), fence=True)
+    assert not result.finished
+
+
 def test_a_raw_prompt_is_continued_through_completions(odds):
     logprobs = {"tokens": ["x"], "top_logprobs": [{"x": -1, "7": -2}]}
     first = sends(f"data: {json.dumps({'choices': [{'text': 'x', 'logprobs': logprobs}]})}\n\n")

@@ -1,0 +1,212 @@
+"""The processor inside the real `model.generate`, on tiny random models. `re` is the oracle."""
+
+import re
+
+import pytest
+import tokenizers
+import torch
+import transformers
+
+from chopchop import ChopChopError, Constraint
+from chopchop.errors import BudgetError
+from chopchop.integrations.transformers import ConstraintProcessor
+from tests.integrations.installs import ODD_SUM, breaks_after_x, odd_sums
+
+END, OTHER_END, PAD = 0, 1, 2
+
+
+def small_tokenizer(more=()):
+    pieces = ["<end>", "<other>", "<pad>", *more, *tokenizers.pre_tokenizers.ByteLevel.alphabet()]
+    pieces = pieces[: 3 + len(more)] + sorted(pieces[3 + len(more) :])
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE({p: i for i, p in enumerate(pieces)}, []))
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = tokenizers.decoders.ByteLevel()
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend,
+        eos_token="<end>",
+        pad_token="<pad>",
+        additional_special_tokens=["<other>"],
+        padding_side="left",
+    )
+
+
+def small_model(seed):
+    torch.manual_seed(seed)
+    config = transformers.LlamaConfig(
+        vocab_size=300,
+        hidden_size=16,
+        intermediate_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        initializer_range=0.5,
+        bos_token_id=END,
+        eos_token_id=END,
+        pad_token_id=PAD,
+    )
+    return transformers.LlamaForCausalLM(config).eval()
+
+
+@pytest.fixture(scope="module")
+def words():
+    return small_tokenizer(["12", "1+", "Ġ+Ġ", "yes"])
+
+
+@pytest.fixture(scope="module")
+def odds():
+    return odd_sums()
+
+
+@pytest.fixture(scope="module")
+def run(words):
+    """The logits are wider than the vocabulary."""
+    model = small_model(0)
+
+    def run(processor, prompts, **options):
+        torch.manual_seed(0)
+        inputs = words(prompts, return_tensors="pt", padding=True)
+        options = {"max_new_tokens": 12, **options}
+        output = model.generate(**inputs, logits_processor=[processor], **options)
+        rows = output[:, inputs.input_ids.shape[1] :]
+        assert rows.max() < len(words)
+        return words.batch_decode(rows, skip_special_tokens=True)
+
+    return run
+
+
+def assert_all_match(pattern, texts):
+    assert texts and [text for text in texts if not re.fullmatch(pattern, text)] == []
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"do_sample": True, "num_return_sequences": 6, "top_k": 3},
+        {"do_sample": True, "pad_token_id": END, "num_return_sequences": 4},
+        {"num_beams": 4, "num_return_sequences": 4},
+        {"num_beams": 3, "do_sample": True, "num_return_sequences": 2},
+        {"no_repeat_ngram_size": 1, "min_new_tokens": 12},
+    ],
+    ids=str,
+)
+def test_every_row_of_a_left_padded_batch_is_accepted(run, words, odds, options):
+    texts = run(ConstraintProcessor(odds, words, 10), ["a", "a longer prompt", "1+"], **options)
+    assert_all_match(ODD_SUM, texts)
+
+
+def test_the_budget_may_equal_max_new_tokens(run, words, odds):
+    processor = ConstraintProcessor(odds, words, 4)
+    texts = run(processor, ["a"], do_sample=True, num_return_sequences=30, max_new_tokens=4)
+    assert_all_match(ODD_SUM, texts)
+    assert len(set(texts)) > 10
+
+
+def test_more_beams_than_texts_end_cleanly(run, words):
+    processor = ConstraintProcessor(Constraint.from_regex("no"), words)
+    assert run(processor, ["a"], num_beams=4, num_return_sequences=3)[0] == "no"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"num_return_sequences": 3, "do_sample": True}, {"num_return_sequences": 3, "num_beams": 3}],
+)
+def test_each_prompt_has_its_own_constraint(run, words, odds, options):
+    processor = ConstraintProcessor([odds, Constraint.from_regex("[a-c]{3}é")], words, 10)
+    texts = run(processor, ["same", "same"], **options)
+    assert_all_match(ODD_SUM, texts[:3])
+    assert_all_match("[a-c]{3}é", texts[3:])
+
+
+@pytest.mark.parametrize("helper", ["assistant", "lookup"])
+def test_assisted_decoding_writes_what_plain_decoding_does(run, words, helper):
+    constraint = Constraint.from_regex(r"([0-9][a-f]\+){6}")
+    options = {
+        "assistant": {"assistant_model": small_model(1)},
+        "lookup": {"prompt_lookup_num_tokens": 3},
+    }[helper]
+    prompt = ["0a+1b+2c+3d+4e+5f+6+7+8+9+x"]
+    plain = run(ConstraintProcessor(constraint, words), prompt, max_new_tokens=20)
+    assert constraint.accepts(plain[0])
+    assert (
+        run(ConstraintProcessor(constraint, words), prompt, max_new_tokens=20, **options) == plain
+    )
+
+
+def test_an_assistant_with_other_ids_does_not_make_the_model_lose_its_place(words):
+    processor = ConstraintProcessor(Constraint.from_regex("xy"), words)
+    processor(torch.tensor([words.encode("a")]), torch.zeros(1, 300))
+    processor(torch.tensor([[9, 9, 9]]), torch.zeros(1, 280))
+    scores = processor(torch.tensor([words.encode("ax")]), torch.zeros(1, 300))
+    assert scores[0].isfinite().nonzero().tolist() == [words.encode("y")]
+
+
+def test_sampling_with_an_assistant_is_accepted(run, words, odds):
+    processor = ConstraintProcessor(odds, words, 10)
+    options = {"assistant_model": small_model(1), "do_sample": True}
+    assert_all_match(ODD_SUM, [run(processor, [prompt], **options)[0] for prompt in "abcd"])
+
+
+def test_every_end_token_is_allowed_exactly_when_the_text_is_complete(words, odds):
+    processor = ConstraintProcessor(odds, words, end_tokens=[END, OTHER_END])
+    for text, may_end in [("", False), ("2", False), ("21", True), ("21+", False)]:
+        scores = processor(torch.tensor([words.encode("a" + text)]), torch.zeros(1, 300))
+        assert scores[0, :3].isfinite().tolist() == [may_end, may_end, False]
+
+
+def test_one_processor_serves_many_calls(run, words):
+    constraint = Constraint.from_regex("[0-9][a-f][0-9]")
+    shared = ConstraintProcessor(constraint, words, 10)
+    [answer] = run(shared, ["a"])
+    for prompts in [
+        ["a"],
+        [f"a{answer}<end>"],
+        ["a"],
+        [f"a{answer}<end> and then"],
+        ["b"],
+        ["b:"],
+        ["b", "a batch"],
+        ["cc", "another"],
+    ]:
+        assert run(shared, prompts) == run(ConstraintProcessor(constraint, words, 10), prompts)
+
+
+def test_reset_starts_anew_where_a_prompt_looks_like_a_step(run, words):
+    processor = ConstraintProcessor(Constraint.from_regex("[0-9]{3}"), words)
+    run(processor, ["a"])
+    processor.reset()
+    assert_all_match("[0-9]{3}", run(processor, ["a1"]))
+
+
+def test_a_prefix_is_the_start_of_the_text(run, words, odds):
+    [text] = run(ConstraintProcessor(odds, words, 6, prefix="1+2"), ["Sum: 1+2"])
+    assert text[0].isdigit() and re.fullmatch(ODD_SUM, "1+2" + text)
+
+
+def test_a_pipeline_takes_it(words, odds):
+    pipeline = transformers.pipeline("text-generation", model=small_model(0), tokenizer=words)
+    outputs = pipeline(
+        ["a", "bb", "ccc"],
+        batch_size=2,
+        logits_processor=[ConstraintProcessor(odds, words, 8)],
+        max_new_tokens=8,
+        return_full_text=False,
+    )
+    assert_all_match(ODD_SUM, [output[0]["generated_text"] for output in outputs])
+
+
+def test_mistakes_are_errors_that_say_what_is_wrong(run, words, odds):
+    with pytest.raises(ChopChopError, match="2 constraints do not fit a batch of 3"):
+        run(ConstraintProcessor([odds, odds], words), ["a", "b", "c"])
+    with pytest.raises(ChopChopError, match="must be a Constraint"):
+        ConstraintProcessor("[0-9]+", words)
+    with pytest.raises(BudgetError):
+        ConstraintProcessor(Constraint.from_regex("x{9}"), words, 3)
+    with pytest.raises(ZeroDivisionError):
+        run(ConstraintProcessor(breaks_after_x(), words), ["a"])
+
+
+def test_a_dead_end_is_an_error_and_not_a_finished_row(words):
+    # This model has no logit for the only token that could come.
+    processor = ConstraintProcessor(Constraint.from_regex("z"), words)
+    with pytest.raises(ChopChopError, match="dead end"):
+        processor(torch.tensor([[5]]), torch.zeros(1, 20))
