@@ -15,7 +15,8 @@ from ..wants import CONDITION, OPERAND, POSITION, VALUE, Form, Typed, Want
 from . import annotations, calls, expressions
 
 _OPERATORS = {
-    "EITHER": ("||", "??"),
+    "EITHER": ("||",),
+    "COALESCE": ("??",),
     "BOTH": ("&&",),
     "BITWISE": ("|", "&", "^"),
     "EQUALITY": ("===", "!==", "==", "!="),

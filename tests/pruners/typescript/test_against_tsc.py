@@ -1,0 +1,115 @@
+"""Properties, with the real compiler as the oracle."""
+
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.typescript_fuzz import DECLARATIONS, Walker, mutants, real_programs, walks
+from chopchop import Vocabulary
+from chopchop.pruners.typescript import well_typed
+
+TYPES = st.recursive(
+    st.sampled_from(
+        [
+            "number",
+            "string",
+            "boolean",
+            "any",
+            "unknown",
+            "undefined",
+            "null",
+            "true",
+            "1",
+            "'a'",
+            "{}",
+        ]
+    ),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(
+            [
+                "({0})[]",
+                "{0} | {1}",
+                "[{0}, {1}]",
+                "((x: {0}) => {1})",
+                "{{ p: {0}; q?: {1} }}",
+                "Record<string, {0}>",
+                "Set<{0}>",
+            ]
+        ),
+        inner,
+        inner,
+    ),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=80)
+@given(TYPES, TYPES, st.sampled_from(["b = a", "a === b", "b = a as {1}", "if (a) b = a"]))
+def test_types_are_related_only_if_tsc_agrees(typed, tsc, source, target, use):
+    program = f"function f(a: {source}, b: {target}) {{ {use.format(source, target)}; }}"
+    assert not typed.accepts(program) or tsc.errors(program) == []
+
+
+@settings(max_examples=30)
+@given(TYPES)
+def test_a_type_fits_itself_and_its_unions(typed, type_):
+    assert typed.accepts(
+        f"function f(a: {type_}, b: ({type_})[]): {type_} | 2 {{ b[0] = a; return a; }}"
+    )
+
+
+@settings(max_examples=80)
+@given(
+    st.lists(
+        st.sampled_from([*"az09-^$.*+?|()[]{},", "\\d", "\\1", "(?:", "{2,1}", "[a-c]"]), max_size=5
+    )
+)
+def test_a_pattern_is_accepted_only_if_tsc_accepts_it(typed, tsc, pieces):
+    program = f"/a{''.join(pieces)}/g;"
+    assert not typed.accepts(program) or tsc.errors(program) == []
+
+
+@pytest.mark.parametrize(
+    ("way", "count", "budgets"), [("through_masks", 3, [6]), ("then_finished", 25, [30, 60])]
+)
+def test_random_walks_finish_and_are_well_typed(with_api, tsc, way, count, budgets):
+    walk = getattr(Walker.of_fragments(), way)
+    found = list(walks(with_api, walk, real_programs(None), range(count), budgets))
+    assert [walk.text for walk in found if not walk.finished] == []
+    assert [walk.text for walk in found if tsc.errors(walk.text, DECLARATIONS)] == []
+
+
+def test_no_ill_typed_mutant_is_accepted(typed, tsc):
+    accepted = [text for text in mutants(real_programs(None), range(80)) if typed.accepts(text)]
+    assert 5 < len(accepted) < 60
+    assert [text for text in accepted if tsc.errors(text)] == []
+
+
+def test_every_cut_of_a_program_has_a_well_typed_witness(typed, tsc):
+    for program in real_programs(None)[::4]:
+        for cut in range(0, len(program), 29):
+            assert tsc.errors(typed.complete(program[:cut])) == [], program[:cut]
+
+
+@pytest.mark.parametrize("opening", ["", "function f(): number {"])
+def test_the_work_for_a_statement_does_not_grow_with_those_before_it(opening):
+    vocabulary = Vocabulary([bytes([byte]) for byte in range(128)] + [None], [128])
+
+    def calls_after(count):
+        before = "".join(f"let v{n} = {n}; if (v{n}) {{ const w = v{n}; }}\n" for n in range(count))
+        matcher = well_typed().matcher(vocabulary, prefix=opening + before + "let a = 0; a;")
+        calls = []
+        sys.setprofile(lambda frame, event, _: calls.append(event == "call"))
+        try:
+            for byte in b"let z=a;z;":
+                assert matcher.mask()[byte]
+                matcher.advance(byte)
+        finally:
+            sys.setprofile(None)
+        return sum(calls)
+
+    calls_after(5)  # The lexer's states are built once.
+    assert calls_after(80) < 1.2 * calls_after(5)
