@@ -10,13 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import mean, median
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from benchmarks.json_documents import documents, schemas
+from benchmarks.replay import Bench
 from chopchop import Constraint, Vocabulary
-
-if TYPE_CHECKING:
-    from benchmarks.replay import Bench
 
 _EARLIER, _LATER = 20, 5
 
@@ -139,9 +137,9 @@ def run(bench: Bench) -> None:
         cells = [f"{start * 1e3:.1f} ms", f"{first * 1e6:.0f} µs", f"{later * 1e6:.0f} µs"]
         print(f"| {name} | {' | '.join(cells)} | {each.refused} |")
     ours = timings["ChopChop"]
-    print(f"schema to first mask: {median(ours.to_first_mask) * 1e3:.1f} ms (target: under 50)")
-    ratio = mean(ours.first_document) / bench.yardstick
-    print(f"first document: {ratio:.2f}× the yardstick (target: at most 2)")
+    bench.report("mask, on a schema's first document", mean(ours.first_document), target=2)
+    start = median(ours.to_first_mask) * 1e3
+    print(f"schema to first mask: {start:.1f} ms, target 50 ms{' MISSED' * (start >= 50)}")
     if peer := timings.get("llguidance"):
         ratio = mean(ours.later_documents) / mean(peer.later_documents)
-        print(f"after twenty documents: {ratio:.2f}× llguidance (target: at most 5)")
+        print(f"mask, after twenty: {ratio:.2f}x llguidance's, target 5x{' MISSED' * (ratio > 5)}")

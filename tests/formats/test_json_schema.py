@@ -180,6 +180,18 @@ def test_bounds_are_counted_and_not_unrolled(keyword):
     assert len(constraint._engine()) < 2_000
 
 
+def test_a_huge_bound_can_be_denied():
+    constraint = schema({"oneOf": [{"maxLength": 2**53}, {"maxLength": 1}]})
+    assert (constraint.accepts('"a"'), constraint.accepts('"ab"')) == (False, True)
+
+
+def test_a_huge_least_length_costs_no_search():
+    constraint = schema({"type": "string", "minLength": 10**6})
+    assert constraint.realizable('"abc')
+    assert not constraint.realizable('"abc"')
+    assert len(constraint._engine()) < 2_000
+
+
 def test_branches_that_overlap_do_not_multiply():
     names = [[f"{letter}{index}" for letter in "abc"] for index in range(9)]
     branches = [{"properties": dict.fromkeys(keys, INTEGER), "required": keys} for keys in names]

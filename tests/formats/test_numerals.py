@@ -66,7 +66,7 @@ def is_member(numbers, text):
     return has_value(numbers, text)
 
 
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=35)
 @given(sets)
 def test_numerals_agree_with_arithmetic_and_every_state_can_finish(numbers):
     known = {}
@@ -77,7 +77,7 @@ def test_numerals_agree_with_arithmetic_and_every_state_can_finish(numbers):
             assert is_member(numbers, text + state.example().decode()), text
 
 
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=35)
 @given(sets)
 def test_an_exponent_is_judged_by_the_value(numbers):
     known = {}

@@ -83,7 +83,11 @@ class Expander:
         return bool(verdict)
 
     def _plausible(self, shape: Shape) -> bool:
+        if isinstance(shape, Strings | Arrays | Objects) and shape.least > self.limits.text_bytes:
+            return False  # No text is that long. This is the denial of `maxLength: 2147483647`.
         if isinstance(shape, Objects):
+            if shape.least > self.limits.demands:
+                raise self.limits.exceeded("demands", "properties in `minProperties`")
             return all(self.may_have_value(self.rules_for(shape, key)) for key in shape.required)
         if isinstance(shape, Arrays) and shape.least:
             return self.may_have_value(shape.rules_at(0))

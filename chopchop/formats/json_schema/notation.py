@@ -17,7 +17,8 @@ def plain(schema: Any) -> Any:
             return int(value) if value.is_finite() and value == int(value) else float(value)
         if hasattr(value, "items") and not isinstance(value, type):
             return dict(value)
-        raise TypeError(f"{value!r:.60} has no form in JSON")
+        hint = ". For a type, use chopchop.formats.constraint_for" * isinstance(value, type)
+        raise TypeError(f"{value!r:.60} has no form in JSON{hint}")
 
     try:
         return json.loads(json.dumps(schema, default=converted))

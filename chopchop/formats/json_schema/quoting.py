@@ -10,7 +10,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
-from operator import or_
+from operator import is_, or_
 
 from chopchop.formats.json_schema.characters import (
     Language,
@@ -86,6 +86,8 @@ class Quoted(_Open):
         return b'"' + self.choices[0].example()
 
     def horizon(self, length: int) -> Texts:
+        if not any(choice.counting for choice in self.choices):
+            return self
         return _Literal(b'"', _either(tuple(choice.horizon(length) for choice in self.choices)))
 
 
@@ -96,6 +98,10 @@ class Inside(_Open):
     language: Language
     least: int = 0
     most: int | None = None
+
+    @property
+    def counting(self) -> bool:
+        return self.least > 0 or self.most is not None
 
     @cached_property
     def spans(self) -> Spans[Texts]:
@@ -147,7 +153,7 @@ class Inside(_Open):
         if most is not None and most > length and (language.free or not least):
             slack = language.slack
             most = None if slack is not None and most > length + slack else most
-        return _inside(language, least, most)
+        return _inside(language, least, most) if self.counting else self
 
 
 def _inside(language: Language, least: int, most: int | None) -> Texts:
@@ -271,7 +277,8 @@ class _Either(_Open):
         return self.parts[0].example()
 
     def horizon(self, length: int) -> Texts:
-        return _either(tuple(part.horizon(length) for part in self.parts))
+        parts = tuple(part.horizon(length) for part in self.parts)
+        return self if all(map(is_, parts, self.parts)) else _either(parts)
 
 
 def _either(parts: tuple[Texts, ...]) -> Texts:
