@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from chopchop.constraint.cursor import Cursor, Thread
-from chopchop.constraint.masks import Allowed, Mask, Masker
+from chopchop.constraint.masks import Mask, Masker
+from chopchop.constraint.rows import Row
 from chopchop.constraint.search import Effort
 from chopchop.constraint.trie import ROOT
 from chopchop.constraint.vocabulary import Vocabulary
 from chopchop.constraint.walks import Spot
 from chopchop.constraint.witness import ending, ending_tokens
+from chopchop.space.texts import State
 from chopchop.syntax.rules import IGNORED
 
 _MARGIN = 96
@@ -49,7 +51,10 @@ class Outlook(NamedTuple):
 class _Kind(NamedTuple):
     """Tokens that end in one spot after one row. Their lexeme starts with `written`."""
 
-    allowed: Allowed
+    row: Row
+    initial: State
+    counting: State | None
+    """The automaton before the token, if the spot has one that is only alike nearby."""
     spot: Spot
     written: bytes
     tokens: list[tuple[int, int]]
@@ -78,14 +83,16 @@ class Vetting:
 
     def vet_all(self, masker: Masker) -> None:
         kinds: dict[object, _Kind] = {}
-        with masker.shared.lock:
-            for allowed in masker.allowed(self._cursor, ROOT):
-                written = allowed.thread.text if allowed.thread else b""
-                for node, origin, start in allowed.scan.sources:
-                    for spot, tokens in allowed.scanner.walk(node, origin).inside.items():
-                        key = (allowed.row, allowed.initial, allowed.thread, spot)
-                        kind = kinds.setdefault(key, _Kind(allowed, spot, written, []))
-                        kind.tokens.extend(zip(tokens, [start] * len(tokens), strict=True))
+        longest = self._vocabulary._index.trie.longest
+        for scan, row, initial, thread in masker.allowed(self._cursor, ROOT):
+            reached = (thread and thread.state(initial)) or initial
+            counting = None if reached.horizon(longest) is reached else reached
+            for walk, start in masker.walks(scan):
+                for spot, tokens in walk.inside.items():
+                    if (key := (row, initial, thread, spot)) not in kinds:
+                        written = thread.text if thread else b""
+                        kinds[key] = _Kind(row, initial, counting, spot, written, [])
+                    kinds[key].tokens.extend(zip(tokens, [start] * len(tokens), strict=True))
         for kind in sorted(kinds.values(), key=lambda kind: min(kind.tokens)):
             self._vet(kind)
 
@@ -110,10 +117,10 @@ class Vetting:
                 yield from _adapted(cursor, text, sample, self._lexeme(kind, token, start))
 
     def _vet(self, kind: _Kind) -> None:
-        row, terminal = kind.allowed.row, kind.spot.terminal
+        row, terminal = kind.row, kind.spot.terminal
         tokens = sorted(kind.tokens)
-        unread = terminal is IGNORED or not row.reads(terminal)
-        if unread and kind.allowed.exact and self._cursor.whole.free:
+        unread = terminal is IGNORED or not row.expected(terminal).reads
+        if unread and not kind.counting and self._cursor.whole.free:
             if (text := self._ending_of(kind, *tokens[0])) is not None:
                 self._admit([token for token, _ in tokens], text)
             return
@@ -146,22 +153,20 @@ class Vetting:
 
     def _ending_of(self, kind: _Kind, token: int, start: int) -> bytes | None:
         """Finishes the token's lexeme in the shortest way, so that its prefixes share the rest."""
-        allowed, (place, terminal, state) = kind.allowed, kind.spot
+        row, (place, terminal, near) = kind.row, kind.spot
         engine, lexeme = self._cursor.engine, self._lexeme(kind, token, start)
         whole = self._cursor.whole.run(self._vocabulary.tokens[token] or b"")
-        if not allowed.exact:
-            reached = allowed.thread.state(allowed.initial) if allowed.thread else allowed.initial
-            state = reached and reached.run(lexeme[len(kind.written) :])  # type: ignore[assignment]
+        state = kind.counting.run(lexeme[len(kind.written) :]) if kind.counting else near
         if not whole or not state or (rest := engine.speller.rest(place, terminal, state)) is None:
             return None
         text = terminal is IGNORED or lexeme + rest
-        key = (allowed.row, allowed.initial, terminal, text, place.run(rest), whole.run(rest))
+        key = (row, kind.initial, terminal, text, place.run(rest), whole.run(rest))
         if key not in self._found:
-            thread = Thread(allowed.row, place, lexeme)
-            if terminal is not IGNORED and not allowed.row.reads(terminal) and allowed.exact:
+            thread = Thread(row, place, lexeme)
+            if terminal is not IGNORED and not row.expected(terminal).reads:
                 # Other automata may tell apart the tokens that this one does not.
-                thread.progress = dict.fromkeys(allowed.row.states(terminal))
-                thread.progress[allowed.initial] = engine.free if state.free else state
+                thread.progress = dict.fromkeys(row.expected(terminal).states)
+                thread.progress[kind.initial] = state
             after = Cursor(engine, (thread,), whole).read(rest)
             self._found[key] = after and self._ending(after, terminal)
         tail = self._found[key]

@@ -30,6 +30,8 @@ class Thread:
 
     @property
     def text(self) -> bytes:
+        if not self._chunks:
+            return self._tail
         pieces, chunks = [self._tail], self._chunks
         while chunks:
             chunks, piece = chunks
@@ -59,10 +61,11 @@ class Thread:
         for known, row in self._ended:
             if known is terminal:
                 return row
-        states = self.row.states(terminal)
+        if not self.row.explore(terminal.first):
+            return None
+        states, reads, _ = self.row.expected(terminal)
         accepted = [s for s in states if (state := self.state(s)) and state.accepting]
-        unread = self._chunks and not self.row.reads(terminal)
-        row = self.row.shift(terminal, accepted, b"" if unread else self.text) if accepted else None
+        row = self.row.shift(terminal, accepted, self.text if reads else b"") if accepted else None
         self._ended += ((terminal, row),)
         return row
 
@@ -71,7 +74,7 @@ class Thread:
         if place.candidates & IGNORED.first and engine.ignorable(place) and row.viable:
             return True
         for terminal in engine.terminals(row.explore(place.candidates)):
-            for initial in row.states(terminal):
+            for initial in row.expected(terminal).states:
                 if (state := self.state(initial)) and engine.speller.fits(place, terminal, state):
                     return True
         return False

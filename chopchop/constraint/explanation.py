@@ -70,7 +70,7 @@ def _expected(thread: Thread, engine: Engine) -> Iterator[str]:
     """What the lexeme could become, and then what could follow it."""
     row, place = thread.row, thread.place
     for terminal in engine.terminals(row.explore(place.candidates)):
-        for state in filter(None, map(thread.state, row.states(terminal))):
+        for state in filter(None, map(thread.state, row.expected(terminal).states)):
             rests = engine.speller.all_rests(place, terminal, state)
             if rests is None and not (place.ends_as(terminal) and state.accepting):
                 yield _name(terminal)
@@ -83,7 +83,7 @@ def _expected(thread: Thread, engine: Engine) -> Iterator[str]:
 def _next_words(engine: Engine, row: Row) -> Iterator[str]:
     words, names = [], []
     for terminal in engine.terminals(row.explore(-1)):
-        for state in row.states(terminal):
+        for state in row.expected(terminal).states:
             if not engine.speller.exists(terminal, state):
                 continue
             if isinstance(state.texts, Words):

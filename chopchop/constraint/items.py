@@ -21,11 +21,23 @@ if TYPE_CHECKING:
     from chopchop.constraint.predictions import Prediction
 
 
-class Narrowed(NamedTuple):
-    """What a demand leaves of a terminal."""
+class Expected(NamedTuple):
+    """What goals leave of a terminal."""
 
     states: tuple[State, ...]
+    reads: bool
+    """Whether a pruner may see the lexeme's text, and not only narrow it."""
     waiting: bool
+    """Whether a pruner of the leaf itself waits for it."""
+
+    def joined(self, other: Expected | None) -> Expected:
+        if other is None or other == self:
+            return self
+        states = tuple(dict.fromkeys(other.states + self.states))
+        return Expected(states, self.reads or other.reads, self.waiting or other.waiting)
+
+
+UNEXPECTED = Expected((), reads=False, waiting=False)
 
 
 class Goal:
@@ -36,7 +48,7 @@ class Goal:
     def __init__(self, demand: Demand, keep: bool) -> None:
         self.demand, self.keep = demand, keep
         self.starts: dict[Rule, tuple[Item, ...]] = {}
-        self.leaves: dict[Terminal, Narrowed] = {}
+        self.leaves: dict[Terminal, Expected] = {}
         self.empties: dict[Nonterminal, Trees] = {}
         self.predictions: dict[Nonterminal, Prediction] = {}
 
@@ -172,12 +184,14 @@ class Items:
         hole = self.plain if slot is None else self.goal(wants[slot], goal.keep or waiting != 0)
         return Item(rule, dot, goal, wants, waiting, trees, hole)
 
-    def narrowed(self, terminal: Terminal, goal: Goal) -> Narrowed:
+    def narrowed(self, terminal: Terminal, goal: Goal) -> Expected:
         found = goal.leaves.get(terminal)
         if found is None:
             alternatives, waiting, _ = self.store.outcome(goal.demand, terminal.name)
             states = dict.fromkeys([self.store.texts(wants[0]) for wants in alternatives])
-            found = goal.leaves[terminal] = Narrowed(tuple(states), waiting != 0)
+            found = goal.leaves[terminal] = Expected(
+                tuple(states), goal.keep or waiting != 0, waiting != 0
+            )
         return found
 
     def empty_tree(self, rule: Rule, goal: Goal) -> Tree | Literal[False] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from chopchop.constraint.items import Goal, Item, Items
+from chopchop.constraint.items import UNEXPECTED, Expected, Goal, Item, Items
 from chopchop.space.demands import too_many
 from chopchop.space.nodes import Tree
 from chopchop.space.visit import Trees
@@ -14,7 +14,9 @@ from chopchop.syntax.rules import Nonterminal, Terminal
 class Prediction:
     """The items that can begin where `symbol` begins."""
 
-    __slots__ = ("_above", "_waiting", "expecting", "explored", "goal", "symbol", "terminals")
+    __slots__ = (
+        "_above", "_expected", "_waiting", "expecting", "explored", "goal", "symbol", "terminals",
+    )  # fmt: skip
 
     def __init__(self, symbol: Nonterminal, goal: Goal) -> None:
         self.symbol, self.goal = symbol, goal
@@ -22,6 +24,7 @@ class Prediction:
         self.terminals = 0
         """The explored terminals that some item expects."""
         self.expecting: dict[Terminal, dict[Item, None]] = {}
+        self._expected: dict[Terminal, Expected] = {}
         self._waiting: dict[Goal, dict[Item, None]] = {}
         self._above: dict[tuple[Goal, Nonterminal], tuple[tuple[Item, ...], bool]] = {}
 
@@ -68,6 +71,14 @@ class Prediction:
             if len(opened) > items.limits.demands:
                 raise too_many([goal.demand for goal in opened], items.limits)
         self.explored |= terminals
+
+    def expected(self, items: Items, terminal: Terminal) -> Expected:
+        found = self._expected.get(terminal)
+        if found is None:
+            for item in self.expecting[terminal]:
+                found = items.narrowed(terminal, item.hole).joined(found)
+            found = self._expected[terminal] = found or UNEXPECTED
+        return found
 
     def above(self, goal: Goal, head: Nonterminal) -> tuple[tuple[Item, ...], bool]:
         """The items here that a finished `head` fills, and whether it is what was predicted."""

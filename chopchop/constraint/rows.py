@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 
-from chopchop.constraint.items import Goal, Item, Items
+from chopchop.constraint.items import UNEXPECTED, Expected, Goal, Item, Items
 from chopchop.constraint.predictions import Prediction, empty_trees
 from chopchop.space.nodes import Tree
 from chopchop.space.texts import State
@@ -18,7 +18,10 @@ class Frame:
 
     def __init__(self, prediction: Prediction, parents: tuple[Parent, ...]) -> None:
         self.prediction, self.parents = prediction, parents
-        self.depth: int = 1 + max([frame.depth for _, frame in parents], default=0)
+        self.depth = 1
+        for _, frame in parents:
+            if frame.depth >= self.depth:
+                self.depth = frame.depth + 1
 
 
 Parent = tuple[Item, Frame]
@@ -47,7 +50,7 @@ class Row:
         self.terminals = 0
         """The explored terminals that some item expects."""
         self._explored = 0
-        self._direct: tuple[Parent, ...] = ()
+        self._direct: dict[Terminal, tuple[Parent, ...]] = {}
         self._frames: tuple[tuple[Frame, int], ...] = ()
         self._viable: bool | None = None
 
@@ -59,24 +62,28 @@ class Row:
         """Those of `terminals` that some item expects."""
         new = terminals & self.ahead & ~self._explored
         if new:
-            direct = []
+            direct: dict[Terminal, tuple[Parent, ...]] = {}
             callers: dict[tuple[Nonterminal, Goal], dict[Parent, None]] = {}
             found = 0
             for parent in self._open(new):
                 item = parent[0]
-                if isinstance(item.symbol, Terminal):
-                    direct.append(parent)
-                    found |= item.symbol.first
+                symbol = item.symbol
+                if isinstance(symbol, Terminal):
+                    direct[symbol] = (*direct.get(symbol, ()), parent)
+                    found |= symbol.first
+                elif item.last and not item.hole.keep:
+                    callers.setdefault((symbol, item.hole), {}).update(_returns(parent))
                 else:
-                    callers.setdefault((item.symbol, item.hole), {}).update(_returns(parent))
+                    callers.setdefault((symbol, item.hole), {})[parent] = None
             frames = []
-            for (symbol, goal), parents in callers.items():
-                prediction = Prediction.of(symbol, goal)
-                prediction.explore(self.items, new)
+            for (called, goal), parents in callers.items():
+                prediction = goal.predictions.get(called) or Prediction.of(called, goal)
+                if new & called.first & ~prediction.explored:
+                    prediction.explore(self.items, new)
                 if begins := prediction.terminals & new:
                     frames.append((Frame(prediction, tuple(parents)), begins))
                     found |= begins
-            self._direct += tuple(direct)
+            self._direct.update(direct)
             self._frames += tuple(frames)
             self.terminals |= found
             self._explored |= new
@@ -128,42 +135,39 @@ class Row:
     def expecting(self, terminal: Terminal) -> list[Parent]:
         if not self.explore(terminal.first):
             return []
-        found = [parent for parent in self._direct if parent[0].symbol is terminal]
+        found = [*self._direct.get(terminal, ())]
         for frame, begins in self._frames:
             if begins & terminal.first:
                 found += [(item, frame) for item in frame.prediction.expecting[terminal]]
         return found
 
-    def states(self, terminal: Terminal) -> tuple[State, ...]:
-        """The automata that the items which expect `terminal` have narrowed it to."""
-        states: tuple[State, ...] = ()
-        for item, _ in self.expecting(terminal):
-            for state in self.items.narrowed(terminal, item.hole).states:
-                if state not in states:
-                    states += (state,)
-        return states
-
-    def reads(self, terminal: Terminal) -> bool:
-        """Whether a pruner may see the text of the lexeme, and not only narrow it."""
-        return any(
-            item.hole.keep or self.items.narrowed(terminal, item.hole).waiting
-            for item, _ in self.expecting(terminal)
-        )
+    def expected(self, terminal: Terminal) -> Expected:
+        """What the items that expect an explored terminal ask of it."""
+        found = None
+        for item, _ in self._direct.get(terminal, ()):
+            found = self.items.narrowed(terminal, item.hole).joined(found)
+        for frame, begins in self._frames:
+            if begins & terminal.first:
+                found = frame.prediction.expected(self.items, terminal).joined(found)
+        return found or UNEXPECTED
 
     def shift(self, terminal: Terminal, accepted: Container[State], text: bytes) -> Row | None:
         """The row after a lexeme that the automata in `accepted` accept."""
-        items = self.items
+        store = self.items.store
         seeds = []
+        leaf = hole = None
+        fits = False
         for item, frame in self.expecting(terminal):
-            hole = item.hole
-            states, waiting = items.narrowed(terminal, hole)
-            for state in states:
-                if state in accepted:
-                    leaf = items.store.leaf(terminal.name, text) if waiting or hole.keep else None
-                    if not (leaf and waiting) or items.store.survives(leaf, hole.demand):
-                        seeds.append((item, frame, leaf if hole.keep else None))
-                    break
-        return Row(items, tuple(seeds)) if seeds else None
+            if item.hole is not hole:
+                hole = item.hole
+                states, reads, waiting = self.items.narrowed(terminal, hole)
+                fits = any(map(accepted.__contains__, states))
+                if fits and reads:
+                    leaf = leaf or store.leaf(terminal.name, text)
+                    fits = not waiting or store.survives(leaf, hole.demand)
+            if fits:
+                seeds.append((item, frame, leaf if item.hole.keep else None))
+        return Row(self.items, tuple(seeds)) if seeds else None
 
     @property
     def can_end(self) -> bool:
@@ -178,9 +182,9 @@ class Row:
 
 
 def _returns(parent: Parent) -> dict[Parent, None]:
-    """Who waits for this item's hole. One that only passes the news on is skipped (Leo)."""
+    """Who waits for this item's last hole. One that only passes the news on is skipped (Leo)."""
     item, frame = parent
-    if item.last and not item.waiting and not item.goal.keep:
+    if not item.waiting and not item.goal.keep:
         inside, predicted = frame.prediction.above(item.goal, item.rule.head)
         if predicted and not inside:
             return dict.fromkeys(frame.parents)

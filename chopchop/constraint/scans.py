@@ -26,7 +26,7 @@ _MANY = 256
 class Scan:
     """What one lexeme does with the tokens under some nodes."""
 
-    __slots__ = ("after", "bits", "exits", "few", "sources")
+    __slots__ = ("after", "bits", "each_after", "exits", "few", "sources")
 
     def __init__(self) -> None:
         self.bits = 0
@@ -37,18 +37,21 @@ class Scan:
         self.sources: tuple[Source, ...] = ()
         self.after: Fan | None = None
         """All the exits as one fan, once that has been asked for."""
+        self.each_after: tuple[tuple[bytes, Fan], ...] | None = None
 
 
 class Fan:
     """Points of the trie where a lexeme may begin, with the ignored text before it folded in."""
 
-    __slots__ = ("idle", "starts", "terminals")
+    __slots__ = ("idle", "starts", "terminals", "whole")
 
     def __init__(self, starts: list[tuple[int, Place]], idle: Scan) -> None:
         self.starts = starts
         """The node and the place after each first byte."""
         self.idle = idle
         """The tokens that end in ignored text."""
+        self.whole: dict[Terminal, Scan] = {}
+        """The scans of terminals that no pruner has narrowed."""
         self.terminals = 0
         for _, place in starts:
             self.terminals |= place.candidates & ~IGNORED.first
@@ -143,6 +146,11 @@ class Scanner:
         if scan.after is None:
             scan.after = self.fan(_all_exits(scan))
         return scan.after
+
+    def each_after(self, scan: Scan) -> tuple[tuple[bytes, Fan], ...]:
+        if scan.each_after is None:
+            scan.each_after = tuple([(text, self.fan(at)) for text, at in scan.exits.items()])
+        return scan.each_after
 
     def _joined(self, scans: Iterable[Scan]) -> Scan:
         joined = Scan()

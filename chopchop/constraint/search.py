@@ -162,7 +162,7 @@ class Search:
             return
         store, hole = self._items.store, item.hole
         longer = plan.then(_Plan(word, len(word.text), rank.bit_length()))
-        if not (hole.keep or self._items.narrowed(word.terminal, hole).waiting):
+        if not self._items.narrowed(word.terminal, hole).reads:
             return self._offer(item, owner, longer, None)
         leaf = store.leaf(word.terminal.name, (thread.text if thread else b"") + word.text)
         if store.survives(leaf, hole.demand):

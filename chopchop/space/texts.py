@@ -22,6 +22,11 @@ class Texts(ABC):
 
     __slots__ = ()
 
+    @staticmethod
+    def anything() -> Texts:
+        """Every text. Return it from `step` once nothing is left to check: it costs nothing."""
+        return ANYTHING
+
     @property
     @abstractmethod
     def accepting(self) -> bool:

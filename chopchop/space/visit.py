@@ -9,7 +9,7 @@ from __future__ import annotations
 from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from chopchop.errors import ChopChopError, PrunerError
+from chopchop.errors import GrammarError, PrunerError
 from chopchop.space.demands import NOTHING, Call, Demand, Narrowing, Restriction
 from chopchop.space.nodes import (
     EMPTY,
@@ -138,9 +138,12 @@ class Visit:
                 "recursed without end. Bound its arguments, and mark a function that walks a "
                 "finished tree with @fold"
             ) from None
+        except (PrunerError, GrammarError) as error:
+            if "`, on " in str(error):
+                raise
+            raise PrunerError(f"in {self} {error}") from error
         except Exception as error:
-            if not isinstance(error, ChopChopError) or str(self) not in str(error):
-                error.add_note(f"in {self}")
+            error.add_note(f"in {self}".rstrip(","))
             raise
         return Outcome(
             tuple(found if len(found) < 2 else dict.fromkeys(found)), self.waiting, self.reasons

@@ -10,7 +10,7 @@ from typing import Any
 
 import networkx as nx
 
-from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
+from chopchop.syntax.rules import IGNORED, Nonterminal, Rule, Symbol, Terminal
 
 
 def analyse(root: Nonterminal, readable: Iterable[Terminal]) -> list[Nonterminal]:
@@ -127,6 +127,9 @@ def _find_lookahead(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:
     follows = _gathered(own, edges)
     for rule in rules:
         rule.ahead = _lookahead(rule, follows[rule.head])
+        for symbol, after in zip(rule.symbols, rule.ahead[1:], strict=True):
+            if isinstance(symbol, Terminal) and symbol is not IGNORED:
+                symbol.follow |= after
 
 
 def _flatten_units(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:

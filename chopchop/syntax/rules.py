@@ -10,7 +10,7 @@ from chopchop.space.nodes import Join
 class Terminal:
     """A set of terminals is an integer with each one's bit, `first`."""
 
-    __slots__ = ("cost", "first", "index", "literal", "name")
+    __slots__ = ("cost", "first", "follow", "index", "literal", "name")
     nullable: ClassVar[bool] = False
     solid: ClassVar[bool] = True
 
@@ -18,6 +18,8 @@ class Terminal:
         self.name, self.index, self.literal = name, index, literal
         self.first = 1 << index
         self.cost = 0
+        self.follow = 0
+        """The terminals that can come after it."""
 
     def __repr__(self) -> str:
         return self.name
