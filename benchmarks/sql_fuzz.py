@@ -57,18 +57,24 @@ class Subject:
         return Vocabulary([*tokens, None], [len(tokens)])
 
     def walk(
-        self, vocabulary: Vocabulary, liked: Any, budget: int, random: Random
+        self, vocabulary: Vocabulary, liked: Any, steps: int, budget: int, random: Random
     ) -> tuple[str, bool]:
-        """A text from random allowed tokens, mostly `liked` ones, and whether it was finished."""
+        """`steps` random tokens from the masks, mostly `liked` ones, and then the witness.
+
+        Returns the text, and whether it was finished inside the budget. A tight walk, whose
+        `steps` are its whole budget, gets no witness: the masks alone have to end it.
+        """
         matcher = self.constraint.matcher(vocabulary, max_tokens=budget)
-        for _ in range(budget):
+        for _ in range(steps):
             mask = matcher.mask().copy()
             mask[list(vocabulary.end_tokens)] = False
-            if not mask.any() or (matcher.is_complete and random.random() < 0.03):
+            if not mask.any():
                 break
             if random.random() < 0.95 and (mask & liked).any():
                 mask &= liked
             matcher.advance(int(random.choice(np.flatnonzero(mask))))
+        for token in (matcher.witness() or ()) if steps < budget else ():
+            matcher.advance(token)
         return matcher.text.decode(errors="replace"), matcher.is_complete
 
 
@@ -114,6 +120,7 @@ def _subjects(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--walks", type=int, default=1000)
+    parser.add_argument("--tight", action="store_true", help="walks use up a budget of 4 to 30")
     parser.add_argument("--queries", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--tokenizer", default="HuggingFaceTB/SmolLM2-360M-Instruct")
@@ -151,16 +158,21 @@ def main() -> int:
         if index % 10 == 0:
             subject, _ = next(subjects)
             kind, vocabulary = (
-                ("words", subject.words(random)) if index % 40 < 20 else ("a model's tokens", real)
+                ("words", subject.words(random)) if index % 100 < 80 else ("a model's tokens", real)
             )
             liked = liked_tokens(vocabulary, subject.schema)
         uniform = vocabulary is real and index % 5 == 0
-        text, finished = subject.walk(vocabulary, liked | uniform, random.randint(8, 100), random)
+        steps = random.randint(4, 30)
+        budget = steps if args.tight else 512
+        text, finished = subject.walk(vocabulary, liked | uniform, steps, budget, random)
         counts[f"walks on {kind}"] += 1
         if not finished or subject.error(text):
             fault(
                 "a walk's query is refused" if finished else "a walk is unfinished", subject, text
             )
+
+        if index % 100 == 99:
+            print(f"{index + 1} walks", flush=True)
 
     for name, count in sorted(counts.items()):
         print(f"{count:8,}  {name}")

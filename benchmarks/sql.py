@@ -1,0 +1,53 @@
+"""The SQL constraint's speed on queries that it has not seen, and on a schema of 10,000 columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from random import Random
+from statistics import mean
+from time import perf_counter
+
+from benchmarks.replay import Bench, check_step, mask_step
+from benchmarks.sql_fuzz import spider
+from benchmarks.sql_samples import Queries, random_schema, wide_schema
+from chopchop import Matcher
+from chopchop.pruners.sql import valid_query
+
+_WARM_UP = 3
+"""Queries of each schema that are not timed. Every later one is new, and is timed once."""
+_TIMED = 12
+
+Work = list[tuple[str, list[str]]]
+
+
+def _generated() -> Iterator[tuple[str, list[str]]]:
+    for seed in range(10):
+        random = Random(seed)
+        ddl, schema = random_schema(random)
+        queries = (Queries(random, schema).query(depth=1) for _ in range(150))
+        yield ddl, list(filter(valid_query(ddl).accepts, queries))
+
+
+def _mean(bench: Bench, work: Work, step: Callable[[Matcher, int], bool]) -> float:
+    """Seconds for a token. Each schema gets a new constraint."""
+    seconds = []
+    for ddl, queries in work:
+        constraint, distinct = valid_query(ddl), list(dict.fromkeys(queries))
+        bench.seconds(constraint, distinct[:_WARM_UP], step)
+        seconds += bench.seconds(constraint, distinct[_WARM_UP : _WARM_UP + _TIMED], step)
+    return mean(seconds)
+
+
+def run(bench: Bench) -> None:
+    work = list(spider(bench.data).values() if bench.data else _generated())
+    source, wide = "Spider" if bench.data else "generated", wide_schema(tables=500, columns=20)
+    check = _mean(bench, work, check_step)
+    bench.report(f"SQL check, {source} queries", check, target=1)
+    bench.report(f"SQL mask, {source} queries", _mean(bench, work, mask_step), target=10)
+
+    start = perf_counter()
+    valid_query(wide).matcher(bench.tokenizer, prefix="SELECT ").mask()
+    ready = perf_counter() - start
+    slower = _mean(bench, [(ddl + wide, queries) for ddl, queries in work], check_step) / check
+    print(f"500 tables and 10,000 columns, to the first mask: {ready:.2f} s (target: under 2)")
+    print(f"a check with those tables added: {slower:.2f}x as slow (target: at most 2)")
