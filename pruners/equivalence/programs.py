@@ -85,7 +85,8 @@ def expression(node: Join, goal: Goal) -> Any:
     used = _used(finished, goal.unused)
     second = planner.second(want, operator, class_of(finished, planner, goal.bound), _classes(used))
     if not second.choices:
-        return refuse(lambda: _why(written((operator, (finished, "...")), _opened), goal))
+        wrong = done(node) or (operator, (finished, "..."))
+        return refuse(lambda: _why(written(wrong, _opened), goal))
     return constructor(left, meeting(right, goal.narrowed(second, used)))
 
 
@@ -146,10 +147,10 @@ def _rebound(name: str) -> str:
 
 
 def _why(text: str, goal: Goal) -> str:
-    reason = f"`{text}` cannot be right here in a program equal to the reference"
+    reason = f"`{text}` cannot be right here"
     if goal.unused:
         names = ", ".join(f"`{name}`" for name, _ in sorted(goal.unused))
-        reason += f" that uses all its bindings ({names} not used yet)"
+        reason += f", with {names} not used yet"
     return f"{reason}. One expression that could be is `{written(goal, _opened)}`"
 
 

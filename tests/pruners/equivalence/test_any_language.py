@@ -104,7 +104,7 @@ def test_the_language_may_have_an_arrow_of_its_own():
         ?atom: /[a-z]/ | "!" atom -> negated | "(" start ")"
         %ignore " "
     """)
-    assert equivalent_in(grammar, "p => q", "a => b <=> !b => !a").accepts("!q => !p")
+    assert equivalent_in(grammar, "p => q", ["a => b <=> !b => !a", "!!a => a"]).accepts("!q => !p")
     with pytest.raises(ChopChopError, match="column 8: more than one arrow"):
         equivalent_in(grammar, "p", "a => b => a")
 
