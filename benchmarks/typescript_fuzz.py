@@ -39,10 +39,10 @@ _SCENES = (
     "function f(n: number, s: string, b: boolean, a: string[]): void { let u = false; while (n) {",
     "function f(u: string | undefined, n: number | string, a: (number | null)[], b: any) {",
     "function f(t: [number, string], o: Record<string, number[]>, s: 'a' | 'b'): string {",
-    "function f(n: number, s: string): any { let u; const a = []; let b: number; for (const t of s) {",
+    "function f(n: number, s: string): any { let u, a = [], b: number; for (const t of s) {",
     "function f(u: User | null, o: Shape, b: unknown, g: (n: number) => string): boolean {",
     "function f(a: number[], o: Map<string, number>, t: Set<number>): number[] { return a",
-    "const g = (a: boolean[], n: number, s: string[]) => { let u: number | null = null; const t = n;",
+    "const g = (a: boolean[], n: number, s: string[]) => { let u: number | null = null, t = n;",
 )
 
 # Pieces of programs, by how often they are drawn. Every byte of ASCII is a rare piece too.
@@ -53,8 +53,9 @@ _PIECES = {
     "return |const x = |let y = |y|} else {|a[n]|a[0]|.length|typeof |'string'",
     3: " == | != | < | > | - | * | ?? | += |++|--|?.| as |any|number|string|boolean|: |...|{|"
     "while (|for (const x of |for (let y = 0;|for (const x in |do {|} while (|switch (|case |"
-    "default:|break;|continue;|throw |function h(|(x: number) => |() => |(x, y) => |const [x, y] = |"
-    "let x;|let y: |[] = |.push(|.map(|.filter(|.reduce(|.find(|.every(|.pop()|.sort(|.concat(|"
+    "default:|break;|continue;|throw |function h(|(x: number) => |() => |(x, y) => |"
+    "const [x, y] = |let x;|let y: |[] = |.push(|.map(|.filter(|.reduce(|.find(|.every(|"
+    ".pop()|.sort(|.concat(|"
     ".get(|.has(|.split('')|.includes(|.toString()|.kind|.name|.boss|.role|.r|'circle'|'number'|"
     "'object'|Array.isArray(|Array.from(|new Set(|new Map(|new Array(|Object.values(|Math.max(|"
     "console.log(|find(|pick(|save(|Number|`|${|''|/a/|-1|{ x: |{}| in |void|h(|NaN| |\t",
@@ -79,8 +80,8 @@ class Walk(NamedTuple):
     text: str
     finished: bool
     """Inside the budget."""
-    dead_end: bool = False
-    """It had to back up from a text for which no witness was found."""
+    dead_end: str | None = None
+    """A text that it backed up from, because no witness was found."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,8 @@ class Walker:
                 break
             matcher.advance(token)
             taken += 1
-        dead_end = (witness := matcher.witness()) is None
+        witness = matcher.witness()
+        dead_end = matcher.text.decode(errors="replace") if witness is None else None
         while taken and (witness is None or taken + len(witness) > budget):
             matcher.rollback(back := min(taken, 4))
             taken, witness = taken - back, matcher.witness()
@@ -282,7 +284,9 @@ def main() -> int:
         seeds = range(options.seed, options.seed + options.walks)
         walk = walker.through_masks if options.masks else walker.then_finished
         for text, finished, dead_end in walks(constraint, walk, programs, seeds):
-            counts["walks that backed up from a dead end"] += dead_end
+            if dead_end is not None:
+                counts["walks that backed up from a dead end"] += 1
+                print("no witness", repr(dead_end), flush=True)
             errors = tsc.diagnostics(text, DECLARATIONS) if finished else []
             verdict = "UNFINISHED" if not finished else "ILL-TYPED" if errors else "well-typed"
             counts[f"walks {verdict}"] += 1

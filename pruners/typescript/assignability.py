@@ -93,7 +93,7 @@ def element_of(type_: Type) -> Type | None:
         case Named(interface, arguments):
             return next(filter(None, map(element_of, interface.bases(arguments))), None)
         case Union(alternatives):
-            found = [element for each in alternatives if (element := element_of(each))]
+            found = list(filter(None, map(element_of, alternatives)))
             return either(*found) if len(found) == len(alternatives) else None
         case Between(least, most):
             one, other = element_of(least), element_of(most)

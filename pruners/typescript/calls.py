@@ -159,7 +159,8 @@ def next_argument(
     overloads: Overloads, trees: Sequence[Tree], position: int, scope: Scope, context: Type | None
 ) -> Type:
     """What the argument after `trees` may be. A parameter that a later one decides is `any`."""
-    values, function = [], []
+    values: list[Type] = []
+    function: list[Type] = []
     for signature in overloads:
         if (parameter := signature.at(position)) is None:
             continue
@@ -202,7 +203,8 @@ class _Attempt:
 
     def take_values(self, trees: Sequence[Tree], relation: Relation) -> None:
         variables = self.signature.variables
-        self.hints, self.found = ({variable: [] for variable in variables} for _ in range(2))
+        self.hints = {variable: [] for variable in variables}
+        self.found = {variable: [] for variable in variables}
         if self.context and variables:
             _infer(self.context, self.signature.returns, self.hints)
         for position, tree in enumerate(trees):
@@ -210,7 +212,7 @@ class _Attempt:
             if isinstance(tree, ast.Lambda):
                 self.given.append(Typed(NEVER, self.scope))
                 if variables and (expected := signatures.expected(parameter)):
-                    annotations = signatures.annotations(tree, self.scope)
+                    annotations = signatures.written_types(tree, self.scope)
                     for annotated, wanted in zip(annotations, expected.parameters, strict=False):
                         _infer(annotated or NEVER, wanted, self.found)
                 continue
@@ -232,7 +234,7 @@ class _Attempt:
         for position, tree in enumerate(trees):
             if isinstance(tree, ast.Lambda):
                 parameter = self.signature.at(position) or NEVER
-                annotations = signatures.annotations(tree, self.scope)
+                annotations = signatures.written_types(tree, self.scope)
                 context = self.context_of(parameter, len(annotations) * (None in annotations))
                 # `tsc` types the parameters once, by the first overload that gets this far.
                 if None in annotations and (expected := signatures.expected(context)):

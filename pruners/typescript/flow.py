@@ -87,8 +87,14 @@ class Flow(NamedTuple):
     def back_in(self, outer: Scope) -> Flow:
         if self.scope.names is outer.names:
             return self
-        jumps = (scope and scope.back_in(outer) for scope in (self.breaks, self.continues))
-        return Flow(self.scope.back_in(outer), *jumps, *self[3:])  # type: ignore[arg-type]
+        return self.jumping_to(outer)._replace(scope=self.scope.back_in(outer))
+
+    def jumping_to(self, outer: Scope) -> Flow:
+        """With jumps that have left the blocks entered since `outer`."""
+        if self.breaks is None and self.continues is None:
+            return self
+        breaks, continues = (s and s.back_in(outer) for s in (self.breaks, self.continues))
+        return self._replace(breaks=breaks, continues=continues)
 
 
 @judgement
@@ -97,12 +103,7 @@ def through(tree: Tree, scope: Scope, site: Site) -> Flow:
     match tree:
         case ast.Then(before, last):
             first = through(before, scope, site)
-            second = through(last, first.scope, site)
-            # A jump knows only the names of its block that were declared before it.
-            second = second._replace(
-                breaks=second.breaks and second.breaks.back_in(scope),
-                continues=second.continues and second.continues.back_in(scope),
-            )
+            second = through(last, first.scope, site).jumping_to(scope)
             return first.beside(second, second.scope)
         case ast.Evaluate(expression):
             return Flow(checker.checked(expression, scope, DISCARDED).scope)

@@ -289,8 +289,7 @@ class Library:
         elif isinstance(type_, Function):
             shapes.append(self._interfaces["Function"].own)
         elif type_ in (NUMBER, STRING, TRUE):
-            name = {NUMBER: "Number", STRING: "String"}.get(type_, "Boolean")
-            shapes.append(self._interfaces[name].own)
+            shapes.append(self._interfaces[str(base(type_)).capitalize()].own)
         elif not isinstance(type_, Object | Named | Iterates):
             return {}
         if isinstance(type_, Tuple):

@@ -58,7 +58,7 @@ def stored(type_: Type, context: Type | None) -> Type:
 
 
 def element_context(context: Type | None, position: int) -> Type | None:
-    found = []
+    found: list[Type] = []
     for member in members(context) if context else ():
         if isinstance(member, Tuple):
             found += member.elements[position : position + 1]

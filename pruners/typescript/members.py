@@ -41,6 +41,7 @@ from .values import IllTyped
 from .wants import KEY, POSITION, Form, Reference, Typed, Want
 
 _MAX_PATH = 24
+_TAKEN_BY: Mapping[Type, Type] = {AUTO: ANY, AUTO_ARRAY: Array(ANY)}
 
 _UNTYPED_ARRAY = {
     "length": Member(NUMBER, readonly=True),
@@ -80,7 +81,7 @@ def assignee(name: str, scope: Scope) -> Typed:
     binding = scope.names.get(name)
     if binding is None or not binding.uses:
         raise IllTyped(lambda: why_unusable(name, scope))
-    writes = {AUTO: ANY, AUTO_ARRAY: Array(ANY)}.get(binding.type, binding.type)
+    writes = _TAKEN_BY.get(binding.type, binding.type)
     reference = Reference((name, binding.depth), binding.type)
     return Typed(writes, scope, 0, reference, writes if binding.mutable else None)
 

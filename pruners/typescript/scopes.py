@@ -232,7 +232,7 @@ class Scope(Value):
 
         def local(path: Path) -> bool:
             roots = (path, *(step for step in path if isinstance(step, tuple)))
-            return any(root[1] > outer.depth for root in roots)  # type: ignore[operator]
+            return any(root[1] > outer.depth for root in roots)
 
         gone = dict.fromkeys(filter(local, self.facts.differences(outer.facts)))
         return outer._with(self.facts.changed(gone), self.reachable, self.owed)

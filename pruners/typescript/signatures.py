@@ -41,7 +41,7 @@ def expected(context: Type | None) -> Signature | None:
     return found[0].overloads[0] if len(found) == 1 and len(found[0].overloads) == 1 else None
 
 
-def annotations(lambda_: Tree, scope: Scope) -> list[Type | None]:
+def written_types(lambda_: Tree, scope: Scope) -> list[Type | None]:
     """The type that each parameter is given in writing."""
     head = lambda_.children[0]
     if isinstance(head, ast.Lone):

@@ -10,6 +10,8 @@ from chopchop import Space, fold, pruner, refuse
 
 Tree = Any
 """A finished tree of the grammar, or in a pruner an opaque child."""
+Pruned = Any
+"""A space. A grammar's constructors are made at run time, so no type checker knows them."""
 
 P = ParamSpec("P")
 T = TypeVar("T")

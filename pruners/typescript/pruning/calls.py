@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from chopchop import Cons, Space, done, union
+from chopchop import Cons, done, union
 
 from .. import calls, checker
 from ..scopes import Scope
 from ..syntax import ast
 from ..types import Iterates, Type, Variable, contains, either
-from ..values import IllTyped, Tree, Value, rule, value
+from ..values import IllTyped, Pruned, Tree, Value, rule, value
 from ..wants import ITERABLE, UNTYPED, Typed, Want
-from . import annotations, containers, expressions
+from . import containers, expressions, type_annotations
 
 
 @value
@@ -24,7 +24,7 @@ class _Arguments(Value):
 
 
 @rule
-def call(node: Tree, function: Typed, want: Want) -> Space:
+def call(node: Tree, function: Typed, want: Want) -> Pruned:
     overloads = calls.callee(function)
     _check_result(overloads, want, function)
     start = _Arguments(overloads, function.scope, calls.guide(overloads, want.context))
@@ -35,7 +35,7 @@ def call(node: Tree, function: Typed, want: Want) -> Space:
 
 
 @rule
-def construction(node: Tree, scope: Scope, want: Want) -> Space:
+def construction(node: Tree, scope: Scope, want: Want) -> Pruned:
     name, type_arguments, given = node.children
     classes = [text for text in scope.library.classes if _is_global(text, scope)]
     name = name.among(classes, why=lambda text: f'"{text}" is no class that may be used here')
@@ -44,7 +44,7 @@ def construction(node: Tree, scope: Scope, want: Want) -> Space:
     overloads = checker.constructors(class_, None, scope)
     if type_arguments is not None:
         count = max(len(overload.variables) for overload in overloads)
-        type_arguments = annotations.type_arguments(type_arguments, count, scope.library)
+        type_arguments = type_annotations.type_arguments(type_arguments, count, scope.library)
         if (written := done(type_arguments)) is None:
             return ast.New(name, type_arguments, given)
         overloads = checker.constructors(class_, written, scope)
@@ -72,7 +72,7 @@ def _check_result(overloads: calls.Overloads, want: Want, callee: object) -> Non
 
 
 @rule
-def _arguments(node: Tree, call: _Arguments, scope: Scope) -> Space:
+def _arguments(node: Tree, call: _Arguments, scope: Scope) -> Pruned:
     match node:
         case Cons(first, rest):
             first = _argument(first, call, scope)
@@ -98,12 +98,12 @@ def _want(call: _Arguments) -> Want:
     return Want("this argument", type_)
 
 
-def _argument(child: Tree, call: _Arguments, scope: Scope) -> Space:
+def _argument(child: Tree, call: _Arguments, scope: Scope) -> Pruned:
     position = len(call.written)
     rests = [s.rest for s in call.overloads if s.rest and position >= len(s.parameters)]
     spread = Want(ITERABLE.place, Iterates(either(*rests))) if rests else None
-    narrowed: Space = containers.element(child, scope, _want(call), spread)
+    narrowed = containers.element(child, scope, _want(call), spread)
     if position and (len(call.overloads) > 1 or call.overloads[0].variables):
         # It has to agree with the arguments before it, and `any` agrees with them all.
-        return union(narrowed, expressions.expression(child, scope, UNTYPED))  # type: ignore[no-any-return]
+        return union(narrowed, expressions.expression(child, scope, UNTYPED))
     return narrowed

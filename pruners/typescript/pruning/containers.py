@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from chopchop import EMPTY, Cons, Space, done, refuse, union
+from chopchop import EMPTY, Cons, done, refuse, union
 
 from .. import checker, literals
 from ..assignability import element_of, shape_of
@@ -25,7 +25,7 @@ from ..types import (
     low,
     members,
 )
-from ..values import IllTyped, Tree, rule
+from ..values import IllTyped, Pruned, Tree, rule
 from ..wants import ANYTHING, ITERABLE, Form, Typed, Want
 from . import expressions
 
@@ -47,18 +47,18 @@ def _goals(want: Want, kinds: type, anything: Type, scope: Scope) -> list[Type]:
     return sorted(goals, key=str)
 
 
-def array(elements: Tree, scope: Scope, want: Want) -> Space:
+def array(elements: Tree, scope: Scope, want: Want) -> Pruned:
     goals = _goals(want, Array | Tuple | Iterates, Array(UNKNOWN), scope)  # type: ignore[arg-type]
     if type(want) is not Want or goals == [Array(UNKNOWN)]:
         goals = [Array(UNKNOWN)]
-    narrowed: Space = union(*(_elements(elements, scope, goal) for goal in goals))
+    narrowed = union(*(_elements(elements, scope, goal) for goal in goals))
     if finished := done(narrowed):
         want.check(literals.array_of(finished, scope, want.context))
     return narrowed
 
 
 @rule
-def _elements(node: Tree, scope: Scope, goal: Type) -> Space:
+def _elements(node: Tree, scope: Scope, goal: Type) -> Pruned:
     """`goal` is what the elements from here on must make up."""
     left = goal.elements if isinstance(goal, Tuple) else None
     match node:
@@ -86,13 +86,13 @@ def _width(element: Tree, scope: Scope) -> int:
     return len(spread.elements)
 
 
-def element(child: Tree, scope: Scope, want: Want, spread: Want | None) -> Space:
-    narrowed: Space = expressions.expression(child, scope, want)
+def element(child: Tree, scope: Scope, want: Want, spread: Want | None) -> Pruned:
+    narrowed = expressions.expression(child, scope, want)
     return union(narrowed, _spread(child, scope, spread)) if spread else narrowed
 
 
 @rule
-def _spread(node: Tree, scope: Scope, want: Want) -> Space:
+def _spread(node: Tree, scope: Scope, want: Want) -> Pruned:
     if isinstance(node, ast.Spread):
         return ast.Spread(expressions.expression(node.children[0], scope, want))
     return EMPTY
@@ -104,18 +104,18 @@ def after_element(tree: Tree, scope: Scope, want: Want) -> Scope:
     return expressions.after_comma(checker.typed(tree, scope, want.context))
 
 
-def object_(properties: Tree, scope: Scope, want: Want) -> Space:
+def object_(properties: Tree, scope: Scope, want: Want) -> Pruned:
     shapes = [shape_of(goal) or SOMETHING for goal in _goals(want, Object, SOMETHING, scope)]
     if type(want) is Want and want.context:
         shapes = literals.shapes(want.type) or shapes
-    narrowed: Space = union(*(_properties(properties, scope, s, frozenset()) for s in shapes))
+    narrowed = union(*(_properties(properties, scope, s, frozenset()) for s in shapes))
     if finished := done(narrowed):
         want.check(literals.object_of(finished, scope, want.context))
     return narrowed
 
 
 @rule
-def _properties(node: Tree, scope: Scope, shape: Object, given: frozenset[str]) -> Space:
+def _properties(node: Tree, scope: Scope, shape: Object, given: frozenset[str]) -> Pruned:
     match node:
         case Cons(first, rest):
             first = _property(first, scope, shape, given)
@@ -137,7 +137,7 @@ def _slot(shape: Object, key: str) -> Want:
 
 
 @rule
-def _property(node: Tree, scope: Scope, shape: Object, given: frozenset[str]) -> Space:
+def _property(node: Tree, scope: Scope, shape: Object, given: frozenset[str]) -> Pruned:
     key = _key(node.children[0], shape, given)
     if isinstance(node, ast.Shorthand):
         key = expressions.readable(key, scope)
@@ -150,7 +150,7 @@ def _property(node: Tree, scope: Scope, shape: Object, given: frozenset[str]) ->
     return ast.Property(key, value)
 
 
-def _key(leaf: Tree, shape: Object, given: frozenset[str]) -> Space:
+def _key(leaf: Tree, shape: Object, given: frozenset[str]) -> Pruned:
     def spellings(names: Iterable[str]) -> list[str]:
         return [f"{quote}{name}{quote}" for name in names for quote in ("", '"', "'")]
 
@@ -163,5 +163,4 @@ def _key(leaf: Tree, shape: Object, given: frozenset[str]) -> Space:
     elif shape.fields and shape.key is None:
         names = spellings(name for name, _ in shape.fields)
         leaf = leaf.among(names, why=lambda text: f'{shape} has no member "{text}"')
-    narrowed: Space = leaf
-    return narrowed
+    return leaf

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from chopchop import Cons, Space, done, refuse
+from chopchop import Cons, done, refuse
 
 from .. import bindings
 from ..assignability import shape_of
@@ -12,9 +12,9 @@ from ..names import Undeclared
 from ..scopes import RESERVED, Binding, Scope
 from ..syntax import ast
 from ..types import ANY, Type
-from ..values import Tree, Value, rule, value
+from ..values import Pruned, Tree, Value, rule, value
 from ..wants import Want
-from . import annotations, expressions, functions
+from . import expressions, functions, type_annotations
 
 
 @value
@@ -26,21 +26,21 @@ class Room(Value):
     """Outer names that it has used. A declaration would hide them from the start of the block."""
 
 
-def fresh(name: Tree, scope: Scope, room: Room) -> Space:
+def fresh(name: Tree, scope: Scope, room: Room) -> Pruned:
     def why(text: str) -> str:
         if text in room.used or text in (scope.owed or ()):
             return f'"{text}" was used earlier in this block, with another meaning'
         binding = scope.names.get(text)
-        return f'"{text}" is {"reserved" if binding and binding.type is RESERVED else "declared already"}'
+        reserved = binding is not None and binding.type is RESERVED
+        return f'"{text}" is {"reserved" if reserved else "declared already"}'
 
     name = name.within(Undeclared(scope.names, room.depth), why=why)
     used = room.used | (scope.owed or frozenset())
-    narrowed: Space = name.excluding(used, why=why) if used else name
-    return narrowed
+    return name.excluding(used, why=why) if used else name
 
 
 @rule
-def pattern(node: Tree, scope: Scope, room: Room, type_: Type) -> Space:
+def pattern(node: Tree, scope: Scope, room: Room, type_: Type) -> Pruned:
     """New names for the parts of a value of that type."""
     match node:
         case ast.Bind(name):
@@ -51,7 +51,7 @@ def pattern(node: Tree, scope: Scope, room: Room, type_: Type) -> Space:
 
 
 @rule
-def _elements(node: Tree, scope: Scope, room: Room, type_: Type, position: int) -> Space:
+def _elements(node: Tree, scope: Scope, room: Room, type_: Type, position: int) -> Pruned:
     match node:
         case Cons(first, rest):
             first = pattern(first, scope, room, bindings.part_of(type_, position))
@@ -63,7 +63,7 @@ def _elements(node: Tree, scope: Scope, room: Room, type_: Type, position: int) 
 
 
 @rule
-def _members(node: Tree, scope: Scope, room: Room, type_: Type) -> Space:
+def _members(node: Tree, scope: Scope, room: Room, type_: Type) -> Pruned:
     match node:
         case Cons(name, rest):
             name = fresh(name, scope, room)
@@ -78,7 +78,7 @@ def _members(node: Tree, scope: Scope, room: Room, type_: Type) -> Space:
 
 
 @rule
-def variables(node: Tree, scope: Scope, room: Room, mutable: bool) -> Space:
+def variables(node: Tree, scope: Scope, room: Room, mutable: bool) -> Pruned:
     """Each variable is declared in the scope that those before it leave."""
     match node:
         case Cons(first, rest):
@@ -91,15 +91,15 @@ def variables(node: Tree, scope: Scope, room: Room, mutable: bool) -> Space:
 
 
 @rule
-def _later_variables(node: Tree, last: Tree, scope: Scope, room: Room, mutable: bool) -> Space:
+def _later_variables(node: Tree, last: Tree, scope: Scope, room: Room, mutable: bool) -> Pruned:
     if not isinstance(node, Cons):
         return node
     room = Room(room.depth, room.used | mentioned(last, scope.names))
-    return variables(node, scope, room, mutable)  # type: ignore[no-any-return]
+    return variables(node, scope, room, mutable)
 
 
 @rule
-def _variable(node: Tree, scope: Scope, room: Room, mutable: bool) -> Space:
+def _variable(node: Tree, scope: Scope, room: Room, mutable: bool) -> Pruned:
     names, annotation, initial = node.children
     if initial is None and not mutable:
         return refuse("a constant needs a value")
@@ -107,11 +107,11 @@ def _variable(node: Tree, scope: Scope, room: Room, mutable: bool) -> Space:
     if (written := done(names)) is None:
         return ast.Variable(names, annotation, initial)
     if isinstance(written, ast.Bind):
-        annotation = annotations.annotation(annotation, scope.library)
+        annotation = type_annotations.annotation(annotation, scope.library)
     elif initial is None:
         return refuse("a pattern needs a value to take apart")
     else:
-        annotation = annotations.loosely(annotation, scope.library)
+        annotation = type_annotations.loosely(annotation, scope.library)
     if initial is not None and (annotation is None or done(annotation)):
         initial = _initial(
             initial, *bindings.initializer(written, done(annotation), scope, room.depth)
@@ -120,10 +120,7 @@ def _variable(node: Tree, scope: Scope, room: Room, mutable: bool) -> Space:
 
 
 @rule
-def _initial(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Space:
-    narrowed: Space
+def _initial(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Pruned:
     if isinstance(node, ast.Lambda):
-        narrowed = functions.lambda_(node, scope, want, own)
-    else:
-        narrowed = expressions.expression(node, scope, want)
-    return narrowed
+        return functions.lambda_(node, scope, want, own)
+    return expressions.expression(node, scope, want)

@@ -15,7 +15,7 @@ from ..scopes import Facts, Scope, holds_counter, is_counter
 from ..syntax import ast
 from ..types import ANY, NUMBER, STRING, Literal, Type, base, low
 from ..types import members as alternatives
-from ..values import IllTyped, Tree, rule, value
+from ..values import IllTyped, Pruned, Tree, rule, value
 from ..wants import (
     ANYTHING,
     CONDITION,
@@ -36,7 +36,7 @@ _ASSIGNING = ("=", "+=", *(f"{operator}=" for operator in operators.NUMERIC))
 
 
 @rule
-def expression(node: Tree, scope: Scope, want: Want) -> Space:
+def expression(node: Tree, scope: Scope, want: Want) -> Pruned:
     match node:
         case ast.Access(head, suffix):
             head = expression(head, scope, OPERAND)
@@ -80,24 +80,24 @@ def expression(node: Tree, scope: Scope, want: Want) -> Space:
     return refuse("`...` cannot stand here")
 
 
-def _extended(node: Tree, scope: Scope, want: Want) -> Space:
+def _extended(node: Tree, scope: Scope, want: Want) -> Pruned:
     head, suffix = node.children
     head = expression(head, scope, want.left)
     if (finished := done(head)) is None:
-        return type(node)(head, suffix)  # type: ignore[no-any-return]
+        return type(node)(head, suffix)
     operand = VALUE.check(checker.typed(finished, scope, None))
-    narrowed: Space = type(node)(head, suffixes.suffix(suffix, operand, want))
+    narrowed = type(node)(head, suffixes.suffix(suffix, operand, want))
     # A cast changes the type of the array or object before it.
     return _checked(narrowed, scope, want) if operand.form & Form.SHAPED else narrowed
 
 
-def _checked(node: Space, scope: Scope, want: Want) -> Space:
+def _checked(node: Space, scope: Scope, want: Want) -> Pruned:
     if finished := done(node):
         checker.checked(finished, scope, want)
     return node
 
 
-def readable(name: Tree, scope: Scope) -> Space:
+def readable(name: Tree, scope: Scope) -> Pruned:
     def why(text: str) -> str:
         return members.why_unusable(text, scope)
 
@@ -105,12 +105,12 @@ def readable(name: Tree, scope: Scope) -> Space:
     return name.excluding(scope.unassigned, why=why) if scope.facts.unassigned else name
 
 
-def _owed(name: Tree, scope: Scope) -> list[Space]:
+def _owed(name: Tree, scope: Scope) -> list[Pruned]:
     """Any other name is that of a function which is still to be declared."""
     return [] if scope.owed is None else [name.within(Undeclared(scope.names, 0))]
 
 
-def allowed(leaf: Tree, candidates: Iterable[str], check: Callable[[str], object]) -> Space:
+def allowed(leaf: Tree, candidates: Iterable[str], check: Callable[[str], object]) -> Pruned:
     """A leaf, narrowed to the candidates for which `check` does not raise."""
     reasons: dict[str, IllTyped] = {}
     words = []
@@ -125,8 +125,7 @@ def allowed(leaf: Tree, candidates: Iterable[str], check: Callable[[str], object
         near = [word for word in reasons if word.startswith(text)]
         return str(reasons[min(near, key=len)]) if near else f"`{text}` cannot stand here"
 
-    narrowed: Space = leaf.among(words, why=why)
-    return narrowed
+    return leaf.among(words, why=why)
 
 
 def _check_unary(operator: str, want: Want) -> None:
@@ -136,7 +135,7 @@ def _check_unary(operator: str, want: Want) -> None:
 
 
 @rule
-def constant(leaf: Leaf, want: Want, library: Library) -> Space:
+def constant(leaf: Leaf, want: Want, library: Library) -> Pruned:
     """It is judged by its terminal where its text cannot matter. The scope never does."""
     scope = Scope(library, NO_NAMES, 0, Facts())
     kind = {"NUMBER": NUMBER, "STRING": STRING, "TEMPLATE": STRING}.get(leaf.terminal)
@@ -151,7 +150,7 @@ def constant(leaf: Leaf, want: Want, library: Library) -> Space:
         want.check(Typed(kind, scope, Form.FIXED_TRUTH))
         return leaf
     # Any text can begin an operand. The choices only lead a witness to one that needs no cast.
-    narrowed: Space = union(leaf.among(_spelling(m.value) for m in choices), leaf)
+    narrowed = union(leaf.among(_spelling(m.value) for m in choices), leaf)
     if finished := done(narrowed):
         want.check(literals.constant(finished, scope))
     return narrowed
@@ -162,7 +161,7 @@ def _spelling(value: float | str) -> str:
 
 
 @rule
-def in_turn(node: Tree, scope: Scope, want: Want) -> Space:
+def in_turn(node: Tree, scope: Scope, want: Want) -> Pruned:
     """Each expression is checked in the scope that those before it leave."""
     match node:
         case Cons(first, rest):
@@ -181,7 +180,7 @@ def after_comma(typed: Typed) -> Scope:
     return scope.banning(scope.banned | {">"}) if typed.form & Form.HAS_LESS else scope
 
 
-def _assignment(left: Tree, operator: Tree, right: Tree, scope: Scope, want: Want) -> Space:
+def _assignment(left: Tree, operator: Tree, right: Tree, scope: Scope, want: Want) -> Pruned:
     left = target(left, scope)
     if (place := done(left)) is None:
         return ast.Assign(left, operator, right)
@@ -198,7 +197,7 @@ def _assignment(left: Tree, operator: Tree, right: Tree, scope: Scope, want: Wan
 
 
 @rule
-def assigning(leaf: Leaf, place: Tree, scope: Scope, want: Want) -> Space:
+def assigning(leaf: Leaf, place: Tree, scope: Scope, want: Want) -> Pruned:
     @cache
     def check(operator: str) -> None:
         checker.assigned_want(place, checker.target(place, scope, operator), operator, want)
@@ -207,7 +206,7 @@ def assigning(leaf: Leaf, place: Tree, scope: Scope, want: Want) -> Space:
 
 
 @rule
-def target(node: Tree, scope: Scope) -> Space:
+def target(node: Tree, scope: Scope) -> Pruned:
     """What can stand before `=`. Whether it can be written to is asked once it is finished."""
     match node:
         case ast.Name(name):
@@ -224,7 +223,7 @@ def target(node: Tree, scope: Scope) -> Space:
 
 
 @rule
-def _part(node: Tree, owner: Typed) -> Space:
+def _part(node: Tree, owner: Typed) -> Pruned:
     match node:
         case ast.Index(index) if members.is_evolving(owner):
             return ast.Index(expression(index, owner.scope, POSITION))
@@ -234,7 +233,7 @@ def _part(node: Tree, owner: Typed) -> Space:
 
 
 @rule
-def _targets(node: Tree, scope: Scope, count: int) -> Space:
+def _targets(node: Tree, scope: Scope, count: int) -> Pruned:
     match node:
         case Cons(first, rest):
             first = target(first, scope)
@@ -247,7 +246,7 @@ def _targets(node: Tree, scope: Scope, count: int) -> Space:
 
 
 @rule
-def counter(node: Tree, scope: Scope, whole: bool) -> Space:
+def counter(node: Tree, scope: Scope, whole: bool) -> Pruned:
     """What follows a `++`. No suffix can mend it, so it only takes steps that lead to a number."""
     match node:
         case ast.Name(name):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from chopchop import Cons, Space, done, refuse
+from typing import Any
+
+from chopchop import Cons, done, refuse
 
 from .. import flow, signatures
 from ..circularity import mentioned
@@ -10,9 +12,9 @@ from ..scopes import Binding, Scope
 from ..signatures import Header
 from ..syntax import ANY_ARRAY, ast
 from ..types import ANY, NEVER, Function, Signature
-from ..values import Tree, Value, rule, value
+from ..values import Pruned, Tree, Value, rule, value
 from ..wants import ANYTHING, Form, Typed, Want
-from . import annotations, declarations, expressions, statements
+from . import declarations, expressions, statements, type_annotations
 from .declarations import Room
 
 
@@ -50,12 +52,12 @@ class Returning(statements.Ending):
         signatures.result_of(body, self.scope, self.site)
 
     @property
-    def way_out(self) -> type:
-        return ast.Return  # type: ignore[no-any-return]
+    def way_out(self) -> Any:
+        return ast.Return
 
 
 @rule
-def lambda_(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Space:
+def lambda_(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Pruned:
     head, body = node.children
     least = Function((Signature((), 0, None, NEVER),))
     want.check(Typed(least, scope, Form.FIXED_TRUTH | Form.NEVER_EQUAL))
@@ -68,25 +70,24 @@ def lambda_(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Space:
 
 def declaration(
     name: Tree, head: Tree, body: Tree, scope: Scope, site: flow.Site, fit: Fit
-) -> Space:
+) -> Pruned:
     """`name` has been narrowed to those that the function may take."""
     if written := done(name):
         head = signature(head, flow.function_start(written, scope, site)[0], fit)
         if finished := done(head):
             body = _body(body, *flow.function_inside(written, finished, scope, site))
-    narrowed: Space = ast.Function(name, head, body)
-    return narrowed
+    return ast.Function(name, head, body)
 
 
 @rule
-def _body(node: Tree, scope: Scope, site: flow.Site) -> Space:
+def _body(node: Tree, scope: Scope, site: flow.Site) -> Pruned:
     if isinstance(node, ast.Block):
         return ast.Block(statements.ended(node.children[0], scope, site, Returning(scope, site)))
     return expressions.expression(node, scope, flow.returned(site))
 
 
 @rule
-def signature(node: Tree, start: Header, fit: Fit) -> Space:
+def signature(node: Tree, start: Header, fit: Fit) -> Pruned:
     if isinstance(node, ast.Lone):
         if start.contextual is None:
             return refuse("this parameter needs a type, and so parentheses")
@@ -98,8 +99,8 @@ def signature(node: Tree, start: Header, fit: Fit) -> Space:
         return ast.Signature(parameters, None)
     library = start.scope.library
     if fit is FREE:
-        return ast.Signature(parameters, annotations.annotation(annotation, library))
-    node = ast.Signature(parameters, annotations.loosely(annotation, library))
+        return ast.Signature(parameters, type_annotations.annotation(annotation, library))
+    node = ast.Signature(parameters, type_annotations.loosely(annotation, library))
     if finished := done(node):
         header, returns = signatures.header_of(finished, start)
         fit.check(header.signature(returns or ANY))
@@ -107,7 +108,7 @@ def signature(node: Tree, start: Header, fit: Fit) -> Space:
 
 
 @rule
-def _parameters(node: Tree, header: Header, room: Room, fit: Fit) -> Space:
+def _parameters(node: Tree, header: Header, room: Room, fit: Fit) -> Pruned:
     match node:
         case Cons(first, rest):
             if header.rest:
@@ -128,19 +129,20 @@ def _unfinished(header: Header) -> Signature:
 
 
 @rule
-def _parameter(node: Tree, header: Header, room: Room, fit: Fit) -> Space:
+def _parameter(node: Tree, header: Header, room: Room, fit: Fit) -> Pruned:
     scope, library = header.scope, header.scope.library
     if isinstance(node, ast.Rest):
         name, annotation = node.children
         if fit is not FREE:
-            annotation = annotations.same(annotation, ANY_ARRAY)
+            annotation = type_annotations.same(annotation, ANY_ARRAY)
         return ast.Rest(
-            declarations.fresh(name, scope, room), annotations.array_annotation(annotation, library)
+            declarations.fresh(name, scope, room),
+            type_annotations.array_annotation(annotation, library),
         )
     if isinstance(node, ast.Optional):
         name, annotation = node.children
         fit.check(_unfinished(header.adding(ANY, False, scope)))
-        annotation = (annotations.annotation if fit is FREE else annotations.loosely)(
+        annotation = (type_annotations.annotation if fit is FREE else type_annotations.loosely)(
             annotation, library
         )
         return ast.Optional(declarations.fresh(name, scope, room), annotation)
@@ -156,7 +158,9 @@ def _parameter(node: Tree, header: Header, room: Room, fit: Fit) -> Space:
     if not isinstance(written, ast.Bind) and default is not None:
         return refuse("a pattern cannot have a default")
     plain = fit is FREE and isinstance(written, ast.Bind) and default is None
-    annotation = (annotations.annotation if plain else annotations.loosely)(annotation, library)
+    annotation = (type_annotations.annotation if plain else type_annotations.loosely)(
+        annotation, library
+    )
     if default is not None and (annotation is None or done(annotation)):
         inner, want = signatures.default_want(written, done(annotation), header)
         default = expressions.expression(default, inner, want)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from chopchop import EMPTY, Space, done, refuse, union
+from chopchop import EMPTY, done, refuse, union
 
 from .. import bindings, flow
 from ..flow import Site
 from ..scopes import Binding, Scope
 from ..syntax import ANY_SIGNATURE, ast
 from ..types import Function, Signature
-from ..values import IllTyped, Tree, Value, rule, value
-from . import annotations, functions, statements
+from ..values import IllTyped, Pruned, Tree, Value, rule, value
+from . import functions, statements, type_annotations
 
 
 @value
@@ -85,7 +85,7 @@ class _Called(functions.Fit):
 
 
 @rule
-def program(node: Tree, progress: Progress) -> Space:
+def program(node: Tree, progress: Progress) -> Pruned:
     due = progress.due
     match node:
         case ast.First(first, rest):
@@ -102,12 +102,12 @@ def program(node: Tree, progress: Progress) -> Space:
 
 
 @rule
-def _some(node: Tree) -> Space:
+def _some(node: Tree) -> Pruned:
     return node if node.children else EMPTY
 
 
 @rule
-def _due(node: Tree, progress: Progress) -> Space:
+def _due(node: Tree, progress: Progress) -> Pruned:
     """The declaration of a function that is owed or required."""
     if not isinstance(node, ast.Function):
         return EMPTY
@@ -118,15 +118,18 @@ def _due(node: Tree, progress: Progress) -> Space:
     fit: functions.Fit = _Called(written.text, progress)
     if progress.required is not None and written.text == progress.required.children[0].text:
         why = f'this is not the signature that "{written.text}" must have'
-        head, fit = annotations.same(head, progress.required.children[1], why), functions.FREE
+        head, fit = type_annotations.same(head, progress.required.children[1], why), functions.FREE
     return functions.declaration(name, head, body, progress.scope, progress.site, fit)
 
 
 @rule
-def _loosely(node: Tree, progress: Progress) -> Space:
+def _loosely(node: Tree, progress: Progress) -> Pruned:
     """`function f(...a: any[]): any`, which fits every call."""
     if not isinstance(node, ast.Function) or not progress.debts:
         return EMPTY
     name, head, body = node.children
-    name, head = name.among({min(progress.debts[0].owed)}), annotations.same(head, ANY_SIGNATURE)
+    name, head = (
+        name.among({min(progress.debts[0].owed)}),
+        type_annotations.same(head, ANY_SIGNATURE),
+    )
     return functions.declaration(name, head, body, progress.scope, progress.site, functions.FREE)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from chopchop import EMPTY, Space, done, refuse, union
+from typing import Any
+
+from chopchop import EMPTY, done, refuse, union
 
 from .. import bindings, checker, flow
 from ..circularity import mentioned
@@ -10,7 +12,7 @@ from ..flow import Cases, Site
 from ..scopes import Scope, joined
 from ..syntax import ast
 from ..types import ANY, UNDEFINED
-from ..values import IllTyped, Tree, Value, rule, value
+from ..values import IllTyped, Pruned, Tree, Value, rule, value
 from ..wants import ANYTHING, CONDITION, DISCARDED
 from . import declarations, expressions, functions
 
@@ -27,7 +29,7 @@ class Ending(Value):
         raise NotImplementedError
 
     @property
-    def way_out(self) -> type:
+    def way_out(self) -> Any:
         """The constructor of a last statement that makes it hold."""
         raise NotImplementedError
 
@@ -44,12 +46,12 @@ class _Settling(Ending):
         flow.looped(body, self.header, self.scope, self.site)
 
     @property
-    def way_out(self) -> type:
-        return ast.Jump  # type: ignore[no-any-return]
+    def way_out(self) -> Any:
+        return ast.Jump
 
 
 @rule
-def statements(node: Tree, scope: Scope, site: Site) -> Space:
+def statements(node: Tree, scope: Scope, site: Site) -> Pruned:
     match node:
         case ast.Then(before, last):
             before = statements(before, scope, site)
@@ -61,9 +63,9 @@ def statements(node: Tree, scope: Scope, site: Site) -> Space:
 
 
 @rule
-def ended(node: Tree, scope: Scope, site: Site, ending: Ending) -> Space:
+def ended(node: Tree, scope: Scope, site: Site, ending: Ending) -> Pruned:
     """All the statements of a block."""
-    narrowed: Tree = statements(node, scope, site)
+    narrowed = statements(node, scope, site)
     if finished := done(narrowed):
         ending.check(finished)
     elif isinstance(narrowed, ast.Then) and (before := done(narrowed.children[0])):
@@ -77,12 +79,12 @@ def ended(node: Tree, scope: Scope, site: Site, ending: Ending) -> Space:
 
 
 @rule
-def _way_out(node: Tree, constructor: type, scope: Scope, site: Site) -> Space:
+def _way_out(node: Tree, constructor: type, scope: Scope, site: Site) -> Pruned:
     return statement(node, scope, site, _NO_NAMES) if isinstance(node, constructor) else EMPTY
 
 
 @rule
-def statement(node: Tree, scope: Scope, site: Site, used: frozenset[str]) -> Space:
+def statement(node: Tree, scope: Scope, site: Site, used: frozenset[str]) -> Pruned:
     """`used` has the outer names that the block has used so far."""
     match node:
         case ast.Evaluate(expression):
@@ -131,7 +133,7 @@ def statement(node: Tree, scope: Scope, site: Site, used: frozenset[str]) -> Spa
 
 
 @rule
-def _enclosed(node: Tree, scope: Scope, site: Site, ending: Ending | None = None) -> Space:
+def _enclosed(node: Tree, scope: Scope, site: Site, ending: Ending | None = None) -> Pruned:
     """A part of a statement, with or without braces."""
     if not isinstance(node, ast.Block):
         return statement(node, scope, site, _NO_NAMES)
@@ -139,19 +141,18 @@ def _enclosed(node: Tree, scope: Scope, site: Site, ending: Ending | None = None
     return ast.Block(ended(body, scope, site, ending) if ending else statements(body, scope, site))
 
 
-def _loop(header: Tree, body: Tree, scope: Scope, site: Site) -> Space:
+def _loop(header: Tree, body: Tree, scope: Scope, site: Site) -> Pruned:
     header = _header(header, scope, site)
     if finished := done(header):
         start = flow.loop_start(finished, scope, site)
         yes, _ = flow.loop_test(finished, start)
         ending = _Settling(finished, scope, site) if start.facts.known else None
         body = _enclosed(body, yes, site.nested(yes, "break", "continue"), ending)
-    narrowed: Space = ast.Loop(header, body)
-    return narrowed
+    return ast.Loop(header, body)
 
 
 @rule
-def _header(node: Tree, scope: Scope, site: Site) -> Space:
+def _header(node: Tree, scope: Scope, site: Site) -> Pruned:
     match node:
         case ast.While(condition):
             return ast.While(expressions.expression(condition, scope, CONDITION))
@@ -178,11 +179,11 @@ def _header(node: Tree, scope: Scope, site: Site) -> Space:
 
 
 @rule
-def _condition(node: Tree, scope: Scope) -> Space:
+def _condition(node: Tree, scope: Scope) -> Pruned:
     return node if isinstance(node, ast.Nothing) else expressions.expression(node, scope, CONDITION)
 
 
-def _repeat(body: Tree, condition: Tree, scope: Scope, site: Site) -> Space:
+def _repeat(body: Tree, condition: Tree, scope: Scope, site: Site) -> Pruned:
     body = _enclosed(body, scope, site.nested(scope, "break", "continue"))
     if finished := done(body):
         first = flow.enclosed(finished, scope, site, "break", "continue")
@@ -191,16 +192,14 @@ def _repeat(body: Tree, condition: Tree, scope: Scope, site: Site) -> Space:
         )
         if test := done(condition):
             flow.repeated(finished, test, scope, site)
-    narrowed: Space = ast.Repeat(body, condition)
-    return narrowed
+    return ast.Repeat(body, condition)
 
 
 @rule
-def _clauses(node: Tree, cases: Cases) -> Space:
-    def clause(child: Tree, entered: Cases) -> Space:
+def _clauses(node: Tree, cases: Cases) -> Pruned:
+    def clause(child: Tree, entered: Cases) -> Pruned:
         scope = entered.flow.scope
-        narrowed: Space = statements(child, scope, entered.site.nested(scope, "break"))
-        return narrowed
+        return statements(child, scope, entered.site.nested(scope, "break"))
 
     match node:
         case ast.Case(label, body, rest):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from chopchop import Leaf, Space, done, refuse
+from chopchop import Leaf, done, refuse
 
 from .. import checker, members, operators
 from ..assignability import OBJECT_MEMBERS
@@ -10,9 +10,9 @@ from ..library import Library
 from ..narrowing import branches
 from ..syntax import ast
 from ..types import ANY, GROWS, NUMBER, OWED, Array, Evolving, Type
-from ..values import Tree, rule
+from ..values import Pruned, Tree, rule
 from ..wants import CONDITION, OPERAND, POSITION, VALUE, Form, Typed, Want
-from . import annotations, calls, expressions
+from . import calls, expressions, type_annotations
 
 _OPERATORS = {
     "EITHER": ("||",),
@@ -31,7 +31,7 @@ _ALIKE = ("EQUALITY", "SHIFT", "PRODUCT", "POWER")
 
 
 @rule
-def suffix(node: Tree, operand: Typed, want: Want) -> Space:
+def suffix(node: Tree, operand: Typed, want: Want) -> Pruned:
     if isinstance(node, ast.Call):
         return calls.call(node, operand, want)
     if operand.type is OWED or operand.type is GROWS:
@@ -49,14 +49,12 @@ def suffix(node: Tree, operand: Typed, want: Want) -> Space:
             settled = written.text != "+" and written.text not in operators.LOGICAL
             return node if settled else _checked(node, operand, want)
         case ast.Member(dot, name):
-            dot = expressions.allowed(dot, (".", "?."), lambda text: _reach(operand, text, want))
+            dot = expressions.allowed(dot, (".", "?."), lambda text: _reach(operand, text))
             if (written := done(dot)) is None:
                 return ast.Member(dot, name)
             # A member that a test has narrowed may fit where its declared type does not.
             declared = OPERAND if operand.scope.facts.parts and type(want) is Want else want
-            name = _member(
-                name, _reach(operand, written.text, want), declared, operand.scope.library
-            )
+            name = _member(name, _reach(operand, written.text), declared, operand.scope.library)
             return _checked(ast.Member(dot, name), operand, want)
         case ast.Index(index):
             index = expressions.expression(index, operand.scope, _index_want(operand, want))
@@ -71,7 +69,7 @@ def suffix(node: Tree, operand: Typed, want: Want) -> Space:
             return ast.Choice(then, expressions.expression(otherwise, no, want.inner))
         case ast.Cast(annotation):
             want.check(operators.cast(operand, ANY))
-            annotation = annotations.loosely(annotation, operand.scope.library)
+            annotation = type_annotations.loosely(annotation, operand.scope.library)
             return _checked(ast.Cast(annotation), operand, want)
         case ast.Step():
             want.check(operators.stepped(operand))
@@ -80,21 +78,18 @@ def suffix(node: Tree, operand: Typed, want: Want) -> Space:
     return node
 
 
-def _checked(node: Tree, operand: Typed, want: Want) -> Space:
+def _checked(node: Tree, operand: Typed, want: Want) -> Pruned:
     """An index ends in a bracket, so this waits for the last child and not for the node."""
-    children = [done(child) for child in reversed(node.children)]
-    if children[0] is not None:
-        if isinstance(node, ast.Index):
-            index = checker.typed(children[0], operand.scope, None)
-            want.check(members.element(operand, index))
-        elif finished := done(node):
-            want.check(checker.extended(finished, operand, want.context))
-    narrowed: Space = node
-    return narrowed
+    if isinstance(node, ast.Index):
+        if index := done(node.children[0]):
+            want.check(members.element(operand, checker.typed(index, operand.scope, None)))
+    elif finished := done(node):
+        want.check(checker.extended(finished, operand, want.context))
+    return node
 
 
 @rule
-def _operator(leaf: Leaf, left: Typed, want: Want) -> Space:
+def _operator(leaf: Leaf, left: Typed, want: Want) -> Pruned:
     choices = _OPERATORS[leaf.terminal]
     if leaf.terminal in _ALIKE:
         operators.right_side(left, choices[0], want)
@@ -102,7 +97,7 @@ def _operator(leaf: Leaf, left: Typed, want: Want) -> Space:
     return expressions.allowed(leaf, choices, lambda text: operators.right_side(left, text, want))
 
 
-def _reach(owner: Typed, dot: str, want: Want) -> Type:
+def _reach(owner: Typed, dot: str) -> Type:
     type_ = members.receiver(owner, optional=dot == "?.")
     if dot == "?.":
         VALUE.check(owner)
@@ -110,7 +105,7 @@ def _reach(owner: Typed, dot: str, want: Want) -> Type:
 
 
 @rule
-def _member(leaf: Leaf, owner: Type, want: Want, library: Library) -> Space:
+def _member(leaf: Leaf, owner: Type, want: Want, library: Library) -> Pruned:
     found = members.members_of(owner, library)
     if members.has_any_member(owner):
         unknown = () if owner is ANY else OBJECT_MEMBERS - found.keys()
@@ -119,8 +114,8 @@ def _member(leaf: Leaf, owner: Type, want: Want, library: Library) -> Space:
     def check(name: str) -> None:
         want.require(found[name].type, f'"{name}"')
 
-    leaf = leaf.among(found, why=lambda name: members.no_member(owner, name))
-    return expressions.allowed(leaf, found, check)
+    known = leaf.among(found, why=lambda name: members.no_member(owner, name))
+    return expressions.allowed(known, found, check)
 
 
 def _index_want(owner: Typed, want: Want) -> Want:
@@ -133,8 +128,8 @@ def _index_want(owner: Typed, want: Want) -> Want:
 
 
 @rule
-def _like_a_type(node: Tree) -> Space:
-    """After `x as T ?`, `tsc` reads the `?` as a part of the type, unless a type could start next."""
+def _like_a_type(node: Tree) -> Pruned:
+    """After `x as T ?`, `tsc` reads the `?` as a part of the type, unless a type can start next."""
     match node:
         case ast.Access(head, rest) | ast.Extend(head, rest):
             return type(node)(_like_a_type(head), rest)

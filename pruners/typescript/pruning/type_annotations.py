@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from chopchop import EMPTY, Cons, Join, Space, done, refuse, union
+from chopchop import EMPTY, Cons, Join, done, refuse, union
 
 from ..library import UNDECLARABLE, Library
 from ..syntax import ast
-from ..values import Tree, rule
+from ..values import Pruned, Tree, rule
 
 _KEYS = frozenset({"string", "number"})
 
 
-def loosely(child: Tree, library: Library) -> Space:
+def loosely(child: Tree, library: Library) -> Pruned:
     """An annotation that a late check may refuse. With `any` it passes every such check."""
-    narrowed: Space = child and union(_ending_in_any(child, library), annotation(child, library))
-    return narrowed
+    return child and union(_ending_in_any(child, library), annotation(child, library))
 
 
 @rule
-def _ending_in_any(node: Tree, library: Library) -> Space:
+def _ending_in_any(node: Tree, library: Library) -> Pruned:
     match node:
         case ast.NamedType(name, None):
             return ast.NamedType(name.among({"any"}), None)
@@ -28,7 +27,7 @@ def _ending_in_any(node: Tree, library: Library) -> Space:
 
 
 @rule
-def annotation(node: Tree, library: Library) -> Space:
+def annotation(node: Tree, library: Library) -> Pruned:
     match node:
         case ast.NamedType(name, arguments):
             known = [
@@ -48,8 +47,7 @@ def annotation(node: Tree, library: Library) -> Space:
             return node
         case ast.Predicate():
             return refuse("a type predicate may only be given in the declarations")
-    narrowed: Space = node.map(lambda child: annotation(child, library))
-    return narrowed
+    return node.map(lambda child: annotation(child, library))
 
 
 def _why_not(name: str, library: Library) -> str:
@@ -59,14 +57,14 @@ def _why_not(name: str, library: Library) -> str:
 
 
 @rule
-def array_annotation(node: Tree, library: Library) -> Space:
+def array_annotation(node: Tree, library: Library) -> Pruned:
     if isinstance(node, ast.ArrayType):
-        return annotation(node, library)  # type: ignore[no-any-return]
+        return annotation(node, library)
     return refuse("the type of a rest parameter must be written `T[]`")
 
 
 @rule
-def type_arguments(node: Tree, count: int, library: Library, keyed: bool = False) -> Space:
+def type_arguments(node: Tree, count: int, library: Library, keyed: bool = False) -> Pruned:
     """Exactly `count` of them. The first of a `keyed` list is the type of a Record's keys."""
     match node:
         case ast.TypeArguments(types):
@@ -80,7 +78,7 @@ def type_arguments(node: Tree, count: int, library: Library, keyed: bool = False
 
 
 @rule
-def _key(node: Tree) -> Space:
+def _key(node: Tree) -> Pruned:
     match node:
         case ast.NamedType(name, None):
             return ast.NamedType(name.among(_KEYS, why="a key must be `string` or `number`"), None)
@@ -88,7 +86,7 @@ def _key(node: Tree) -> Space:
 
 
 @rule
-def _parameters(node: Tree, library: Library, taken: frozenset[str], optional: bool) -> Space:
+def _parameters(node: Tree, library: Library, taken: frozenset[str], optional: bool) -> Pruned:
     match node:
         case Cons(first, rest):
             first = _parameter(first, library, taken, optional)
@@ -102,7 +100,7 @@ def _parameters(node: Tree, library: Library, taken: frozenset[str], optional: b
 
 
 @rule
-def _parameter(node: Tree, library: Library, taken: frozenset[str], optional: bool) -> Space:
+def _parameter(node: Tree, library: Library, taken: frozenset[str], optional: bool) -> Pruned:
     name = node.children[0].excluding(taken | UNDECLARABLE, why="this name is taken")
     if isinstance(node, ast.TypedRest):
         return ast.TypedRest(name, array_annotation(node.children[1], library))
@@ -113,12 +111,12 @@ def _parameter(node: Tree, library: Library, taken: frozenset[str], optional: bo
 
 
 @rule
-def no_more(node: Tree) -> Space:
+def no_more(node: Tree) -> Pruned:
     return refuse("nothing more may come in this list") if node.children else node
 
 
 @rule
-def _fields(node: Tree, library: Library, taken: frozenset[str]) -> Space:
+def _fields(node: Tree, library: Library, taken: frozenset[str]) -> Pruned:
     """Named members, or else one index signature."""
     match node:
         case ast.First(first, rest):
@@ -132,7 +130,7 @@ def _fields(node: Tree, library: Library, taken: frozenset[str]) -> Space:
 
 
 @rule
-def _field(node: Tree, library: Library, taken: frozenset[str]) -> Space:
+def _field(node: Tree, library: Library, taken: frozenset[str]) -> Pruned:
     match node:
         case ast.Field(readonly, name, optional, type_):
             name = name.excluding(taken, why=lambda text: f'"{text}" is declared twice')
@@ -144,13 +142,13 @@ def _field(node: Tree, library: Library, taken: frozenset[str]) -> Space:
 
 
 @rule
-def same(node: Tree, model: Tree, why: str | None = None) -> Space:
+def same(node: Tree, model: Tree, why: str | None = None) -> Pruned:
     """Exactly the tree `model`, which is of another text."""
     if not isinstance(node, Join) and not isinstance(model, Join):
-        return node.among({model.text}, why=why)  # type: ignore[no-any-return]
+        return node.among({model.text}, why=why)
     pairs = (
         list(zip(node.children, model.children, strict=True)) if type(node) is type(model) else None
     )
     if pairs is None or any((child is None) != (part is None) for child, part in pairs):
         return refuse(why) if why else EMPTY
-    return type(node)(*(same(child, part, why) for child, part in pairs))  # type: ignore[no-any-return]
+    return type(node)(*(same(child, part, why) for child, part in pairs))
