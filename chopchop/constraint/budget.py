@@ -23,8 +23,9 @@ _MARGIN_PER_TOKEN = 3
 """The end is far while more is left than `_MARGIN`, and this much for each token of the witness."""
 _GROWTH = 16
 """Tokens by which one token is taken to lengthen the witness, on average, between two searches."""
+_STEPS_FOR_NEXT_LEXEME = 10_000
 _STEPS_PER_MASK = 2_500
-_PATIENCE = 250
+_PATIENCE = 400
 _ALIKE = 40
 """Tokens that leave a lexeme in one state, from which they are judged by a sample."""
 _TAILS = 6
@@ -64,15 +65,15 @@ class _Kind(NamedTuple):
 class Vetting:
     """The mask at one position near the end. `left` tokens may follow the one that is chosen.
 
-    Work is shared by trying endings that have served other tokens before any search, and bounded:
-    tokens are vetted by id, and those that no ending is found for in time are refused.
+    Endings that have served other tokens are tried before any search, and the searches are bounded.
+    Tokens that span several lexemes come last, since their text can be written without them.
     """
 
     def __init__(
         self, cursor: Cursor, vocabulary: Vocabulary, plan: tuple[int, ...], left: int
     ) -> None:
         self._cursor, self._vocabulary, self._left = cursor, vocabulary, left
-        self._effort = Effort(_PATIENCE)
+        self._effort, self._steps = Effort(_PATIENCE), _STEPS_FOR_NEXT_LEXEME
         planned = b"".join(vocabulary.tokens[token] or b"" for token in plan)
         self._planned = list(dict.fromkeys(planned[cut:] for cut in range(4)))
         self._tails: dict[object, list[bytes]] = {}
@@ -93,7 +94,10 @@ class Vetting:
                         written = thread.text if thread else b""
                         kinds[key] = _Kind(row, initial, counting, spot, written, [])
                     kinds[key].tokens.extend(zip(tokens, [start] * len(tokens), strict=True))
-        for kind in sorted(kinds.values(), key=lambda kind: min(kind.tokens)):
+        threads = self._cursor.threads
+        near = {t.row for t in threads} | {t.ended(e) for t in threads for e, _ in t.place.endings}
+        for kind in sorted(kinds.values(), key=lambda k: (k.row not in near, min(k.tokens))):
+            self._steps = _STEPS_FOR_NEXT_LEXEME if kind.row in near else _STEPS_PER_MASK
             self._vet(kind)
 
     def vet_one(self, token: int, cursor: Cursor) -> None:
@@ -178,7 +182,7 @@ class Vetting:
             if _finishes(cursor, tail):
                 break
         else:
-            found = ending(cursor, self._effort) if self._effort.spent < _STEPS_PER_MASK else None
+            found = ending(cursor, self._effort) if self._effort.spent < self._steps else None
             if found is None:
                 return None
             tail = found

@@ -32,9 +32,30 @@ class Masker:
             engine.scanners[index] = Scanner(index.trie, engine.speller)
         self._shared: Scanner = lexer.indexes[index]
         self._own: Scanner = engine.scanners[index]
+        self._latest: tuple[list[object], Mask] | None = None
 
     def mask(self, cursor: Cursor, root: int) -> Mask:
         """The tokens under `root` whose remaining bytes can be read."""
+        situation = self._situation(cursor, root)
+        if self._latest is None or self._latest[0] != situation:
+            self._latest = (situation, self._computed(cursor, root))
+        return self._latest[1].copy()
+
+    def _situation(self, cursor: Cursor, root: int) -> list[object]:
+        """All that a mask depends on. It stays the same through most of a string or a comment."""
+        longest = self._trie.longest
+        parts: list[object] = [root, cursor.whole]
+        for thread in cursor.threads:
+            row = thread.row
+            parts += (row, thread.place)
+            for terminal in self._engine.terminals(row.explore(thread.place.candidates)):
+                states, reads, _ = row.expected(terminal)
+                if reads:
+                    return [root, cursor]
+                parts += [state and state.horizon(longest) for state in map(thread.state, states)]
+        return parts
+
+    def _computed(self, cursor: Cursor, root: int) -> Mask:
         bits = 0
         few: list[int] = []
         for scan in {allowed[0] for allowed in self.allowed(cursor, root)}:

@@ -15,7 +15,8 @@ class Prediction:
     """The items that can begin where `symbol` begins."""
 
     __slots__ = (
-        "_above", "_expected", "_waiting", "expecting", "explored", "goal", "symbol", "terminals",
+        "_above", "_distances", "_expected", "_waiting", "expecting", "explored", "goal", "symbol",
+        "terminals",
     )  # fmt: skip
 
     def __init__(self, symbol: Nonterminal, goal: Goal) -> None:
@@ -24,6 +25,7 @@ class Prediction:
         self.terminals = 0
         """The explored terminals that some item expects."""
         self.expecting: dict[Terminal, dict[Item, None]] = {}
+        self._distances: dict[tuple[Goal, Nonterminal], int] = {}
         self._expected: dict[Terminal, Expected] = {}
         self._waiting: dict[Goal, dict[Item, None]] = {}
         self._above: dict[tuple[Goal, Nonterminal], tuple[tuple[Item, ...], bool]] = {}
@@ -91,6 +93,17 @@ class Prediction:
                 goal is self.goal and head in self.symbol.units,
             )
         return found
+
+    def distance(self, goal: Goal, head: Nonterminal) -> int:
+        """The fewest rules that must be finished, after `head`, to finish what was predicted."""
+        if (start := (goal, head)) not in self._distances:
+            level, seen, distance = [start], {start}, 0
+            while level and not any(self.above(*span)[1] for span in level):
+                above = {(i.goal, i.rule.head) for span in level for i in self.above(*span)[0]}
+                level, distance = list(above - seen), distance + 1
+                seen |= above
+            self._distances[start] = distance
+        return self._distances[start]
 
 
 def empty_trees(items: Items, symbol: Nonterminal, goal: Goal) -> Trees:

@@ -70,13 +70,24 @@ class _Call:
     __slots__ = ("callers", "cost", "depth", "doubt", "offered", "parent", "results")
 
     def __init__(self, parent: _Owner, cost: int, doubt: int) -> None:
-        self.parent, self.depth, self.cost, self.doubt = parent, parent.depth, cost, doubt
+        self.parent, self.cost, self.doubt = parent, cost, doubt
+        self.depth: float = parent.depth
         self.callers: list[tuple[Item, _Owner, _Plan]] = []
         self.results: list[tuple[Tree | None, _Plan]] = []
         self.offered = False
 
 
-_Owner = _Call | Frame
+class _Span:
+    """A subtree that the text has begun. Its `depth` falls as the search moves outwards."""
+
+    __slots__ = ("depth", "frame")
+
+    def __init__(self, frame: Frame, item: Item) -> None:
+        distance = frame.prediction.distance(item.goal, item.rule.head)
+        self.frame, self.depth = frame, frame.depth + distance / (distance + 4)
+
+
+_Owner = _Call | _Span
 
 
 def _doubt(owner: _Owner) -> int:
@@ -94,11 +105,12 @@ class Search:
         self._patience, self._effort = patience, effort
         self._queues: tuple[list[Any], list[Any]] = ([], [])
         self._order = count()
-        self._calls: dict[tuple[Nonterminal, Goal, int], _Call] = {}
+        self._calls: dict[tuple[Nonterminal, Goal, float], _Call] = {}
+        self._spans: dict[tuple[Frame, Goal, Nonterminal], _Span] = {}
         self._seen: set[object] = set()
         self._ranks: Counter[object] = Counter()
         self._found: list[_Plan] = []
-        self._shallowest = 1 << 62
+        self._shallowest = float("inf")
         self._idle = 0
 
     def plans(self, threads: tuple[Thread, ...]) -> Iterator[list[Word]]:
@@ -139,14 +151,18 @@ class Search:
         if ignored and (rest := self._speller.rest(place, IGNORED, engine.free)) is not None:
             plan = _Plan(Word(IGNORED, rest, engine.free, place), len(rest), 0)
             for item, frame, tree in row.seeds:
-                self._offer(item, frame, plan, tree)
+                self._offer(item, self._span(item, frame), plan, tree)
         for terminal in engine.terminals(row.explore(place.candidates)):
             for item, frame in sorted(row.expecting(terminal), key=lambda p: p[0].rule.index):
                 for initial in self._items.narrowed(terminal, item.hole).states:
                     if state := thread.state(initial):
                         rests = self._speller.rests(place, terminal, state)
                         words = (Word(terminal, rest, state, place) for rest in rests)
-                        self._write(item, frame, _BLANK, words, thread, 0)
+                        self._write(item, self._span(item, frame), _BLANK, words, thread, 0)
+
+    def _span(self, item: Item, frame: Frame) -> _Span:
+        key = (frame, item.goal, item.rule.head)
+        return self._spans.get(key) or self._spans.setdefault(key, _Span(frame, item))
 
     def _write(
         self,
@@ -177,7 +193,7 @@ class Search:
         )
 
     def _fill(self, item: Item, owner: _Owner, plan: _Plan, tree: Tree | None) -> None:
-        if type(owner) is Frame and owner.depth < self._shallowest:
+        if type(owner) is _Span and owner.depth < self._shallowest:
             self._shallowest, self._idle = owner.depth, 0
         if not item.last:
             for rank, advanced in enumerate(self._items.advance(item, tree)):
@@ -229,23 +245,22 @@ class Search:
     def _finish(
         self, rule: Rule, goal: Goal, owner: _Owner, plan: _Plan, tree: Tree | None
     ) -> None:
-        span = owner if type(owner) is _Call else (owner, goal, rule.head)
-        if (span, tree) in self._seen:
+        if (owner, tree) in self._seen:
             return
-        self._seen.add((span, tree))
-        plan = plan.doubted(self._ranks[span, rule] or bool(self._ranks[span]))
-        self._ranks.update([span, (span, rule)])
+        self._seen.add((owner, tree))
+        plan = plan.doubted(self._ranks[owner, rule] or bool(self._ranks[owner]))
+        self._ranks.update([owner, (owner, rule)])
         if isinstance(owner, _Call):
             owner.results.append((tree, plan))
             for item, outer, before in owner.callers:
                 self._offer(item, outer, before.then(plan), tree)
             return
-        inside, predicted = owner.prediction.above(goal, rule.head)
-        settled = _Plan(plan.words, plan.cost, self._ranks[span] - 1)
-        for item, frame in owner.parents if predicted else ():
-            self._offer(item, frame, settled, tree)
-        for item in sorted(inside, key=lambda item: item.rule.index):
-            self._offer(item, owner, plan, tree)
+        inside, predicted = owner.frame.prediction.above(goal, rule.head)
+        callers = [(item, owner.frame) for item in sorted(inside, key=lambda i: i.rule.index)]
+        settled = _Plan(plan.words, plan.cost, self._ranks[owner] - 1)
+        for item, frame in [*(owner.frame.parents if predicted else ()), *callers]:
+            span = self._span(item, frame)
+            self._offer(item, span, settled if span.depth < owner.depth else plan, tree)
 
 
 def _flattened(words: Any) -> list[Word]:

@@ -92,6 +92,8 @@ class Speller:
                     todo.append((longer, at, left, path | {(at, left)}))
                 elif self.fits(at, terminal, left):
                     return None
+            if len(todo) > _FEW_PREFIXES:
+                break
         return None
 
     def rests(self, place: Place, terminal: Terminal, state: State) -> Iterator[bytes]:

@@ -24,7 +24,8 @@ def sampled(constraint, rng):
     for word in rng.choices(words, k=150):
         if len(text) < 40 and constraint.realizable(text + word):
             text += word
-    return constraint.complete(text)
+    # Where line ends count, a comment can leave a dead end.
+    return next(filter(None, (constraint.complete(text[:cut]) for cut in (60, 20, 5, 1))), None)
 
 
 def mutated(text, rng):

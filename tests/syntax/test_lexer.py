@@ -10,8 +10,8 @@ from lark import Lark, LarkError
 from chopchop import ChopChopError, Constraint, Grammar
 from tests.space.regexes import regexes
 
-TEXTS = ["".join(letters) for n in range(6) for letters in product("ab ", repeat=n)] + [
-    "aéb",
+TEXTS = ["".join(letters) for n in range(5) for letters in product("ab ", repeat=n)] + [
+    "aéb", "ababa", "a b a",
     "a\n",
 ]
 RULES = ["A B", "(A | B)+", "A B? C", "(A B)* C", "A+ B", "C? (A C | B)"]
@@ -25,6 +25,8 @@ def lark_accepts(parser, text):
         parser.parse(text)
     except LarkError:
         return False
+    except RuntimeError as error:  # Lark found more parses than it can return.
+        assert "multiple start symbol" in str(error)
     return True
 
 

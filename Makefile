@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+ARTIFACT ?= build/paper
+
+.PHONY: setup demo test test-all lint bench paper
+
+setup: .venv/installed node_modules/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+node_modules/installed: package-lock.json
+	@if command -v npm > /dev/null; then npm ci --no-audit --no-fund && touch $@; \
+	else echo "Node is not installed: the tests that need TypeScript's compiler will be skipped."; fi
+
+demo: .venv/installed
+	$(BIN)/python examples/demo.py
+
+test: setup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -rs -n auto --maxprocesses 4 --dist worksteal
+
+test-all: test
+	scripts/test-all
+
+# mypy cannot follow the package-dir mapping, so it reads the source as it is laid out when installed.
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typed && mkdir -p build/typed && cp -Rp chopchop build/typed/
+	cp -Rp pruners grammars experiments build/typed/chopchop/
+	cd build/typed && ../../$(BIN)/mypy --strict --config-file ../../pyproject.toml \
+		--cache-dir ../../.mypy_cache -p chopchop
+
+bench: setup
+	$(BIN)/python -m benchmarks $(ONLY)
+
+paper: .venv/installed
+	test -d $(ARTIFACT) || $(BIN)/chopchop experiments fetch $(ARTIFACT)
+	$(BIN)/chopchop experiments report --artifact $(ARTIFACT) --out build/tables

@@ -1,0 +1,70 @@
+"""The package as users get it, and the order of its layers."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+MAPPED = {
+    "chopchop": "",
+    "pruners": "chopchop/",
+    "grammars": "chopchop/",
+    "experiments": "chopchop/",
+}
+LAYERS = [
+    "space",
+    "syntax",
+    "constraint",
+    "formats",
+    "decoding",
+    "integrations",
+    "seeing",
+    "testing",
+    "cli",
+]
+MAIN_JOB = """
+import chopchop.pruners.typescript as typescript
+assert "site" in typescript.__file__, typescript.__file__
+print(typescript.well_typed().complete("function f(): number {"))
+"""
+
+
+def test_a_wheel_holds_every_file_and_runs_in_another_folder(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for folder in MAPPED:
+        shutil.copytree(
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    wanted = {
+        prefix + path.relative_to(source).as_posix()
+        for folder, prefix in MAPPED.items()
+        for path in (source / folder).rglob("*")
+        if path.is_file()
+    }
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source]
+    subprocess.run(build, check=True, capture_output=True, cwd=tmp_path)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if "dist-info" not in name} == wanted
+        wheel.extractall(site)
+    environment = {**os.environ, "PYTHONPATH": str(site)}
+    output = subprocess.check_output(
+        [sys.executable, "-c", MAIN_JOB], cwd=tmp_path, env=environment
+    )
+    assert output.startswith(b"function f(): number {") and output.rstrip().endswith(b"}")
+
+
+def test_each_layer_imports_only_those_before_it():
+    for rank, layer in enumerate(LAYERS):
+        forbidden = {*LAYERS[rank + 1 :], "pruners", "experiments"}
+        for path in (ROOT / "chopchop" / layer).rglob("*.py"):
+            imports = [n for n in ast.parse(path.read_text()).body if isinstance(n, ast.ImportFrom)]
+            used = {
+                n.module.split(".")[1] for n in imports if (n.module or "").startswith("chopchop.")
+            }
+            assert not used & forbidden, path
