@@ -14,18 +14,20 @@ from chopchop.limits import Limits
 
 NEAR = 8
 """With fewer spare tokens than this, every candidate needs a witness."""
-STRIDE = 32
+STRIDE = 64
 """The most tokens between two searches."""
-PATIENCE = 96
+PATIENCE = 128
 """Tokens past the last anchor at which "no witness found" is taken for a dead end."""
-LAST_TOKENS, LAST_STEPS = 64, 2_000
-"""With so few tokens left only a short witness will do, so a search takes at most so many steps."""
+QUICK_STEPS = 2_000
+"""The bound on a routine search, whose failure does not yet make the run back up."""
+LAST_TOKENS = 64
+"""With fewer tokens left only a short witness will do, so every search is quick."""
 
 
 class Budget:
     def __init__(self, rules: Rules, max_tokens: int, limits: Limits) -> None:
         self._rules = rules
-        self._last_steps = min(LAST_STEPS, limits.witness_steps)
+        self._quick_steps = min(QUICK_STEPS, limits.witness_steps)
         self._max_tokens = max_tokens
         start = rules.start
         first = start if rules.healed is None else rules.extend(start, rules.healed)
@@ -61,9 +63,8 @@ class Budget:
         held = parent.witness if parent is not None and self.is_anchor(parent) else None
         if held and held[0] == position.token and not position.is_searched:
             position.witness = held[1:]  # A new search might fail, or find a longer one.
-        is_late = self._max_tokens - position.length < LAST_TOKENS
-        if is_late and not position.is_searched and position.matcher is not None:
-            position.witness = position.matcher.witness(self._last_steps)
+        if self._max_tokens - position.length < LAST_TOKENS:
+            self._search_quickly(position)
         if position.witness is None:
             return "dead_end"
         return "budget" if self.spare(position) < 0 else None
@@ -77,10 +78,13 @@ class Budget:
             stride = max(stride, min(STRIDE, searched.length - anchor.length))
         if left and position.length - searched.length < stride:
             return None
+        is_routine = anchor is None or position.length - anchor.length < PATIENCE
+        if is_routine and stride > 1:
+            self._search_quickly(position)
         reason = self.veto(position)
         if anchor is None:
             return None
-        if reason == "dead_end" and left and position.length - anchor.length < PATIENCE:
+        if reason == "dead_end" and left and is_routine:
             return None  # The search is bounded, and may well succeed further on.
         return reason
 
@@ -97,6 +101,10 @@ class Budget:
             middle = (good + bad) // 2
             good, bad = (middle, bad) if self.veto(path[middle]) is None else (good, middle)
         return path[good]
+
+    def _search_quickly(self, position: Position) -> None:
+        if not position.is_searched and position.matcher is not None:
+            position.witness = position.matcher.witness(self._quick_steps)
 
     def _landmarks(self, position: Position) -> tuple[Position | None, Position]:
         """The latest known anchor, and the latest position at which a search was made."""

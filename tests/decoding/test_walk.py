@@ -129,7 +129,7 @@ def test_witnesses_are_rarely_searched_for_while_the_budget_is_far(monkeypatch):
         matcher, "witness", lambda *arguments: searches.append(1) or witness(*arguments)
     )
     assert generate(model, "", NESTED, max_tokens=400).stop_reason == "end"
-    assert len(searches) == 1 + 101 // 32
+    assert len(searches) == 1 + 101 // 64
 
 
 def prefers_a(text):
