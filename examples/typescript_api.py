@@ -29,7 +29,7 @@ def main(model: str = "HuggingFaceTB/SmolLM2-360M-Instruct") -> None:
         model,
         PROMPT,
         constraint,
-        prefix=f"{SIGNATURE} {{\n",
+        prefix=f"{SIGNATURE} {{\n  const user = fetchUser(userId);\n",
         fence="typescript",
         max_tokens=120,
         temperature=0,

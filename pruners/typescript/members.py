@@ -162,9 +162,9 @@ def index_want(owner: Typed) -> Want:
     shapes = [shape_of(m) for m in members(type_) if not (as_array(m) or base(m) is STRING)]
     if isinstance(type_, Evolving) or all(shape and shape.key is NUMBER for shape in shapes):
         return POSITION
-    if len(members(type_)) == 1 and shapes[0] and shapes[0].fields:
-        names = (name for name, _ in shapes[0].fields if not name.endswith("()"))
-        return Want("a key of this object", either(*(Literal("string", name) for name in names)))
+    fields = shapes[0].fields if len(members(type_)) == 1 and shapes[0] else ()
+    if names := [Literal("string", name) for name, _ in fields if not name.endswith("()")]:
+        return Want("a key of this object", either(*names))
     raise IllTyped(lambda: f"{owner} is {described(type_)}, which cannot be indexed")
 
 

@@ -400,4 +400,4 @@ def described(type_: Type) -> str:
         return text
     if type_ is UNINFERRED or not text[0].isalpha():
         return text
-    return f"{'an' if text[0] in 'aeiouAEIOU' else 'a'} {text}"
+    return f"{'an' if text[0] in 'aeiouAEIO' else 'a'} {text}"

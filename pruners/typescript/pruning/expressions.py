@@ -13,7 +13,7 @@ from ..library import Library
 from ..names import COUNTER, HOLDS_COUNTER, NO_NAMES, READABLE, WRITABLE, Undeclared, Usable
 from ..scopes import Facts, Scope, holds_counter, is_counter
 from ..syntax import ast
-from ..types import ANY, NUMBER, STRING, Literal, Type, base, low
+from ..types import ANY, NULL, NUMBER, STRING, UNDEFINED, Literal, Type, base, low
 from ..types import members as alternatives
 from ..values import IllTyped, Pruned, Tree, rule, value
 from ..wants import (
@@ -142,6 +142,9 @@ def constant(leaf: Leaf, want: Want, library: Library) -> Pruned:
     if leaf.terminal == "REGEX":
         want.check(literals.constant(leaf, scope))
         return leaf.matching(REGEX_LITERAL, why="this pattern is wrong, or is not supported")
+    if leaf.terminal == "NULLISH":
+        typed = {str(type_): Typed(type_, scope, Form.FIXED_TRUTH) for type_ in (NULL, UNDEFINED)}
+        return allowed(leaf, typed, lambda word: want.check(typed[word]))
     wanted = alternatives(low(want.type))
     choices = [m for m in wanted if isinstance(m, Literal) and base(m) is kind]
     if kind is NUMBER and want is CONDITION:

@@ -9,8 +9,8 @@ from ..assignability import OBJECT_MEMBERS
 from ..library import Library
 from ..narrowing import branches
 from ..syntax import ast
-from ..types import ANY, GROWS, NUMBER, OWED, Array, Evolving, Type
-from ..values import Pruned, Tree, rule
+from ..types import ANY, GROWS, NUMBER, OWED, Array, Evolving, Type, described
+from ..values import IllTyped, Pruned, Tree, rule
 from ..wants import CONDITION, OPERAND, POSITION, VALUE, Form, Typed, Want
 from . import calls, expressions, type_annotations
 
@@ -101,6 +101,8 @@ def _reach(owner: Typed, dot: str) -> Type:
     type_ = members.receiver(owner, optional=dot == "?.")
     if dot == "?.":
         VALUE.check(owner)
+    if not (members.has_any_member(type_) or members.members_of(type_, owner.scope.library)):
+        raise IllTyped(lambda: f"{owner} is {described(type_)}, which has no members")
     return type_
 
 

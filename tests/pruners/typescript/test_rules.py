@@ -73,6 +73,9 @@ const r = []; r▶;
 [1].sort((a, b) => a > b▶);
 const p: { x: number } = { x: 1, y: 2 }▶;
 while (▶{}) {}
+1 | ▶undefined;
+Set▶["a"];
+function f(u: unknown) { u▶.length; }
 function f(a: any) { a ?? a &▶& a; }
 [1, 2, 3] as [number, number]▶;
 let n = 0; if (n) if (n === 1) n++; else n === 1; else ▶break;
