@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,20 +72,17 @@ def load_model(name_or_path: str | os.PathLike[str], **options: Any) -> Language
 
 def as_model(model: Any, tokenizer: Any = None) -> LanguageModel | RemoteModel:
     """Whatever `generate` takes for a model, as one of the two protocols."""
-    wrapped: LanguageModel
     if isinstance(model, tuple) and len(model) == 2 and tokenizer is None:
         model, tokenizer = model
     if hasattr(model, "config") and hasattr(model, "forward"):
         if tokenizer is None:
             raise ChopChopError("a transformers model needs its tokenizer: pass tokenizer=")
         backend = _backend("hugging_face", extra="transformers")
-        wrapped = backend.TransformersModel(model, tokenizer)
-        return wrapped
+        return cast(LanguageModel, backend.TransformersModel(model, tokenizer))
     if tokenizer is not None:
         raise ChopChopError("tokenizer= goes only with a transformers model that you loaded")
     if hasattr(model, "detokenize") and hasattr(model, "n_vocab"):
-        wrapped = _backend("llama_cpp", extra="llama-cpp").LlamaModel(model)
-        return wrapped
+        return cast(LanguageModel, _backend("llama_cpp", extra="llama-cpp").LlamaModel(model))
     return model if isinstance(model, LanguageModel | RemoteModel) else load_model(model)
 
 
