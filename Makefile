@@ -9,6 +9,7 @@ setup: .venv/installed node_modules/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet --upgrade --target .venv/oldest lark==1.2.2
 	touch $@
 
 node_modules/installed: package-lock.json

@@ -8,6 +8,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+from tests.conftest import missing
+
 ROOT = Path(__file__).parent.parent
 MAPPED = {
     "chopchop": "",
@@ -68,3 +70,14 @@ def test_each_layer_imports_only_those_before_it():
                 n.module.split(".")[1] for n in imports if (n.module or "").startswith("chopchop.")
             }
             assert not used & forbidden, path
+
+
+def test_the_oldest_lark_that_we_allow_reads_grammars_alike():
+    if not (oldest := ROOT / ".venv/oldest").is_dir():
+        missing("needs the Lark 1.2.2 that `make test` installs")
+    environment = {**os.environ, "PYTHONPATH": str(oldest)}
+    version = [sys.executable, "-c", "import lark; print(lark.__version__)"]
+    assert subprocess.check_output(version, env=environment, text=True) == "1.2.2\n"
+    tests = [sys.executable, "-m", "pytest", "-q", "tests/syntax/test_grammar.py", "-k", "not real"]
+    run = subprocess.run(tests, env=environment, cwd=ROOT, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout

@@ -172,7 +172,7 @@ class Vetting:
                 thread.progress = dict.fromkeys(row.expected(terminal).states)
                 thread.progress[kind.initial] = state
             after = Cursor(engine, (thread,), whole).read(rest)
-            self._found[key] = after and self._ending(after, terminal)
+            self._found[key] = self._ending(after, terminal) if after else None
         tail = self._found[key]
         return None if tail is None else rest + tail
 

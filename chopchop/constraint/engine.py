@@ -58,7 +58,8 @@ class Engine:
         self._goal = self.items.goal(root_demand(self.store, pruners), keep=False)
 
     def __len__(self) -> int:
-        scans = sum(map(len, self.scanners.values()))
+        with self.lock:
+            scans = sum(map(len, self.scanners.values()))
         return len(self.store) + len(self.items) + len(self.speller) + scans
 
     def cursor(self, data: bytes) -> Cursor | None:

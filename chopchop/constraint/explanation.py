@@ -81,7 +81,8 @@ def _expected(thread: Thread, engine: Engine) -> Iterator[str]:
 
 
 def _next_words(engine: Engine, row: Row) -> Iterator[str]:
-    words, names = [], []
+    words: list[bytes] = []
+    names = []
     for terminal in engine.terminals(row.explore(-1)):
         for state in row.expected(terminal).states:
             if not engine.speller.exists(terminal, state):

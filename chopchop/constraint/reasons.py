@@ -44,7 +44,7 @@ def _said(why: Reason) -> str:
 
 def _reasons(root: Pruned) -> Iterator[tuple[_Rank, Reason]]:
     """Depth first, into the first empty child of each alternative."""
-    seen = set()
+    seen: set[Pruned] = set()
     todo = [root]
     while todo and len(seen) < _SPACES_SEARCHED:
         if (space := todo.pop()) in seen or not space.is_empty:

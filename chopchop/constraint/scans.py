@@ -73,7 +73,7 @@ class Scanner:
 
     def __len__(self) -> int:
         """Weighted, since a large scan holds a bit for each token."""
-        small = len(self._scans) + len(self._fanned) + len(self._walker)
+        small = len(self._scans) + len(self._fanned) + len(self._fans) + len(self._walker)
         return 4 * small + 64 * (len(self._walks) + len(self._surviving))
 
     def scan(self, node: int, spot: Spot, start: int) -> Scan:

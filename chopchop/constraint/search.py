@@ -138,8 +138,8 @@ class Search:
         self, owner: _Owner, plan: _Plan, rest: int, step: Callable[..., None], *arguments: Any
     ) -> None:
         cost = plan.cost + rest + (owner.cost if type(owner) is _Call else 0)
-        task, order = [owner, plan, rest, _doubt(owner), step, arguments], next(self._order)
-        doubt = plan.doubt + task[3]
+        inherited, order = _doubt(owner), next(self._order)
+        task, doubt = [owner, plan, rest, inherited, step, arguments], plan.doubt + inherited
         heappush(self._queues[0], (owner.depth, cost + _BYTES_PER_DOUBT * doubt, rest, order, task))
         heappush(
             self._queues[1], (_DOUBTS_PER_FRAME * owner.depth + doubt, cost, rest, order, task)

@@ -55,7 +55,7 @@ class Trie:
         self.parent_array: NDArray[np.intp] = parents.copy()
         self.byte_array: NDArray[np.intp] = labels.copy()
         self.token_array: NDArray[np.intp] = ends.copy()
-        self.byte = labels.astype(np.uint8).tobytes()
+        self.byte: bytes = labels.astype(np.uint8).tobytes()
         self.token = _plain(ends)
         """The token that ends at each node, or -1."""
         self.depth, self.size, self._below = _plain(depths), _plain(sizes), _plain(below)

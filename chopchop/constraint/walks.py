@@ -77,7 +77,8 @@ class Walker:
             return Walk({}, [])
         low = root
         numbers = np.array([self._number(spot)], np.intp)
-        nodes, reached, exits = [], [], []
+        nodes, reached = [], []
+        exits: list[tuple[int, int]] = []
         while len(alive := numbers.nonzero()[0]):
             nodes.append(alive + low)
             reached.append(numbers[alive])

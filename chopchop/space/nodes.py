@@ -119,7 +119,8 @@ class Union(Space):
         return next(filter(None, (space._reason(why) for space in self._alternatives)), None)
 
     def _narrowed(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
-        return union(*[space._narrowed(narrowing, arguments) for space in self._alternatives])
+        narrowed: Space = union(*[s._narrowed(narrowing, arguments) for s in self._alternatives])
+        return narrowed
 
     def _done(self) -> Tree | None:
         return next(filter(None, [space._done() for space in self._alternatives]), None)

@@ -82,7 +82,7 @@ class Child(Space):
 
     # `isinstance`, and so every class pattern, asks for `__class__` before it answers no.
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         if not self._visit.running:
             return Child
         return type(self.finished("matched a nested pattern on"))
@@ -200,7 +200,7 @@ class Visit:
             if kind is Leaf and (result._visit is self or result is self.whole):
                 return [(NOTHING if result is self.whole else result._demand,)]
         elif kind is self.shape[0] and len(result.children) == len(self.shape[1]):
-            wants = []
+            wants: list[Demand] = []
             for child in result.children:
                 if type(child) is Child and child._visit is self and child._index == len(wants):
                     wants.append(child._demand)

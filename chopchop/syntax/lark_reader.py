@@ -33,10 +33,10 @@ def read_lark(text: str, start: str, path: Path | None) -> Written:
     """Relative imports are looked for beside `path`, or in the working directory."""
     source = str(path or Path.cwd() / "<grammar>")
     try:
-        grammar, _ = load_grammar(plain_lines(text), source, [_imported], False)
+        grammar, _ = load_grammar(plain_lines(text), source, [_imported], False)  # type: ignore[no-untyped-call]
         if not any(name == start and not params for name, params, _, _ in grammar.rule_defs):
             raise GrammarError(f"the grammar has no rule `{start}`. Pass start= to name another")
-        terminals, _, ignored = grammar.compile([start], set())  # type: ignore[no-untyped-call]
+        terminals, _, ignored = grammar.compile([start], set())
         definitions = _Reader(grammar.rule_defs, terminals).definitions_from(start)
         return Written(definitions, _tokens(terminals, ignored))
     except VisitError as error:

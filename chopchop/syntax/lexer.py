@@ -125,19 +125,24 @@ class Lexer:
         """For each vocabulary's trie, how this lexer reads its tokens."""
 
     def __len__(self) -> int:
-        return len(self._places)
+        """Its states, and what masks have cached about it. Other threads may be adding to both."""
+        indexes = [
+            self.indexes.get(index, ()) for ref in self.indexes.keyrefs() if (index := ref())
+        ]
+        return len(self._places) + sum(map(len, indexes)) // 16
 
     def origins(self, terminal: Terminal) -> list[Place]:
         """Places before the first byte of `terminal`: one for each past that matters."""
         if terminal not in self._origins:
-            cores = dict.fromkeys(
-                core
-                for past in self._pasts
-                for core in self.first_cores(past)
-                if self.candidates(core) & terminal.first
-            )
-            self._origins[terminal] = [self._place(core, TRUE) for core in cores]
+            self._origins[terminal] = [
+                p for p in self._all_origins if p.candidates & terminal.first
+            ]
         return self._origins[terminal]
+
+    @cached_property
+    def _all_origins(self) -> list[Place]:
+        cores = dict.fromkeys(core for past in self._pasts for core in self.first_cores(past))
+        return [self._place(core, TRUE) for core in cores]
 
     @cached_property
     def _pasts(self) -> list[Past]:

@@ -79,7 +79,7 @@ class Speller:
 
     def all_rests(self, place: Place, terminal: Terminal, state: State) -> list[bytes] | None:
         """Every way to finish the lexeme, if they are few."""
-        found = []
+        found: list[bytes] = []
         todo = [(b"", place, state, frozenset([(place, state)]))]
         for _ in range(_FEW_PREFIXES):
             if not todo:
