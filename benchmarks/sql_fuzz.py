@@ -12,6 +12,7 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -73,8 +74,10 @@ class Subject:
             if random.random() < 0.95 and (mask & liked).any():
                 mask &= liked
             matcher.advance(int(random.choice(np.flatnonzero(mask))))
-        for token in (matcher.witness() or ()) if steps < budget else ():
-            matcher.advance(token)
+        while steps < budget and (witness := matcher.witness()):
+            # Near the end of the budget the matcher may settle on another one.
+            for token in takewhile(matcher.allows, witness):
+                matcher.advance(token)
         return matcher.text.decode(errors="replace"), matcher.is_complete
 
 
@@ -163,7 +166,7 @@ def main() -> int:
             liked = liked_tokens(vocabulary, subject.schema)
         uniform = vocabulary is real and index % 5 == 0
         steps = random.randint(4, 30)
-        budget = steps if args.tight else 512
+        budget = steps if args.tight else 1024
         text, finished = subject.walk(vocabulary, liked | uniform, steps, budget, random)
         counts[f"walks on {kind}"] += 1
         if not finished or subject.error(text):
