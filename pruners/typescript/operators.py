@@ -281,7 +281,7 @@ def assigned_want(target: Typed, operator: str, want: Want = DISCARDED) -> Want:
     stored = _stored(target, operator)
     if not want.admits(UNKNOWN) or isinstance(want, Present):
         stored = Both(stored.place, stored.type, want.inner)
-    return stored if operator == "=" else right_side(target, operator[:-1], stored)[1]
+    return stored if operator == "=" else right_side(target, operator[:-1], stored)[1].inner
 
 
 def assignment(target: Typed, operator: str, given: Typed) -> Typed:

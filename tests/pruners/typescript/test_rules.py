@@ -39,6 +39,7 @@ let a = 1⏎let b = a⏎++b⏎if (a) b--⏎else { b = 0 }⏎const c = a⏎  + b
 let n = 9; while ((n /= 2) > 1); for (let i = 0, j = 1; i < j; i++, j--) {}
 const big = 8 / 2 / 2, pattern = /[/a-z]+\/(b|c){1,2}$/gi; pattern.test(`${big}}`);
 const deep: Array<Array<number>>= [[1], []]; (deep as any).anything.at.all;
+let k = 0; k += k > 0 ? 1 : -1; k *= "a".length as number;
 true.toString(); [true][0].valueOf().toString();
 """
 
