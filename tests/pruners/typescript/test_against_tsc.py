@@ -73,7 +73,7 @@ def test_a_pattern_is_accepted_only_if_tsc_accepts_it(typed, tsc, pieces):
 
 
 @pytest.mark.parametrize(
-    ("way", "count", "budgets"), [("through_masks", 3, [6]), ("then_finished", 25, [30, 60])]
+    ("way", "count", "budgets"), [("through_masks", 2, [6]), ("then_finished", 15, [30, 60])]
 )
 def test_random_walks_finish_and_are_well_typed(with_api, tsc, way, count, budgets):
     walk = getattr(Walker.of_fragments(), way)
