@@ -67,7 +67,7 @@ def _success(records: Sequence[Record]) -> Figure:
                     error = [[max(value - low, 0)], [max(high - value, 0)]]
                     panel.bar(place, value, width, yerr=error, color=f"C{index}", label=label)
                     label = ""
-        panel.set(title=name, ylabel="success, %", ylim=(0, 102))
+        panel.set(title=name, ylabel="success, %", xlim=(-0.5, len(groups) - 0.5), ylim=(0, 102))
         panel.set_xticks(range(len(groups)), list(groups), fontsize=7)
         panel.legend(fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
