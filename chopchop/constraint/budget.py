@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,9 +25,12 @@ _MARGIN_PER_TOKEN = 3
 """The end is far while more is left than `_MARGIN`, and this much for each token of the witness."""
 _GROWTH = 16
 """Tokens by which one token is taken to lengthen the witness, on average, between two searches."""
-_STEPS_FOR_NEXT_LEXEME = 10_000
-_STEPS_PER_MASK = 2_500
+_STEPS_FOR_NEXT_LEXEME = 2_500
+_STEPS_PER_MASK = 1_200
 _PATIENCE = 400
+_BYTES_PER_STEP = 3
+"""Of an ending that is read back."""
+_BYTES_PER_TOKEN = 4
 _ALIKE = 40
 """Tokens that leave a lexeme in one state, from which they are judged by a sample."""
 _TAILS = 6
@@ -73,10 +78,12 @@ class Vetting:
         self, cursor: Cursor, vocabulary: Vocabulary, plan: tuple[int, ...], left: int
     ) -> None:
         self._cursor, self._vocabulary, self._left = cursor, vocabulary, left
-        self._effort, self._steps = Effort(_PATIENCE), _STEPS_FOR_NEXT_LEXEME
         planned = b"".join(vocabulary.tokens[token] or b"" for token in plan)
+        longest = len(planned) + _BYTES_PER_TOKEN * (left - len(plan) + 2)
+        self._effort, self._steps = Effort(_PATIENCE, longest), _STEPS_FOR_NEXT_LEXEME
         self._planned = list(dict.fromkeys(planned[cut:] for cut in range(4)))
-        self._tails: dict[object, list[bytes]] = {}
+        self._tails: dict[object, list[tuple[bytes, bytes]]] = {}
+        """For each terminal, the latest endings that served, each with its lexeme."""
         self._found: dict[object, bytes | None] = {}
         self._endings: dict[int, bytes] = {}
         self._sampled: list[tuple[_Kind, bytes, bytes]] = []
@@ -95,8 +102,16 @@ class Vetting:
                         kinds[key] = _Kind(row, initial, counting, spot, written, [])
                     kinds[key].tokens.extend(zip(tokens, [start] * len(tokens), strict=True))
         threads = self._cursor.threads
-        near = {t.row for t in threads} | {t.ended(e) for t in threads for e, _ in t.place.endings}
-        for kind in sorted(kinds.values(), key=lambda k: (k.row not in near, min(k.tokens))):
+        rows = [t.row for t in threads] + [t.ended(e) for t in threads for e, _ in t.place.endings]
+        seeds = {seed for row in rows if row for seed in row.seeds}
+        near = {kind.row for kind in kinds.values() if seeds.issuperset(kind.row.seeds)}
+        crowd = Counter(kind.spot.terminal for kind in kinds.values())
+
+        def turn(kind: _Kind) -> tuple[bool, int, bool, tuple[int, int]]:
+            few = len(kind.tokens) <= _ALIKE
+            return kind.row not in near, crowd[kind.spot.terminal], few, min(kind.tokens)
+
+        for kind in sorted(kinds.values(), key=turn):
             self._steps = _STEPS_FOR_NEXT_LEXEME if kind.row in near else _STEPS_PER_MASK
             self._vet(kind)
 
@@ -172,22 +187,29 @@ class Vetting:
                 thread.progress = dict.fromkeys(row.expected(terminal).states)
                 thread.progress[kind.initial] = state
             after = Cursor(engine, (thread,), whole).read(rest)
-            self._found[key] = self._ending(after, terminal) if after else None
+            self._found[key] = self._ending(after, terminal, lexeme + rest) if after else None
         tail = self._found[key]
         return None if tail is None else rest + tail
 
-    def _ending(self, cursor: Cursor, terminal: object) -> bytes | None:
+    def _ending(self, cursor: Cursor, terminal: object, lexeme: bytes = b"") -> bytes | None:
         own, latest = self._tails.setdefault(terminal, []), self._tails.setdefault(None, [])
-        for tail in dict.fromkeys([*own, *self._planned, *latest]):
+        tails = sorted([_exchanged(tail, before, lexeme) for tail, before in own], key=len)
+        thrifty = self._effort.spent >= self._steps
+        if thrifty:
+            tails = [t for t in tails[:2] if len(t) <= len(self._planned[0]) + _BYTES_PER_TOKEN]
+        tails += [*self._planned, *(tail for tail, _ in latest if not thrifty)]
+        for tail in dict.fromkeys(tails):
+            self._effort.spent += 1 + len(tail) // _BYTES_PER_STEP
             if _finishes(cursor, tail):
                 break
         else:
-            found = ending(cursor, self._effort) if self._effort.spent < self._steps else None
+            found = None if thrifty else ending(cursor, self._effort)
             if found is None:
                 return None
             tail = found
-        for tails in (own, latest):
-            tails[:] = [tail, *(other for other in tails if other != tail)][:_TAILS]
+        for recent in (own, latest):
+            others = [entry for entry in recent if _exchanged(*entry, lexeme) != tail]
+            recent[:] = [(tail, lexeme), *others][:_TAILS]
         return tail
 
     def _admit(self, tokens: list[int], text: bytes) -> None:
@@ -200,6 +222,13 @@ class Vetting:
 def _finishes(cursor: Cursor, text: bytes) -> bool:
     after = cursor.read(text)
     return after is not None and after.is_complete
+
+
+def _exchanged(text: bytes, old: bytes, new: bytes) -> bytes:
+    """An ending may have to declare the name that it follows."""
+    if not old[:1].isalpha() or old not in text:
+        return text
+    return re.sub(rb"(?<![A-Za-z])%s(?![A-Za-z])" % re.escape(old), lambda _: new, text)
 
 
 def _adapted(cursor: Cursor, text: bytes, sample: bytes, lexeme: bytes) -> Iterator[bytes]:

@@ -40,12 +40,12 @@ class Word(NamedTuple):
 
 
 class Effort:
-    """Steps without progress after which a search gives up, and the steps taken so far."""
+    """When a search gives up: the steps without progress, and the bytes of a plan."""
 
-    __slots__ = ("patience", "spent")
+    __slots__ = ("longest", "patience", "spent")
 
-    def __init__(self, patience: int) -> None:
-        self.patience, self.spent = patience, 0
+    def __init__(self, patience: int, longest: float = float("inf")) -> None:
+        self.patience, self.longest, self.spent = patience, longest, 0
 
 
 class _Plan(NamedTuple):
@@ -138,6 +138,8 @@ class Search:
         self, owner: _Owner, plan: _Plan, rest: int, step: Callable[..., None], *arguments: Any
     ) -> None:
         cost = plan.cost + rest + (owner.cost if type(owner) is _Call else 0)
+        if cost > self._effort.longest:
+            return
         inherited, order = _doubt(owner), next(self._order)
         task, doubt = [owner, plan, rest, inherited, step, arguments], plan.doubt + inherited
         heappush(self._queues[0], (owner.depth, cost + _BYTES_PER_DOUBT * doubt, rest, order, task))
