@@ -34,7 +34,7 @@ class Request:
     think_tokens: int = 0
     think_until: str | None = None
 
-    temperature: float = 1.0
+    temperature: float = 0.5
     seed: int | None = None
     top_k: int | None = None
     top_p: float | None = None

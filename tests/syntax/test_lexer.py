@@ -11,7 +11,9 @@ from chopchop import ChopChopError, Constraint, Grammar
 from tests.space.regexes import regexes
 
 TEXTS = ["".join(letters) for n in range(5) for letters in product("ab ", repeat=n)] + [
-    "aéb", "ababa", "a b a",
+    "aéb",
+    "ababa",
+    "a b a",
     "a\n",
 ]
 RULES = ["A B", "(A | B)+", "A B? C", "(A B)* C", "A+ B", "C? (A C | B)"]

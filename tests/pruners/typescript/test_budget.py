@@ -1,0 +1,50 @@
+"""Whatever is picked from the masks, a program that `tsc` accepts ends inside the budget."""
+
+import random
+
+import pytest
+
+from chopchop import Vocabulary
+
+# They can spell every ending that the search proposes, and open most kinds of nesting.
+WORDS = [
+    *'0nsfab (){}[];:,.?=+!"/*\n',
+    *["let ", "const ", "if (", "while (", "return ", "return", "function ", "function", "..."],
+    *["any", "number", "string", "length", "Math", "max", "name", "=>", "===", "&&"],
+]
+VOCABULARY = Vocabulary([word.encode() for word in WORDS], [len(WORDS)])
+PREFIXES = [
+    "",
+    "function f(n: number, s: string): number {\n",
+    "function f(a: number[]): string {\n  return ",
+    "let n = 0;\nconst b = [n];\nfor (const a of b) { if (",
+]
+
+
+def walk(typed, seed, spare):
+    """The end token is taken only when nothing else is allowed."""
+    rng, prefix = random.Random(seed), PREFIXES[seed % len(PREFIXES)]
+    budget = len(typed.matcher(VOCABULARY, prefix=prefix).witness()) + spare
+    matcher = typed.matcher(VOCABULARY, budget, prefix=prefix)
+    for _ in range(budget):
+        if not len(allowed := matcher.mask()[:-1].nonzero()[0]):
+            break
+        matcher.advance(rng.choice(allowed))
+    assert matcher.is_complete, matcher.text
+    return matcher.text.decode()
+
+
+def check(typed, tsc, seeds):
+    for seed in seeds:
+        program = walk(typed, seed, spare=30 if seed % 25 == 1 else seed % 7)
+        assert tsc.errors(program) == [], program
+
+
+def test_a_few_walks_finish(typed, tsc):
+    check(typed, tsc, range(16))
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("start", range(0, 1000, 100))
+def test_a_thousand_walks_finish(typed, tsc, start):
+    check(typed, tsc, range(start, start + 100))
