@@ -92,6 +92,15 @@ class Container(Present):
 
 
 @value
+class _Text(Tight):
+    def admits(self, type_: Type) -> bool:
+        return type_ is ANY or _is_text(type_)
+
+
+_ORDERED_TEXT = _Text("what a string is compared with", STRING)
+
+
+@value
 class _Searched(Container, Tight):
     @property
     def inner(self) -> Want:
@@ -132,10 +141,10 @@ def right_side(left: Typed, operator: str, want: Want = DISCARDED) -> tuple[Scop
     if operator == "in":
         KEY.check(left)
         return left.scope, _SEARCHED
-    if high(left.type) is ANY or left.type is NEVER:
+    if high(left.type) is ANY:
         return left.scope, _ORDERED
-    if _is(left.type, STRING):
-        return left.scope, _TEXT
+    if _is_text(left.type):  # `tsc` orders `never` as a number.
+        return left.scope, _ORDERED_TEXT
     if not _is(left.type, NUMBER):
         raise IllTyped(lambda: f"{left} is {described(left.type)}, which has no order")
     return left.scope, ARITHMETIC

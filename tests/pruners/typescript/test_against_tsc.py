@@ -113,3 +113,16 @@ def test_the_work_for_a_statement_does_not_grow_with_those_before_it(opening):
 
     calls_after(5)  # The lexer's states are built once.
     assert calls_after(80) < 1.2 * calls_after(5)
+
+
+@pytest.mark.parametrize("operator", ["<=", "+", "-", "===", "&&", "??", "in"])
+def test_an_operand_of_type_never_is_accepted_only_if_tsc_accepts_it(typed, tsc, operator):
+    accepted = 0
+    for other in ["n", "s", "a", "b", "[][0]", "[n]"]:
+        for left, right in [("[][0]", other), (other, "[][0]")]:
+            program = "function f(n: number, s: string, a: any, b: boolean): void "
+            program += f"{{ console.log({left} {operator} {right}); }}"
+            if typed.accepts(program):
+                assert tsc.errors(program) == [], program
+                accepted += 1
+    assert accepted or operator in ("??", "in")
