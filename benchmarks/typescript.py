@@ -31,7 +31,7 @@ def run(bench: Bench) -> None:
             [row["code"] for row in solutions if (row["id"].split("/")[0] in seen) == half]
             for half in (True, False)
         ]
-        _report(bench, "real solutions", halves[0][::16], halves[1][::6])
+        _report(bench, "real solutions", halves[0][::40], halves[1][::12])
     for where, opening in [("at top level", ""), ("in a function", "function f(): void {\n")]:
         for name, step in [("check", check_step), ("mask", mask_step)]:
             early, late = (_after(bench, opening, count, step) for count in (10, 1000))

@@ -170,7 +170,7 @@ class Items:
         upcoming = rule.children_from[dot]
         items = []
         for wants in alternatives:
-            key = (rule, dot, goal, trees, wants[upcoming[0][0] :] if upcoming else None)
+            key = (rule, dot, goal, trees, *(wants[upcoming[0][0] :] if upcoming else ()))
             if (made := self._items.get(key)) is None:
                 made = self._items[key] = self._item(rule, dot, goal, wants, waiting, trees)
             if made not in items:
@@ -197,8 +197,12 @@ class Items:
     def empty_tree(self, rule: Rule, goal: Goal) -> Tree | Literal[False] | None:
         """`finish`, for a rule without symbols."""
         assert rule.shape is not None
-        tree = self.store.join(rule.shape[0], (None,) * len(rule.shape[1]))
-        return self.store.survives(tree, goal.demand) and (tree if goal.keep else None)
+        store, children = self.store, (None,) * len(rule.shape[1])
+        tree = store.join(rule.shape[0], children)
+        outcome = store.outcome(goal.demand, rule.shape)
+        if outcome.waiting:
+            outcome = store.outcome(goal.demand, rule.shape, children, tree)
+        return bool(outcome.alternatives) and (tree if goal.keep else None)
 
     def inhabited(self, symbol: Symbol, demand: Demand) -> bool:
         """Whether `demand` leaves any of a symbol's trees, while none of them is finished."""

@@ -63,9 +63,12 @@ class Masker:
                 bits |= scan.bits
             few += scan.few
         size = len(self._trie.tokens)
-        packed = np.frombuffer(bits.to_bytes((size + 7) // 8, "little"), np.uint8)
-        mask = np.unpackbits(packed, count=size, bitorder="little").view(np.bool_)
-        mask[few] = True
+        if bits:
+            packed = np.frombuffer(bits.to_bytes((size + 7) // 8, "little"), np.uint8)
+            mask = np.unpackbits(packed, count=size, bitorder="little").view(np.bool_)
+        else:
+            mask = np.zeros(size, np.bool_)
+        mask[np.fromiter(few, np.intp, len(few))] = True
         if not cursor.whole.free:
             mask &= self._own.surviving(root, cursor.whole.horizon(self._trie.longest))
         return mask

@@ -185,7 +185,8 @@ class Matcher:
         if step.drops_space and (space := trie.child(ROOT, _SPACE)) >= 0:
             mask &= ~trie.spaced
             mask |= self._masker.mask(step.cursor, space)
-        mask[trie.twins[0]] = mask[trie.twins[1]]
+        if trie.first_twin:
+            mask[trie.twins[0]] = mask[trie.twins[1]]
         return mask
 
     def _search(self, step: _Step, patience: int | None = None) -> list[int] | None:

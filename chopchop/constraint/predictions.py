@@ -10,6 +10,8 @@ from chopchop.space.nodes import Tree
 from chopchop.space.visit import Trees
 from chopchop.syntax.rules import Nonterminal, Terminal
 
+Call = tuple[Nonterminal, Goal]
+
 
 class Prediction:
     """The items that can begin where `symbol` begins."""
@@ -110,7 +112,16 @@ def empty_trees(items: Items, symbol: Nonterminal, goal: Goal) -> Trees:
     """The trees of the empty text that meet a goal: just `None`, if it does not keep them."""
     if symbol in goal.empties:
         return goal.empties[symbol]
-    Call = tuple[Nonterminal, Goal]
+    shortest, *others = symbol.flat[:2]
+    if not shortest.symbols and (not others or others[0].rest_cost[0]):
+        tree = items.empty_tree(shortest, goal)
+        goal.empties[symbol] = () if tree is False else (tree,)
+        return goal.empties[symbol]
+    return _all_empty_trees(items, symbol, goal)
+
+
+def _all_empty_trees(items: Items, symbol: Nonterminal, goal: Goal) -> Trees:
+    """A small chart of its own, for rules whose symbols are all empty."""
     found: dict[Call, dict[Tree | None, None]] = {}
     waiting: dict[Call, dict[tuple[Item, Call], None]] = defaultdict(dict)
     agenda: list[tuple[Item, Call, Tree | None]] = []

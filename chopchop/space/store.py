@@ -35,6 +35,7 @@ class Store:
         self._interned: dict[Any, Any] = {}
         self._trees: dict[tuple[Any, ...], Any] = {}
         self._outcomes: dict[tuple[Any, ...], Outcome] = {}
+        self._results: dict[Outcome, Outcome] = {}
         self._texts: dict[Demand, State] = {}
         self._memo: dict[tuple[Any, ...], Any] = {}
         self._depth = 0
@@ -93,13 +94,14 @@ class Store:
         self, demand: Demand, shape: Shape, trees: Trees = (), whole: Tree | None = None
     ) -> Outcome:
         """What `demand` asks of a node whose first children, or `whole` self, are finished."""
-        outcome = self._outcomes.get(key := (demand, shape, trees, whole))
+        outcome = self._outcomes.get(key := (demand, shape, whole or trees))
         if outcome is None:
             if type(demand) is Call:
                 outcome = Visit(self, shape, trees, whole).run(demand)
             else:
                 outcome = self._intersected(demand, shape, trees, whole)
-            self._outcomes[key] = outcome
+            # Most runs end alike. Holding each result once spares the garbage collector.
+            outcome = self._outcomes[key] = self._results.setdefault(outcome, outcome)
         return outcome
 
     def _intersected(

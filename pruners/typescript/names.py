@@ -6,7 +6,7 @@ A declaration copies one path of it, so it costs the same after ten names or a t
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from chopchop import Texts
 
@@ -83,7 +83,6 @@ class Undeclared(Texts):
 
     names: Names
     depth: int
-    ANY_TEXT: ClassVar[Undeclared]
 
     @property
     def accepting(self) -> bool:
@@ -91,11 +90,8 @@ class Undeclared(Texts):
 
     def step(self, byte: int) -> Texts:
         child = self.names.children.get(byte)
-        return Undeclared(child, self.depth) if child else Undeclared.ANY_TEXT
+        return Undeclared(child, self.depth) if child else Texts.anything()
 
     @property
     def cuts(self) -> int:
         return self.names.firsts | self.names.firsts << 1
-
-
-Undeclared.ANY_TEXT = Undeclared(NO_NAMES, 0)
