@@ -111,7 +111,7 @@ def _check_types(row: Mapping[str, Any]) -> None:
         if kind is float:
             fits = type(row[name]) in (int, float) and math.isfinite(row[name])
         else:
-            fits = isinstance(row[name], dict if get_origin(kind) else kind)
+            fits = isinstance(row[name], dict if get_origin(kind) is Mapping else kind)
         if not fits:
             raise ValueError(f"`{name}` cannot be {row[name]!r:.40}")
     if not all(isinstance(row["config"][name], str) for name in ("kind", "constraint")):

@@ -123,10 +123,12 @@ class Speller:
                 return example
         trail: dict[tuple[Place, State], tuple[Place, State, bytes] | None] = {(place, state): None}
         queue = deque([(place, state)])
+        dive: list[tuple[Place, State]] = []
         steps = 0
-        while queue:
+        while queue or dive:
             steps += 1
-            place, state = queue.pop() if steps > _BREADTH_FIRST and steps % 4 else queue.popleft()
+            diving = not queue or (steps > _BREADTH_FIRST and steps % 4 > 0)
+            place, state = (dive or queue).pop() if diving else queue.popleft()
             cuts = place.cuts | state.texts.cuts
             for byte, next_place, next_state in self._after(b"", place, terminal, state, cuts):
                 if (next_place, next_state) in trail:
@@ -139,7 +141,7 @@ class Speller:
                         pieces.append(byte)
                     return b"".join(reversed(pieces))
                 trail[next_place, next_state] = (place, state, byte)
-                queue.append((next_place, next_state))
+                (dive if diving else queue).append((next_place, next_state))
             if len(trail) > self._limits.automaton_states:
                 what = f"automaton states visited in looking for a text of {terminal.name}"
                 raise self._limits.exceeded("automaton_states", what)
