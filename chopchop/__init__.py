@@ -1,5 +1,6 @@
 """Make a language model write only programs with a property that you program."""
 
+from chopchop import compiled as _compiled  # noqa: F401  # It decides which modules the rest load.
 from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.explanation import Explanation
 from chopchop.constraint.matcher import Matcher

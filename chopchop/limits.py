@@ -1,8 +1,11 @@
 """Every bound on the work that a constraint may do, by name."""
 
 from dataclasses import dataclass, fields
+from math import ceil
 
 from chopchop.errors import ChopChopError, LimitError
+
+_NO_BOUND = 2**50
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -11,17 +14,19 @@ class Limits:
 
     text_bytes: int = 16_000_000
     """The length of a text, and of one argument of a pruner."""
+    nesting: int = 25_000
+    """Rules that are open inside one another. The elements of a list do not count."""
     demands: int = 10_000
     """Different demands at one position of the text."""
     parses: int = 10_000
     """Finished trees kept at one position, because a pruner waits for them with `done`."""
-    work: int = 100_000
-    """Steps of the parser at one position of the text."""
+    work: int = 30_000
+    """Steps of the parser at one position of the text, beyond closing each open rule."""
     automaton_states: int = 200_000
     """States visited to decide whether a narrowed leaf has a text left."""
     witness_steps: int = 20_000
     """Steps without progress, after which the search for a witness gives up."""
-    cache_entries: int = 150_000
+    cache_entries: int = 300_000
     """Size of a constraint's caches at which new texts start with empty ones."""
     egraph_nodes: int = 20_000
     """Nodes at which an e-graph stops growing."""
@@ -35,6 +40,8 @@ class Limits:
             value = getattr(self, field.name)
             if not isinstance(value, int | float) or not value > 0:
                 raise ChopChopError(f"Limits.{field.name} must be a positive number, not {value!r}")
+            if field.type is int:
+                object.__setattr__(self, field.name, ceil(min(value, _NO_BOUND)))
 
     def exceeded(self, name: str, what: str) -> LimitError:
         """The error for passing the bound `name`, which counts `what`."""

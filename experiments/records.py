@@ -8,7 +8,8 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Self, get_origin
+from types import GenericAlias
+from typing import Any, BinaryIO, NamedTuple, Self
 
 from chopchop.errors import ChopChopError
 from chopchop.files import decode, plain_lines, read_bytes
@@ -111,7 +112,7 @@ def _check_types(row: Mapping[str, Any]) -> None:
         if kind is float:
             fits = type(row[name]) in (int, float) and math.isfinite(row[name])
         else:
-            fits = isinstance(row[name], dict if get_origin(kind) is Mapping else kind)
+            fits = isinstance(row[name], dict if isinstance(kind, GenericAlias) else kind)
         if not fits:
             raise ValueError(f"`{name}` cannot be {row[name]!r:.40}")
     if not all(isinstance(row["config"][name], str) for name in ("kind", "constraint")):

@@ -17,7 +17,7 @@ from chopchop.constraint.trie import ROOT
 from chopchop.constraint.vocabulary import Vocabulary
 from chopchop.constraint.walks import Spot
 from chopchop.constraint.witness import ending, ending_tokens
-from chopchop.space.texts import State
+from chopchop.space.states import State
 from chopchop.syntax.rules import IGNORED
 
 _MARGIN = 96
@@ -186,7 +186,7 @@ class Vetting:
                 # Other automata may tell apart the tokens that this one does not.
                 thread.progress = dict.fromkeys(row.expected(terminal).states)
                 thread.progress[kind.initial] = state
-            after = Cursor(engine, (thread,), whole).read(rest)
+            after = Cursor(engine, (thread,), whole, 0).read(rest)
             self._found[key] = self._ending(after, terminal, lexeme + rest) if after else None
         tail = self._found[key]
         return None if tail is None else rest + tail

@@ -16,8 +16,9 @@ from chopchop.constraint.vocabulary import Vocabulary
 from chopchop.constraint.witness import ending
 from chopchop.errors import ChopChopError
 from chopchop.limits import Limits
+from chopchop.space.states import State
 from chopchop.space.store import Store
-from chopchop.space.texts import ANYTHING, State, Texts, intersection
+from chopchop.space.texts import ANYTHING, Texts, intersection
 from chopchop.syntax.definition import Pruned
 from chopchop.syntax.grammar import Grammar
 from chopchop.syntax.positions import encoded
@@ -157,13 +158,16 @@ class Constraint:
         """What `generate` puts in `.value`. A subclass may refuse a text with a `ValueError`."""
         return None
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_cached_engine": None}
 
     def _engine(self) -> Engine:
         """Full caches are left to the matchers that still use them."""
         engine = self._cached_engine
-        if engine is None or len(engine) > self.limits.cache_entries:
+        if engine is None or engine.size > self.limits.cache_entries:
             engine = Engine(self.grammar, self.pruners, self._whole, self.limits)
             self._cached_engine = engine
         return engine

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from chopchop.constraint.rows import Row
-from chopchop.space.texts import State
-from chopchop.syntax.lexer import Place
-from chopchop.syntax.rules import IGNORED, Terminal
+from chopchop.space.states import State
+from chopchop.syntax.lexer import Ending, Place
+from chopchop.syntax.rules import END, IGNORED, Terminal
 
 if TYPE_CHECKING:
     from chopchop.constraint.engine import Engine
 
-_CHUNK = 256
+_CHUNK: Final = 256
 
 
 class Thread:
@@ -20,7 +20,7 @@ class Thread:
 
     __slots__ = ("_chunks", "_ended", "_tail", "place", "progress", "row")
 
-    def __init__(self, row: Row, place: Place, text: bytes = b"") -> None:
+    def __init__(self, row: Row, place: Place, text: bytes) -> None:
         self.row, self.place, self._tail = row, place, text
         self._chunks: tuple[Any, ...] = ()
         """The start of a long lexeme, as a linked list, so that going on never copies it."""
@@ -37,6 +37,11 @@ class Thread:
             chunks, piece = chunks
             pieces.append(piece)
         return b"".join(reversed(pieces))
+
+    @property
+    def identity(self) -> object:
+        """Equal only for equal lexemes, and cheap however long they are."""
+        return self if self._chunks else self._tail
 
     def extended(self, place: Place, data: bytes) -> Thread:
         thread = Thread(self.row, place, self._tail + data)
@@ -63,9 +68,12 @@ class Thread:
                 return row
         if not self.row.explore(terminal.first):
             return None
-        states, reads, _ = self.row.expected(terminal)
-        accepted = [s for s in states if (state := self.state(s)) and state.accepting]
-        row = self.row.shift(terminal, accepted, self.text if reads else b"") if accepted else None
+        expected, accepted = self.row.expected(terminal), []
+        for initial in expected.states:
+            if (state := self.state(initial)) is not None and state.accepting:
+                accepted.append(initial)
+        text = self.text if expected.reads else b""
+        row = self.row.shift(terminal, tuple(accepted), text) if accepted else None
         self._ended += ((terminal, row),)
         return row
 
@@ -75,9 +83,25 @@ class Thread:
             return True
         for terminal in engine.terminals(row.explore(place.candidates)):
             for initial in row.expected(terminal).states:
-                if (state := self.state(initial)) and engine.speller.fits(place, terminal, state):
+                state = self.state(initial)
+                if state is not None and engine.speller.fits(place, terminal, state):
                     return True
         return False
+
+
+class _Lagging:
+    """A thread is brought up to date only when its lexeme ends. Until then it lags from `start`."""
+
+    __slots__ = ("place", "start", "thread")
+
+    def __init__(self, thread: Thread, start: int) -> None:
+        self.thread, self.place, self.start = thread, thread.place, start
+
+    def caught_up(self, data: bytes, index: int) -> Thread:
+        if self.start < index:
+            self.thread = self.thread.extended(self.place, data[self.start : index])
+            self.start = index
+        return self.thread
 
 
 class Cursor:
@@ -86,45 +110,58 @@ class Cursor:
     __slots__ = ("engine", "ignored_run", "threads", "whole")
 
     def __init__(
-        self, engine: Engine, threads: tuple[Thread, ...], whole: State, ignored_run: int = 0
+        self, engine: Engine, threads: tuple[Thread, ...], whole: State, ignored_run: int
     ) -> None:
         self.engine, self.threads, self.whole = engine, threads, whole
         self.ignored_run = ignored_run
 
     @property
     def is_complete(self) -> bool:
-        return self.whole.accepting and any(
-            gap.can_end and (row := thread.ended(terminal)) and row.can_end
-            for thread in self.threads
-            for terminal, gap in thread.place.endings
-        )
+        for thread in self.threads if self.whole.accepting else ():
+            for terminal, gap in thread.place.endings:
+                if gap.can_end and terminal.follow & END.first:
+                    row = thread.ended(terminal)
+                    if row is not None and row.can_end:
+                        return True
+        return False
 
     def read(self, data: bytes) -> Cursor | None:
         """The cursor after `data`, if that is realizable."""
         if (whole := self.whole.run(data)) is None:
             return None
-        # A thread is brought up to date only when its lexeme ends: until then it lags by `start`.
-        lagging = [(thread, thread.place, 0) for thread in self.threads]
+        lagging = [_Lagging(thread, 0) for thread in self.threads]
         ignored_run = self.ignored_run
-        for index, byte in enumerate(data):
-            moved = []
-            started: dict[Place, Row] = {}
-            for thread, place, start in lagging:
-                inside, endings = place.moves.get(byte) or place.move(byte)
-                if inside:
-                    moved.append((thread, inside, start))
-                if endings and start < index:
-                    thread = thread.extended(place, data[start:index])
-                for terminal, first in endings:
-                    row = thread.ended(terminal)
-                    if row and (first.candidates & IGNORED.first or row.explore(first.candidates)):
-                        started[first] = started[first].merged(row) if first in started else row
-            for first, row in started.items():
-                moved.append((Thread(row, first), first, index))
-            if not moved:
+        for index in range(len(data)):
+            if not (lagging := _moved(lagging, data, index)):
                 return None
-            lagging = moved
-            ignored_run = ignored_run + 1 if moved[-1][1].candidates == IGNORED.first else 0
-        threads = [thread.extended(place, data[start:]) for thread, place, start in lagging]
-        alive = tuple([thread for thread in threads if thread.alive(self.engine)])
-        return Cursor(self.engine, alive, whole, ignored_run) if alive else None
+            ignored_run = ignored_run + 1 if lagging[-1].place.candidates == IGNORED.first else 0
+        threads = [each.caught_up(data, len(data)) for each in lagging]
+        alive = [thread for thread in threads if thread.alive(self.engine)]
+        return Cursor(self.engine, tuple(alive), whole, ignored_run) if alive else None
+
+
+def _moved(lagging: list[_Lagging], data: bytes, index: int) -> list[_Lagging]:
+    """The threads after the byte at `index`: those that go on, and then those that it starts."""
+    moved = []
+    started: dict[Place, Row] = {}
+    for each in lagging:
+        move = each.place.move(data[index])
+        for ending in move.endings:
+            if ending.candidates & (ending.terminal.follow | IGNORED.first):
+                _start(each.caught_up(data, index), ending, started)
+        if move.inside is not None:
+            each.place = move.inside
+            moved.append(each)
+    for place, row in started.items():
+        moved.append(_Lagging(Thread(row, place, b""), index))
+    return moved
+
+
+def _start(thread: Thread, ending: Ending, started: dict[Place, Row]) -> None:
+    if (row := thread.ended(ending.terminal)) is None:
+        return
+    expected = row.explore(ending.candidates) | IGNORED.first
+    for place in ending.starts:
+        if place.candidates & expected:
+            other = started.get(place)
+            started[place] = row if other is None else other.merged(row)

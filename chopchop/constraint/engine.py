@@ -8,16 +8,20 @@ from weakref import WeakKeyDictionary
 
 from chopchop.constraint.cursor import Cursor, Thread
 from chopchop.constraint.items import Items
+from chopchop.constraint.masks import Masker
 from chopchop.constraint.predictions import Prediction
-from chopchop.constraint.rows import Frame, Row
+from chopchop.constraint.rows import Frame, Row, Rows
+from chopchop.constraint.vocabulary import Index
 from chopchop.limits import Limits
-from chopchop.space.demands import NOTHING, Demand, Narrowing
+from chopchop.space.demands import NOTHING, Demand
+from chopchop.space.narrowings import Narrowing
+from chopchop.space.nodes import Root
+from chopchop.space.states import State
 from chopchop.space.store import Store
-from chopchop.space.texts import ANYTHING, State, Texts
-from chopchop.space.visit import Root
+from chopchop.space.texts import ANYTHING, Texts
 from chopchop.syntax.grammar import Grammar
 from chopchop.syntax.lexer import Place
-from chopchop.syntax.rules import IGNORED, Terminal
+from chopchop.syntax.rules import END, IGNORED, Terminal, indexes_in
 from chopchop.syntax.spelling import Speller
 
 
@@ -50,31 +54,41 @@ class Engine:
         self.lexer = grammar._lexer()
         self.speller = Speller(self.lexer, limits)
         self.items = Items(grammar._symbols, self.store, self.speller)
+        self.rows = Rows(self.items)
         self.free = State.of(ANYTHING, self.store.states)
-        self.scanners: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
-        """For each vocabulary's index, how the narrowed leaves read its tokens."""
+        self.maskers: WeakKeyDictionary[Index, Masker] = WeakKeyDictionary()
+        self._start: Row | None = None
+        self._by_index = [IGNORED, END, *grammar._terminals]
         self._terminals: dict[int, tuple[Terminal, ...]] = {}
         self._whole = State.of(whole, self.store.states)
         self._goal = self.items.goal(root_demand(self.store, pruners), keep=False)
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
+        """Of its caches, in entries."""
         with self.lock:
-            scans = sum(map(len, self.scanners.values()))
-        return len(self.store) + len(self.items) + len(self.speller) + scans
+            masks = sum([masker.size for masker in self.maskers.values()])
+        return self.store.size + self.items.size + self.rows.size + self.speller.size + masks
 
     def cursor(self, data: bytes) -> Cursor | None:
-        root = self.grammar._root
-        bottom = Frame(Prediction(root, self._goal), ())
-        seeds = tuple((item, bottom, None) for item in self.items.start(root.rules[0], self._goal))
-        return Cursor(self, (Thread(Row(self.items, seeds), self.lexer.start),), self._whole).read(
-            data
-        )
+        if self._start is None:
+            root = self.grammar._root
+            bottom = Frame(Prediction(root, self._goal), ())
+            seeds = [(item, bottom, None) for item in self.items.start(root.rules[0], self._goal)]
+            self._start = self.rows.row(tuple(seeds))
+        thread = Thread(self._start, self.lexer.start, b"")
+        return Cursor(self, (thread,), self._whole, 0).read(data)
+
+    def masker(self, index: Index) -> Masker:
+        if index not in self.maskers:
+            self.maskers[index] = Masker(self.speller, index)
+        return self.maskers[index]
 
     def terminals(self, bits: int) -> tuple[Terminal, ...]:
         found = self._terminals.get(bits)
         if found is None:
-            found = tuple([t for t in self.grammar._terminals if t.first & bits])
-            self._terminals[bits] = found
+            indexes = indexes_in(bits & ~(IGNORED.first | END.first))
+            found = self._terminals[bits] = tuple([self._by_index[index] for index in indexes])
         return found
 
     def ignorable(self, place: Place) -> bool:

@@ -1,79 +1,92 @@
 """Earley items that carry demands: the grammar, specialized lazily to what the pruners allow.
 
-Nothing here knows a position in a text, so all of it is shared between texts.
+Nothing here knows a position in a text, so all of it is shared between texts. What is cached is
+filed under integers, since each tuple that is kept costs the garbage collector more than a lookup.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Final
 
 from chopchop.space.demands import NOTHING, Demand, too_many
-from chopchop.space.nodes import Tree
+from chopchop.space.nodes import Root, Tree
 from chopchop.space.solver import inhabited
-from chopchop.space.store import Store
-from chopchop.space.texts import State
-from chopchop.space.visit import WHOLE, Trees, Wants
-from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
+from chopchop.space.states import State
+from chopchop.space.store import Stage, Store, pair
+from chopchop.space.visit import WHOLE, Outcome, Trees, Wants
+from chopchop.syntax.rules import Rule, Symbol, Terminal
 from chopchop.syntax.spelling import Speller
 
 if TYPE_CHECKING:
     from chopchop.constraint.predictions import Prediction
 
 
-class Expected(NamedTuple):
+class Expected:
     """What goals leave of a terminal."""
 
-    states: tuple[State, ...]
-    reads: bool
-    """Whether a pruner may see the lexeme's text, and not only narrow it."""
-    waiting: bool
-    """Whether a pruner of the leaf itself waits for it."""
+    __slots__ = ("reads", "states", "waiting")
 
-    def joined(self, other: Expected | None) -> Expected:
-        if other is None or other == self:
-            return self
-        states = tuple(dict.fromkeys(other.states + self.states))
-        return Expected(states, self.reads or other.reads, self.waiting or other.waiting)
+    def __init__(self, states: tuple[State, ...], reads: bool, waiting: bool) -> None:
+        self.states = states
+        self.reads = reads
+        """Whether a pruner may see the lexeme's text, and not only narrow it."""
+        self.waiting = waiting
+        """Whether a pruner of the leaf itself waits for it."""
 
 
-UNEXPECTED = Expected((), reads=False, waiting=False)
+UNEXPECTED: Final = Expected((), reads=False, waiting=False)
 
 
 class Goal:
     """A demand on a subtree, and whether some pruner above waits for the tree itself."""
 
-    __slots__ = ("demand", "empties", "keep", "leaves", "predictions", "starts")
+    __slots__ = ("demand", "keep", "serial")
 
     def __init__(self, demand: Demand, keep: bool) -> None:
-        self.demand, self.keep = demand, keep
-        self.starts: dict[Rule, tuple[Item, ...]] = {}
-        self.leaves: dict[Terminal, Expected] = {}
-        self.empties: dict[Nonterminal, Trees] = {}
-        self.predictions: dict[Nonterminal, Prediction] = {}
+        self.demand, self.keep, self.serial = demand, keep, 2 * demand.serial + keep
 
 
 class Item:
-    """A rule with finished `trees` on the left, a hole at the dot, and whole spaces on the right.
+    """A rule with finished trees on the left, a hole at the dot, and whole spaces on the right.
 
     It carries one alternative of its goal's demand, and the spaces on the right are not empty
-    under it. `symbol` fills the hole, under the goal `hole`.
+    under it. `symbol` fills the hole, under the goal `hole`. `stage` has any kept trees.
     """
 
     __slots__ = (
-        "after", "dot", "goal", "hole", "last", "next", "rule", "symbol", "trees", "waiting",
+        "after", "dot", "goal", "hole", "last", "rule", "serial", "stage", "symbol", "waiting",
         "wants",
     )  # fmt: skip
 
     def __init__(
-        self, rule: Rule, dot: int, goal: Goal, wants: Wants, waiting: int, trees: Trees, hole: Goal
+        self,
+        serial: int,
+        rule: Rule,
+        dot: int,
+        goal: Goal,
+        wants: Wants,
+        waiting: int,
+        stage: Stage,
+        hole: Goal,
     ) -> None:
-        self.rule, self.dot, self.goal, self.hole = rule, dot, goal, hole
-        self.wants, self.waiting, self.trees = wants, waiting, trees
+        self.serial, self.rule, self.dot, self.goal, self.hole = serial, rule, dot, goal, hole
+        self.wants, self.waiting, self.stage = wants, waiting, stage
         self.symbol = rule.symbols[dot]
         self.after = rule.ahead[dot + 1]
         self.last = dot + 1 == len(rule.symbols)
-        self.next: tuple[Item, ...] | None = None
+
+
+Packed = Item | tuple[Item, ...]
+"""Items in a cache. Nearly always there is one, which then needs no tuple."""
+
+
+def packed(items: list[Item]) -> Packed:
+    return items[0] if len(items) == 1 else tuple(items)
+
+
+def unpacked(items: Packed) -> tuple[Item, ...]:
+    return (items,) if isinstance(items, Item) else items
 
 
 class Items:
@@ -81,131 +94,154 @@ class Items:
 
     def __init__(self, symbols: Sequence[Symbol], store: Store, speller: Speller) -> None:
         self.store, self.speller, self.limits = store, speller, store.limits
+        self.predictions: dict[int, Prediction] = {}
+        self.empties: dict[int, Trees] = {}
+        """Both by the pair of a goal and a nonterminal."""
         self._symbols, self._width = symbols, len(symbols)
-        self.plain = Goal(NOTHING, keep=False)
-        self._goals: tuple[dict[Demand, Goal], ...] = ({NOTHING: self.plain}, {})
-        self._items: dict[tuple[object, ...], Item] = {}
-        self._moves: dict[tuple[Item, Tree], tuple[Item, ...]] = {}
-        # A (symbol, demand) is one integer here, which the garbage collector need not visit.
+        self._plain = Goal(NOTHING, keep=False)
+        self._goals = {self._plain.serial: self._plain}
+        self._blanks: dict[Rule, Stage] = {}
+        self._serials = 0
+        self._items: dict[tuple[int, ...], Item] = {}
+        self._starts: dict[int, Packed] = {}
+        self._moves: dict[int, Packed] = {}
+        self._leaves: dict[int, Expected] = {}
+        self._expected: dict[tuple[object, ...], Expected] = {}
         self._verdicts = dict.fromkeys(range(self._width), True)
+        """Whether a symbol has a tree under a demand: `demand.serial * _width + symbol.index`."""
 
-    def __len__(self) -> int:
-        return len(self._items) + len(self._moves) + len(self._verdicts)
+    @property
+    def size(self) -> int:
+        return self._serials + len(self._moves) + len(self._verdicts)
 
     def goal(self, demand: Demand, keep: bool) -> Goal:
-        goals = self._goals[keep]
-        return goals.get(demand) or goals.setdefault(demand, Goal(demand, keep))
+        goal = self._goals.get(2 * demand.serial + keep)
+        if goal is None:
+            goal = Goal(demand, keep)
+            self._goals[goal.serial] = goal
+        return goal
 
     def start(self, rule: Rule, goal: Goal) -> tuple[Item, ...]:
         """The items that begin a rule that has symbols."""
-        items = goal.starts.get(rule)
+        items = self._starts.get(key := pair(goal.serial, rule.index))
         if items is None:
-            alternatives: tuple[Wants, ...] = ((goal.demand,),)
-            waiting = 0
-            if rule.shape:
-                alternatives, waiting, _ = self.store.outcome(goal.demand, rule.shape)
-            items = goal.starts[rule] = tuple(
+            stage, outcome = self._blank(rule), self._first_outcome(rule, goal.demand)
+            items = self._starts[key] = packed(
                 [
-                    self._item(rule, 0, goal, wants, waiting, ())
-                    for wants in alternatives
+                    self._item(rule, 0, goal, wants, outcome.waiting, stage)
+                    for wants in outcome.alternatives
                     if self._all_inhabited(rule, 1, wants)
                 ]
             )
-        return items
+        return unpacked(items)
 
     def advance(self, item: Item, tree: Tree | None) -> tuple[Item, ...]:
         """The items after a hole that is not the last. `tree` fills it, if its goal keeps trees."""
-        if tree is None:
-            if item.next is None:
-                item.next = self._advanced(item, item.trees, rerun=False)
-            return item.next
-        items = self._moves.get((item, tree))
+        items = self._moves.get(key := pair(item.serial, 0 if tree is None else tree._serial))
         if items is None:
-            trees = self._with(item, tree)
-            items = self._advanced(item, trees, rerun=bool(item.waiting >> len(trees) & 1))
-            self._moves[item, tree] = items
-        return items
+            items = self._moves[key] = packed(self._advanced(item, tree))
+        return unpacked(items)
 
-    def finish(self, item: Item, tree: Tree | None) -> Tree | Literal[False] | None:
-        """Fills the last hole. Returns the rule's tree if it is kept, and `False` if refused."""
-        keep, shape = item.goal.keep, item.rule.shape
+    def finish(self, item: Item, tree: Tree | None) -> Trees:
+        """Fills the last hole. If the rule survives, gives its tree, or `None` for one not kept."""
+        keep, store = item.goal.keep, self.store
         if not (keep or item.waiting):
-            return None
-        trees = item.trees if tree is None else self._with(item, tree)
-        if shape is None:
-            return trees[0]
-        children = trees + (None,) * (len(shape[1]) - len(trees))
-        store = self.store
-        whole = store.join(shape[0], children)
-        if item.waiting & WHOLE or (tree and item.waiting >> len(trees) & 1):
-            _note_passed(trees, item.wants)
-            for wants in store.outcome(item.goal.demand, shape, children, whole).alternatives:
-                if store.all_survive(trees, wants):
+            return (None,)
+        if item.rule.shape is None:
+            return (item.stage.trees[0] if tree is None else tree,)
+        stage = item.stage if tree is None else store.extended(item.stage, tree)
+        whole = store.finished(stage)
+        if item.waiting & WHOLE or (tree is not None and _awaits_hole(item)):
+            _note_passed(stage.trees, item.wants)
+            for wants in store.outcome(item.goal.demand, stage, whole).alternatives:
+                if store.all_survive(stage.trees, wants):
                     break
             else:
-                return False
-        return whole if keep else None
+                return ()
+        return (whole if keep else None,)
 
-    def _with(self, item: Item, tree: Tree) -> Trees:
-        slot = item.rule.slots[item.dot] or 0
-        return (*item.trees, *(None,) * (slot - len(item.trees)), tree)
+    def finish_empty(self, rule: Rule, goal: Goal) -> Trees:
+        """`finish`, for a rule without symbols."""
+        store, stage = self.store, self._blank(rule)
+        outcome = store.outcome(goal.demand, stage)
+        if outcome.waiting:
+            outcome = store.outcome(goal.demand, stage, store.finished(stage))
+        return (store.finished(stage) if goal.keep else None,) if outcome.alternatives else ()
 
-    def _advanced(self, item: Item, trees: Trees, rerun: bool) -> tuple[Item, ...]:
+    def _blank(self, rule: Rule) -> Stage:
+        """The stage before any child. A rule with no shape holds its one child as a root does."""
+        stage = self._blanks.get(rule)
+        if stage is None:
+            stage = self._blanks[rule] = self.store.stage(rule.shape or (Root, (True,)))
+        return stage
+
+    def _first_outcome(self, rule: Rule, demand: Demand) -> Outcome:
+        if rule.shape is None:
+            return Outcome(((demand,),), 0, ())
+        return self.store.outcome(demand, self._blank(rule))
+
+    def _advanced(self, item: Item, tree: Tree | None) -> list[Item]:
         """A verdict stands unless the pruner asked `done` about the child that has finished."""
-        rule, dot, goal = item.rule, item.dot + 1, item.goal
-        alternatives: Sequence[Wants] = (item.wants,)
-        waiting = item.waiting
-        if rerun:
-            assert rule.shape is not None
-            _note_passed(trees, item.wants)
-            outcomes, waiting, _ = self.store.outcome(goal.demand, rule.shape, trees)
+        rule, dot, goal, store = item.rule, item.dot + 1, item.goal, self.store
+        stage = item.stage if tree is None else store.extended(item.stage, tree)
+        alternatives, waiting = [item.wants], item.waiting
+        if tree is not None and _awaits_hole(item):
+            _note_passed(stage.trees, item.wants)
+            outcome = store.outcome(goal.demand, stage)
+            waiting = outcome.waiting
             alternatives = [
                 wants
-                for wants in outcomes
-                if self.store.all_survive(trees, wants)
+                for wants in outcome.alternatives
+                if store.all_survive(stage.trees, wants)
                 and self._all_inhabited(rule, dot + 1, wants)
             ]
         if not (waiting or goal.keep):
-            trees = ()
-        upcoming = rule.children_from[dot]
-        items = []
+            stage = self._blank(rule)
+        items: list[Item] = []
         for wants in alternatives:
-            key = (rule, dot, goal, trees, *(wants[upcoming[0][0] :] if upcoming else ()))
-            if (made := self._items.get(key)) is None:
-                made = self._items[key] = self._item(rule, dot, goal, wants, waiting, trees)
-            if made not in items:
-                items.append(made)
-        return tuple(items)
+            serials = [rule.index, dot, goal.serial, stage.serial, waiting]
+            for slot, _ in rule.children_from[dot]:
+                serials.append(wants[slot].serial)
+            if (made := self._items.get(key := tuple(serials))) is None:
+                made = self._items[key] = self._item(rule, dot, goal, wants, waiting, stage)
+            items.append(made)
+        return items if len(items) < 2 else list(dict.fromkeys(items))
 
     def _item(
-        self, rule: Rule, dot: int, goal: Goal, wants: Wants, waiting: int, trees: Trees
+        self, rule: Rule, dot: int, goal: Goal, wants: Wants, waiting: int, stage: Stage
     ) -> Item:
         slot = rule.slots[dot]
-        hole = self.plain if slot is None else self.goal(wants[slot], goal.keep or waiting != 0)
-        return Item(rule, dot, goal, wants, waiting, trees, hole)
+        hole = self._plain if slot is None else self.goal(wants[slot], goal.keep or waiting != 0)
+        self._serials += 1
+        return Item(self._serials, rule, dot, goal, wants, waiting, stage, hole)
 
     def narrowed(self, terminal: Terminal, goal: Goal) -> Expected:
-        found = goal.leaves.get(terminal)
+        found = self._leaves.get(key := pair(goal.serial, terminal.index))
         if found is None:
-            alternatives, waiting, _ = self.store.outcome(goal.demand, terminal.name)
-            states = dict.fromkeys([self.store.texts(wants[0]) for wants in alternatives])
-            found = goal.leaves[terminal] = Expected(
-                tuple(states), goal.keep or waiting != 0, waiting != 0
-            )
+            store = self.store
+            outcome = store.outcome(goal.demand, store.stage(terminal.name))
+            states = [store.texts(wants[0]) for wants in outcome.alternatives]
+            waiting = outcome.waiting != 0
+            found = self._leaves[key] = self._expect(states, goal.keep or waiting, waiting)
         return found
 
-    def empty_tree(self, rule: Rule, goal: Goal) -> Tree | Literal[False] | None:
-        """`finish`, for a rule without symbols."""
-        assert rule.shape is not None
-        store, children = self.store, (None,) * len(rule.shape[1])
-        tree = store.join(rule.shape[0], children)
-        outcome = store.outcome(goal.demand, rule.shape)
-        if outcome.waiting:
-            outcome = store.outcome(goal.demand, rule.shape, children, tree)
-        return bool(outcome.alternatives) and (tree if goal.keep else None)
+    def either(self, one: Expected, other: Expected) -> Expected:
+        if one is other or one is UNEXPECTED:
+            return other
+        states = [*one.states, *other.states]
+        return self._expect(states, one.reads or other.reads, one.waiting or other.waiting)
+
+    def _expect(self, states: list[State], reads: bool, waiting: bool) -> Expected:
+        distinct = tuple(dict.fromkeys(states))
+        found = self._expected.get(key := (*distinct, reads, waiting))
+        if found is None:
+            found = self._expected[key] = Expected(distinct, reads, waiting)
+        return found
 
     def inhabited(self, symbol: Symbol, demand: Demand) -> bool:
         """Whether `demand` leaves any of a symbol's trees, while none of them is finished."""
+        if demand is NOTHING:
+            return True
         verdict = self._verdicts.get(key := demand.serial * self._width + symbol.index)
         if verdict is None:
             return inhabited(key, self._ways, self._verdicts, self._watch)
@@ -221,24 +257,27 @@ class Items:
         width, store = self._width, self.store
         symbol, demand = self._symbols[key % width], store.demands[key // width]
         if isinstance(symbol, Terminal):
-            for (restrictions,) in store.outcome(demand, symbol.name).alternatives:
-                if self.speller.exists(symbol, store.texts(restrictions)):
+            for wants in store.outcome(demand, store.stage(symbol.name)).alternatives:
+                if self.speller.exists(symbol, store.texts(wants[0])):
                     yield ()
             return
         for rule in symbol.flat:
-            outcome = store.outcome(demand, rule.shape).alternatives if rule.shape else [(demand,)]
-            for wants in outcome:
+            for wants in self._first_outcome(rule, demand).alternatives:
                 yield [wants[slot].serial * width + s.index for slot, s in rule.children_from[0]]
 
     def _watch(self, opened: Sequence[int]) -> None:
         if len(opened) > self.limits.demands and len(opened) % 64 == 0:
-            serials = dict.fromkeys(key // self._width for key in opened)
+            serials = dict.fromkeys([key // self._width for key in opened])
             if len(serials) > self.limits.demands:
                 raise too_many([self.store.demands[serial] for serial in serials], self.limits)
 
 
+def _awaits_hole(item: Item) -> bool:
+    return item.waiting >> len(item.stage.trees) & 2 != 0
+
+
 def _note_passed(trees: Trees, wants: Wants) -> None:
     """A tree that was parsed under a demand survives it, which spares `done` a second look."""
-    for tree, demand in zip(trees, wants, strict=False):
-        if tree and demand is not NOTHING:
-            tree._passed = demand
+    for index, tree in enumerate(trees):
+        if tree is not None and wants[index] is not NOTHING:
+            tree._passed = wants[index]

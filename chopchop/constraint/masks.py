@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
 from chopchop.constraint.cursor import Cursor, Thread
-from chopchop.constraint.engine import Engine
 from chopchop.constraint.rows import Row
 from chopchop.constraint.scans import Fan, Scan, Scanner
 from chopchop.constraint.vocabulary import Index
-from chopchop.constraint.walks import Spot, Walk
-from chopchop.space.texts import State
+from chopchop.constraint.walks import Walk
+from chopchop.space.states import State
 from chopchop.syntax.rules import IGNORED, Terminal
 from chopchop.syntax.spelling import Speller
+
+if TYPE_CHECKING:
+    from chopchop.constraint.engine import Engine
 
 Mask = NDArray[np.bool_]
 Allowed = tuple[Scan, Row, State, Thread | None]
@@ -23,37 +27,54 @@ Allowed = tuple[Scan, Row, State, Thread | None]
 class Masker:
     """Masks for one engine and one vocabulary."""
 
-    def __init__(self, engine: Engine, index: Index) -> None:
-        self._engine, self._trie = engine, index.trie
-        lexer = engine.lexer
+    def __init__(self, speller: Speller, index: Index) -> None:
+        lexer, self._trie = speller.lexer, index.trie
         if index not in lexer.indexes:
-            lexer.indexes.setdefault(index, Scanner(index.trie, Speller(lexer, engine.limits)))
-        if index not in engine.scanners:
-            engine.scanners[index] = Scanner(index.trie, engine.speller)
+            shared = Scanner(self._trie, Speller(lexer, speller.limits), None)
+            lexer.indexes.setdefault(index, shared)
         self._shared: Scanner = lexer.indexes[index]
-        self._own: Scanner = engine.scanners[index]
-        self._latest: tuple[list[object], Mask] | None = None
+        self._own = Scanner(self._trie, speller, self._shared)
+        self._weight = 1 + len(self._trie.tokens) // 3_000
+        self._room = speller.limits.cache_entries // 2
+        self._known: dict[tuple[object, ...], NDArray[np.uint8]] = {}
+        """The masks of situations that can recur, as bits."""
+        self._latest: tuple[tuple[object, ...], Mask] | None = None
+
+    @property
+    def size(self) -> int:
+        return self._own.size + self._weight * len(self._known)
 
     def mask(self, cursor: Cursor, root: int) -> Mask:
         """The tokens under `root` whose remaining bytes can be read."""
         situation = self._situation(cursor, root)
-        if self._latest is None or self._latest[0] != situation:
-            self._latest = (situation, self._computed(cursor, root))
-        return self._latest[1].copy()
+        if (known := self._known.get(situation)) is not None:
+            return _unpacked(known, len(self._trie.tokens))
+        if self._latest is not None and self._latest[0] == situation:
+            return self._latest[1].copy()
+        mask = self._computed(cursor, root)
+        recurs = all(thread.row.shared for thread in cursor.threads)
+        if recurs and self._weight * len(self._known) < self._room:
+            self._known[situation] = np.packbits(mask, bitorder="little")
+        else:
+            self._latest = (situation, mask.copy())
+        return mask
 
-    def _situation(self, cursor: Cursor, root: int) -> list[object]:
+    def _situation(self, cursor: Cursor, root: int) -> tuple[object, ...]:
         """All that a mask depends on. It stays the same through most of a string or a comment."""
         longest = self._trie.longest
         parts: list[object] = [root, cursor.whole]
         for thread in cursor.threads:
             row = thread.row
-            parts += (row, thread.place)
-            for terminal in self._engine.terminals(row.explore(thread.place.candidates)):
-                states, reads, _ = row.expected(terminal)
-                if reads:
-                    return [root, cursor]
-                parts += [state and state.horizon(longest) for state in map(thread.state, states)]
-        return parts
+            parts.append(row)
+            parts.append(thread.place)
+            for terminal in cursor.engine.terminals(row.explore(thread.place.candidates)):
+                expected = row.expected(terminal)
+                if expected.reads:
+                    parts.append(thread.identity)
+                for initial in expected.states:
+                    state = thread.state(initial)
+                    parts.append(None if state is None else state.horizon(longest))
+        return tuple(parts)
 
     def _computed(self, cursor: Cursor, root: int) -> Mask:
         bits = 0
@@ -61,11 +82,12 @@ class Masker:
         for scan in {allowed[0] for allowed in self.allowed(cursor, root)}:
             if scan.bits:
                 bits |= scan.bits
-            few += scan.few
+            few.extend(scan.few)
         size = len(self._trie.tokens)
         if bits:
-            packed = np.frombuffer(bits.to_bytes((size + 7) // 8, "little"), np.uint8)
-            mask = np.unpackbits(packed, count=size, bitorder="little").view(np.bool_)
+            mask = _unpacked(
+                np.frombuffer(bits.to_bytes((size + 7) // 8, "little"), np.uint8), size
+            )
         else:
             mask = np.zeros(size, np.bool_)
         mask[np.fromiter(few, np.intp, len(few))] = True
@@ -75,94 +97,85 @@ class Masker:
 
     def allowed(self, cursor: Cursor, root: int) -> list[Allowed]:
         """Rows that reach the same fan are merged, one lexeme of the tokens after another."""
-        found: list[Allowed] = []
-        fans: dict[Fan, Row] = {}
+        sweep = _Sweep(cursor.engine, self._own, self._shared)
         with self._shared.lock:
             for thread in cursor.threads:
-                self._go_on(thread, root, found, fans)
-            while fans:
-                current, fans = fans, {}
-                for fan, row in current.items():
-                    self._begin(fan, row, found, fans)
-        return found
+                sweep.go_on(thread, root)
+            while sweep.fans:
+                fans, sweep.fans = sweep.fans, {}
+                for fan, row in fans.items():
+                    sweep.begin(fan, row)
+        return sweep.found
 
     def walks(self, scan: Scan) -> list[tuple[Walk, int]]:
-        """The detail of a scan: each walk, and the index in its tokens of the lexeme's bytes."""
         with self._shared.lock:
-            return [
-                ((self._shared if spot.state.free else self._own).walk(node, spot), start)
-                for node, spot, start in scan.sources
-            ]
+            return self._own.walks(scan)
 
-    def _go_on(self, thread: Thread, root: int, found: list[Allowed], fans: dict[Fan, Row]) -> None:
-        row, place, shared = thread.row, thread.place, self._shared
-        depth = self._trie.depth[root]
+
+class _Sweep:
+    """One pass over the vocabulary. `fans` are where its tokens' next lexemes begin."""
+
+    def __init__(self, engine: Engine, own: Scanner, shared: Scanner) -> None:
+        self._engine, self._own, self._shared = engine, own, shared
+        self._longest = own.trie.longest
+        self.found: list[Allowed] = []
+        self.fans: dict[Fan, Row] = {}
+
+    def go_on(self, thread: Thread, root: int) -> None:
+        row, place, free = thread.row, thread.place, self._shared.free
+        depth = self._own.trie.depth[root]
         if place.candidates & IGNORED.first and row.viable:
-            scan = shared.scan(root, Spot(place, IGNORED, shared.free), depth)
-            found.append((scan, row, shared.free, thread))
-            _reach(fans, shared.after(scan), row)
+            scan = self._shared.scan(root, place, IGNORED, free, depth)
+            self.found.append((scan, row, free, thread))
+            self._reach(self._shared.after(scan), row)
         for terminal in self._engine.terminals(row.explore(place.candidates)):
-            states, reads, _ = row.expected(terminal)
-            leaving = []
-            for initial in states:
-                if reached := thread.state(initial):
-                    scanner, state = self._scanner_for(reached)
-                    scan = scanner.scan(root, Spot(place, terminal, state), depth)
-                    found.append((scan, row, initial, thread))
-                    leaving.append((initial, scan))
-            self._leave(row, terminal, leaving, thread.text if reads else None, fans, thread)
+            for initial in row.expected(terminal).states:
+                if (state := thread.state(initial)) is not None:
+                    scan = self._own.scan(
+                        root, place, terminal, state.horizon(self._longest), depth
+                    )
+                    self.found.append((scan, row, initial, thread))
+                    self._leave(row, terminal, initial, scan, thread)
 
-    def _begin(self, fan: Fan, row: Row, found: list[Allowed], fans: dict[Fan, Row]) -> None:
-        expected = fan.terminals & row.ahead and row.explore(fan.terminals)
-        for terminal in self._engine.terminals(expected) if expected else ():
-            states, reads, _ = row.expected(terminal)
-            leaving = []
-            for initial in states:
-                if not initial.free:
-                    scanner, state = self._scanner_for(initial)
-                    scan = scanner.fanned(fan, terminal, state)
-                elif terminal in fan.whole:
-                    scan = fan.whole[terminal]
-                else:
-                    scan = self._shared.fanned(fan, terminal, self._shared.free)
-                    fan.whole[terminal] = scan
-                found.append((scan, row, initial, None))
-                if scan.exits:
-                    leaving.append((initial, scan))
-            if leaving:
-                self._leave(row, terminal, leaving, b"" if reads else None, fans)
-        if fan.idle.sources and row.viable:
-            found.append((fan.idle, row, self._shared.free, None))
-
-    def _scanner_for(self, state: State) -> tuple[Scanner, State]:
-        state = state.horizon(self._trie.longest)
-        return (self._shared, self._shared.free) if state.free else (self._own, state)
+    def begin(self, fan: Fan, row: Row) -> None:
+        for terminal in self._engine.terminals(row.explore(fan.terminals)):
+            for initial in row.expected(terminal).states:
+                scan = self._own.fanned(fan, terminal, initial.horizon(self._longest))
+                if scan.has_tokens:
+                    self.found.append((scan, row, initial, None))
+                    row.note_viable()
+                self._leave(row, terminal, initial, scan, None)
+        if fan.idle.has_tokens and row.viable:
+            self.found.append((fan.idle, row, self._shared.free, None))
 
     def _leave(
-        self,
-        row: Row,
-        terminal: Terminal,
-        scans: list[tuple[State, Scan]],
-        written: bytes | None,
-        fans: dict[Fan, Row],
-        thread: Thread | None = None,
+        self, row: Row, terminal: Terminal, initial: State, scan: Scan, thread: Thread | None
     ) -> None:
-        """Ends the lexeme wherever a token goes on. `written` is its start, if that is read."""
-        shared, follow = self._shared, terminal.follow
-        for initial, scan in scans:
-            for text, fan in shared.each_after(scan) if written is not None else ():
-                if not (fan.terminals & follow or fan.idle.sources):
-                    continue
-                if thread and not text:
-                    _reach(fans, fan, thread.ended(terminal))
-                else:
-                    _reach(fans, fan, row.shift(terminal, (initial,), (written or b"") + text))
-            if written is None and scan.exits:
-                fan = scan.after or shared.after(scan)
-                if fan.terminals & follow or fan.idle.sources:
-                    _reach(fans, fan, row.shift(terminal, (initial,), b""))
+        """Ends the lexeme wherever a token goes on."""
+        if not scan.exits:
+            return
+        if not row.expected(terminal).reads:
+            if _may_follow(fan := self._shared.after(scan), terminal):
+                self._reach(fan, row.shift(terminal, (initial,), b""))
+            return
+        written = b"" if thread is None else thread.text
+        for text, fan in self._shared.each_after(scan):
+            if not _may_follow(fan, terminal):
+                continue
+            if thread is not None and not text:
+                self._reach(fan, thread.ended(terminal))
+            else:
+                self._reach(fan, row.shift(terminal, (initial,), written + text))
+
+    def _reach(self, fan: Fan, row: Row | None) -> None:
+        if row is not None:
+            other = self.fans.get(fan)
+            self.fans[fan] = row if other is None else other.merged(row)
 
 
-def _reach(fans: dict[Fan, Row], fan: Fan, row: Row | None) -> None:
-    if row:
-        fans[fan] = fans[fan].merged(row) if fan in fans else row
+def _may_follow(fan: Fan, terminal: Terminal) -> bool:
+    return fan.idle.has_tokens or fan.terminals & terminal.follow != 0
+
+
+def _unpacked(bits: NDArray[np.uint8], size: int) -> Mask:
+    return np.unpackbits(bits, count=size, bitorder="little").view(np.bool_)

@@ -176,7 +176,7 @@ class Matcher:
     @property
     def _masker(self) -> Masker:
         if self._cached_masker is None:
-            self._cached_masker = Masker(self._step.cursor.engine, self.vocabulary._index)
+            self._cached_masker = self._step.cursor.engine.masker(self.vocabulary._index)
         return self._cached_masker
 
     def _plain_mask(self) -> Mask:

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
-from chopchop.constraint.items import UNEXPECTED, Expected, Goal, Item, Items
+from chopchop.constraint.empties import empty_trees
+from chopchop.constraint.items import (
+    UNEXPECTED,
+    Expected,
+    Goal,
+    Item,
+    Items,
+    Packed,
+    packed,
+    unpacked,
+)
 from chopchop.space.demands import too_many
-from chopchop.space.nodes import Tree
-from chopchop.space.visit import Trees
-from chopchop.syntax.rules import Nonterminal, Terminal
-
-Call = tuple[Nonterminal, Goal]
+from chopchop.space.store import pair
+from chopchop.syntax.rules import Nonterminal, Rule, Terminal
 
 
 class Prediction:
     """The items that can begin where `symbol` begins."""
 
     __slots__ = (
-        "_above", "_distances", "_expected", "_waiting", "expecting", "explored", "goal", "symbol",
-        "terminals",
+        "_above", "_distances", "_expecting", "_waiting", "explored", "goal", "symbol", "terminals",
     )  # fmt: skip
 
     def __init__(self, symbol: Nonterminal, goal: Goal) -> None:
@@ -26,142 +30,98 @@ class Prediction:
         self.explored = 0
         self.terminals = 0
         """The explored terminals that some item expects."""
-        self.expecting: dict[Terminal, dict[Item, None]] = {}
-        self._distances: dict[tuple[Goal, Nonterminal], int] = {}
-        self._expected: dict[Terminal, Expected] = {}
-        self._waiting: dict[Goal, dict[Item, None]] = {}
-        self._above: dict[tuple[Goal, Nonterminal], tuple[tuple[Item, ...], bool]] = {}
+        self._expecting: dict[int, Packed] = {}
+        """By the index of their terminal."""
+        self._waiting: dict[int, dict[Item, None]] = {}
+        """The items whose hole is a nonterminal, by the serial of its goal."""
+        self._above: dict[int, Packed] = {}
+        self._distances: dict[int, int] = {}
 
-    @classmethod
-    def of(cls, symbol: Nonterminal, goal: Goal) -> Prediction:
-        return goal.predictions.get(symbol) or goal.predictions.setdefault(
-            symbol, cls(symbol, goal)
-        )
+    @staticmethod
+    def of(items: Items, symbol: Nonterminal, goal: Goal) -> Prediction:
+        prediction = items.predictions.get(key := pair(goal.serial, symbol.index))
+        if prediction is None:
+            prediction = items.predictions[key] = Prediction(symbol, goal)
+        return prediction
 
     def explore(self, items: Items, terminals: int) -> None:
         terminals &= self.symbol.first & ~self.explored
         if not terminals:
             return
-        opened = {self.goal: self.symbol.units}
-        todo = [(self.symbol.flat, self.goal)]
-        for rules, goal in todo:
-            starts = goal.starts
+        opened: dict[Goal, set[Nonterminal]] = {}
+        expecting: dict[Terminal, dict[Item, None]] = {}
+        todo = [(self.symbol, self.goal)]
+        for called, goal in todo:
             begun: list[Item] = []
-            for rule in rules:
+            for rule in _unopened(called, opened.setdefault(goal, set())):
                 if rule.first & terminals:
-                    begun += starts[rule] if rule in starts else items.start(rule, goal)
+                    begun.extend(items.start(rule, goal))
+            if len(opened) > items.limits.demands:
+                raise too_many([each.demand for each in opened], items.limits)
             for item in begun:
                 symbol, hole = item.symbol, item.hole
-                if type(symbol) is Terminal:
+                if isinstance(symbol, Terminal):
                     if symbol.first & terminals:
-                        self.expecting.setdefault(symbol, {})[item] = None
-                        self.terminals |= symbol.first
+                        expecting.setdefault(symbol, {})[item] = None
                     continue
-                assert isinstance(symbol, Nonterminal)
                 if symbol.first & terminals:
-                    self._waiting.setdefault(hole, {})[item] = None
-                    heads = opened.get(hole)
-                    if heads is None:
-                        opened[hole] = symbol.units
-                        todo.append((symbol.flat, hole))
-                    elif symbol not in heads:
-                        opened[hole] = heads | symbol.units
-                        todo.append((tuple(r for r in symbol.flat if r.head not in heads), hole))
+                    self._waiting.setdefault(hole.serial, {})[item] = None
+                    todo.append((symbol, hole))
                 if symbol.nullable and not item.last and item.after & terminals:
                     for tree in empty_trees(items, symbol, hole):
                         begun += [n for n in items.advance(item, tree) if n not in begun]
                     if len(begun) > items.limits.parses:
                         raise items.limits.exceeded("parses", "parses of the empty text")
-            if len(opened) > items.limits.demands:
-                raise too_many([goal.demand for goal in opened], items.limits)
+        for terminal, found in expecting.items():
+            self._expecting[terminal.index] = packed(list(found))
+            self.terminals |= terminal.first
         self.explored |= terminals
 
+    def expecting(self, terminal: Terminal) -> tuple[Item, ...]:
+        return unpacked(self._expecting[terminal.index])
+
+    def all_expecting(self) -> list[Item]:
+        return [item for items in self._expecting.values() for item in unpacked(items)]
+
     def expected(self, items: Items, terminal: Terminal) -> Expected:
-        found = self._expected.get(terminal)
-        if found is None:
-            for item in self.expecting[terminal]:
-                found = items.narrowed(terminal, item.hole).joined(found)
-            found = self._expected[terminal] = found or UNEXPECTED
+        found = UNEXPECTED
+        for item in self.expecting(terminal):
+            found = items.either(found, items.narrowed(terminal, item.hole))
         return found
 
-    def above(self, goal: Goal, head: Nonterminal) -> tuple[tuple[Item, ...], bool]:
-        """The items here that a finished `head` fills, and whether it is what was predicted."""
-        found = self._above.get((goal, head))
+    def is_met_by(self, goal: Goal, head: Nonterminal) -> bool:
+        """Whether a finished `head` is what was predicted."""
+        return goal is self.goal and head in self.symbol.units
+
+    def above(self, goal: Goal, head: Nonterminal) -> tuple[Item, ...]:
+        """The items here that a finished `head` fills."""
+        if goal.serial not in self._waiting:
+            return ()
+        found = self._above.get(key := pair(goal.serial, head.index))
         if found is None:
-            waiting = self._waiting.get(goal, ())
-            filled = tuple([item for item in waiting if head in item.symbol.units])  # type: ignore[union-attr]
-            found = self._above[goal, head] = (
-                filled,
-                goal is self.goal and head in self.symbol.units,
+            found = self._above[key] = packed(
+                [item for item in self._waiting[goal.serial] if head in item.symbol.units]
             )
-        return found
+        return unpacked(found)
 
     def distance(self, goal: Goal, head: Nonterminal) -> int:
         """The fewest rules that must be finished, after `head`, to finish what was predicted."""
-        if (start := (goal, head)) not in self._distances:
-            level, seen, distance = [start], {start}, 0
-            while level and not any(self.above(*span)[1] for span in level):
-                above = {(i.goal, i.rule.head) for span in level for i in self.above(*span)[0]}
-                level, distance = list(above - seen), distance + 1
+        if (key := pair(goal.serial, head.index)) not in self._distances:
+            level, seen, distance = {(goal, head)}, {(goal, head)}, 0
+            while level and not any(self.is_met_by(*span) for span in level):
+                above = {(item.goal, item.rule.head) for g, h in level for item in self.above(g, h)}
+                level, distance = above - seen, distance + 1
                 seen |= above
-            self._distances[start] = distance
-        return self._distances[start]
+            self._distances[key] = distance
+        return self._distances[key]
 
 
-def empty_trees(items: Items, symbol: Nonterminal, goal: Goal) -> Trees:
-    """The trees of the empty text that meet a goal: just `None`, if it does not keep them."""
-    if symbol in goal.empties:
-        return goal.empties[symbol]
-    shortest, *others = symbol.flat[:2]
-    if not shortest.symbols and (not others or others[0].rest_cost[0]):
-        tree = items.empty_tree(shortest, goal)
-        goal.empties[symbol] = () if tree is False else (tree,)
-        return goal.empties[symbol]
-    return _all_empty_trees(items, symbol, goal)
-
-
-def _all_empty_trees(items: Items, symbol: Nonterminal, goal: Goal) -> Trees:
-    """A small chart of its own, for rules whose symbols are all empty."""
-    found: dict[Call, dict[Tree | None, None]] = {}
-    waiting: dict[Call, dict[tuple[Item, Call], None]] = defaultdict(dict)
-    agenda: list[tuple[Item, Call, Tree | None]] = []
-    opening: list[Call] = [(symbol, goal)]
-    count = 0
-
-    def deliver(call: Call, tree: Tree | bool | None) -> None:
-        if not isinstance(tree, bool) and tree not in found[call]:
-            found[call][tree] = None
-            agenda.extend((item, caller, tree) for item, caller in waiting[call])
-
-    def wait(item: Item, caller: Call) -> None:
-        assert isinstance(item.symbol, Nonterminal)
-        if (item, caller) not in waiting[call := (item.symbol, item.hole)]:
-            waiting[call][item, caller] = None
-            opening.append(call)
-            agenda.extend((item, caller, tree) for tree in found.get(call, ()))
-
-    while opening or agenda:
-        if agenda:
-            item, caller, tree = agenda.pop()
-            if (count := count + (tree is not None)) > items.limits.parses:
-                raise items.limits.exceeded("parses", "parses of the empty text")
-            if item.last:
-                deliver(caller, items.finish(item, tree))
-                continue
-            for advanced in items.advance(item, tree):
-                wait(advanced, caller)
-        elif (call := opening.pop()) not in found:
-            found[call] = {}
-            if len(found) > items.limits.demands:
-                raise too_many([goal.demand for _, goal in found], items.limits)
-            for rule in call[0].flat:
-                if rule.rest_cost[0]:
-                    break
-                if not rule.symbols:
-                    deliver(call, items.empty_tree(rule, call[1]))
-                    continue
-                for item in items.start(rule, call[1]):
-                    wait(item, call)
-    for (nonterminal, met), trees in found.items():
-        met.empties[nonterminal] = tuple(trees)
-    return goal.empties[symbol]
+def _unopened(symbol: Nonterminal, heads: set[Nonterminal]) -> tuple[Rule, ...]:
+    """The rules of `symbol` that are not those of `heads`, which it joins."""
+    if symbol in heads:
+        return ()
+    rules = (
+        tuple([rule for rule in symbol.flat if rule.head not in heads]) if heads else symbol.flat
+    )
+    heads.update(symbol.units)
+    return rules

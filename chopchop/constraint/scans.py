@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from threading import RLock
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chopchop.constraint.trie import Trie
 from chopchop.constraint.walks import Spot, Walk, Walker
-from chopchop.space.texts import ANYTHING, State
+from chopchop.space.states import State
+from chopchop.space.texts import ALL_BYTES, ANYTHING
 from chopchop.syntax.lexer import Gap, Place
 from chopchop.syntax.rules import IGNORED, Terminal
 from chopchop.syntax.spelling import Speller
@@ -19,31 +20,38 @@ Exit = tuple[int, Gap]
 Source = tuple[int, Spot, int]
 """A walk's first node and spot, and the depth at which the lexeme's new bytes begin."""
 
-_MANY = 256
+_MANY: Final = 256
 """Tokens from which a set is held as the bits of an integer."""
+_FEW_NODES: Final = 400
+"""Nodes in which a narrowed lexeme may differ from the whole terminal, and borrow its scan."""
 
 
 class Scan:
     """What one lexeme does with the tokens under some nodes."""
 
-    __slots__ = ("after", "bits", "each_after", "exits", "few", "sources")
+    __slots__ = ("after", "bits", "each_after", "exits", "few", "origin")
 
-    def __init__(self) -> None:
+    def __init__(self, origin: Source | tuple[Fan, Terminal, State] | list[Scan]) -> None:
+        self.origin = origin
+        """What was scanned, or the scans that it joins."""
         self.bits = 0
         self.few: tuple[int, ...] = ()
         """With `bits`, the tokens that end while the lexeme is alive."""
         self.exits: dict[bytes, tuple[Exit, ...]] = {}
         """Where tokens go on after the lexeme, by the bytes that they gave it."""
-        self.sources: tuple[Source, ...] = ()
         self.after: Fan | None = None
         """All the exits as one fan, once that has been asked for."""
         self.each_after: tuple[tuple[bytes, Fan], ...] | None = None
+
+    @property
+    def has_tokens(self) -> bool:
+        return len(self.few) > 0 or self.bits != 0
 
 
 class Fan:
     """Points of the trie where a lexeme may begin, with the ignored text before it folded in."""
 
-    __slots__ = ("idle", "starts", "terminals", "whole")
+    __slots__ = ("_starts", "idle", "starts", "terminals", "whole")
 
     def __init__(self, starts: list[tuple[int, Place]], idle: Scan) -> None:
         self.starts = starts
@@ -55,39 +63,109 @@ class Fan:
         self.terminals = 0
         for _, place in starts:
             self.terminals |= place.candidates & ~IGNORED.first
+        self._starts: dict[Terminal, list[tuple[int, Place]]] = {}
+
+    def starts_of(self, terminal: Terminal) -> list[tuple[int, Place]]:
+        if terminal not in self._starts:
+            self._starts[terminal] = [s for s in self.starts if s[1].candidates & terminal.first]
+        return self._starts[terminal]
 
 
 class Scanner:
-    """Caches scans. A lexer has one for whole terminals, and an engine one for narrowed ones."""
+    """Caches scans. A lexer has one for whole terminals, which an engine's own builds on."""
 
-    def __init__(self, trie: Trie, speller: Speller) -> None:
-        self.trie = trie
+    def __init__(self, trie: Trie, speller: Speller, shared: Scanner | None) -> None:
+        self.trie, self._speller, self._shared = trie, speller, shared
         self.lock = RLock()
         self.free = State(ANYTHING, {})
         self._walker = Walker(trie, speller)
-        self._scans: dict[Source, Scan] = {}
+        self._scans: dict[tuple[int, Place, Terminal, State, int], Scan] = {}
         self._fanned: dict[tuple[Fan, Terminal, State], Scan] = {}
         self._fans: dict[tuple[Exit, ...], Fan] = {}
         self._walks: dict[tuple[int, Spot], Walk] = {}
         self._surviving: dict[tuple[int, State], NDArray[np.bool_]] = {}
+        self._large = 0
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         """Weighted, since a large scan holds a bit for each token."""
-        small = len(self._scans) + len(self._fanned) + len(self._fans) + len(self._walker)
-        return 4 * small + 64 * (len(self._walks) + len(self._surviving))
+        small = len(self._scans) + len(self._fanned) + len(self._fans) + self._walker.size
+        large = self._large + 8 * len(self._surviving) + 32 * len(self._walks)
+        return 2 * small + large * (1 + len(self.trie.tokens) // 3_000)
 
-    def scan(self, node: int, spot: Spot, start: int) -> Scan:
-        scan = self._scans.get(source := (node, spot, start))
+    def scan(self, node: int, place: Place, terminal: Terminal, state: State, start: int) -> Scan:
+        if state.free and self._shared is not None:
+            return self._shared.scan(node, place, terminal, self._shared.free, start)
+        scan = self._scans.get(key := (node, place, terminal, state, start))
         if scan is None:
-            inside, exits = self._walker.walk(node, spot)
-            scan = Scan()
-            self._hold(scan, [token for tokens in inside.values() for token in tokens])
-            for point in exits:
-                text = self.trie.path(point[0], start)
-                scan.exits[text] = (*scan.exits.get(text, ()), point)
-            scan.sources = (source,) if inside else ()
-            self._scans[source] = scan
+            spot = Spot(place, terminal, state)
+            scan = Scan((node, spot, start))
+            if (closed := self._closed([(node, place, state)], terminal)) is not None:
+                _borrow(scan, self.scan(node, place, terminal, self.free, start), closed)
+            else:
+                self._fill(scan, self._walker.walk(node, spot), start)
+            self._scans[key] = scan
         return scan
+
+    def fanned(self, fan: Fan, terminal: Terminal, state: State) -> Scan:
+        """A scan from each start. Sets of words share most of these, whatever else they hold."""
+        if state.free:
+            if terminal not in fan.whole:
+                shared = self._shared or self
+                fan.whole[terminal] = shared._from_starts(fan, terminal, shared.free)
+            return fan.whole[terminal]
+        scan = self._fanned.get((fan, terminal, state))
+        if scan is None:
+            scan = self._fanned[fan, terminal, state] = self._from_starts(fan, terminal, state)
+        return scan
+
+    def _from_starts(self, fan: Fan, terminal: Terminal, state: State) -> Scan:
+        scan, starts = Scan((fan, terminal, state)), self._stepped(fan, terminal, state)
+        all_start = len(starts) == len(fan.starts_of(terminal)) and not state.free
+        if all_start and (closed := self._closed(starts, terminal)) is not None:
+            _borrow(scan, self.fanned(fan, terminal, self.free), closed)
+        else:
+            depth = self.trie.depth
+            self._join(scan, [self.scan(n, at, terminal, s, depth[n] - 1) for n, at, s in starts])
+        return scan
+
+    def _stepped(
+        self, fan: Fan, terminal: Terminal, state: State
+    ) -> list[tuple[int, Place, State]]:
+        starts = []
+        for node, place in fan.starts_of(terminal):
+            if (after := state.step(self.trie.byte[node])) is not None:
+                starts.append((node, place, after))
+        return starts
+
+    def _closed(
+        self, starts: list[tuple[int, Place, State]], terminal: Terminal
+    ) -> set[int] | None:
+        """If the states lose no token of the whole terminal, the nodes where they cannot end.
+
+        That is so of "any name but these", which is new after each declaration.
+        """
+        if self._shared is None:
+            return None
+        trie, closed = self.trie, set()
+        todo = [start for start in starts if not start[2].free]
+        for node, place, state in todo:
+            if state.firsts != ALL_BYTES or len(todo) > _FEW_NODES:
+                return None
+            if not self._speller.fits(place, terminal, state):
+                return None
+            if not state.accepting:
+                closed.add(node)
+            for child in trie.children(node):
+                after = state.step(trie.byte[child])
+                if after is not None and after.free:
+                    continue
+                further = place.step(trie.byte[child])
+                if further is not None and further.candidates & terminal.first:
+                    if after is None:
+                        return None
+                    todo.append((child, further, after))
+        return closed
 
     def surviving(self, root: int, state: State) -> NDArray[np.bool_]:
         """The tokens under `root` that an automaton on the whole text can read."""
@@ -104,42 +182,43 @@ class Scanner:
             self._surviving[root, state] = flags[:-1]
         return self._surviving[root, state]
 
-    def walk(self, node: int, spot: Spot) -> Walk:
-        """The detail that a scan drops."""
+    def walks(self, scan: Scan) -> list[tuple[Walk, int]]:
+        """The detail that a scan drops: each walk, and the depth of the lexeme's new bytes."""
+        if not scan.has_tokens:
+            return []
+        if isinstance(origin := scan.origin, list):
+            return [walk for part in origin for walk in self.walks(part)]
+        if isinstance(origin[0], int):
+            return [(self._walk(origin[0], origin[1]), origin[2])]
+        fan, terminal, state = origin
+        return [
+            (self._walk(node, Spot(place, terminal, after)), self.trie.depth[node] - 1)
+            for node, place, after in self._stepped(fan, terminal, state)
+        ]
+
+    def _walk(self, node: int, spot: Spot) -> Walk:
+        if spot.state.free and self._shared is not None:
+            return self._shared._walk(node, Spot(spot.place, spot.terminal, self._shared.free))
         if (node, spot) not in self._walks:
             self._walks[node, spot] = self._walker.walk(node, spot)
         return self._walks[node, spot]
 
-    def fanned(self, fan: Fan, terminal: Terminal, state: State) -> Scan:
-        """A scan from each start. Sets of words share most of these, whatever else they hold."""
-        scan = self._fanned.get((fan, terminal, state))
-        if scan is None:
-            trie, firsts = self.trie, state.firsts
-            scan = self._fanned[fan, terminal, state] = self._joined(
-                self.scan(node, Spot(place, terminal, after), trie.depth[node] - 1)
-                for node, place in fan.starts
-                if place.candidates & terminal.first and firsts >> trie.byte[node] & 1
-                if (after := state.step(trie.byte[node]))
-            )
-        return scan
-
     def fan(self, exits: tuple[Exit, ...]) -> Fan:
         fan = self._fans.get(exits)
         if fan is None:
-            trie, starts, idle = self.trie, [], []
+            trie, starts, parts = self.trie, [], []
             seen = set(todo := list(exits))
             for node, gap in todo:
                 for child in trie.children(node):
                     for place in gap.starts(trie.byte[child]):
                         starts.append((child, place))
                         if place.candidates & IGNORED.first:
-                            idle.append(self.scan(child, Spot(place, IGNORED, self.free), 0))
-                            todo += (later := [e for e in _all_exits(idle[-1]) if e not in seen])
+                            parts.append(self.scan(child, place, IGNORED, self.free, 0))
+                            todo += (later := [e for e in _all_exits(parts[-1]) if e not in seen])
                             seen.update(later)
-            real = [
-                start for start in dict.fromkeys(starts) if start[1].candidates != IGNORED.first
-            ]
-            fan = self._fans[exits] = Fan(real, self._joined(idle))
+            real = [s for s in dict.fromkeys(starts) if s[1].candidates != IGNORED.first]
+            self._join(idle := Scan(parts), parts)
+            fan = self._fans[exits] = Fan(real, idle)
         return fan
 
     def after(self, scan: Scan) -> Fan:
@@ -152,28 +231,40 @@ class Scanner:
             scan.each_after = tuple([(text, self.fan(at)) for text, at in scan.exits.items()])
         return scan.each_after
 
-    def _joined(self, scans: Iterable[Scan]) -> Scan:
-        joined = Scan()
+    def _fill(self, scan: Scan, walk: Walk, start: int) -> None:
+        tokens: list[int] = []
+        for some in walk.inside.values():
+            tokens += some
+        self._hold(scan, tokens)
+        for point in walk.exits:
+            text = self.trie.path(point[0], start)
+            scan.exits[text] = (*scan.exits.get(text, ()), point)
+
+    def _join(self, joined: Scan, scans: list[Scan]) -> None:
         few: list[int] = []
-        sources: list[Source] = []
         for scan in scans:
             if scan.bits:
                 joined.bits |= scan.bits
-            few += scan.few
-            sources += scan.sources
+            few.extend(scan.few)
             for text, points in scan.exits.items():
                 joined.exits[text] = joined.exits.get(text, ()) + points
-        joined.sources = tuple(sources)
         self._hold(joined, few)
-        return joined
 
     def _hold(self, scan: Scan, tokens: list[int]) -> None:
         if len(tokens) < _MANY:
             scan.few = tuple(tokens)
-            return
-        flags = np.zeros(len(self.trie.tokens), np.bool_)
-        flags[tokens] = True
-        scan.bits |= int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+        else:
+            flags = np.zeros(len(self.trie.tokens), np.bool_)
+            flags[np.fromiter(tokens, np.intp, len(tokens))] = True
+            scan.bits |= int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+        self._large += scan.bits != 0
+
+
+def _borrow(scan: Scan, whole: Scan, closed: set[int]) -> None:
+    scan.bits, scan.few = whole.bits, whole.few
+    for text, points in whole.exits.items():
+        if left := tuple([point for point in points if point[0] not in closed]):
+            scan.exits[text] = left
 
 
 def _all_exits(scan: Scan) -> tuple[Exit, ...]:

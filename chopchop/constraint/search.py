@@ -19,7 +19,7 @@ from chopchop.constraint.engine import Engine
 from chopchop.constraint.items import Goal, Item
 from chopchop.constraint.rows import Frame
 from chopchop.space.nodes import Tree
-from chopchop.space.texts import State
+from chopchop.space.states import State
 from chopchop.syntax.lexer import Place
 from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Terminal
 from chopchop.syntax.spelling import Speller
@@ -200,13 +200,14 @@ class Search:
         if not item.last:
             for rank, advanced in enumerate(self._items.advance(item, tree)):
                 self._open(advanced, owner, plan.doubted(bool(rank and advanced.waiting)))
-        elif (whole := self._items.finish(item, tree)) is not False:
+            return
+        for whole in self._items.finish(item, tree):
             self._finish(item.rule, item.goal, owner, plan, whole)
 
     def _open(self, item: Item, owner: _Owner, plan: _Plan) -> None:
         symbol, goal = item.symbol, item.hole
         if symbol is END:
-            if self._items.finish(item, None) is not False:
+            if self._items.finish(item, None):
                 self._found.append(plan)
             return
         if (item, owner) in self._seen:
@@ -232,7 +233,7 @@ class Search:
 
     def _predict(self, call: _Call, rules: tuple[Rule, ...], index: int, goal: Goal) -> None:
         rule = rules[index]
-        if not rule.symbols and (tree := self._items.empty_tree(rule, goal)) is not False:
+        for tree in () if rule.symbols else self._items.finish_empty(rule, goal):
             call.offered = True
             self._finish(rule, goal, call, _BLANK, tree)
         for item in self._items.start(rule, goal) if rule.symbols else ():
@@ -257,7 +258,8 @@ class Search:
             for item, outer, before in owner.callers:
                 self._offer(item, outer, before.then(plan), tree)
             return
-        inside, predicted = owner.frame.prediction.above(goal, rule.head)
+        prediction = owner.frame.prediction
+        inside, predicted = prediction.above(goal, rule.head), prediction.is_met_by(goal, rule.head)
         callers = [(item, owner.frame) for item in sorted(inside, key=lambda i: i.rule.index)]
         settled = _Plan(plan.words, plan.cost, self._ranks[owner] - 1)
         for item, frame in [*(owner.frame.parents if predicted else ()), *callers]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,11 +60,15 @@ class Trie:
         self.depth, self.size, self._below = _plain(depths), _plain(sizes), _plain(below)
         self.first_child = _plain(np.searchsorted(parents[1:], np.arange(count + 1)) + 1)
         self.alphabet = sum(1 << byte for byte in set(self.byte[1:]))
+        self._spaced: NDArray[np.bool_] | None = None
 
-    @cached_property
+    @property
     def spaced(self) -> NDArray[np.bool_]:
         """Which tokens start with a space."""
-        return np.array([bool(data and data.startswith(b" ")) for data in self.tokens], np.bool_)
+        if self._spaced is None:
+            flags = [data is not None and data.startswith(b" ") for data in self.tokens]
+            self._spaced = np.array(flags, np.bool_)
+        return self._spaced
 
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node + 1])

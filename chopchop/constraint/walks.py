@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from chopchop.constraint.trie import Trie
-from chopchop.space.texts import ALL_BYTES, State
+from chopchop.space.states import State
+from chopchop.space.texts import ALL_BYTES
 from chopchop.syntax.lexer import Gap, Place
 from chopchop.syntax.rules import Terminal
 from chopchop.syntax.spelling import Speller
@@ -42,7 +43,8 @@ class Walker:
         self._leaves = np.zeros((16, 256), np.bool_)
         """Whether a lexeme can end before a byte. It is known wherever `_next` is."""
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         return len(self._spots)
 
     def walk(self, node: int, spot: Spot) -> Walk:

@@ -14,9 +14,10 @@ import networkx as nx
 from chopchop import ChopChopError, Constraint, Join, Leaf
 from chopchop.seeing.drawing import as_dot, as_svg
 from chopchop.seeing.output import visible, write
-from chopchop.space.demands import Call, Restriction
+from chopchop.space.demands import Call
+from chopchop.space.narrowings import Restriction
+from chopchop.space.nodes import Root
 from chopchop.space.store import Store
-from chopchop.space.visit import Root
 from chopchop.syntax.chart import Forest, Lexeme
 from chopchop.syntax.definition import OpenLeaf, Pruned
 from chopchop.syntax.positions import encoded

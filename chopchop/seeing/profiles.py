@@ -9,8 +9,7 @@ from time import thread_time
 from typing import Any, NamedTuple
 
 from chopchop import ChopChopError, Constraint
-from chopchop.space.demands import Call, Restriction
-from chopchop.space.store import Store
+from chopchop.space.demands import Call
 from chopchop.space.texts import ANYTHING
 from chopchop.syntax.positions import encoded
 
@@ -58,7 +57,7 @@ def profile(constraint: Constraint, texts: str | Iterable[str]) -> Profile:
     if not isinstance(constraint, Constraint):
         raise ChopChopError(f"a profile is of a Constraint, not a {type(constraint).__name__}")
     engine = constraint.within(ANYTHING)._engine()
-    meter = _Meter(engine.store)
+    meter = engine.store.meter = _Meter()
     start, count = thread_time(), 0
     for text in [texts] if isinstance(texts, str | bytes) else texts:
         cursor = engine.cursor(b"")
@@ -74,33 +73,14 @@ def profile(constraint: Constraint, texts: str | Iterable[str]) -> Profile:
 
 
 class _Meter:
-    """Takes the place of the two methods through which one private store runs a user's code."""
+    """Runs a user's code for a store, and times each function without those that it calls."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
         self.runs: Counter[str] = Counter()
         self._inner = [0.0]
-        self._seen: set[object] = set()
-        self._folds: dict[Callable[..., Any], Callable[..., Any]] = {}
-        self._store, self._outcome, self._remembered = store, store.outcome, store.remembered
-        vars(store).update(outcome=self._timed_outcome, remembered=self._timed_fold)
 
-    def _timed_outcome(self, demand: Any, shape: Any, trees: Any = (), whole: Any = None) -> Any:
-        key = (demand, shape, trees, whole)
-        if type(demand) is not Call or type(demand.narrowing) is Restriction or key in self._seen:
-            return self._outcome(*key)
-        self._seen.add(key)
-        return self._timed(f"pruner {demand.narrowing.name}", self._outcome, *key)
-
-    def _timed_fold(self, body: Callable[..., Any], tree: Any, arguments: Any) -> Any:
-        if getattr(body, "__self__", None) is self._store:
-            return self._remembered(body, tree, arguments)
-        if body not in self._folds:
-            timed = self._folds[body] = lambda *a: self._timed(f"fold {body.__name__}", body, *a)
-            timed.__name__ = body.__name__
-        return self._remembered(self._folds[body], tree, arguments)
-
-    def _timed(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    def __call__(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
         self.runs[name] += 1
         self._inner.append(0.0)
         start = thread_time()

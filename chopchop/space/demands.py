@@ -2,54 +2,27 @@
 
 from __future__ import annotations
 
-import inspect
 import reprlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Final
 
 from chopchop.errors import LimitError
 from chopchop.limits import Limits
-from chopchop.space.regex import full_match
-from chopchop.space.texts import Complement, Texts, Words
-
-
-class Narrowing:
-    """A way to narrow a space: a pruner's body, or a restriction of a leaf's text."""
-
-    def __init__(self, name: str, body: Callable[..., Any]) -> None:
-        self.name = name
-        self.body = body
-
-    def parameter(self, index: int) -> str:
-        """The name of the argument at `index`, not counting the node."""
-        try:
-            return list(inspect.signature(self.body).parameters)[index + 1]
-        except (IndexError, ValueError):
-            return f"argument {index + 1}"
-
-
-class Restriction(Narrowing):
-    """Its body turns the arguments, but for the last, which is the reason, into `Texts`."""
-
-    body: Callable[..., Texts]
-
-
-MATCHING = Restriction("matching", full_match)
-AMONG = Restriction("among", Words.of)
-EXCLUDING = Restriction("excluding", lambda words, fold: Complement(Words.of(words, fold)))
-WITHIN = Restriction("within", lambda texts: texts)
+from chopchop.space.narrowings import Narrowing, Restriction
 
 
 class Demand:
     """Calls that must all be survived. A store holds each demand once, under its `serial`."""
 
-    __slots__ = ("serial",)
-    serial: int
+    __slots__ = ("_calls", "serial")
+
+    def __init__(self, serial: int, calls: tuple[Call, ...]) -> None:
+        self.serial, self._calls = serial, calls
 
     @property
     def calls(self) -> tuple[Call, ...]:
-        raise NotImplementedError
+        return self._calls
 
 
 class Call(Demand):
@@ -63,15 +36,7 @@ class Call(Demand):
         return (self,)
 
 
-class Calls(Demand):
-    __slots__ = ("calls",)
-    calls: tuple[Call, ...]
-
-    def __init__(self, serial: int, calls: tuple[Call, ...]) -> None:
-        self.serial, self.calls = serial, calls
-
-
-NOTHING = Calls(0, ())
+NOTHING: Final = Demand(0, ())
 """The demand that every tree meets."""
 
 

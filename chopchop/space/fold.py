@@ -8,6 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar, overload
 
 from chopchop.errors import ChopChopError
 from chopchop.space.algebra import Algebra
+from chopchop.space.child import Child
 from chopchop.space.finite import Automaton
 from chopchop.space.flow import Flow
 from chopchop.space.intervals import EVERYTHING, Interval, interval_of
@@ -15,7 +16,6 @@ from chopchop.space.leaves import Leaves
 from chopchop.space.nodes import Empty, Leaf, Space
 from chopchop.space.numerals import Number
 from chopchop.space.pruner import positional
-from chopchop.space.visit import Child
 
 Value = TypeVar("Value")
 

@@ -15,7 +15,8 @@ from chopchop.space.intervals import Interval
 from chopchop.space.nodes import refuse
 from chopchop.space.numerals import Number
 from chopchop.space.regex import full_match
-from chopchop.space.texts import State, Texts, Words
+from chopchop.space.states import State
+from chopchop.space.texts import Texts, Words
 
 
 @dataclass(frozen=True, slots=True)

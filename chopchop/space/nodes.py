@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from chopchop.errors import PrunerError
 from chopchop.space.decimals import between
-from chopchop.space.demands import AMONG, EXCLUDING, MATCHING, WITHIN, Demand, Narrowing
+from chopchop.space.demands import Demand
+from chopchop.space.narrowings import AMONG, EXCLUDING, MATCHING, WITHIN, Narrowing
 from chopchop.space.numerals import Number
 from chopchop.space.texts import Texts
 
@@ -145,12 +146,13 @@ def done(space: Any) -> Any:
 class Node(Space):
     """What a pruner is written for: one `Join` or one `Leaf`.
 
-    A finished tree has the `_store` that holds it once, and a demand that it is known to have
-    `_passed`. A node that stands for the subject of a running pruner has that `_visit`.
+    A finished tree has the `_store` that holds it once, under its `_serial`, and a demand that it
+    is known to have `_passed`. One that stands for a running pruner's subject has that `_visit`.
     """
 
-    __slots__ = ("_passed", "_store", "_visit")
+    __slots__ = ("_passed", "_serial", "_store", "_visit")
     _passed: Demand
+    _serial: int
     _store: Store | None
     _visit: Visit | None
 
@@ -165,8 +167,9 @@ class Node(Space):
         if store := self._store:
             return self if store.survives(self, store.call(narrowing, arguments)) else EMPTY
         if visit := self._subject_of():
-            return visit.hand_over(self, narrowing, arguments)
-        space: Space = narrowing.body(self, *arguments)
+            space: Space = visit.hand_over(self, narrowing, arguments)
+        else:
+            space = narrowing.body(self, *arguments)
         return space
 
     def _done(self) -> Tree | None:
@@ -300,3 +303,9 @@ class Group(Join, arity=16):
         _1: Any
         _2: Any
         _3: Any
+
+
+class Root(Join, arity=1):
+    """The node above a grammar's start rule, on which a constraint's own functions are run."""
+
+    __slots__ = ()

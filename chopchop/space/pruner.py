@@ -9,7 +9,7 @@ from types import MethodType
 from typing import Any
 
 from chopchop.errors import PrunerError
-from chopchop.space.demands import Narrowing
+from chopchop.space.narrowings import Narrowing
 
 
 class Pruner(Narrowing):

@@ -3,24 +3,43 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import product
 from threading import RLock
-from typing import Any
+from typing import Any, Final
 
 from chopchop.errors import PrunerError
 from chopchop.limits import Limits
-from chopchop.space.demands import NOTHING, Call, Calls, Demand, Narrowing
-from chopchop.space.nodes import Join, Leaf, Tree
-from chopchop.space.texts import State, Texts, intersection
+from chopchop.space.demands import NOTHING, Call, Demand
+from chopchop.space.narrowings import Narrowing, Restriction
+from chopchop.space.nodes import Join, Leaf, Reason, Tree
+from chopchop.space.states import State
+from chopchop.space.texts import Texts, intersection
 from chopchop.space.visit import Outcome, Shape, Trees, Visit, Wants, shape_of
 
-_STACK_DEPTH = 24
+_STACK_DEPTH: Final = 24
 """Nested folds on Python's stack. A deeper one is computed first, and its callers start again."""
-_MISSING = object()
+_MISSING: Final = object()
+_STRIDE: Final = 2_654_435_761
+"""Above every serial, and odd, so that pairs spread over a hash table."""
+
+
+def pair(first: int, second: int) -> int:
+    """Two serials as one key. The garbage collector would have to visit a tuple."""
+    return first * _STRIDE + second
 
 
 class _TooDeep(BaseException):
     """Not an `Exception`, so that a fold's own handlers let it pass."""
+
+
+class Stage:
+    """A node of some shape, as far as it is written: its first children are finished `trees`."""
+
+    __slots__ = ("serial", "shape", "tree", "trees")
+
+    def __init__(self, serial: int, shape: Shape, trees: Trees) -> None:
+        self.serial, self.shape, self.trees = serial, shape, trees
+        self.tree: Tree | None = None
+        """The node itself, once a stage with all its children has been finished."""
 
 
 class Store:
@@ -30,37 +49,47 @@ class Store:
         self.limits = limits
         self.explaining = explaining
         self.lock = RLock()
+        self.meter: Callable[..., Any] | None = None
+        """If set, a user's code is run as `meter(name, function, *arguments)`."""
         self.demands: list[Demand] = [NOTHING]
         self.states: dict[Texts, State] = {}
-        self._interned: dict[Any, Any] = {}
-        self._trees: dict[tuple[Any, ...], Any] = {}
-        self._outcomes: dict[tuple[Any, ...], Outcome] = {}
-        self._results: dict[Outcome, Outcome] = {}
+        self._calls: dict[Narrowing, dict[object, Call]] = {}
+        self._meets: dict[tuple[int, ...], Demand] = {}
+        self._serials = 0
+        self._shapes: dict[Shape, Stage] = {}
+        self._stages: dict[int, Stage] = {}
+        self._leaves: dict[tuple[str, bytes], Tree] = {}
+        self._outcomes: dict[int, Outcome] = {}
+        self._held: dict[tuple[int, ...], Outcome] = {}
         self._texts: dict[Demand, State] = {}
         self._memo: dict[tuple[Any, ...], Any] = {}
         self._depth = 0
 
-    def __len__(self) -> int:
-        tables = (self.demands, self.states, self._trees, self._outcomes, self._memo)
-        return sum(map(len, tables))
-
-    def __bool__(self) -> bool:
-        return True
+    @property
+    def size(self) -> int:
+        derived = len(self.states) + len(self._outcomes) + len(self._memo)
+        return len(self.demands) + self._serials + derived
 
     def call(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Call:
-        key = (narrowing, *arguments, *map(type, arguments))  # 1 and True are different arguments.
+        calls = self._calls.get(narrowing)
+        if calls is None:
+            calls = self._calls[narrowing] = {}
+        key: object = arguments
         try:
-            call: Call | None = self._interned.get(key)
+            call = calls.get(key)
         except TypeError:
             raise _unhashable(f"pruner `{narrowing.name}`", narrowing, arguments) from None
+        if call is not None and not _same_types(call.arguments, arguments):
+            key = (_MISSING, *arguments, *map(type, arguments))  # 1 and True are different.
+            call = calls.get(key)
         if call is None:
             for index, argument in enumerate(arguments):
-                if type(argument) in (str, tuple) and len(argument) > self.limits.text_bytes:
+                if isinstance(argument, (str, tuple)) and len(argument) > self.limits.text_bytes:
                     name = f"`{narrowing.parameter(index)}` of pruner `{narrowing.name}`"
                     raise self.limits.exceeded("text_bytes", f"elements in the argument {name}")
             call = Call(len(self.demands), narrowing, arguments)
             self.demands.append(call)
-            self._interned[key] = call
+            calls[key] = call
         return call
 
     def meet(self, left: Demand, right: Demand) -> Demand:
@@ -69,65 +98,120 @@ class Store:
             return right
         if right is NOTHING:
             return left
-        calls = tuple(dict.fromkeys(left.calls + right.calls))
-        demand: Demand | None = self._interned.get(key := frozenset(calls))
+        calls = {call.serial: call for call in left.calls + right.calls}
+        demand = self._meets.get(key := tuple(sorted(calls)))
         if demand is None:
-            demand = Calls(len(self.demands), calls)
+            demand = Demand(len(self.demands), tuple(calls.values()))
             self.demands.append(demand)
-            self._interned[key] = demand
+            self._meets[key] = demand
         return demand
 
+    def stage(self, shape: Shape, trees: Trees = ()) -> Stage:
+        stage = self._shapes.get(shape)
+        if stage is None:
+            stage = self._shapes[shape] = self._staged(shape, ())
+        for tree in trees:
+            if tree is not None:
+                stage = self.extended(stage, tree)
+        return stage
+
+    def extended(self, stage: Stage, tree: Tree) -> Stage:
+        """The stage at which the next child that is present is `tree`."""
+        later = self._stages.get(key := pair(stage.serial, tree._serial))
+        if later is None:
+            later = self._stages[key] = self._staged(stage.shape, (*stage.trees, tree))
+        return later
+
+    def _staged(self, shape: Shape, trees: Trees) -> Stage:
+        """An absent child is finished as soon as those before it are."""
+        if not isinstance(shape, str):
+            present = shape[1]
+            while len(trees) < len(present) and not present[len(trees)]:
+                trees = (*trees, None)
+        self._serials += 1
+        return Stage(self._serials, shape, trees)
+
+    def finished(self, stage: Stage) -> Tree:
+        if stage.tree is None:
+            assert not isinstance(stage.shape, str)
+            tree = stage.shape[0]()
+            tree.children = stage.trees
+            stage.tree = self._adopted(tree)
+        return stage.tree
+
     def join(self, constructor: type[Join], children: Trees) -> Tree:
-        tree: Tree | None = self._trees.get(key := (constructor, children))
-        return tree or self._finish(key, constructor(*children))
+        present = tuple([child is not None for child in children])
+        return self.finished(self.stage((constructor, present), children))
 
     def leaf(self, terminal: str, text: bytes) -> Tree:
-        tree: Tree | None = self._trees.get(key := (terminal, text))
-        return tree or self._finish(key, Leaf(terminal, text.decode()))
-
-    def _finish(self, key: tuple[Any, ...], tree: Tree) -> Tree:
-        tree._store, tree._passed = self, NOTHING
-        self._trees[key] = tree
+        tree = self._leaves.get(key := (terminal, text))
+        if tree is None:
+            tree = self._leaves[key] = self._adopted(Leaf(terminal, text.decode()))
         return tree
 
-    def outcome(
-        self, demand: Demand, shape: Shape, trees: Trees = (), whole: Tree | None = None
-    ) -> Outcome:
-        """What `demand` asks of a node whose first children, or `whole` self, are finished."""
-        outcome = self._outcomes.get(key := (demand, shape, whole or trees))
+    def _adopted(self, tree: Tree) -> Tree:
+        self._serials += 1
+        tree._store, tree._serial, tree._passed = self, self._serials, NOTHING
+        return tree
+
+    def outcome(self, demand: Demand, stage: Stage, whole: Tree | None = None) -> Outcome:
+        """What `demand` asks of a node at a stage, or of one that is finished and `whole`."""
+        key = pair(demand.serial, stage.serial if whole is None else whole._serial)
+        outcome = self._outcomes.get(key)
         if outcome is None:
-            if type(demand) is Call:
-                outcome = Visit(self, shape, trees, whole).run(demand)
+            if isinstance(demand, Call):
+                outcome = self._visited(demand, Visit(self, stage.shape, stage.trees, whole))
             else:
-                outcome = self._intersected(demand, shape, trees, whole)
-            # Most runs end alike. Holding each result once spares the garbage collector.
-            outcome = self._outcomes[key] = self._results.setdefault(outcome, outcome)
+                outcome = self._intersected(demand, stage, whole)
+            self._outcomes[key] = outcome
         return outcome
 
-    def _intersected(
-        self, demand: Demand, shape: Shape, trees: Trees, whole: Tree | None
-    ) -> Outcome:
-        width = 1 if isinstance(shape, str) else len(shape[1])
-        joint = Outcome(((NOTHING,) * width,), 0)
+    def _visited(self, call: Call, visit: Visit) -> Outcome:
+        if self.meter is None or type(call.narrowing) is Restriction:
+            return visit.run(call)
+        outcome: Outcome = self.meter(f"pruner {call.narrowing.name}", visit.run, call)
+        return outcome
+
+    def _intersected(self, demand: Demand, stage: Stage, whole: Tree | None) -> Outcome:
+        width = 1 if isinstance(stage.shape, str) else len(stage.shape[1])
+        joint: tuple[Wants, ...] = ((NOTHING,) * width,)
+        waiting = 0
+        reasons: tuple[Reason, ...] = ()
         for call in demand.calls:
-            outcome = self.outcome(call, shape, trees, whole)
+            outcome = self.outcome(call, stage, whole)
             if not outcome.alternatives:
                 return outcome
-            if len(joint.alternatives) * len(outcome.alternatives) > self.limits.work:
+            if len(joint) * len(outcome.alternatives) > self.limits.work:
                 raise self.limits.exceeded("work", "alternatives for one node")
-            pairs = product(joint.alternatives, outcome.alternatives)
-            joint = Outcome(
-                tuple(dict.fromkeys(tuple(map(self.meet, *pair)) for pair in pairs)),
-                joint.waiting | outcome.waiting,
-                joint.reasons + outcome.reasons,
-            )
-        return joint
+            met = [
+                tuple([self.meet(a, b) for a, b in zip(one, other, strict=True)])
+                for one in joint
+                for other in outcome.alternatives
+            ]
+            joint = tuple(dict.fromkeys(met))
+            waiting, reasons = waiting | outcome.waiting, reasons + outcome.reasons
+        return self.held(joint, waiting, reasons)
+
+    def held(
+        self, alternatives: tuple[Wants, ...], waiting: int, reasons: tuple[Reason, ...]
+    ) -> Outcome:
+        """Most runs end alike, so each outcome is held once."""
+        if reasons:
+            return Outcome(alternatives, waiting, reasons)
+        serials = [waiting, len(alternatives)]
+        for wants in alternatives:
+            for demand in wants:
+                serials.append(demand.serial)
+        outcome = self._held.get(key := tuple(serials))
+        if outcome is None:
+            outcome = self._held[key] = Outcome(alternatives, waiting, ())
+        return outcome
 
     def texts(self, restrictions: Demand) -> State:
         """The automaton for a demand that is made of restrictions."""
         state = self._texts.get(restrictions)
         if state is None:
-            if type(restrictions) is Call:
+            if isinstance(restrictions, Call):
                 texts = restrictions.narrowing.body(*restrictions.arguments[:-1])
             else:
                 texts = intersection(self.texts(call).texts for call in restrictions.calls)
@@ -135,22 +219,16 @@ class Store:
         return state
 
     def survives(self, tree: Tree, demand: Demand) -> bool:
-        if demand is tree._passed or demand is NOTHING:
+        if demand is NOTHING or demand is tree._passed:
             return True
-        passed = tree._passed.calls
-        return all(
-            call in passed or self.remembered(self._survives, tree, (call,))
-            for call in demand.calls
-        )
-
-    def _survives(self, tree: Tree, call: Call) -> bool:
-        children = tree.children if isinstance(tree, Join) else ()
-        outcome = self.outcome(call, shape_of(tree), children, tree)
-        return any(self.meets(tree, wants) for wants in outcome.alternatives)
+        for call in demand.calls:
+            if call not in tree._passed.calls and not self.remembered(_survives, tree, (call,)):
+                return False
+        return True
 
     def all_survive(self, trees: Trees, wants: Wants) -> bool:
-        for tree, demand in zip(trees, wants, strict=False):
-            if tree and demand is not tree._passed and not self.survives(tree, demand):
+        for index, tree in enumerate(trees):
+            if tree is not None and not self.survives(tree, wants[index]):
                 return False
         return True
 
@@ -163,7 +241,7 @@ class Store:
 
     def remembered(self, body: Callable[..., Any], tree: Tree, arguments: tuple[Any, ...]) -> Any:
         """`body(tree, *arguments)`, computed once, and without a deep stack."""
-        key = (body, tree, *arguments, *map(type, arguments))
+        key = (body, tree, *arguments, *[type(argument) for argument in arguments])
         try:
             value = self._memo.get(key, _MISSING)
         except TypeError:
@@ -177,7 +255,7 @@ class Store:
                 raise _TooDeep(key, arguments)
             try:
                 self._depth = depth + 1
-                value = self._memo[key] = body(tree, *arguments)
+                value = self._memo[key] = self._folded(body, tree, arguments)
             except _TooDeep as deeper:
                 if depth:
                     raise
@@ -187,20 +265,42 @@ class Store:
                 self._depth = depth
             return value
 
+    def _folded(self, body: Callable[..., Any], tree: Tree, arguments: tuple[Any, ...]) -> Any:
+        if self.meter is None or body is _survives:
+            return body(tree, *arguments)
+        return self.meter(f"fold {body.__name__}", body, tree, *arguments)
+
     def _compute_deepest_first(self, pending: dict[tuple[Any, ...], tuple[Any, ...]]) -> None:
         while pending:
             key, arguments = next(reversed(pending.items()))
             try:
-                self._memo[key] = key[0](key[1], *arguments)
+                self._memo[key] = self._folded(key[0], key[1], arguments)
                 del pending[key]
             except _TooDeep as deeper:
                 key, arguments = deeper.args
-                if key in pending or len(pending) * _STACK_DEPTH > len(self._trees) + 100_000:
+                if key in pending or len(pending) * _STACK_DEPTH > self._serials + 100_000:
                     raise PrunerError(
                         f"fold `{key[0].__name__}`, on {type(key[1]).__name__}, calls itself "
                         "without end."
                     ) from None
                 pending[key] = arguments
+
+
+def _survives(tree: Tree, call: Call) -> bool:
+    store = tree._store
+    assert store is not None
+    stage = store.stage(shape_of(tree), tree.children if isinstance(tree, Join) else ())
+    for wants in store.outcome(call, stage, tree).alternatives:
+        if store.meets(tree, wants):
+            return True
+    return False
+
+
+def _same_types(these: tuple[Any, ...], those: tuple[Any, ...]) -> bool:
+    for index, this in enumerate(these):
+        if type(this) is not type(those[index]):
+            return False
+    return True
 
 
 def _unhashable(name: str, narrowing: Narrowing, arguments: tuple[Any, ...]) -> PrunerError:

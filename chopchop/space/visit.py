@@ -7,18 +7,20 @@ it is a list of alternatives, each with one demand for each child.
 from __future__ import annotations
 
 from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Final
 
 from chopchop.errors import GrammarError, PrunerError
-from chopchop.space.demands import NOTHING, Call, Demand, Narrowing, Restriction
+from chopchop.space.child import Child
+from chopchop.space.demands import NOTHING, Call, Demand
+from chopchop.space.narrowings import Narrowing, Restriction
 from chopchop.space.nodes import (
     EMPTY,
     Empty,
     Join,
     Leaf,
-    LeafReason,
     Node,
     Reason,
+    Root,
     Space,
     Tree,
     Union,
@@ -33,78 +35,19 @@ Trees = tuple[Tree | None, ...]
 Wants = tuple[Demand, ...]
 """A demand for each child. A leaf has one, made of restrictions, for its own text."""
 
-WHOLE = 1
+WHOLE: Final = 1
 """The bit of `Outcome.waiting` for the node itself. Child `i` has bit `2 << i`."""
 
 
-class Outcome(NamedTuple):
-    alternatives: tuple[Wants, ...]
-    waiting: int
-    """The unfinished things that `done` was asked about."""
-    reasons: tuple[Reason, ...] = ()
+class Outcome:
+    __slots__ = ("alternatives", "reasons", "waiting")
 
-
-class Root(Join, arity=1):
-    """The node above a grammar's start rule, on which a constraint's own functions are run."""
-
-    __slots__ = ()
-
-
-class Child(Space):
-    """A child of the node in a visit, and what has been demanded of it so far."""
-
-    __slots__ = ("_demand", "_index", "_visit")
-
-    def __init__(self, visit: Visit, index: int, demand: Demand) -> None:
-        self._visit, self._index, self._demand = visit, index, demand
-
-    def _narrowed(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
-        store = self._visit.store
-        demand: Demand = store.call(narrowing, arguments)
-        if self._demand is not NOTHING:
-            demand = store.meet(self._demand, demand)
-        return Child(self._visit, self._index, demand)
-
-    def _done(self) -> Tree | None:
-        tree = self._visit.child_tree(self._index)
-        return tree if tree and self._visit.store.survives(tree, self._demand) else None
-
-    def _reason(self, why: LeafReason) -> LeafReason:
-        return why if self._visit.store.explaining else None
-
-    def finished(self, act: str) -> Tree:
-        if (tree := self._visit.child_tree(self._index)) is None:
-            raise self._visit.mistake(
-                f"{act} an unfinished child. A child is opaque: pass it to a @pruner, narrow it "
-                "as a leaf, or ask `done` for its tree"
-            )
-        return tree
-
-    # `isinstance`, and so every class pattern, asks for `__class__` before it answers no.
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        if not self._visit.running:
-            return Child
-        return type(self.finished("matched a nested pattern on"))
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return getattr(self.finished(f"read `.{name}` of"), name)
-
-    def __iter__(self) -> Any:
-        chain: Any = self.finished("iterated over")
-        return iter(chain)
-
-    def __eq__(self, other: object) -> bool:
-        if type(other) is str:
-            raise self._visit.mistake("compared a child with a string. Use `done(child).text`")
-        return self is other
-
-    __hash__ = None  # type: ignore[assignment]
-
-    def __repr__(self) -> str:
-        return f"<child {self._index}>"
+    def __init__(
+        self, alternatives: tuple[Wants, ...], waiting: int, reasons: tuple[Reason, ...]
+    ) -> None:
+        self.alternatives, self.reasons = alternatives, reasons
+        self.waiting = waiting
+        """The unfinished things that `done` was asked about."""
 
 
 class Visit:
@@ -126,9 +69,8 @@ class Visit:
             node = self._leaf(NOTHING)
         else:
             constructor, present = self.shape
-            node = constructor(
-                *[Child(self, i, NOTHING) if here else None for i, here in enumerate(present)]
-            )
+            children = [self._child(i, NOTHING) if here else None for i, here in enumerate(present)]
+            node = constructor(*children)
             node._visit = self
         self.pruner = call.narrowing
         try:
@@ -145,11 +87,10 @@ class Visit:
         except Exception as error:
             error.add_note(f"in {self}".rstrip(","))
             raise
-        return Outcome(
-            tuple(found if len(found) < 2 else dict.fromkeys(found)), self.waiting, self.reasons
-        )
+        distinct = tuple(found) if len(found) < 2 else tuple(dict.fromkeys(found))
+        return self.store.held(distinct, self.waiting, self.reasons)
 
-    def hand_over(self, node: Node, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+    def hand_over(self, node: Node, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Any:
         """Run a pruner on the node of this visit."""
         if type(narrowing) is Restriction:
             if type(node) is not Leaf:
@@ -161,16 +102,29 @@ class Visit:
             return EMPTY  # The least fixpoint: a call adds nothing to itself.
         self.pruner, self.active = narrowing, (*active, entry)
         try:
-            result: Space = narrowing.body(node, *arguments)
+            result = narrowing.body(node, *arguments)
         finally:
             self.active = active
         if not issubclass(type(result), Space):
             hint = ". Does a `match` lack a case?" if result is None else ""
             raise self.mistake(f"returned {result!r}, not a space{hint}")
-        if active and issubclass(type(result), Join) and not result._store:  # type: ignore[attr-defined]
-            result._visit = self  # type: ignore[attr-defined]
+        if active and issubclass(type(result), Join) and result._store is None:
+            result._visit = self
         self.pruner = outer
         return result
+
+    def narrowed(self, child: Child, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Child:
+        demand = self.store.meet(child._demand, self.store.call(narrowing, arguments))
+        return self._child(child._index, demand)
+
+    def _child(self, index: int, demand: Demand) -> Child:
+        child = Child()  # It has no `__init__`, which would run uncompiled.
+        child._visit, child._index, child._demand = self, index, demand
+        return child
+
+    def done_child(self, index: int, demand: Demand) -> Tree | None:
+        tree = self.child_tree(index)
+        return tree if tree is not None and self.store.survives(tree, demand) else None
 
     def child_tree(self, index: int) -> Tree | None:
         if index < len(self.trees):

@@ -112,12 +112,13 @@ class Chart:
             threads = []
             started: dict[Place, dict[_Item, None]] = defaultdict(dict)
             for thread in self._threads:
-                place, starts = thread.place.moves.get(byte) or thread.place.move(byte)
-                if place:
-                    threads.append(thread._replace(place=place))
-                shifted = {ended: self._shifted(thread, ended) for ended in dict(starts)}
-                for ended, place in starts:
-                    started[place].update(dict.fromkeys(shifted[ended]))
+                move = thread.place.move(byte)
+                if move.inside:
+                    threads.append(thread._replace(place=move.inside))
+                for ending in move.endings:
+                    shifted = dict.fromkeys(self._shifted(thread, ending.terminal))
+                    for place in ending.starts:
+                        started[place].update(shifted)
             for place, seeds in started.items():
                 ahead = [item.rule.ahead[item.dot] | IGNORED.first for item in seeds]
                 if any(terminals & place.candidates for terminals in ahead):

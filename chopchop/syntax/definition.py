@@ -13,11 +13,12 @@ from itertools import product, tee
 from math import prod
 from typing import Any
 
-from chopchop.space.demands import NOTHING, Demand, Narrowing, too_many
-from chopchop.space.nodes import Join, Leaf, LeafReason, Reason, Space, Tree, Union
+from chopchop.space.demands import NOTHING, Demand, too_many
+from chopchop.space.narrowings import Narrowing
+from chopchop.space.nodes import Join, Leaf, LeafReason, Reason, Root, Space, Tree, Union
 from chopchop.space.solver import inhabited
 from chopchop.space.store import Store
-from chopchop.space.visit import WHOLE, Outcome, Root
+from chopchop.space.visit import WHOLE, Outcome
 from chopchop.syntax.chart import Forest, Lexeme, Pack, Part
 from chopchop.syntax.rules import Nonterminal, Terminal
 from chopchop.syntax.spelling import Speller
@@ -118,7 +119,7 @@ class Pruning:
             whole = None
             if isinstance(part, Lexeme) and not part.place:
                 whole = store.leaf(terminal.name, part.text)
-            outcome = store.outcome(demand, terminal.name, (), whole)
+            outcome = store.outcome(demand, store.stage(terminal.name), whole)
             space.reasons += outcome.reasons
             for wants in outcome.alternatives:
                 survives = whole and store.meets(whole, wants)
@@ -143,16 +144,16 @@ class Pruning:
         """One outcome, or one for each choice of finished children, if `done` asks about them."""
         rule, parts, count = pack
         assert rule.shape is not None
-        outcome = self.store.outcome(demand, rule.shape)
+        outcome = self.store.outcome(demand, self.store.stage(rule.shape))
         askable = (2 << len(rule.placed(parts[:count]))) - 2 | (WHOLE if finished else 0)
         if not outcome.waiting & askable:
             yield parts, outcome
             return
         for trees in self._choices([self._parses_of(part) for part in parts[:count]]):
-            children = rule.placed(trees)
-            whole = self.store.join(rule.shape[0], children) if finished else None
+            stage = self.store.stage(rule.shape, trees)
+            whole = self.store.finished(stage) if finished else None
             chosen = tuple(self._parts[tree] for tree in trees)
-            yield chosen + parts[count:], self.store.outcome(demand, rule.shape, children, whole)
+            yield chosen + parts[count:], self.store.outcome(demand, stage, whole)
 
     def _choices(self, parses: Sequence[dict[Tree, None]]) -> Iterator[tuple[Tree, ...]]:
         self._count_parses(prod(map(len, parses)))

@@ -10,10 +10,10 @@ from typing import Any, Literal
 from chopchop.errors import GrammarError, ParseError
 from chopchop.files import read_text
 from chopchop.limits import Limits
-from chopchop.space.nodes import Join, Tree
+from chopchop.space.nodes import Join, Root, Tree
+from chopchop.space.states import State
 from chopchop.space.store import Store
-from chopchop.space.texts import ANYTHING, State
-from chopchop.space.visit import Root
+from chopchop.space.texts import ANYTHING
 from chopchop.syntax.analysis import analyse
 from chopchop.syntax.chart import Chart
 from chopchop.syntax.definition import Pruned, Pruning
@@ -114,7 +114,7 @@ class Grammar:
         return terminal.cost > 0
 
     def _lexer(self) -> Lexer:
-        if len(self._cached_lexer) > _LEXER_STATES:
+        if self._cached_lexer.size > _LEXER_STATES:
             self._cached_lexer = self._lexer_class(self._tokens, self._named, self._basic)
         return self._cached_lexer
 

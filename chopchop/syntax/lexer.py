@@ -8,7 +8,6 @@ condition on the rest of the text, and usually the next byte settles it.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,21 +15,42 @@ from chopchop.space import regex
 from chopchop.space.patterns import parse
 from chopchop.space.regex import TRUE, Condition, Node, Past, Program, Read, Thread
 from chopchop.syntax.ebnf import Token
-from chopchop.syntax.rules import IGNORED, Terminal
+from chopchop.syntax.rules import IGNORED, Terminal, indexes_in
 
 _Core = tuple[tuple[Thread, ...], frozenset[Node], Past]
 """The competing threads, those that only tell keywords apart, and the past."""
 
 
+class Ending:
+    """A lexeme ends as `terminal` before a byte, which leads the next to one of `starts`."""
+
+    __slots__ = ("candidates", "starts", "terminal")
+
+    def __init__(self, terminal: Terminal, starts: tuple[Place, ...]) -> None:
+        self.terminal, self.starts = terminal, starts
+        self.candidates = 0
+        for place in starts:
+            self.candidates |= place.candidates
+
+
+class Move:
+    """What a byte can do: go on `inside` the lexeme, or follow one of its `endings`."""
+
+    __slots__ = ("endings", "inside")
+
+    def __init__(self, inside: Place | None, endings: list[Ending]) -> None:
+        self.inside, self.endings = inside, endings
+
+
 class Place:
     """A state of the lexer inside a lexeme."""
 
-    __slots__ = ("_cuts", "_lexer", "candidates", "core", "endings", "guard", "moves", "next")
+    __slots__ = ("_cuts", "_lexer", "_moves", "candidates", "core", "endings", "guard", "next")
 
     def __init__(self, lexer: Lexer, core: _Core, guard: Condition) -> None:
         self._lexer, self.core, self.guard = lexer, core, guard
         self.next: dict[int, Place | None] = {}
-        self.moves: dict[int, tuple[Place | None, list[tuple[Terminal, Place]]]] = {}
+        self._moves: dict[int, Move] = {}
         self.candidates = lexer.candidates(core)
         """The terminals that the lexeme may yet turn out to be."""
         self.endings = tuple(lexer.endings(core, guard))
@@ -42,10 +62,11 @@ class Place:
             self.next[byte] = self._lexer.stepped(self.core, self.guard, byte)
         return self.next[byte]
 
-    def move(self, byte: int) -> tuple[Place | None, list[tuple[Terminal, Place]]]:
-        """`step`, and each way to end the lexeme before `byte` and start the next with it."""
-        starts = [(ended, place) for ended, gap in self.endings for place in gap.starts(byte)]
-        move = self.moves[byte] = (self.step(byte), starts)
+    def move(self, byte: int) -> Move:
+        move = self._moves.get(byte)
+        if move is None:
+            endings = [Ending(ended, gap.starts(byte)) for ended, gap in self.endings]
+            move = self._moves[byte] = Move(self.step(byte), [e for e in endings if e.starts])
         return move
 
     def run(self, data: bytes) -> Place | None:
@@ -114,7 +135,7 @@ class Lexer:
         self._cores: dict[tuple[_Core, int], _Core | None] = {}
         self._places: dict[tuple[_Core, Condition], Place] = {}
         self._gaps: dict[tuple[Past, Condition], Gap] = {}
-        self._origins: dict[Terminal, list[Place]] = {}
+        self._origins: dict[int, list[Place]] | None = None
         self.open_gap = self._gap(self._program.no_past, TRUE)
         self.start = Place(self, ((), frozenset(), self._program.no_past), TRUE)
         """Before the text: as if at the end of ignored text."""
@@ -124,27 +145,24 @@ class Lexer:
         self.indexes: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
         """For each vocabulary's trie, how this lexer reads its tokens."""
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         """Its states, and what masks have cached about it. Other threads may be adding to both."""
-        indexes = [
-            self.indexes.get(index, ()) for ref in self.indexes.keyrefs() if (index := ref())
-        ]
-        return len(self._places) + sum(map(len, indexes)) // 16
+        scanners = [self.indexes.get(index) for ref in self.indexes.keyrefs() if (index := ref())]
+        return len(self._places) + sum([scanner.size for scanner in scanners if scanner]) // 16
 
     def origins(self, terminal: Terminal) -> list[Place]:
         """Places before the first byte of `terminal`: one for each past that matters."""
-        if terminal not in self._origins:
-            self._origins[terminal] = [
-                p for p in self._all_origins if p.candidates & terminal.first
-            ]
-        return self._origins[terminal]
+        if self._origins is None:
+            origins: dict[int, list[Place]] = {}
+            cores = [core for past in self._pasts() for core in self.first_cores(past)]
+            for core in dict.fromkeys(cores):
+                place = self._place(core, TRUE)
+                for index in indexes_in(place.candidates):
+                    origins.setdefault(index, []).append(place)
+            self._origins = origins
+        return self._origins.get(terminal.index, [])
 
-    @cached_property
-    def _all_origins(self) -> list[Place]:
-        cores = dict.fromkeys(core for past in self._pasts for core in self.first_cores(past))
-        return [self._place(core, TRUE) for core in cores]
-
-    @cached_property
     def _pasts(self) -> list[Past]:
         """One past for each set of lookbehinds that can hold together."""
         pasts = [self._program.no_past]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any, Final
 
 from chopchop.space.nodes import Join
 
@@ -10,23 +10,40 @@ from chopchop.space.nodes import Join
 class Terminal:
     """A set of terminals is an integer with each one's bit, `first`."""
 
-    __slots__ = ("cost", "first", "follow", "index", "literal", "name")
-    nullable: ClassVar[bool] = False
-    solid: ClassVar[bool] = True
+    __slots__ = (
+        "cost",
+        "first",
+        "follow",
+        "index",
+        "literal",
+        "name",
+        "nullable",
+        "solid",
+        "units",
+    )
 
     def __init__(self, name: str, index: int, literal: str | None = None) -> None:
         self.name, self.index, self.literal = name, index, literal
         self.first = 1 << index
-        self.cost = 0
-        self.follow = 0
-        """The terminals that can come after it."""
+        self.cost, self.nullable, self.solid = 0, False, True
+        self.units: frozenset[Nonterminal] = frozenset()
+        self.follow = 0 if index else -1
+        """The terminals that can come after it. After ignored text, any can."""
 
     def __repr__(self) -> str:
         return self.name
 
 
-IGNORED = Terminal("ignored text", 0)
-END = Terminal("the end of the text", 1)
+IGNORED: Final = Terminal("ignored text", 0)
+END: Final = Terminal("the end of the text", 1)
+
+
+def indexes_in(terminals: int) -> list[int]:
+    indexes = []
+    while terminals:
+        indexes.append((terminals & -terminals).bit_length() - 1)
+        terminals &= terminals - 1
+    return indexes
 
 
 class Nonterminal:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import string
 from collections import deque
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from chopchop.limits import Limits
-from chopchop.space.texts import ALL_BYTES, ANYTHING, State
+from chopchop.space.states import State
+from chopchop.space.texts import ALL_BYTES, ANYTHING
 from chopchop.syntax.lexer import Lexer, Place
 from chopchop.syntax.rules import IGNORED, Terminal
 
@@ -36,36 +37,40 @@ class Speller:
     """Answers for pairs of a place of the lexer and a state of a leaf's automaton."""
 
     def __init__(self, lexer: Lexer, limits: Limits, alphabet: int = ALL_BYTES) -> None:
-        self._lexer, self._limits, self._alphabet = lexer, limits, alphabet
+        self.lexer, self.limits, self._alphabet = lexer, limits, alphabet
         self._fits: dict[tuple[Place, Terminal, State], bool] = {}
         self._rests: dict[tuple[Place, Terminal, State], bytes | None] = {}
         self._several: dict[tuple[Place | None, Terminal, State], list[bytes]] = {}
+        self._separators: list[bytes] | None = None
 
-    def __len__(self) -> int:
+    @property
+    def size(self) -> int:
         return len(self._fits) + len(self._rests)
 
     def fits(self, place: Place, terminal: Terminal, state: State) -> bool:
         """Whether the lexeme can go on to be a `terminal` that `state` accepts."""
-        known: dict[Any, bool] = self._lexer.fits if state.free else self._fits
-        key = (place, terminal) if state.free else (place, terminal, state)
+        known: dict[Any, bool] = self.lexer.fits if state.free else self._fits
+        key: object = (place, terminal) if state.free else (place, terminal, state)
         verdict = known.get(key)
         if verdict is None:
-            verdict = state.texts.exact or (state.accepting and place.ends_as(terminal))
+            verdict = state.exact or (state.accepting and place.ends_as(terminal))
             verdict = known[key] = verdict or self._search(place, terminal, state) is not None
         return verdict
 
     def exists(self, terminal: Terminal, state: State) -> bool:
-        return any(self.fits(place, terminal, state) for place in self._lexer.origins(terminal))
+        return any(self.fits(place, terminal, state) for place in self.lexer.origins(terminal))
 
-    @cached_property
+    @property
     def separators(self) -> list[bytes]:
         """A few short texts that are ignored."""
-        texts = self.whole_texts(IGNORED, State(ANYTHING, {}))
-        blanks = [bytes((byte,)) for byte in b" \n" if self._alphabet >> byte & 1]
-        return list(dict.fromkeys([*blanks, *islice(texts, 3)]))
+        if self._separators is None:
+            texts = self.whole_texts(IGNORED, State(ANYTHING, {}))
+            blanks = [bytes((byte,)) for byte in b" \n" if self._alphabet >> byte & 1]
+            self._separators = list(dict.fromkeys([*blanks, *islice(texts, 3)]))
+        return self._separators
 
     def whole_texts(self, terminal: Terminal, state: State) -> Iterator[bytes]:
-        for place in self._lexer.origins(terminal):
+        for place in self.lexer.origins(terminal):
             yield from self.rests(place, terminal, state)
 
     def several(self, place: Place | None, terminal: Terminal, state: State) -> list[bytes]:
@@ -142,15 +147,15 @@ class Speller:
                     return b"".join(reversed(pieces))
                 trail[next_place, next_state] = (place, state, byte)
                 (dive if diving else queue).append((next_place, next_state))
-            if len(trail) > self._limits.automaton_states:
+            if len(trail) > self.limits.automaton_states:
                 what = f"automaton states visited in looking for a text of {terminal.name}"
-                raise self._limits.exceeded("automaton_states", what)
+                raise self.limits.exceeded("automaton_states", what)
         self._fits.update({(place, terminal, state): False for place, state in trail})
         return None
 
     def _reads(self, place: Place, terminal: Terminal, state: State, text: bytes) -> bool:
         end = place.run(text)
-        spellable = self._alphabet is ALL_BYTES or all(self._alphabet >> b & 1 for b in set(text))
+        spellable = self._alphabet == ALL_BYTES or all(self._alphabet >> b & 1 for b in set(text))
         return bool(end and end.ends_as(terminal) and spellable and state.accepts(text))
 
     def _after(

@@ -11,7 +11,8 @@ from random import Random
 import numpy as np
 
 from chopchop import Constraint, Grammar, Limits, Vocabulary
-from chopchop.space.texts import ALL_BYTES, ANYTHING, State
+from chopchop.space.states import State
+from chopchop.space.texts import ALL_BYTES, ANYTHING
 from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.spelling import Speller, representatives
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from chopchop import Constraint, Join, ParseError
 from chopchop.constraint.engine import root_demand
-from chopchop.space.demands import Call, Restriction
-from chopchop.space.nodes import Tree
+from chopchop.space.demands import Call
+from chopchop.space.narrowings import Restriction
+from chopchop.space.nodes import Root, Tree
 from chopchop.space.store import Store
-from chopchop.space.visit import Root, Visit, shape_of
+from chopchop.space.visit import Visit, shape_of
 
 
 def broken_law(constraint: Constraint, text: str) -> str | None:
@@ -32,7 +33,9 @@ def broken_law(constraint: Constraint, text: str) -> str | None:
         # Each stage makes its own demands of the children, and any of them may be the one at fault.
         stages = [(node.children[:count], None) for count in range(len(node.children) + 1)]
         for trees, whole in (*stages, (node.children, node)):
-            for wants in store.outcome(call, shape_of(node), trees, whole).alternatives:
+            for wants in store.outcome(
+                call, store.stage(shape_of(node), trees), whole
+            ).alternatives:
                 if store.meets(node, wants):
                     pairs = zip(node.children, wants, strict=True)
                     below = [(child, c) for child, want in pairs if child for c in want.calls]
@@ -46,7 +49,7 @@ def _blame(store: Store, node: Tree, call: Call) -> str | None:
         return None
     shape, children = shape_of(node), node.children if isinstance(node, Join) else ()
     for count in reversed(range(len(children) + 1)):
-        early = store.outcome(call, shape, children[:count])
+        early = store.outcome(call, store.stage(shape, children[:count]))
         if not any(store.meets(node, wants) for wants in early.alternatives):
             visit = Visit(store, shape, (), None)
             visit.pruner = call.narrowing

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from chopchop import ChopChopError, Constraint, Grammar, Leaves
 from chopchop.space.decimals import between
-from chopchop.space.texts import State
+from chopchop.space.states import State
 
 TEXTS = ["".join(p) for length in range(5) for p in product("+-.0159", repeat=length)]
 BOUNDS = st.none() | st.fractions(-20, 20, max_denominator=20) | st.sampled_from([0, 1, -1])

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 
 from chopchop import ChopChopError, Constraint, Grammar
 from chopchop.space.regex import full_match
-from chopchop.space.texts import State
+from chopchop.space.states import State
 from tests.space.regexes import LETTERS, regexes
 
 TEXTS = ["".join(letters) for n in range(5) for letters in product(LETTERS, repeat=n)]

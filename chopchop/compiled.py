@@ -1,0 +1,40 @@
+"""The modules that mypyc compiles at installation. Their source runs where that build cannot."""
+
+import os
+import sys
+from hashlib import sha256
+from importlib.machinery import EXTENSION_SUFFIXES, FileFinder, SourceFileLoader
+from pathlib import Path
+
+_FOLDER = Path(__file__).parent
+_MODULES = {
+    "space": "demands solver states store visit",
+    "syntax": "lexer rules spelling",
+    "constraint": "cursor empties engine items masks predictions rows scans search trie walks",
+}
+SOURCES = [
+    _FOLDER / package / f"{name}.py"
+    for package, names in _MODULES.items()
+    for name in names.split()
+]
+WANTED = os.environ.get("CHOPCHOP_COMPILED") != "0"
+
+
+def library_name() -> str:
+    """It holds a digest of the sources, so a build is never used for code that was edited since."""
+    return "_engine_" + sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()[:12]
+
+
+def _select() -> None:
+    """Hides the compiled modules from `import`, unless they are wanted and up to date."""
+    if _FOLDER.is_dir() and not (WANTED and _is_built()):
+        for package in _MODULES:
+            folder = str(_FOLDER / package)
+            sys.path_importer_cache[folder] = FileFinder(folder, (SourceFileLoader, [".py"]))
+
+
+def _is_built() -> bool:
+    return (_FOLDER / f"{library_name()}__mypyc{EXTENSION_SUFFIXES[0]}").exists()
+
+
+_select()

@@ -1,0 +1,39 @@
+"""Compiles the engine with mypyc. If that fails, the package installs as plain Python."""
+
+import runpy
+import sys
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+ROOT = Path(__file__).parent
+
+
+def extensions() -> list[Extension]:
+    compiled = runpy.run_path(str(ROOT / "chopchop/compiled.py"))
+    building = {"bdist_wheel", "build", "build_ext", "editable_wheel"} & set(sys.argv)
+    if not (building and compiled["WANTED"]):
+        return []
+    for earlier in [*ROOT.glob("chopchop/_engine_*"), *ROOT.glob("build/lib*/chopchop/_engine_*")]:
+        earlier.unlink()
+    sources = [str(path.relative_to(ROOT)) for path in compiled["SOURCES"]]
+    flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
+    try:
+        from mypyc.build import mypycify
+
+        found = mypycify(
+            [*flags, "--cache-dir=build/mypyc-cache", *sources],
+            group_name=f"chopchop.{compiled['library_name']()}",
+            target_dir="build/mypyc",
+            opt_level="2",
+            debug_level="0",
+        )
+    except (ImportError, SystemExit) as error:
+        print(f"The engine is not compiled: {error!r}", file=sys.stderr)
+        return []
+    for extension in found:
+        extension.optional = True
+    return found
+
+
+setup(ext_modules=extensions())
