@@ -96,7 +96,7 @@ class Vetting:
             reached = (thread and thread.state(initial)) or initial
             counting = None if reached.horizon(longest) is reached else reached
             for walk, start in masker.walks(scan):
-                for spot, tokens in walk.inside.items():
+                for spot, tokens in walk.items():
                     if (key := (row, initial, thread, spot)) not in kinds:
                         written = thread.text if thread else b""
                         kinds[key] = _Kind(row, initial, counting, spot, written, [])
@@ -186,7 +186,7 @@ class Vetting:
                 # Other automata may tell apart the tokens that this one does not.
                 thread.progress = dict.fromkeys(row.expected(terminal).states)
                 thread.progress[kind.initial] = state
-            after = Cursor(engine, (thread,), whole, 0).read(rest)
+            after = Cursor(engine, (thread,), whole, 0, self._cursor.length).read(rest)
             self._found[key] = self._ending(after, terminal, lexeme + rest) if after else None
         tail = self._found[key]
         return None if tail is None else rest + tail

@@ -7,6 +7,7 @@ from copy import copy
 from numbers import Integral
 from typing import Any, Self
 
+from chopchop.constraint.cursor import Cursor
 from chopchop.constraint.engine import Engine, root_demand
 from chopchop.constraint.explanation import Explanation, explanation, longest_prefix
 from chopchop.constraint.matcher import Matcher
@@ -25,6 +26,7 @@ from chopchop.syntax.positions import encoded
 from chopchop.syntax.rules import IGNORED
 
 _DEFAULT_LIMITS = Limits()
+_PIECE = 4096
 
 
 class Constraint:
@@ -99,17 +101,17 @@ class Constraint:
     def realizable(self, prefix: str | bytes) -> bool:
         """Whether `prefix` can still become an accepted text."""
         with (engine := self._engine()).lock:
-            return engine.cursor(encoded(prefix, self.limits)) is not None
+            return _cursor(engine, encoded(prefix, self.limits)) is not None
 
     def accepts(self, text: str | bytes) -> bool:
         with (engine := self._engine()).lock:
-            cursor = engine.cursor(encoded(text, self.limits))
+            cursor = _cursor(engine, encoded(text, self.limits))
             return cursor is not None and cursor.is_complete
 
     def complete(self, prefix: str | bytes = "") -> Any:
         """A short accepted text that starts with `prefix` and has its type, or `None`."""
         with (engine := self._engine()).lock:
-            cursor = engine.cursor(data := encoded(prefix, self.limits))
+            cursor = _cursor(engine, data := encoded(prefix, self.limits))
             if (
                 cursor is None
                 or (rest := ending(cursor, Effort(self.limits.witness_steps))) is None
@@ -148,7 +150,7 @@ class Constraint:
         vocabulary, data = Vocabulary.of(tokenizer), encoded(prefix, self.limits)
         drops = drop_first_space and vocabulary.drops_first_space and not data
         with (engine := self._engine()).lock:
-            if (cursor := engine.cursor(data)) is None:
+            if (cursor := _cursor(engine, data)) is None:
                 raise ChopChopError(
                     f"no accepted text starts with the prefix: {self.explain(data)}"
                 )
@@ -192,3 +194,11 @@ class Constraint:
         store = Store(self.limits, explaining=True)
         bad, rest = data[: offset + 1], data[offset + 1 :] if offset >= 0 else b""
         return reason_for(lambda count: self._space(store, bad, rest, count, offset < len(data)))
+
+
+def _cursor(engine: Engine, data: bytes) -> Cursor | None:
+    """Reads a piece at a time, since compiled code hears no Ctrl-C."""
+    cursor = engine.cursor(data[:_PIECE])
+    for start in range(_PIECE, len(data), _PIECE):
+        cursor = cursor and cursor.read(data[start : start + _PIECE])
+    return cursor

@@ -107,13 +107,18 @@ class _Lagging:
 class Cursor:
     """A realizable prefix. `whole` is where it has led the automaton on the whole text."""
 
-    __slots__ = ("engine", "ignored_run", "threads", "whole")
+    __slots__ = ("engine", "ignored_run", "length", "threads", "whole")
 
     def __init__(
-        self, engine: Engine, threads: tuple[Thread, ...], whole: State, ignored_run: int
+        self,
+        engine: Engine,
+        threads: tuple[Thread, ...],
+        whole: State,
+        ignored_run: int,
+        length: int,
     ) -> None:
         self.engine, self.threads, self.whole = engine, threads, whole
-        self.ignored_run = ignored_run
+        self.ignored_run, self.length = ignored_run, length
 
     @property
     def is_complete(self) -> bool:
@@ -127,6 +132,8 @@ class Cursor:
 
     def read(self, data: bytes) -> Cursor | None:
         """The cursor after `data`, if that is realizable."""
+        if (length := self.length + len(data)) > self.engine.longest_text:
+            raise self.engine.limits.exceeded("text_bytes", "bytes of text")
         if (whole := self.whole.run(data)) is None:
             return None
         lagging = [_Lagging(thread, 0) for thread in self.threads]
@@ -137,7 +144,7 @@ class Cursor:
             ignored_run = ignored_run + 1 if lagging[-1].place.candidates == IGNORED.first else 0
         threads = [each.caught_up(data, len(data)) for each in lagging]
         alive = [thread for thread in threads if thread.alive(self.engine)]
-        return Cursor(self.engine, tuple(alive), whole, ignored_run) if alive else None
+        return Cursor(self.engine, tuple(alive), whole, ignored_run, length) if alive else None
 
 
 def _moved(lagging: list[_Lagging], data: bytes, index: int) -> list[_Lagging]:

@@ -49,6 +49,7 @@ class Engine:
         limits: Limits,
     ) -> None:
         self.grammar, self.limits = grammar, limits
+        self.longest_text = limits.text_bytes
         self.store = Store(limits)
         self.lock = self.store.lock
         self.lexer = grammar._lexer()
@@ -77,7 +78,7 @@ class Engine:
             seeds = [(item, bottom, None) for item in self.items.start(root.rules[0], self._goal)]
             self._start = self.rows.row(tuple(seeds))
         thread = Thread(self._start, self.lexer.start, b"")
-        return Cursor(self, (thread,), self._whole, 0).read(data)
+        return Cursor(self, (thread,), self._whole, 0, 0).read(data)
 
     def masker(self, index: Index) -> Masker:
         if index not in self.maskers:

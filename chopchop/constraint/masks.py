@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from chopchop.constraint.cursor import Cursor, Thread
 from chopchop.constraint.rows import Row
-from chopchop.constraint.scans import Fan, Scan, Scanner
+from chopchop.constraint.scans import Detail, Fan, Scan, Scanner
 from chopchop.constraint.vocabulary import Index
-from chopchop.constraint.walks import Walk
 from chopchop.space.states import State
 from chopchop.syntax.rules import IGNORED, Terminal
 from chopchop.syntax.spelling import Speller
@@ -107,7 +106,7 @@ class Masker:
                     sweep.begin(fan, row)
         return sweep.found
 
-    def walks(self, scan: Scan) -> list[tuple[Walk, int]]:
+    def walks(self, scan: Scan) -> list[tuple[Detail, int]]:
         with self._shared.lock:
             return self._own.walks(scan)
 

@@ -108,8 +108,8 @@ class Matcher:
                 mask = self._vetting(step.outlook.plan).mask.copy()
             else:
                 mask = self._plain_mask()
-            if step.cursor.is_complete:
-                mask[list(vocabulary.end_tokens)] = True
+            for token in vocabulary.end_tokens if step.cursor.is_complete else ():
+                mask[token] = True
         return mask
 
     def witness(self, patience: int | None = None) -> list[int] | None:
@@ -126,6 +126,9 @@ class Matcher:
     def fork(self) -> Matcher:
         """An independent matcher in the same state."""
         return copy(self)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Matcher:
+        return self.fork()
 
     def after(self, data: bytes) -> Matcher | None:
         """A fork that has read `data`, which counts as no token, or `None` if it cannot."""
@@ -190,7 +193,7 @@ class Matcher:
         return mask
 
     def _search(self, step: _Step, patience: int | None = None) -> list[int] | None:
-        effort = Effort(patience or step.cursor.engine.limits.witness_steps)
+        effort = Effort(index(patience or step.cursor.engine.limits.witness_steps))
         plan = ending_tokens(step.cursor, self.vocabulary, effort)
         if plan and step.drops_space:
             text = b"".join(self.vocabulary.tokens[token] or b"" for token in plan)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chopchop.constraint.trie import Trie
-from chopchop.constraint.walks import Spot, Walk, Walker
+from chopchop.constraint.walks import Spot, Walk, Walker, by_spot
 from chopchop.space.states import State
 from chopchop.space.texts import ALL_BYTES, ANYTHING
 from chopchop.syntax.lexer import Gap, Place
@@ -19,6 +19,9 @@ from chopchop.syntax.spelling import Speller
 Exit = tuple[int, Gap]
 Source = tuple[int, Spot, int]
 """A walk's first node and spot, and the depth at which the lexeme's new bytes begin."""
+
+Detail = dict[Spot, list[int]]
+"""The tokens of a walk, by where they leave the lexeme."""
 
 _MANY: Final = 256
 """Tokens from which a set is held as the bits of an integer."""
@@ -82,7 +85,7 @@ class Scanner:
         self._scans: dict[tuple[int, Place, Terminal, State, int], Scan] = {}
         self._fanned: dict[tuple[Fan, Terminal, State], Scan] = {}
         self._fans: dict[tuple[Exit, ...], Fan] = {}
-        self._walks: dict[tuple[int, Spot], Walk] = {}
+        self._walks: dict[tuple[int, Spot], Detail] = {}
         self._surviving: dict[tuple[int, State], NDArray[np.bool_]] = {}
         self._large = 0
 
@@ -90,7 +93,7 @@ class Scanner:
     def size(self) -> int:
         """Weighted, since a large scan holds a bit for each token."""
         small = len(self._scans) + len(self._fanned) + len(self._fans) + self._walker.size
-        large = self._large + 8 * len(self._surviving) + 32 * len(self._walks)
+        large = self._large + 8 * len(self._surviving) + 4 * len(self._walks)
         return 2 * small + large * (1 + len(self.trie.tokens) // 3_000)
 
     def scan(self, node: int, place: Place, terminal: Terminal, state: State, start: int) -> Scan:
@@ -182,7 +185,7 @@ class Scanner:
             self._surviving[root, state] = flags[:-1]
         return self._surviving[root, state]
 
-    def walks(self, scan: Scan) -> list[tuple[Walk, int]]:
+    def walks(self, scan: Scan) -> list[tuple[Detail, int]]:
         """The detail that a scan drops: each walk, and the depth of the lexeme's new bytes."""
         if not scan.has_tokens:
             return []
@@ -196,11 +199,11 @@ class Scanner:
             for node, place, after in self._stepped(fan, terminal, state)
         ]
 
-    def _walk(self, node: int, spot: Spot) -> Walk:
+    def _walk(self, node: int, spot: Spot) -> Detail:
         if spot.state.free and self._shared is not None:
             return self._shared._walk(node, Spot(spot.place, spot.terminal, self._shared.free))
         if (node, spot) not in self._walks:
-            self._walks[node, spot] = self._walker.walk(node, spot)
+            self._walks[node, spot] = by_spot(self._walker.walk(node, spot))
         return self._walks[node, spot]
 
     def fan(self, exits: tuple[Exit, ...]) -> Fan:
@@ -232,10 +235,7 @@ class Scanner:
         return scan.each_after
 
     def _fill(self, scan: Scan, walk: Walk, start: int) -> None:
-        tokens: list[int] = []
-        for some in walk.inside.values():
-            tokens += some
-        self._hold(scan, tokens)
+        self._hold(scan, walk.tokens)
         for point in walk.exits:
             text = self.trie.path(point[0], start)
             scan.exits[text] = (*scan.exits.get(text, ()), point)
@@ -250,12 +250,12 @@ class Scanner:
                 joined.exits[text] = joined.exits.get(text, ()) + points
         self._hold(joined, few)
 
-    def _hold(self, scan: Scan, tokens: list[int]) -> None:
+    def _hold(self, scan: Scan, tokens: list[int] | NDArray[np.intp]) -> None:
         if len(tokens) < _MANY:
-            scan.few = tuple(tokens)
+            scan.few = tuple(tokens if isinstance(tokens, list) else tokens.tolist())
         else:
             flags = np.zeros(len(self.trie.tokens), np.bool_)
-            flags[np.fromiter(tokens, np.intp, len(tokens))] = True
+            flags[tokens] = True
             scan.bits |= int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
         self._large += scan.bits != 0
 

@@ -44,15 +44,17 @@ class Effort:
 
     __slots__ = ("longest", "patience", "spent")
 
-    def __init__(self, patience: int, longest: float = float("inf")) -> None:
+    def __init__(self, patience: int, longest: int = 1 << 60) -> None:
         self.patience, self.longest, self.spent = patience, longest, 0
 
 
-class _Plan(NamedTuple):
-    words: Any
-    """`None`, a `Word`, or a list of two of these."""
-    cost: int
-    doubt: int
+class _Plan:
+    __slots__ = ("cost", "doubt", "words")
+
+    def __init__(self, words: object, cost: int, doubt: int) -> None:
+        self.words = words
+        """`None`, a `Word`, or a list of two of these."""
+        self.cost, self.doubt = cost, doubt
 
     def then(self, other: _Plan) -> _Plan:
         return _Plan([self.words, other.words], self.cost + other.cost, self.doubt + other.doubt)
@@ -159,7 +161,7 @@ class Search:
                 for initial in self._items.narrowed(terminal, item.hole).states:
                     if state := thread.state(initial):
                         rests = self._speller.rests(place, terminal, state)
-                        words = (Word(terminal, rest, state, place) for rest in rests)
+                        words = _words(terminal, rests, state, place)
                         self._write(item, self._span(item, frame), _BLANK, words, thread, 0)
 
     def _span(self, item: Item, frame: Frame) -> _Span:
@@ -181,7 +183,8 @@ class Search:
         store, hole = self._items.store, item.hole
         longer = plan.then(_Plan(word, len(word.text), rank.bit_length()))
         if not self._items.narrowed(word.terminal, hole).reads:
-            return self._offer(item, owner, longer, None)
+            self._offer(item, owner, longer, None)
+            return
         leaf = store.leaf(word.terminal.name, (thread.text if thread else b"") + word.text)
         if store.survives(leaf, hole.demand):
             self._offer(item, owner, longer, leaf if hole.keep else None)
@@ -215,7 +218,8 @@ class Search:
         self._seen.add((item, owner))
         if isinstance(symbol, Terminal):
             for state in self._items.narrowed(symbol, goal).states:
-                self._write(item, owner, plan, self._words(symbol, state), None, 0)
+                words = _words(symbol, self._speller.whole_texts(symbol, state), state, None)
+                self._write(item, owner, plan, words, None, 0)
             return
         call = self._calls.get(key := (symbol, goal, owner.depth))
         # A caller does not wait for a call that a more doubtful one has opened.
@@ -227,9 +231,6 @@ class Search:
         call.callers.append((item, owner, plan))
         for tree, inner in call.results:
             self._offer(item, owner, plan.then(inner), tree)
-
-    def _words(self, terminal: Terminal, state: State) -> Iterator[Word]:
-        return (Word(terminal, t, state, None) for t in self._speller.whole_texts(terminal, state))
 
     def _predict(self, call: _Call, rules: tuple[Rule, ...], index: int, goal: Goal) -> None:
         rule = rules[index]
@@ -265,6 +266,13 @@ class Search:
         for item, frame in [*(owner.frame.parents if predicted else ()), *callers]:
             span = self._span(item, frame)
             self._offer(item, span, settled if span.depth < owner.depth else plan, tree)
+
+
+def _words(
+    terminal: Terminal, texts: Iterator[bytes], state: State, place: Place | None
+) -> Iterator[Word]:
+    for text in texts:  # They may be endless, and mypyc makes a list of a generator expression.
+        yield Word(terminal, text, state, place)
 
 
 def _flattened(words: Any) -> list[Word]:

@@ -10,6 +10,7 @@ from operator import index
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from chopchop.constraint.stored import stored_table
 from chopchop.constraint.trie import ROOT, Trie
 from chopchop.errors import ChopChopError
 
@@ -25,7 +26,7 @@ class Index:
 
     @cached_property
     def trie(self) -> Trie:
-        return Trie(self._tokens)
+        return Trie(self._tokens, stored_table(self._tokens))
 
 
 class Vocabulary:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chopchop.constraint.trie import Trie
 from chopchop.space.states import State
 from chopchop.space.texts import ALL_BYTES
 from chopchop.syntax.lexer import Gap, Place
-from chopchop.syntax.rules import Terminal
+from chopchop.syntax.rules import Terminal, indexes_in
 from chopchop.syntax.spelling import Speller
 
-_SMALL = 150
+_SMALL: Final = 150
 """Tokens under a node below which visiting them one by one beats NumPy."""
 _UNKNOWN, _DEAD = -1, 0
 
@@ -27,10 +28,21 @@ class Spot(NamedTuple):
 
 
 class Walk(NamedTuple):
-    inside: dict[Spot, list[int]]
-    """The tokens that end with the lexeme still alive, by where they leave it."""
+    tokens: list[int] | NDArray[np.intp]
+    """Those that end with the lexeme still alive."""
+    ends: list[int] | NDArray[np.intp]
+    """For each of them, the index in `spots` of where it leaves the lexeme."""
+    spots: list[Spot]
     exits: list[tuple[int, Gap]]
     """The nodes where the lexeme can end and some token goes on."""
+
+
+def by_spot(walk: Walk) -> dict[Spot, list[int]]:
+    tokens, ends = np.asarray(walk.tokens, np.intp), np.asarray(walk.ends, np.intp)
+    found: dict[Spot, list[int]] = {}
+    for end in np.unique(ends).tolist():
+        found.setdefault(walk.spots[end], []).extend(tokens[ends == end].tolist())
+    return found
 
 
 class Walker:
@@ -42,6 +54,7 @@ class Walker:
         self._next = np.zeros((16, 256), np.int32)
         self._leaves = np.zeros((16, 256), np.bool_)
         """Whether a lexeme can end before a byte. It is known wherever `_next` is."""
+        self._after_gaps: dict[tuple[Gap, ...], NDArray[np.bool_]] = {}
 
     @property
     def size(self) -> int:
@@ -54,15 +67,18 @@ class Walker:
 
     def one_by_one(self, root: int, spot: Spot) -> Walk:
         trie, terminal = self._trie, spot.terminal
-        walk = Walk({}, [])
+        tokens: list[int] = []
+        spots: list[Spot] = []
+        exits: list[tuple[int, Gap]] = []
         todo = [(root, spot)] if self._speller.fits(*spot) else []
         for node, spot in todo:
             if trie.token[node] >= 0:
-                walk.inside.setdefault(spot, []).append(trie.token[node])
+                tokens.append(trie.token[node])
+                spots.append(spot)
             children = trie.children(node)
             if spot.state.accepting:
                 labels = trie.byte[children.start : children.stop]
-                walk.exits.extend(
+                exits.extend(
                     (node, gap)
                     for ended, gap in spot.place.endings
                     if ended is terminal and any(map(gap.starts, labels))
@@ -71,12 +87,12 @@ class Walker:
             for child in children:
                 if firsts >> trie.byte[child] & 1 and (after := self._step(spot, trie.byte[child])):
                     todo.append((child, after))
-        return walk
+        return Walk(tokens, list(range(len(spots))), spots, exits)
 
     def level_by_level(self, root: int, spot: Spot) -> Walk:
         trie = self._trie
         if not self._speller.fits(*spot):
-            return Walk({}, [])
+            return Walk([], [], [], [])
         low = root
         numbers = np.array([self._number(spot)], np.intp)
         nodes, reached = [], []
@@ -89,15 +105,16 @@ class Walker:
             parents = trie.parent_array[start:stop]
             cells = numbers[parents - low] * 256 + trie.byte_array[start:stop]
             if len(unknown := cells[self._next.take(cells) == _UNKNOWN]):
-                self._fill(np.unique(unknown).tolist())
+                for number in np.unique(unknown >> 8).tolist():
+                    self._fill(number)
             leaving = self._leaves.take(cells).nonzero()[0]
             exits += zip(parents[leaving].tolist(), (cells[leaving] >> 8).tolist(), strict=True)
             low, numbers = start, self._next.take(cells).astype(np.intp)
         tokens, numbers = trie.token_array[np.concatenate(nodes)], np.concatenate(reached)
-        tokens, numbers = tokens[tokens >= 0], numbers[tokens >= 0]
-        present = np.bincount(numbers).nonzero()[0].tolist()
         return Walk(
-            {self._spots[number - 1]: tokens[numbers == number].tolist() for number in present},
+            tokens[tokens >= 0],
+            numbers[tokens >= 0] - 1,
+            self._spots,
             [
                 (node, gap)
                 for node, number in dict.fromkeys(exits)
@@ -115,16 +132,27 @@ class Walker:
             return Spot(place, terminal, state)
         return None
 
-    def _fill(self, cells: list[int]) -> None:
-        for cell in cells:
-            number, byte = divmod(cell, 256)
-            spot = self._spots[number - 1]
-            after = self._step(spot, byte)
-            target = self._number(after) if after else _DEAD
-            self._leaves[number, byte] = spot.state.accepting and any(
-                ended is spot.terminal and gap.starts(byte) for ended, gap in spot.place.endings
-            )
-            self._next[number, byte] = target
+    def _fill(self, number: int) -> None:
+        """One row of the tables. Bytes between two cuts lead to the same spot."""
+        spot = self._spots[number - 1]
+        cuts = indexes_in((spot.place.cuts | spot.state.texts.cuts | 1) & ALL_BYTES)
+        targets = np.zeros(256, np.int32)
+        for index, byte in enumerate(cuts):
+            if (after := self._step(spot, byte)) is not None:
+                targets[byte : cuts[index + 1] if index + 1 < len(cuts) else 256] = self._number(
+                    after
+                )
+        if spot.state.accepting:
+            self._leaves[number] = self._followers(spot.place, spot.terminal)
+        self._next[number] = targets
+
+    def _followers(self, place: Place, terminal: Terminal) -> NDArray[np.bool_]:
+        """The bytes before which a lexeme can end as `terminal`."""
+        gaps = tuple([gap for ended, gap in place.endings if ended is terminal])
+        if gaps not in self._after_gaps:
+            flags = [any(gap.starts(byte) for gap in gaps) for byte in range(256)]
+            self._after_gaps[gaps] = np.array(flags, np.bool_)
+        return self._after_gaps[gaps]
 
     def _number(self, spot: Spot) -> int:
         if spot not in self._numbers:

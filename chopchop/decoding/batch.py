@@ -3,12 +3,12 @@
 import time
 import warnings
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from chopchop.decoding.meter import Stop
-from chopchop.decoding.model import LanguageModel, Logits, RemoteModel
+from chopchop.decoding.model import LanguageModel, Logits, Overlapping, Predictor, RemoteModel
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import (
     Backtrack,
@@ -51,7 +51,7 @@ class Batch:
                 running, self._running = self._running, {}
                 sequences = [sequence for _, asked in running.values() for sequence in asked]
                 start = time.monotonic()
-                logits = _fit(predict(sequences), len(self._model.vocabulary))
+                logits = _fit(_predicted(predict, sequences, running), len(self._model.vocabulary))
                 each, offset = (time.monotonic() - start) / len(sequences), 0
                 for row, (steps, asked) in running.items():
                     row.meter.seconds += each * len(asked)
@@ -91,6 +91,20 @@ class Batch:
         except KeyboardInterrupt:
             if stopped != "interrupted":
                 raise
+
+
+def _predicted(predict: Predictor, sequences: list[list[int]], rows: Iterable[Row]) -> Logits:
+    """Masks that are sure to be needed are computed while the model runs."""
+    masking = [row for row in rows if row.meter.request.needs_masks]
+    if not (masking and isinstance(predict, Overlapping)):
+        return predict(sequences)
+    wait = predict.start(sequences)
+    try:
+        for row in masking:
+            row.prepare_masks()
+    finally:
+        logits = wait()
+    return logits
 
 
 def _fit(logits: Logits, width: int) -> Logits:

@@ -47,7 +47,7 @@ class Choice:
     def make(self, veto: Veto | None = None, patience: int = COSTLY_REFUSALS) -> Position | None:
         """The position after the first candidate that passes the rules and the veto, if any."""
         draw = self._draw
-        if draw.truncates:
+        if self._meter.request.truncates:
             draw.drop(~self._mask)
             draw.truncate()
         while patience > 0:
@@ -76,8 +76,6 @@ class Choice:
         """Give the chosen position its step."""
         if child.length == self._here.length and not child.is_end:
             return
-        request = self._meter.request
-        measures = request.measure_mass or request.strategy == "smc"
         child.step = Step(
             row,
             self._here.length,
@@ -87,7 +85,7 @@ class Choice:
             refused=tuple(self._refused),
             forced=forced or any(refusal.why == "budget" for refusal in self._refused),
             probability=self.probability(child.token) if child.token >= 0 else None,
-            allowed_mass=self.allowed_mass if measures else None,
+            allowed_mass=self.allowed_mass if self._meter.request.measures_mass else None,
             check_seconds=self._meter.lap(),
             is_end=child.is_end,
         )

@@ -3,7 +3,8 @@
 import ctypes
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -88,13 +89,24 @@ class LlamaModel:
             raise ChopChopError(f"the model's chat template refuses this chat: {error}") from error
 
     def predictor(self) -> Predictor:
-        rows = _Rows(self.llama)
+        return _Predictor(_Rows(self.llama), self._lock)
 
-        def predict(sequences: Sequence[Sequence[int]]) -> Logits:
-            with self._lock:
-                return rows.logits(sequences)
 
-        return predict
+@dataclass(frozen=True, slots=True)
+class _Predictor:
+    rows: "_Rows"
+    lock: Any
+
+    def __call__(self, sequences: Sequence[Sequence[int]]) -> Logits:
+        with self.lock:
+            return self.rows.logits(sequences)
+
+    def start(self, sequences: Sequence[Sequence[int]]) -> Callable[[], Logits]:
+        """llama.cpp lets go of Python's lock while it works, so a thread runs it beside us."""
+        pool = ThreadPoolExecutor(1)
+        future = pool.submit(self, sequences)
+        pool.shutdown(wait=False)
+        return future.result
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -26,6 +26,14 @@ Predictor = Callable[[Sequence[Sequence[int]]], Logits]
 
 
 @runtime_checkable
+class Overlapping(Protocol):
+    """A predictor whose model can work while Python does."""
+
+    def start(self, sequences: Sequence[Sequence[int]]) -> Callable[[], Logits]:
+        """Sets the model going. The function that it returns waits for the logits."""
+
+
+@runtime_checkable
 class LanguageModel(Protocol):
     """A model whose logits can be read."""
 

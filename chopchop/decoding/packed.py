@@ -5,7 +5,7 @@ the others. A position is always computed by a kernel of one shape: a prompt in 
 what follows one token at a time. So its rounding does not depend on who else is in the batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -64,8 +64,12 @@ class PackedPredictor:
         self._lock = lock
         self._tracks: dict[bytes, _Track] = {}
 
-    @torch.inference_mode()
     def __call__(self, sequences: Sequence[Sequence[int]]) -> Logits:
+        return self.start(sequences)()
+
+    @torch.inference_mode()
+    def start(self, sequences: Sequence[Sequence[int]]) -> Callable[[], Logits]:
+        """This only queues the kernels of a GPU. Reading the logits waits for them."""
         arrays = [np.asarray(sequence, dtype=np.int64) for sequence in sequences]
         tracks = self._plan({array.tobytes(): array for array in arrays})
         self._tracks = {}  # If the pass fails, the buffers are half written.
@@ -74,7 +78,8 @@ class PackedPredictor:
         for track in tracks.values():
             track.donor = None
         rows = {key: row for row, key in enumerate(tracks)}
-        return logits[[rows[array.tobytes()] for array in arrays]]
+        order = [rows[array.tobytes()] for array in arrays]
+        return lambda: logits.cpu().numpy()[order]
 
     def _plan(self, wanted: dict[bytes, NDArray[np.int64]]) -> dict[bytes, _Track]:
         """Give each sequence the buffer of the cached one that it shares most with, or a copy."""
@@ -115,7 +120,7 @@ class PackedPredictor:
             best.layers = source.layers
         return best
 
-    def _forward(self, tracks: list[_Track]) -> Logits:
+    def _forward(self, tracks: list[_Track]) -> Tensor:
         def tensor(values: NDArray[np.int64]) -> Tensor:
             return torch.from_numpy(values).to(self._network.device)
 
@@ -135,7 +140,7 @@ class PackedPredictor:
                 )
             finally:
                 config._attn_implementation = original
-        logits: Logits = output.logits[0].float().cpu().numpy()
+        logits: Tensor = output.logits[0].float()
         return logits
 
 

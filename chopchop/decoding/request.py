@@ -104,6 +104,19 @@ class Request:
             require_number("row_time_limit", self.row_time_limit)
 
     @property
+    def truncates(self) -> bool:
+        return bool(self.temperature and (self.top_k or self.top_p not in (None, 1)))
+
+    @property
+    def measures_mass(self) -> bool:
+        return self.measure_mass or self.strategy == "smc"
+
+    @property
+    def needs_masks(self) -> bool:
+        """Otherwise a mask is computed only after several candidates have been refused."""
+        return self.constraint is not None and (self.truncates or self.measures_mass)
+
+    @property
     def messages(self) -> list[Message]:
         """The prompt as a chat, the system message included."""
         system = [] if self.system is None else [{"role": "system", "content": self.system}]

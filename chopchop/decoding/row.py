@@ -1,6 +1,7 @@
 """One request from start to result: the prompt, the thought, then a strategy."""
 
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 
 from chopchop.decoding.meter import Meter
@@ -12,7 +13,7 @@ from chopchop.decoding.smc import Swarm
 from chopchop.decoding.spellings import Spellings
 from chopchop.decoding.thinking import Thinker
 from chopchop.decoding.walk import Steps, Walk
-from chopchop.errors import ChopChopError
+from chopchop.errors import ChopChopError, LimitError
 
 
 class Row:
@@ -41,6 +42,7 @@ class Row:
         if request.think_tokens:
             self._thinker = Thinker(model, model.encode(prompt, ""), self.meter, index, emit)
         self._swarm: Swarm | None = None
+        self._is_writing = False
         with self.meter.running():
             self._begin(tokens, is_opened=bool(opening or request.think_tokens))
 
@@ -53,11 +55,19 @@ class Row:
         if self._thinker is not None:
             yield from self._thinker.steps(self._seed)
             self._begin(self._thinker.prompt_after(), is_opened=True)
+        self._is_writing = True
         if self.meter.request.strategy == "smc":
             self._swarm = Swarm(self._walk, self._rules, self.meter, self.index, self._seed)
             yield from self._swarm.steps()
         else:
             yield from self._walk.steps()
+
+    def prepare_masks(self) -> None:
+        """A limit is left for the step that needs the mask, which then stops the row."""
+        positions = [self._walk.here] if self._swarm is None else self._swarm.unfinished()
+        with suppress(LimitError), self.meter.checking():
+            for position in positions if self._is_writing else ():
+                self._rules.mask(position)
 
     def result(self, stopped: StopReason | None) -> Generation:
         """What there is, once `steps` has returned or was `stopped`."""

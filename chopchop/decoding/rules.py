@@ -41,6 +41,8 @@ class Rules:
                 )
         self.start = Position(matcher=None).after(-1, prefix, matcher, cost=0)
         self.start.parent = None
+        self._masks: dict[Position, Mask] = {}
+        """The latest ones, which may have been computed ahead."""
 
     def context(self, position: Position) -> list[int]:
         """All that the model has read at a position."""
@@ -86,6 +88,13 @@ class Rules:
 
     def mask(self, position: Position) -> Mask:
         """The tokens that `follow` does not refuse for the constraint's sake."""
+        if position not in self._masks:
+            if len(self._masks) >= 2 * self._request.particles:
+                del self._masks[next(iter(self._masks))]
+            self._masks[position] = self._computed_mask(position)
+        return self._masks[position]
+
+    def _computed_mask(self, position: Position) -> Mask:
         matcher = position.matcher
         mask = (self._spellings.writable if matcher is None else matcher.mask()).copy()
         if self.is_healing(position):

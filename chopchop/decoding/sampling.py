@@ -45,11 +45,6 @@ class Draw:
         self.probabilities: NDArray[np.float64] = weights / weights.sum()
         """The model's own, after the penalty and the temperature. Greedy counts as 1."""
 
-    @property
-    def truncates(self) -> bool:
-        request = self._request
-        return bool(request.temperature and (request.top_k or request.top_p not in (None, 1)))
-
     def best(self) -> int | None:
         """The first token that is left."""
         token = int(self._keys.argmax())

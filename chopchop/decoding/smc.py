@@ -35,9 +35,7 @@ class Swarm:
         """The heaviest particle, when one was last alive."""
 
     def steps(self) -> Steps:
-        while active := [
-            i for i, p in enumerate(self._particles) if self._weights[i] and not p.is_end
-        ]:
+        while active := self._active():
             contexts = [self._rules.context(self._particles[i]) for i in active]
             logits = yield contexts
             for i, context, row in zip(active, contexts, logits, strict=True):
@@ -47,6 +45,12 @@ class Swarm:
                 self.leader = self._particles[int(self._weights.argmax())]
                 self._resample_if_uneven()
         yield from self._finish()
+
+    def unfinished(self) -> list[Position]:
+        return [self._particles[i] for i in self._active()]
+
+    def _active(self) -> list[int]:
+        return [i for i, p in enumerate(self._particles) if self._weights[i] and not p.is_end]
 
     def finished_texts(self) -> tuple[tuple[str, float], ...]:
         weights: dict[str, float] = defaultdict(float)

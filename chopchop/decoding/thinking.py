@@ -39,7 +39,7 @@ class Thinker:
         while len(self._tokens) < request.think_tokens and self._mark not in self._written:
             context = self._prompt + self._tokens
             draw = Draw((yield [context])[0], context, request, noise)
-            if draw.truncates:
+            if request.truncates:
                 draw.truncate()
             if (token := draw.best()) is None or token in ends:
                 break

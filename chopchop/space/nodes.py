@@ -237,8 +237,13 @@ class Join(Node):
         return type(self)(*[None if child is None else narrow(child) for child in self.children])
 
     def _subject_of(self) -> Visit | None:
-        visits = (getattr(space, "_visit", None) for space in (self, *_flattened(self.children)))
-        return self._visit or next(filter(None, visits), None)
+        spaces = [self, *self.children]
+        for space in spaces:
+            if type(space) is Union:
+                spaces += space.alternatives
+            elif visit := getattr(space, "_visit", None):
+                return visit  # type: ignore[no-any-return]
+        return None
 
     def __repr__(self) -> str:
         pieces = []
@@ -251,11 +256,6 @@ class Join(Node):
             else:
                 pieces.append(part if type(part) is str else repr(part))
         return "".join(pieces)
-
-
-def _flattened(spaces: Iterable[Any]) -> Iterator[Any]:
-    for space in spaces:
-        yield from _flattened(space.alternatives) if type(space) is Union else (space,)
 
 
 def _child_property(index: int) -> property:

@@ -96,12 +96,15 @@ Past = frozenset[Node]
 
 TRUE: Condition = frozenset([frozenset()])
 FALSE: Condition = frozenset()
+_MOST_CLAUSES = 8
 _LEAD_CUTS = sum(1 << byte for byte in b"\xc2\xe0\xe1\xed\xee\xf0\xf1\xf4\xf5")
 
 
 def both(left: Condition, right: Condition) -> Condition:
     if left is TRUE or right is TRUE:
         return right if left is TRUE else left
+    if len(left) > 1 and len(right) > 1 and len(left) * len(right) > _MOST_CLAUSES:
+        right = negation(negation(right))  # One clause, where multiplying out would never end.
     return either([frozenset([one | other for one in left for other in right])])
 
 

@@ -52,11 +52,15 @@ class State:
         return state
 
     def run(self, data: bytes) -> State | None:
-        state = self
-        for byte in data:
-            if state.free:
-                break
-            if (after := state.step(byte)) is None:
+        state, index = self, 0
+        while index < len(data) and not state.free:
+            if data[index] not in state._next and (skip := state.texts._skip(data, index)):
+                texts, index = skip
+                after = None if texts is None else State.of(texts, self._table)
+            else:
+                after = state.step(data[index])
+                index += 1
+            if after is None:
                 return None
             state = after
         return state

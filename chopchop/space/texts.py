@@ -62,6 +62,10 @@ class Texts(ABC):
         """
         return self
 
+    def _skip(self, data: bytes, start: int) -> tuple[Texts | None, int] | None:
+        """Where several steps from `start` lead, if the states between are not worth building."""
+        return None
+
 
 @dataclass(frozen=True, slots=True)
 class Anything(Texts):

@@ -11,6 +11,8 @@ from chopchop.limits import Limits
 from chopchop.syntax.lexer import Lexer, Place
 from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Symbol, Terminal
 
+_RIVALS_PER_STEP, _RIVALS_PER_BYTE = 6, 20
+
 
 @dataclass(frozen=True, slots=True)
 class Lexeme:
@@ -60,9 +62,12 @@ class _Item(NamedTuple):
 class _Column:
     """The items at one position that can go on with one of the terminals in `ahead`."""
 
-    __slots__ = ("waiting",)
+    __slots__ = ("nesting", "rivals", "waiting")
 
     def __init__(self, seeds: Iterable[_Item], ahead: int, limits: Limits) -> None:
+        self.nesting = 0
+        self.rivals = 0
+        """The packs beyond the first of each forest, which only ambiguity makes."""
         self.waiting: dict[Symbol, list[_Item]] = defaultdict(list)
         forests: dict[tuple[Nonterminal, _Column], Forest] = {}
         agenda, seen = list(seeds), set()
@@ -71,14 +76,16 @@ class _Column:
             if not rule.ahead[dot] & ahead or item in seen:
                 continue
             seen.add(item)
-            if len(seen) > limits.work:
-                raise limits.exceeded("work", "items at one position of the chart")
             if dot == len(rule.symbols):
                 if (forest := forests.get((rule.head, origin))) is None:
                     forest = forests[rule.head, origin] = Forest(finished=True)
                     agenda += [waiter.past(forest) for waiter in origin.waiting[rule.head]]
+                else:
+                    self.rivals += 1
                 forest.packs[Pack(rule, parts, len(parts))] = None
                 continue
+            if origin is not self:
+                self.nesting = max(self.nesting, origin.nesting + (dot + 1 < len(rule.symbols)))
             symbol = rule.symbols[dot]
             if isinstance(symbol, Nonterminal):
                 if not self.waiting[symbol]:
@@ -86,6 +93,8 @@ class _Column:
                 if empty := forests.get((symbol, self)):
                     agenda.append(item.past(empty))
             self.waiting[symbol].append(item)
+        if self.nesting > limits.nesting:
+            raise limits.exceeded("nesting", "rules open inside one another")
 
 
 class _Thread(NamedTuple):
@@ -104,6 +113,7 @@ class Chart:
         self._root = (root, _Column((), 0, limits))
         seeds = tuple(_Item(rule, 1, self._root[1], ()) for rule in root.rules)
         self._threads = [_Thread(seeds, lexer.start, 0)]
+        self._rivals = 0
         self.text = bytearray()
 
     def read(self, data: bytes) -> int:
@@ -161,6 +171,9 @@ class Chart:
             return thread.seeds
         lexeme = Lexeme(terminal, bytes(self.text[thread.start :]))
         column = _Column(thread.seeds, terminal.first, self._limits)
+        self._rivals += column.rivals
+        if self._rivals > _RIVALS_PER_STEP * self._limits.work + _RIVALS_PER_BYTE * len(self.text):
+            raise self._limits.exceeded("work", "steps spent on the text's ambiguity")
         return tuple(item.past(lexeme) for item in column.waiting[terminal])
 
     def ended(self) -> list[tuple[_Item, Part]]:

@@ -38,11 +38,11 @@ IGNORED: Final = Terminal("ignored text", 0)
 END: Final = Terminal("the end of the text", 1)
 
 
-def indexes_in(terminals: int) -> list[int]:
+def indexes_in(bits: int) -> list[int]:
     indexes = []
-    while terminals:
-        indexes.append((terminals & -terminals).bit_length() - 1)
-        terminals &= terminals - 1
+    while bits:
+        indexes.append((bits & -bits).bit_length() - 1)
+        bits &= bits - 1
     return indexes
 
 

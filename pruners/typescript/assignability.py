@@ -44,6 +44,8 @@ def assignable(source: Type, target: Type) -> bool:
         return source is not UNINFERRED
     if type(target) is Primitive and type(source) is Literal:
         return source.base == target.name or target is ANY or target is UNKNOWN
+    if type(target) is Primitive and (source is NUMBER or source is STRING):
+        return target is ANY or target is UNKNOWN
     return _Relation(any_fits=True).holds(source, target)
 
 

@@ -32,6 +32,8 @@ from .types import (
 )
 from .values import IllTyped, Value, value
 
+_NO_VALUES = frozenset({VOID, UNINFERRED})
+
 
 class Form:
     """Bits for how an expression is written, which some rules of `tsc` go by."""
@@ -170,7 +172,7 @@ class Present(Want):
         return "a value"
 
     def admits(self, type_: Type) -> bool:
-        return members(type_).isdisjoint((VOID, UNINFERRED))
+        return members(type_).isdisjoint(_NO_VALUES)
 
 
 @value

@@ -19,7 +19,7 @@ from chopchop import (
     pruner,
 )
 from chopchop.constraint.trie import ROOT
-from chopchop.constraint.walks import Spot, Walker
+from chopchop.constraint.walks import Spot, Walker, by_spot
 from tests.constraint.test_engines import grammar_of
 from tests.constraint.worlds import tables, texts, worlds
 from tests.space.regexes import regexes
@@ -129,7 +129,7 @@ def test_the_vectorized_walk_is_the_plain_one(tokenizer):
         for terminal in cursor.engine.grammar._symbols[:12]:
             spot = Spot(thread.place, terminal, cursor.engine.free)
             plain, fast = walker.one_by_one(ROOT, spot), walker.level_by_level(ROOT, spot)
-            assert plain.inside == fast.inside and set(plain.exits) == set(fast.exits)
+            assert by_spot(plain) == by_spot(fast) and set(plain.exits) == set(fast.exits)
 
 
 @settings(max_examples=30)

@@ -7,6 +7,7 @@ it they become `ANYTHING`, so that all such strings share their masks.
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -21,7 +22,9 @@ from chopchop.formats.json_schema.characters import (
 )
 from chopchop.space.texts import ALL_BYTES, ANYTHING, Texts
 
-_FEW = 20
+_FEW, _LARGE = 20, 1_000
+_UNESCAPED = re.compile(rb'[^"\\\x00-\x1f]+')
+_BROKEN = re.compile("[\udc80-\udcff]")
 _QUOTE, _BACKSLASH, _U = b'"\\u'
 _ESCAPES = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True))
 _HEX = {byte: int(chr(byte), 16) for byte in b"0123456789abcdefABCDEF"}
@@ -142,6 +145,22 @@ class Inside(_Open):
         following, base, start, stop = _sequence_of(byte)
         spans = _moved(clipped(self.spans, start, stop), -base)
         return _Digits(spans, following, 64) if spans else None
+
+    def _skip(self, data: bytes, start: int) -> tuple[Texts | None, int] | None:
+        """A large count is in a new state after every character, which no other text meets."""
+        if max(self.least, self.most or 0) < _LARGE or not (run := _UNESCAPED.match(data, start)):
+            return None
+        text = run[0].decode(errors="surrogateescape")
+        if broken := _BROKEN.search(text):
+            text = text[: broken.start()]
+        language: Language | None = self.language
+        for character in () if self.language.free else text:
+            language = language and target(language.edges, ord(character))
+        least, most = max(self.least - len(text), 0), self.most and self.most - len(text)
+        if language is None or (self.most is not None and len(text) > self.most):
+            return None, start
+        after = _inside(language, least, most) if language.has(least, most) else None
+        return (after, start + len(text.encode())) if text else None
 
     def example(self) -> bytes:
         return spelled(self.language.example(self.least, self.most) or "")[1:]

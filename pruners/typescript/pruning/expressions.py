@@ -56,7 +56,7 @@ def expression(node: Tree, scope: Scope, want: Want) -> Pruned:
         case ast.Assign(left, operator, right):
             return _assignment(left, operator, right, scope, want)
         case ast.Unary(operator, operand):
-            operator = allowed(operator, _UNARY, lambda text: _check_unary(text, want))
+            operator = _unary(operator, want)
             if finished := done(operator):
                 operand = expression(operand, scope, operators.operand_want(finished.text))
             return _checked(ast.Unary(operator, operand), scope, want)
@@ -126,6 +126,11 @@ def allowed(leaf: Tree, candidates: Iterable[str], check: Callable[[str], object
         return str(reasons[min(near, key=len)]) if near else f"`{text}` cannot stand here"
 
     return leaf.among(words, why=why)
+
+
+@rule
+def _unary(leaf: Leaf, want: Want) -> Pruned:
+    return allowed(leaf, _UNARY, lambda text: _check_unary(text, want))
 
 
 def _check_unary(operator: str, want: Want) -> None:
