@@ -2,11 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 ARTIFACT ?= build/paper
 
-.PHONY: setup demo test test-all lint bench paper
+.PHONY: setup demo test test-all lint compile bench paper
 
 setup: .venv/installed node_modules/installed
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
 	$(BIN)/pip install --quiet --upgrade --target .venv/oldest lark==1.2.2
@@ -21,18 +21,24 @@ demo: .venv/installed
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -rs -n auto --maxprocesses 4 --dist worksteal
+	CHOPCHOP_COMPILED=0 $(BIN)/pytest -q -n auto --maxprocesses 4 tests/constraint
 
 test-all: test
 	scripts/test-all
 
-# mypy cannot follow the package-dir mapping, so it reads the source as it is laid out when installed.
+# mypy and import-linter cannot follow package-dir, so they read the source as it is laid out when installed.
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build/typed && mkdir -p build/typed && cp -Rp chopchop build/typed/
+	rm -rf build/typed && mkdir -p build/typed && cp -Rp chopchop pyproject.toml build/typed/
 	cp -Rp pruners grammars experiments build/typed/chopchop/
 	cd build/typed && ../../$(BIN)/mypy --strict --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache -p chopchop
+	cd build/typed && ../../$(BIN)/lint-imports --no-cache --no-logo
+
+# After an edit of the engine, its source runs until this is made.
+compile: .venv/installed
+	$(BIN)/python setup.py --quiet build_ext --inplace
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -8,10 +8,9 @@ import json
 from collections import defaultdict
 from importlib.resources import files
 from pathlib import Path
-from statistics import mean
 from time import perf_counter
 
-from benchmarks.replay import Bench, check_step, mask_step
+from benchmarks.replay import Bench, Timing, check_step, mask_step
 from chopchop import Constraint
 from chopchop.pruners.equivalence import equivalent_to, grammar
 
@@ -71,11 +70,13 @@ def run(bench: Bench) -> None:
 
     Constraint(grammar()).matcher(bench.tokenizer).mask()  # This indexes the vocabulary.
     tokens = sum(len(bench.tokens(program)) for program in everything)
-    for name, step, target in (("check", check_step, 1), ("mask", mask_step, 10)):
+    timings = []
+    for step in (check_step, mask_step):
         seconds = []
         for reference, programs in work.items():
             seconds += bench.seconds(equivalent_to(reference), programs, step)
         assert len(seconds) == tokens, "a program was refused"
-        bench.report(name, mean(seconds), target)
+        timings.append(Timing.of(seconds))
+    bench.report_targets("equivalence", *timings)
     peer = bench.syntax_only(_syntax_for_llguidance(), everything)
     bench.report("llguidance's mask on this syntax", peer.mean)

@@ -13,7 +13,7 @@ from time import perf_counter
 from typing import Any
 
 from benchmarks.json_documents import documents, schemas
-from benchmarks.replay import Bench
+from benchmarks.replay import Bench, Timing, check_step, report_ratio
 from chopchop import Constraint, Vocabulary
 
 _EARLIER, _LATER = 20, 5
@@ -141,5 +141,23 @@ def run(bench: Bench) -> None:
     start = median(ours.to_first_mask) * 1e3
     print(f"schema to first mask: {start:.1f} ms, target 50 ms{' MISSED' * (start >= 50)}")
     if peer := timings.get("llguidance"):
-        ratio = mean(ours.later_documents) / mean(peer.later_documents)
-        print(f"mask, after twenty: {ratio:.2f}x llguidance's, target 5x{' MISSED' * (ratio > 5)}")
+        mask, theirs = Timing.of(ours.later_documents), Timing.of(peer.later_documents)
+        report_ratio(
+            "after twenty: check, mean, to llguidance's mask", _check(bench), theirs.mean, 1
+        )
+        report_ratio("after twenty: mask, mean, to llguidance's", mask.mean, theirs.mean, 1.5)
+        report_ratio(
+            "after twenty: mask, 99th percentile, to llguidance's", mask.p99, theirs.p99, 5
+        )
+
+
+def _check(bench: Bench) -> float:
+    seconds = []
+    for schema in schemas().values():
+        constraint, texts = (
+            Constraint.from_json_schema(schema),
+            documents(schema, _EARLIER + _LATER),
+        )
+        bench.seconds(constraint, texts[:_EARLIER], check_step)
+        seconds += bench.seconds(constraint, texts[_EARLIER:], check_step)
+    return mean(seconds)

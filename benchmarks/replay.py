@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import random
+import resource
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +43,13 @@ class Replay(NamedTuple):
     cold_mask: Timing
 
 
+def peak_megabytes() -> float:
+    """Of this process alone. On Linux, `ru_maxrss` starts from that of its parent."""
+    if (status := Path("/proc/self/status")).exists():
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
 def check_step(matcher: Matcher, token: int) -> bool:
     return matcher.allows(token)
 
@@ -51,7 +59,8 @@ def mask_step(matcher: Matcher, token: int) -> bool:
 
 
 class Bench:
-    def __init__(self) -> None:
+    def __init__(self, tokenizer: str = TOKENIZER) -> None:
+        self.tokenizer_name = tokenizer
         folder = os.environ.get("CHOPCHOP_DATA")
         self.data = Path(folder) if folder else None
 
@@ -59,7 +68,7 @@ class Bench:
     def tokenizer(self) -> Any:
         from transformers import AutoTokenizer
 
-        return AutoTokenizer.from_pretrained(TOKENIZER)
+        return AutoTokenizer.from_pretrained(self.tokenizer_name)
 
     def tokens(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
@@ -156,8 +165,15 @@ class Bench:
 
     def report(self, name: str, seconds: float, target: float | None = None) -> None:
         """One row, with the ratio to the yardstick and the most that it should be."""
-        ratio = seconds / self.yardstick
-        aim = (
-            "" if target is None else f"  target {target:g}x{'' if ratio <= target else ' MISSED'}"
-        )
-        print(f"{name:<56}{seconds * 1e3:>9.3f} ms {ratio:>7.2f}x{aim}", flush=True)
+        report_ratio(name, seconds, self.yardstick, target)
+
+    def report_targets(self, name: str, check: Timing, mask: Timing) -> None:
+        self.report(f"{name}: check, mean", check.mean, target=0.3)
+        self.report(f"{name}: mask, mean", mask.mean, target=2)
+        report_ratio(f"{name}: mask, 99th percentile, to llguidance's", mask.p99, self.peer.p99, 5)
+
+
+def report_ratio(name: str, seconds: float, peer: float, target: float | None = None) -> None:
+    ratio = seconds / peer
+    aim = "" if target is None else f"  target {target:g}x{'' if ratio <= target else ' MISSED'}"
+    print(f"{name:<56}{seconds * 1e3:>9.3f} ms {ratio:>7.2f}x{aim}", flush=True)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from random import Random
-from statistics import mean
 from time import perf_counter
 
-from benchmarks.replay import Bench, check_step, mask_step
+from benchmarks.replay import Bench, Timing, check_step, mask_step
 from benchmarks.sql_fuzz import spider
 from benchmarks.sql_samples import Queries, random_schema, wide_schema
 from chopchop import Matcher
@@ -28,26 +27,26 @@ def _generated() -> Iterator[tuple[str, list[str]]]:
         yield ddl, list(filter(valid_query(ddl).accepts, queries))
 
 
-def _mean(bench: Bench, work: Work, step: Callable[[Matcher, int], bool]) -> float:
+def _timing(bench: Bench, work: Work, step: Callable[[Matcher, int], bool]) -> Timing:
     """Seconds for a token. Each schema gets a new constraint."""
     seconds = []
     for ddl, queries in work:
         constraint, distinct = valid_query(ddl), list(dict.fromkeys(queries))
         bench.seconds(constraint, distinct[:_WARM_UP], step)
         seconds += bench.seconds(constraint, distinct[_WARM_UP : _WARM_UP + _TIMED], step)
-    return mean(seconds)
+    return Timing.of(seconds)
 
 
 def run(bench: Bench) -> None:
     work = list(spider(bench.data).values() if bench.data else _generated())
     source, wide = "Spider" if bench.data else "generated", wide_schema(tables=500, columns=20)
-    check = _mean(bench, work, check_step)
-    bench.report(f"SQL check, {source} queries", check, target=1)
-    bench.report(f"SQL mask, {source} queries", _mean(bench, work, mask_step), target=10)
+    check = _timing(bench, work, check_step)
+    bench.report_targets(f"SQL, {source}", check, _timing(bench, work, mask_step))
 
     start = perf_counter()
     valid_query(wide).matcher(bench.tokenizer, prefix="SELECT ").mask()
     ready = perf_counter() - start
-    slower = _mean(bench, [(ddl + wide, queries) for ddl, queries in work], check_step) / check
+    widened = [(ddl + wide, queries) for ddl, queries in work]
+    slower = _timing(bench, widened, check_step).mean / check.mean
     print(f"500 tables and 10,000 columns, to the first mask: {ready:.2f} s (target: under 2)")
     print(f"a check with those tables added: {slower:.2f}x as slow (target: at most 2)")

@@ -1,14 +1,13 @@
 """`well_typed()`: the check, the mask, long programs, start-up and memory."""
 
 import json
-import resource
 import statistics
 import subprocess
 import sys
 from itertools import cycle, islice
 from time import perf_counter
 
-from benchmarks.replay import Bench, check_step, mask_step
+from benchmarks.replay import Bench, check_step, mask_step, peak_megabytes
 from chopchop.pruners.typescript import well_typed
 
 _STATEMENTS = [
@@ -36,22 +35,20 @@ def run(bench: Bench) -> None:
         for name, step in [("check", check_step), ("mask", mask_step)]:
             early, late = (_after(bench, opening, count, step) for count in (10, 1000))
             print(f"{name} after 1,000 statements {where}, against 10: {late / early:.2f}x")
-    command = [sys.executable, "-m", "benchmarks.typescript"]
+    command = [sys.executable, "-m", "benchmarks.typescript", bench.tokenizer_name]
     print(subprocess.run(command, check=True, capture_output=True, text=True).stdout, end="")
 
 
 def _report(bench: Bench, name: str, warm_up: list[str], programs: list[str]) -> None:
     replay = bench.replay(well_typed, warm_up, programs)
-    bench.report(f"{name}: allows + advance, mean", replay.check.mean, target=1)
-    bench.report(f"{name}: mask + advance, mean", replay.mask.mean, target=10)
-    bench.report(f"{name}: allows + advance, median", replay.check.median)
-    bench.report(f"{name}: mask + advance, median", replay.mask.median)
-    bench.report(f"{name}: mask + advance, 99th percentile", replay.mask.p99)
-    bench.report(f"{name}: allows + advance, first program", replay.cold_check.mean)
-    bench.report(f"{name}: mask + advance, first program", replay.cold_mask.mean)
+    bench.report_targets(name, replay.check, replay.mask)
+    bench.report(f"{name}: check, median", replay.check.median)
+    bench.report(f"{name}: mask, median", replay.mask.median)
+    bench.report(f"{name}: check, first program", replay.cold_check.mean)
+    bench.report(f"{name}: mask, first program", replay.cold_mask.mean)
 
 
-def _statements(start: int, count: int, letter: str) -> str:
+def statements(start: int, count: int, letter: str) -> str:
     indexes = range(start, start + count)
     return "".join(_STATEMENTS[i % 5].format(v=f"{letter}{i // 5:03}", n=i % 7) for i in indexes)
 
@@ -60,10 +57,8 @@ def _after(bench: Bench, opening: str, count: int, step) -> float:
     """Seconds a token over ten more statements: the median of five runs' means."""
     constraint, means = well_typed(), []
     for letter in "vwxyzk":
-        matcher = constraint.matcher(
-            bench.tokenizer, prefix=opening + _statements(0, count, letter)
-        )
-        tokens = bench.tokens(_statements(1000, 10, letter))
+        matcher = constraint.matcher(bench.tokenizer, prefix=opening + statements(0, count, letter))
+        tokens = bench.tokens(statements(1000, 10, letter))
         start = perf_counter()
         for token in tokens:
             step(matcher, token)
@@ -73,17 +68,15 @@ def _after(bench: Bench, opening: str, count: int, step) -> float:
 
 
 def _fresh_process() -> None:
-    bench = Bench()
+    bench = Bench(sys.argv[1])
     programs = list(islice(cycle(bench.programs[1]), 200))
     bench.tokens("")
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_megabytes()
     start = perf_counter()
     (constraint := well_typed()).matcher(bench.tokenizer).mask()
     print(f"from well_typed() to the first mask: {perf_counter() - start:.2f} s")
     bench.seconds(constraint, programs, mask_step)
-    grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-    unit = 1 if sys.platform == "darwin" else 1024
-    print(f"growth of peak memory over 200 programs, with masks: {grown * unit / 1e6:.0f} MB")
+    print(f"growth of peak memory over 200 programs: {peak_megabytes() - before:.0f} MB")
 
 
 if __name__ == "__main__":

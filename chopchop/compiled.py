@@ -25,16 +25,15 @@ def library_name() -> str:
     return "_engine_" + sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()[:12]
 
 
-def _select() -> None:
-    """Hides the compiled modules from `import`, unless they are wanted and up to date."""
-    if _FOLDER.is_dir() and not (WANTED and _is_built()):
-        for package in _MODULES:
-            folder = str(_FOLDER / package)
-            sys.path_importer_cache[folder] = FileFinder(folder, (SourceFileLoader, [".py"]))
+def is_used() -> bool:
+    return WANTED and (_FOLDER / f"{library_name()}__mypyc{EXTENSION_SUFFIXES[0]}").exists()
 
 
-def _is_built() -> bool:
-    return (_FOLDER / f"{library_name()}__mypyc{EXTENSION_SUFFIXES[0]}").exists()
+def _hide_extensions() -> None:
+    for package in _MODULES:
+        folder = str(_FOLDER / package)
+        sys.path_importer_cache[folder] = FileFinder(folder, (SourceFileLoader, [".py"]))
 
 
-_select()
+if all(path.is_file() for path in SOURCES) and not is_used():
+    _hide_extensions()

@@ -138,7 +138,7 @@ READERS = {
             "interface A<T> { readonly x: T; [key: string]: T }\ntype B = A<[number, null]>;\n"
             "export declare const b: B;\flet n = b.x[0];",
             "interface P { m<T>(f: (x: T) => T): T }\ninterface Q extends P { (x: any): x is P }\n"
-            "declare var q: Q; type R = Record<string, { r: R[] }>;\fq.m((x: number) => x);",
+            "declare var q: Q; type R = Record<string, { r: Q[] }>;\fq.m((x: number) => x);",
         ],
     ),
     "records": Reader(

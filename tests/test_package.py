@@ -1,6 +1,5 @@
-"""The package as users get it, and the order of its layers."""
+"""The package as users get it."""
 
-import ast
 import os
 import shutil
 import subprocess
@@ -17,17 +16,6 @@ MAPPED = {
     "grammars": "chopchop/",
     "experiments": "chopchop/",
 }
-LAYERS = [
-    "space",
-    "syntax",
-    "constraint",
-    "formats",
-    "decoding",
-    "integrations",
-    "seeing",
-    "testing",
-    "cli",
-]
 MAIN_JOB = """
 import chopchop.pruners.typescript as typescript
 assert "site" in typescript.__file__, typescript.__file__
@@ -39,7 +27,7 @@ def test_a_wheel_holds_every_file_and_runs_in_another_folder(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for folder in MAPPED:
         shutil.copytree(
-            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "*.so")
         )
     wanted = {
         prefix + path.relative_to(source).as_posix()
@@ -47,10 +35,11 @@ def test_a_wheel_holds_every_file_and_runs_in_another_folder(tmp_path):
         for path in (source / folder).rglob("*")
         if path.is_file()
     }
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source]
-    subprocess.run(build, check=True, capture_output=True, cwd=tmp_path)
+    plain = {**os.environ, "CHOPCHOP_COMPILED": "0"}
+    subprocess.run(build, check=True, capture_output=True, cwd=tmp_path, env=plain)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if "dist-info" not in name} == wanted
         wheel.extractall(site)
@@ -61,15 +50,23 @@ def test_a_wheel_holds_every_file_and_runs_in_another_folder(tmp_path):
     assert output.startswith(b"function f(): number {") and output.rstrip().endswith(b"}")
 
 
-def test_each_layer_imports_only_those_before_it():
-    for rank, layer in enumerate(LAYERS):
-        forbidden = {*LAYERS[rank + 1 :], "pruners", "experiments"}
-        for path in (ROOT / "chopchop" / layer).rglob("*.py"):
-            imports = [n for n in ast.parse(path.read_text()).body if isinstance(n, ast.ImportFrom)]
-            used = {
-                n.module.split(".")[1] for n in imports if (n.module or "").startswith("chopchop.")
-            }
-            assert not used & forbidden, path
+def loaded_from(folder, **variables):
+    code = "import chopchop.constraint.rows as rows; print(rows.__file__)"
+    environment = {**os.environ, "CHOPCHOP_COMPILED": "1", **variables}
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=folder, env=environment)
+    return Path(output.decode().strip())
+
+
+def test_a_compiled_engine_is_used_only_while_it_is_wanted_and_up_to_date(tmp_path):
+    if loaded_from(ROOT).suffix == ".py":
+        missing("needs the compiled engine: `make compile`")
+    shutil.copytree(ROOT / "chopchop", tmp_path / "chopchop")
+    source = tmp_path / "chopchop/constraint/rows.py"
+    assert loaded_from(tmp_path).suffix != ".py"
+    assert loaded_from(tmp_path, CHOPCHOP_COMPILED="0") == source
+    with (tmp_path / "chopchop/space/store.py").open("a") as file:
+        file.write("# edited\n")
+    assert loaded_from(tmp_path) == source
 
 
 def test_the_oldest_lark_that_we_allow_reads_grammars_alike():

@@ -26,10 +26,11 @@ class Frame:
         self.prediction, self.parents = prediction, parents
         self.depth = 1
         self.nesting = 0
-        """The depth without the rules that end when this one does, as a list's tails do."""
+        """The depth without the frames that end when this one does, as a list's tails do."""
         for item, frame in parents:
             self.depth = max(self.depth, frame.depth + 1)
-            self.nesting = max(self.nesting, frame.nesting + (not item.last))
+            is_tail = item.last and frame.prediction.is_met_by(item.goal, item.rule.head)
+            self.nesting = max(self.nesting, frame.nesting + (not is_tail))
 
 
 Parent = tuple[Item, Frame]

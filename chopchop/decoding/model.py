@@ -11,14 +11,12 @@ from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from chopchop.decoding.request import Message, Prompt, Request
+from chopchop.decoding.request import Prompt, Request
 from chopchop.decoding.results import Generation, Listener
 from chopchop.errors import ChopChopError
 
 if TYPE_CHECKING:
     from chopchop import Vocabulary
-
-__all__ = ["LanguageModel", "Logits", "Message", "Predictor", "RemoteModel", "load_model"]
 
 Logits = NDArray[np.floating[Any]]
 Predictor = Callable[[Sequence[Sequence[int]]], Logits]

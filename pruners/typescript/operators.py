@@ -51,7 +51,6 @@ from .wants import (
 )
 
 NUMERIC = frozenset({"-", "*", "/", "%", "**", "<<", ">>", ">>>", "&", "|", "^"})
-ORDERING = frozenset({"<", ">", "<=", ">="})
 EQUALITY = frozenset({"==", "!=", "===", "!=="})
 LOGICAL = frozenset({"&&", "||", "??"})
 

@@ -4,10 +4,12 @@ from collections import Counter
 
 import jsonschema
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks.json_documents import documents, schemas
 from benchmarks.json_schema_suite import format_files, outcomes, required_files
-from chopchop import ChopChopError, Constraint
+from chopchop import ChopChopError, Constraint, Vocabulary
 from tests.formats.marks import assert_refused_at_mark
 from tests.formats.random_schemas import VOCABULARY, check_against_jsonschema, strict_loads
 
@@ -177,7 +179,7 @@ def test_bounds_are_counted_and_not_unrolled(keyword):
     constraint = schema({keyword: 10**6})
     for prefix in ('"abc', "[1,2", '{"a":1,'):
         assert constraint.matcher(VOCABULARY, prefix=prefix).mask().any()
-    assert len(constraint._engine()) < 2_000
+    assert constraint._engine().size < 2_000
 
 
 def test_a_huge_bound_can_be_denied():
@@ -189,7 +191,7 @@ def test_a_huge_least_length_costs_no_search():
     constraint = schema({"type": "string", "minLength": 10**6})
     assert constraint.realizable('"abc')
     assert not constraint.realizable('"abc"')
-    assert len(constraint._engine()) < 2_000
+    assert constraint._engine().size < 2_000
 
 
 def test_branches_that_overlap_do_not_multiply():
@@ -209,3 +211,18 @@ def test_many_required_properties_in_any_order_have_a_witness():
 def test_a_long_chain_of_references_needs_no_deep_stack():
     links = {f"d{i}": {"allOf": [{"$ref": f"#/$defs/d{i + 1}"}] * 2} for i in range(1100)}
     assert schema({"$ref": "#/$defs/d0", "$defs": links | {"d1100": INTEGER}}).complete("") == "0"
+
+
+@given(st.text('aé😀"\n', max_size=8), st.integers(0, 12), st.sampled_from(["", "^[aé]*$"]))
+def test_a_large_count_is_exact_however_its_text_is_cut(ending, cut, pattern):
+    schema = {"type": "string", "minLength": 2_002, "maxLength": 2_005, "pattern": pattern}
+    constraint, value = Constraint.from_json_schema(schema), "aé" * 1_000 + ending
+    data = json.dumps(value, ensure_ascii=False).encode()
+    matcher = constraint.matcher(Vocabulary([data[: -cut - 1], data[-cut - 1 :]], [2]))
+    for token in range(3):
+        if allowed := matcher.allows(token):
+            matcher.advance(token)
+        else:
+            break
+    valid = 2 <= len(ending) <= 5 and not (pattern and ending.strip("aé"))
+    assert allowed == constraint.accepts(data) == valid

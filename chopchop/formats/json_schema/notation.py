@@ -8,6 +8,8 @@ from typing import Any
 from chopchop.formats.json_schema.reader import SchemaError
 from chopchop.syntax.positions import Position
 
+_ALIASED_VALUES = 200_000
+
 
 def plain(schema: Any) -> Any:
     """A copy that is made of what `json.loads` returns."""
@@ -57,16 +59,31 @@ def read_yaml(text: str) -> Any:
         Loader.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{regex})$"), None)
     Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
     try:
-        return yaml.load(text, Loader)
+        data = yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
         offset = error.problem_mark.index if error.problem_mark else 0
         raise _located(text, offset, f"this is not YAML: {error.problem}") from None
     except yaml.reader.ReaderError as error:
         raise _located(text, error.position, f"this is not YAML: {error.reason}") from None
-    except ValueError as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:  # As from `!!bool x`.
         raise SchemaError(f"the schema cannot be read: {error}") from None
     except RecursionError:
         raise _too_deep() from None
+    _check_aliases(data, len(text) + _ALIASED_VALUES)
+    return data
+
+
+def _check_aliases(data: Any, most: int) -> None:
+    """An alias is a copy, so a few lines can stand for billions of values."""
+    values = [data]
+    for value in values:
+        if isinstance(value, dict | list | tuple):
+            values += value.values() if isinstance(value, dict) else value
+        if len(values) > most:
+            raise SchemaError(
+                f"the aliases of this YAML stand for over {_ALIASED_VALUES:,} values, or for "
+                "themselves. Use $ref for the parts that repeat"
+            )
 
 
 def _located(text: str, offset: int, message: str) -> SchemaError:
