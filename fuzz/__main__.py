@@ -7,7 +7,7 @@ import warnings
 
 import atheris
 
-with atheris.instrument_imports(include=["chopchop"]):
+with atheris.instrument_imports(include=["chopchop"]):  # The compiled engine is left as it is.
     from fuzz.readers import READERS, ROOT
 
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chopchop.constraint.budget import Outlook, Vetting
+from chopchop.constraint.budget import Outlook
 from chopchop.constraint.cursor import Cursor
 from chopchop.constraint.masks import Mask, Masker
 from chopchop.constraint.search import Effort
 from chopchop.constraint.trie import ROOT
+from chopchop.constraint.vetting import Vetting
 from chopchop.constraint.vocabulary import Vocabulary
 from chopchop.constraint.witness import ending_tokens
 from chopchop.errors import BudgetError, ChopChopError

@@ -197,10 +197,11 @@ def test_threads_that_share_a_constraint_get_the_same_masks():
 def test_caches_go_with_their_constraint_and_their_vocabulary():
     constraint, vocabulary = declared_first(), vocabulary_of(["let", " "])
     constraint.matcher(vocabulary).mask()
-    trie, engine = weakref.ref(vocabulary._index.trie), weakref.ref(constraint._engine())
+    table = weakref.ref(vocabulary._index.trie.token_array)
+    store = weakref.ref(constraint._engine().store.lock)
     del vocabulary
     gc.collect()
-    assert trie() is None and engine() is not None
+    assert table() is None and store() is not None
     del constraint
     gc.collect()
-    assert engine() is None
+    assert store() is None
