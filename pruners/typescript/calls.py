@@ -214,7 +214,8 @@ class _Attempt:
                 if variables and (expected := signatures.expected(parameter)):
                     annotations = signatures.written_types(tree, self.scope)
                     for annotated, wanted in zip(annotations, expected.parameters, strict=False):
-                        _infer(annotated or NEVER, wanted, self.found)
+                        if annotated:
+                            _infer(annotated, wanted, self.found)
                 continue
             if isinstance(tree, ast.Spread):
                 whole = checker.checked(tree.children[0], self.scope, ITERABLE)
@@ -271,7 +272,9 @@ class _Attempt:
     def _choice(self, variable: Variable) -> Type | None:
         found = self.found[variable]
         if not found:
-            return either(*self.hints[variable]) if self.hints[variable] else None
+            # Some of our wants are no context to `tsc`, and any of them would decide a bare result.
+            hints = [] if variable in members(self.signature.returns) else self.hints[variable]
+            return either(*hints) if hints else None
         if all(isinstance(t, Literal) for t in found) and len(set(map(base, found))) == 1:
             found = [either(*found)]
         covering = (t for t in found if all(assignable(other, widened(t)) for other in found))
@@ -287,9 +290,17 @@ class _Attempt:
                 and self._is_bare(variable)
             ):
                 choice = widened(choice)
+            if final and not self.found[variable] and self._is_guarded(variable):
+                choice = between(
+                    NEVER, UNKNOWN
+                )  # The real library gives it a bound that ours lacks.
             if choice or final:
                 chosen[variable] = choice or UNKNOWN
         return chosen
+
+    def _is_guarded(self, variable: Variable) -> bool:
+        tests = (signatures.expected(parameter) for parameter in self.signature.parameters)
+        return any(test is not None and test.guards == variable for test in tests)
 
     def _is_bare(self, variable: Variable) -> bool:
         """Whether it is the whole type of a parameter, so that a literal for it widens."""
@@ -313,7 +324,7 @@ def _infer(source: Type, target: Type, found: dict[Variable, list[Type]]) -> Non
         for one, other in zip(sources, targets, strict=False):
             _infer(one, other, found)
 
-    if source is NEVER or not found:
+    if not found or (source is NEVER and not isinstance(target, Variable)):
         return
     match target:
         case Variable():
@@ -326,12 +337,13 @@ def _infer(source: Type, target: Type, found: dict[Variable, list[Type]]) -> Non
                 fits = only(rest, lambda m: m is not ANY and assignable(m, alternative))  # noqa: B023
                 _infer(fits, alternative, found)
             bare = only(rest, lambda m: m is ANY or not any(assignable(m, a) for a in shaped))
-            pairwise([bare], (a for a in alternatives if isinstance(a, Variable)))
+            if bare is not NEVER:
+                pairwise([bare], (a for a in alternatives if isinstance(a, Variable)))
+        case _ if isinstance(source, Union):
+            pairwise(sorted(members(source), key=str), [target] * len(members(source)))
         case Iterates(element) if source is not ANY and (given := element_of(source)):
-            if given is NEVER and element in found and isinstance(element, Variable):
-                found[element].append(NEVER)
             _infer(given, element, found)
-        case _ if isinstance(source, Union | Between):
+        case _ if isinstance(source, Between):
             pairwise(sorted(members(source), key=str), [target] * len(members(source)))
         case Array(element) if array := as_array(source):
             _infer(array.element, element, found)
@@ -346,4 +358,5 @@ def _infer(source: Type, target: Type, found: dict[Variable, list[Type]]) -> Non
             given_fields = dict(shape.fields)
             for name, member in fields:
                 pairwise([given_fields[name].type] if name in given_fields else (), [member.type])
-            pairwise([either(*shape.parts())], filter(None, [entry]))
+            if parts := list(shape.parts()):
+                pairwise([either(*parts)], filter(None, [entry]))

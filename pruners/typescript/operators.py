@@ -165,7 +165,7 @@ def _after_short_circuit(left: Typed, operator: str, want: Want) -> tuple[Scope,
     if left.form & (Form.LOGICAL if operator == "??" else Form.COALESCING):
         raise IllTyped("`??` cannot be mixed with `||` or `&&` without parentheses")
     if operator == "??":
-        if not left.form & (Form.ACCESS | Form.COALESCING):
+        if not left.form & (Form.ACCESS | Form.ENDS_IN_ACCESS):
             raise IllTyped("the left side of `??` must be a name, a member or a call")
         scope = narrowed(left.scope, left, lambda t: only(t, lambda m: m in NULLISH or m is ANY))
     elif why := untestable(left):
@@ -236,6 +236,7 @@ def _logical(left: Typed, operator: str, right: Typed, form: int) -> Typed:
     )
     if operator == "??":
         form |= Form.COALESCING | Form.UNTESTABLE
+        form |= Form.ENDS_IN_ACCESS if right.form & Form.ACCESS else 0
         return Typed(type_, joined(narrowed(left.scope, left, defined), right.scope), form)
     if right.form & Form.UNTESTABLE or any(isinstance(m, Function) for m in members(right.type)):
         form |= Form.UNTESTABLE

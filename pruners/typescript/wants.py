@@ -55,6 +55,7 @@ class Form:
     HAS_LESS = 1 << 13  # A `<` that a later `>` would turn into type arguments.
     ENDS_IN_TYPE = 1 << 14
     ASSERTED = 1 << 15
+    ENDS_IN_ACCESS = 1 << 16  # A `??` that another may follow.
 
 
 @value

@@ -126,3 +126,30 @@ def test_an_operand_of_type_never_is_accepted_only_if_tsc_accepts_it(typed, tsc,
                 assert tsc.errors(program) == [], program
                 accepted += 1
     assert accepted or operator in ("??", "in")
+
+
+@pytest.mark.parametrize(
+    ("body", "is_well_typed"),
+    [
+        ("s ?? undefined ?? 0", False),
+        ("s ?? 0 ?? 1", False),
+        ("s ?? a[0] ?? 0", True),
+        ("pick([])!.toString", False),
+        ("a.map(n => { throw 0; })[0]!.toString()", False),
+        ("+pick(x)", False),
+        ("s + pick([1])", True),
+        ("a.find(x) as null", False),
+        ("a.filter(x).length", True),
+        ("new Set(x as string | number[])", False),
+        ("Array.from(x as string | string[])", True),
+        ("const b: number[] = [...new Set()]", False),
+        ("const b: number[] = [...Array.from(x)]", False),
+        ("Math.max(...new Set())", False),
+        ("Math.max(...Object.values({}))", False),
+        ("for (const n of new Set()) n + 1", False),
+    ],
+)
+def test_nullishness_and_inference_are_those_of_tsc(tsc, body, is_well_typed):
+    program = f"function f(s: string, a: number[], x: any) {{ {body}; }}"
+    assert (not tsc.diagnostics(program, DECLARATIONS)) == is_well_typed
+    assert well_typed(DECLARATIONS).accepts(program) == is_well_typed
