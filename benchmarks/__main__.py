@@ -1,6 +1,7 @@
 """`python -m benchmarks [NAME ...]`: runs benchmarks in one process, against one yardstick."""
 
 import argparse
+import gc
 from importlib import import_module
 
 from benchmarks.replay import TOKENIZER, Bench
@@ -35,6 +36,7 @@ def main() -> None:
     bench.report("llguidance, 99th percentile", bench.peer.p99)
     for name in names:
         print(f"\n== {name}", flush=True)
+        gc.collect()  # What the last benchmark left is not charged to this one.
         import_module(f"benchmarks.{name}").run(bench)
 
 

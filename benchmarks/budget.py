@@ -1,5 +1,6 @@
 """What `max_tokens` adds to a matcher of `well_typed()`, far from its end and near it."""
 
+import gc
 import statistics
 from time import perf_counter
 
@@ -15,6 +16,7 @@ def run(bench: Bench) -> None:
     for name, step in [("check", check_step), ("mask", mask_step)]:
         means = []
         for max_tokens in (None, _FAR):
+            gc.collect()
             bench.seconds(constraint := well_typed(), warm_up[:20], step, max_tokens)
             seconds = bench.seconds(constraint, programs[:60], step, max_tokens)
             means.append(statistics.mean(seconds))

@@ -5,6 +5,7 @@ The schemas are model-written, and their documents are drawn at random from a sh
 
 from __future__ import annotations
 
+import gc
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -152,6 +153,7 @@ def run(bench: Bench) -> None:
 
 
 def _check(bench: Bench) -> float:
+    gc.collect()
     seconds = []
     for schema in schemas().values():
         constraint, texts = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import random
@@ -145,6 +146,7 @@ class Bench:
         texts: Sequence[str],
         step: Callable[[Matcher, int], bool],
     ) -> tuple[Timing, Timing]:
+        gc.collect()
         (constraint := make()).matcher(self.tokenizer).vocabulary.spell(b" ")  # Builds the index.
         cold = self.seconds(constraint, (warm_up or texts)[:1], step)
         self.seconds(constraint, warm_up[1:], step)

@@ -7,7 +7,14 @@ import warnings
 
 import atheris
 
-with atheris.instrument_imports(include=["chopchop"]):  # The compiled engine is left as it is.
+_READING = [
+    "chopchop.experiments",
+    "chopchop.formats",
+    "chopchop.pruners",
+    "chopchop.space.patterns",
+    "chopchop.space.regex",
+]
+with atheris.instrument_imports(include=_READING):
     from fuzz.readers import READERS, ROOT
 
 

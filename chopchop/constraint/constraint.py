@@ -55,7 +55,7 @@ class Constraint:
         cls, schema: Any, ordered: bool = True, *, limits: Limits = _DEFAULT_LIMITS
     ) -> Constraint:
         """JSON texts that are valid under `schema`, with properties in its order if `ordered`."""
-        from chopchop.formats.json_schema import from_json_schema
+        from chopchop.formats.json_schema.constraint import from_json_schema
 
         return from_json_schema(schema, ordered=ordered, limits=limits)
 

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import repeat
-from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chopchop.constraint.cursor import Cursor, Thread
+from chopchop.constraint.kinds import Kind, families
 from chopchop.constraint.masks import Mask, Masker
-from chopchop.constraint.rows import Row
 from chopchop.constraint.search import Effort
-from chopchop.constraint.trie import ROOT
 from chopchop.constraint.vocabulary import Vocabulary
-from chopchop.constraint.walks import Spot
 from chopchop.constraint.witness import ending, ending_tokens
-from chopchop.space.states import State
 from chopchop.syntax.rules import IGNORED
 
 _STEPS_FOR_NEXT_LEXEME, _STEPS_FOR_LATER_LEXEME = 600, 80
@@ -35,19 +31,6 @@ _ROOM = 24
 """Spare tokens from which the likeliest ending is tried first, and not the shortest."""
 _SUFFIXES = (b"", b"_", b"0", b"q", b"qq")
 """Added to a lexeme, one of these makes it differ from every name that means something."""
-
-
-class _Kind(NamedTuple):
-    """Tokens that end in one spot after one row. Their lexeme starts with `written`."""
-
-    row: Row
-    initial: State
-    counting: State | None
-    """The automaton before the token, if the spot has one that is only alike nearby."""
-    spot: Spot
-    written: bytes
-    tokens: list[tuple[int, int]]
-    """Each with the index of its first byte in the lexeme."""
 
 
 class Vetting:
@@ -71,8 +54,8 @@ class Vetting:
         self._tails: dict[object, list[tuple[bytes, bytes]]] = {}
         """For each terminal, the latest endings that served, each with its lexeme."""
         self._found: dict[object, bytes | None] = {}
-        self._endings: dict[int, bytes] = {}
-        self._sampled: list[tuple[_Kind, bytes, bytes]] = []
+        self._endings: list[tuple[NDArray[np.intp], bytes]] = []
+        self._sampled: list[tuple[Kind, bytes, bytes]] = []
         self.mask: Mask = np.zeros(len(vocabulary), np.bool_)
 
     def vet_all(self, masker: Masker) -> None:
@@ -80,51 +63,33 @@ class Vetting:
         rows = [t.row for t in threads] + [t.ended(e) for t in threads for e, _ in t.place.endings]
         seeds = {seed for row in rows if row for seed in row.seeds}
 
-        def turn(kinds: list[_Kind]) -> tuple[bool, int]:
+        def turn(kinds: list[Kind]) -> tuple[bool, int]:
             """Vocabularies list their commonest tokens first."""
-            return not seeds.issuperset(kinds[0].row.seeds), min(kinds[0].tokens)[0]
+            return not seeds.issuperset(kinds[0].row.seeds), int(kinds[0].tokens[0])
 
-        most = self._steps
-        for kinds in sorted(self._families(masker), key=turn):
+        most, longest = self._steps, self._vocabulary._index.trie.longest
+        for kinds in sorted(families(self._cursor, masker, longest), key=turn):
             share = _STEPS_FOR_LATER_LEXEME if turn(kinds)[0] else _STEPS_FOR_NEXT_LEXEME
             self._steps = min(self._effort.spent + share, most)
             for kind in self._unsampled(kinds):
                 self._vet(kind)
 
-    def _families(self, masker: Masker) -> list[list[_Kind]]:
-        """The kinds of each automaton after each row, in the order of their first tokens."""
-        families: dict[object, dict[Spot, _Kind]] = {}
-        longest = self._vocabulary._index.trie.longest
-        for scan, row, initial, thread in masker.allowed(self._cursor, ROOT):
-            reached = (thread and thread.state(initial)) or initial
-            counting = None if reached.horizon(longest) is reached else reached
-            for walk, start in masker.walks(scan):
-                for spot, tokens in walk.items():
-                    kinds = families.setdefault((row, initial, thread, spot.terminal), {})
-                    if spot not in kinds:
-                        written = thread.text if thread else b""
-                        kinds[spot] = _Kind(row, initial, counting, spot, written, [])
-                    kinds[spot].tokens.extend(zip(tokens, repeat(start)))
-        return [sorted(kinds.values(), key=lambda k: min(k.tokens)) for kinds in families.values()]
-
-    def _unsampled(self, kinds: list[_Kind]) -> list[_Kind]:
+    def _unsampled(self, kinds: list[Kind]) -> list[Kind]:
         """A name that only starts like a keyword or another name goes with the new names."""
         main = max(kinds, key=lambda kind: len(kind.tokens))
         is_name = main.spot.state.free and _can_differ(main) and len(main.tokens) > _ALIKE
         if not (is_name and main.row.expected(main.spot.terminal).reads):
             return kinds
-        others = [token for k in kinds if k is not main and _can_differ(k) for token in k.tokens]
-        if not self._vet_by_sample(main._replace(tokens=others + main.tokens), main.tokens):
+        others = [kind for kind in kinds if kind is not main and _can_differ(kind)]
+        if not self._vet_by_sample(main.joined(others), len(main.tokens)):
             return kinds
-        return [kind for kind in kinds if not _can_differ(kind) or self._is_tight(kind)]
-
-    def _is_tight(self, kind: _Kind) -> bool:
-        """Whether a few tokens were refused by a sample, though an ending of their own may fit."""
-        return len(kind.tokens) <= _ALIKE and not any(self.mask[token] for token, _ in kind.tokens)
+        # A few tokens that the sample leaves no room for may fit with an ending of their own.
+        tight = [k for k in others if len(k.tokens) <= _ALIKE and not self.mask[k.tokens].any()]
+        return [kind for kind in kinds if not _can_differ(kind)] + tight
 
     def vet_one(self, token: int, cursor: Cursor) -> None:
         if (text := self._ending(cursor, None)) is not None:
-            self._admit([token], text)
+            self._admit(np.array([token]), text)
 
     def plan_after(self, token: int, cursor: Cursor) -> list[int] | None:
         """The shortest ending at hand after an allowed token."""
@@ -136,52 +101,52 @@ class Vetting:
 
     def _endings_after(self, token: int, cursor: Cursor) -> Iterator[bytes]:
         token = self._vocabulary._index.trie.first_twin.get(token, token)
-        if token in self._endings:
-            yield self._endings[token]
+        yield from (text for tokens, text in self._endings if token in tokens)
         for kind, sample, text in self._sampled:
-            if (start := dict(kind.tokens).get(token)) is not None:
-                yield from _adapted(cursor, text, sample, self._lexeme(kind, token, start))
+            for index in np.flatnonzero(kind.tokens == token)[:1].tolist():
+                yield from _adapted(cursor, text, sample, self._lexeme(kind, index))
 
-    def _vet(self, kind: _Kind) -> None:
-        row, terminal = kind.row, kind.spot.terminal
-        tokens = sorted(kind.tokens)
+    def _vet(self, kind: Kind) -> None:
+        row, terminal, tokens = kind.row, kind.spot.terminal, kind.tokens
         unread = terminal is IGNORED or not row.expected(terminal).reads
         if unread and not kind.counting and self._cursor.whole.free:
-            if (text := self._ending_of(kind, *tokens[0])) is not None:
-                self._admit([token for token, _ in tokens], text)
+            if (text := self._ending_of(kind, 0)) is not None:
+                self._admit(tokens, text)
             return
-        if len(tokens) > _ALIKE and self._vet_by_sample(kind, tokens):
+        if len(tokens) > _ALIKE and self._vet_by_sample(kind, len(tokens)):
             return
-        for token, start in tokens[: _ALIKE * 4]:
-            if not self.mask[token] and (text := self._ending_of(kind, token, start)) is not None:
-                self._admit([token], text)
+        for index, token in enumerate(tokens[: _ALIKE * 4].tolist()):
+            if not self.mask[token] and (text := self._ending_of(kind, index)) is not None:
+                self._admit(tokens[index : index + 1], text)
 
-    def _vet_by_sample(self, kind: _Kind, tokens: list[tuple[int, int]]) -> bool:
-        """A new name or a string: the ending of one of `tokens` serves the whole kind."""
-        data, ids = self._vocabulary.tokens, np.array([token for token, _ in kind.tokens])
-        lengths = self._vocabulary._index.trie.lengths[ids]
-        if (text := self._ending_of(kind, *tokens[-1])) is None:
+    def _vet_by_sample(self, kind: Kind, count: int) -> bool:
+        """A new name or a string: the ending of one of the first `count` tokens serves them all."""
+        lengths = self._vocabulary._index.trie.lengths[kind.tokens]
+        if (text := self._ending_of(kind, count - 1)) is None:
             return True
-        sample = self._lexeme(kind, *tokens[-1])
-        for token, start in (tokens[0], tokens[len(tokens) // 2], kind.tokens[lengths.argmax()]):
-            after = self._cursor.read(data[token] or b"")
-            if not after or not [*_adapted(after, text, sample, self._lexeme(kind, token, start))]:
+        sample = self._lexeme(kind, count - 1)
+        for index in (0, count // 2, int(lengths.argmax())):
+            after = self._cursor.read(self._bytes(kind, index))
+            if not after or not [*_adapted(after, text, sample, self._lexeme(kind, index))]:
                 return False
         if (spelled := self._vocabulary.spell(text)) is not None:
             uses = text.count(sample)
             worst = len(spelled) + 4 + uses * (len(kind.written) + lengths + 4)
-            self.mask[ids[worst <= self._left]] = True
+            self.mask[kind.tokens[worst <= self._left]] = True
             self._sampled.append((kind, sample, text))
         return True
 
-    def _lexeme(self, kind: _Kind, token: int, start: int) -> bytes:
-        return kind.written + (self._vocabulary.tokens[token] or b"")[start:]
+    def _bytes(self, kind: Kind, index: int) -> bytes:
+        return self._vocabulary.tokens[int(kind.tokens[index])] or b""
 
-    def _ending_of(self, kind: _Kind, token: int, start: int) -> bytes | None:
-        """Finishes the token's lexeme in the shortest way, so that its prefixes share the rest."""
+    def _lexeme(self, kind: Kind, index: int) -> bytes:
+        return kind.written + self._bytes(kind, index)[kind.starts[index] :]
+
+    def _ending_of(self, kind: Kind, index: int) -> bytes | None:
+        """Finishes a token's lexeme in the shortest way, so that its prefixes share the rest."""
         row, (place, terminal, near) = kind.row, kind.spot
-        engine, lexeme = self._cursor.engine, self._lexeme(kind, token, start)
-        whole = self._cursor.whole.run(self._vocabulary.tokens[token] or b"")
+        engine, lexeme = self._cursor.engine, self._lexeme(kind, index)
+        whole = self._cursor.whole.run(self._bytes(kind, index))
         state = kind.counting.run(lexeme[len(kind.written) :]) if kind.counting else near
         if not whole or not state or (rest := engine.speller.rest(place, terminal, state)) is None:
             return None
@@ -221,14 +186,14 @@ class Vetting:
             recent[:] = [(tail, lexeme), *others][:_TAILS]
         return tail
 
-    def _admit(self, tokens: list[int], text: bytes) -> None:
+    def _admit(self, tokens: NDArray[np.intp], text: bytes) -> None:
         plan = self._vocabulary.spell(text)
         if plan is not None and len(plan) <= self._left:
             self.mask[tokens] = True
-            self._endings.update(dict.fromkeys(tokens, text))
+            self._endings.append((tokens, text))
 
 
-def _can_differ(kind: _Kind) -> bool:
+def _can_differ(kind: Kind) -> bool:
     """Whether the lexeme can end here, and with some suffix is like a new name."""
     place, terminal, state = kind.spot
     ends = [(place.run(suffix), state.run(suffix)) for suffix in _SUFFIXES[1:]]

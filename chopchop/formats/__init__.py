@@ -1,7 +1,7 @@
 """The everyday formats: JSON Schema, typed objects, tool calls, regexes, GBNF and word lists."""
 
 from chopchop.formats.files import open_gbnf, open_schema
-from chopchop.formats.json_schema import JsonConstraint
+from chopchop.formats.json_schema.constraint import JsonConstraint
 from chopchop.formats.json_schema.relations import at, drawn_from, not_before, sums_to, unique
 from chopchop.formats.json_schema.trees import JSON
 from chopchop.formats.tools import ToolCall, tool_call, tool_definitions

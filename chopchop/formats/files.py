@@ -7,7 +7,7 @@ from chopchop.constraint.constraint import Constraint
 from chopchop.errors import GrammarError
 from chopchop.files import read_text
 from chopchop.formats.gbnf import from_gbnf
-from chopchop.formats.json_schema import JsonConstraint, from_json_schema
+from chopchop.formats.json_schema.constraint import JsonConstraint, from_json_schema
 from chopchop.formats.json_schema.notation import read_json, read_yaml
 from chopchop.limits import Limits
 

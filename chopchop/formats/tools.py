@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from chopchop.errors import ChopChopError
-from chopchop.formats.json_schema import JsonConstraint, facts
+from chopchop.formats.json_schema import facts
+from chopchop.formats.json_schema.constraint import JsonConstraint
 from chopchop.formats.json_schema.notation import plain
 from chopchop.formats.json_schema.reader import SchemaError, read_schema
 from chopchop.formats.json_schema.rules import All, AnyOf, Rule, equal

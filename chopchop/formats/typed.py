@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from chopchop.errors import ChopChopError
-from chopchop.formats.json_schema import JsonConstraint, from_json_schema
+from chopchop.formats.json_schema.constraint import JsonConstraint, from_json_schema
 from chopchop.formats.json_schema.notation import plain
 from chopchop.formats.json_schema.reader import read_schema
 from chopchop.formats.type_schemas import Types

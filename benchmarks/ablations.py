@@ -1,0 +1,108 @@
+"""What each optimization buys: the time of a job without it, over the time with it.
+
+    CHOPCHOP_COMPILED=0 python -m benchmarks.ablations
+
+They are switched off by patching, which compiled code does not allow.
+"""
+
+import gc
+import json
+import os
+import sys
+from collections.abc import Callable
+from time import perf_counter
+from unittest.mock import patch
+
+from benchmarks.json_documents import documents, schemas
+from benchmarks.replay import Bench, check_step, mask_step
+from chopchop import Constraint, Vocabulary
+from chopchop.compiled import is_used
+from chopchop.constraint import items, predictions, rows, scans, walks
+from chopchop.formats.json_schema.quoting import Inside
+from chopchop.pruners.typescript import well_typed
+from chopchop.space.store import Store
+from chopchop.space.visit import Outcome
+
+_ROUNDS = 3
+bench = Bench()
+_explore = predictions.Prediction.explore
+
+
+def typescript_masks() -> None:
+    bench.seconds(well_typed(), bench.programs[1][:6], mask_step)
+
+
+def typescript_checks() -> None:
+    bench.seconds(well_typed(), bench.programs[1][:40], check_step)
+
+
+def json_masks() -> None:
+    for schema in list(schemas().values())[:3]:
+        bench.seconds(Constraint.from_json_schema(schema), documents(schema, 100), mask_step)
+
+
+def masks_in_a_counted_string() -> None:
+    constraint = Constraint.from_json_schema({"maxLength": 40})
+    bench.seconds(constraint, ['"a few words in a short string"'], mask_step)
+
+
+def masks_in_a_long_array() -> None:
+    bench.seconds(Constraint.from_json_schema({}), [json.dumps([1] * 1_000)], mask_step)
+
+
+def a_long_counted_string() -> None:
+    assert Constraint.from_json_schema({"maxLength": 10**6}).accepts(json.dumps("a" * 50_000))
+
+
+def indexing_the_vocabulary() -> None:
+    Vocabulary(Vocabulary.of(bench.tokenizer).tokens, []).spell(b"a")
+
+
+ABLATIONS = [
+    (
+        "predicting only the terminals asked about",
+        typescript_checks,
+        patch.object(predictions.Prediction, "explore", lambda p, i, _: _explore(p, i, -1)),
+    ),
+    (
+        "a tree's passed demand",
+        typescript_masks,
+        patch.object(items, "_note_passed", lambda *_: None),
+    ),
+    ("noting viable rows", typescript_masks, patch.object(rows.Row, "note_viable", lambda _: None)),
+    (
+        "outcomes held once",
+        typescript_masks,
+        patch.object(Store, "held", lambda _, *a: Outcome(*a)),
+    ),
+    ("borrowed scans", typescript_masks, patch.object(scans.Scanner, "_closed", lambda *_: None)),
+    ("shared rows", json_masks, patch.object(rows.Rows, "has_room", lambda _: False)),
+    ("Leo's skip", masks_in_a_long_array, patch.object(rows, "_only_passes_on", lambda *_: False)),
+    ("walks in NumPy", masks_in_a_counted_string, patch.object(walks, "_SMALL", sys.maxsize)),
+    ("skipping counts", a_long_counted_string, patch.object(Inside, "_skip", lambda *_: None)),
+    ("the index on disk", indexing_the_vocabulary, patch.dict(os.environ, CHOPCHOP_CACHE="")),
+]
+
+
+def _seconds(job: Callable[[], None]) -> float:
+    gc.collect()
+    start = perf_counter()
+    job()
+    return perf_counter() - start
+
+
+def main() -> None:
+    if is_used():
+        sys.exit("run this with CHOPCHOP_COMPILED=0")
+    for name, job, without in ABLATIONS:
+        tuned, plain = [], []
+        for _ in range(_ROUNDS):
+            tuned.append(_seconds(job))
+            with without:
+                plain.append(_seconds(job))
+        subject = job.__name__.replace("_", " ")
+        print(f"{name:<44}{subject:<28}{min(tuned):7.3f} s {min(plain) / min(tuned):7.2f}x")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""The tokens of a mask, sorted by the state in which they leave the lexer and the parser."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chopchop.constraint.cursor import Cursor, Thread
+from chopchop.constraint.masks import Masker
+from chopchop.constraint.rows import Row
+from chopchop.constraint.trie import ROOT
+from chopchop.constraint.walks import Spot
+from chopchop.space.states import State
+from chopchop.syntax.rules import Terminal
+
+
+class Kind(NamedTuple):
+    """Tokens that end in one spot after one row. Their lexeme starts with `written`."""
+
+    row: Row
+    initial: State
+    counting: State | None
+    """The automaton before the token, if the spot has one that is only alike nearby."""
+    spot: Spot
+    written: bytes
+    tokens: NDArray[np.intp]
+    """In order."""
+    starts: NDArray[np.intp]
+    """For each token, the index of its first byte in the lexeme."""
+
+    def joined(self, others: list[Kind]) -> Kind:
+        """With the tokens of `others` after its own."""
+        tokens = np.concatenate([kind.tokens for kind in (self, *others)])
+        return self._replace(
+            tokens=tokens, starts=np.concatenate([kind.starts for kind in (self, *others)])
+        )
+
+
+_Family = tuple[Row, State, Thread | None, Terminal]
+
+
+def families(cursor: Cursor, masker: Masker, longest: int) -> list[list[Kind]]:
+    """The kinds of each automaton after each row, in the order of their first tokens."""
+    walks: dict[_Family, dict[Spot, list[tuple[list[int], int]]]] = {}
+    for scan, row, initial, thread in masker.allowed(cursor, ROOT):
+        for walk, start in masker.walks(scan):
+            for spot, tokens in walk.items():
+                spots = walks.setdefault((row, initial, thread, spot.terminal), {})
+                spots.setdefault(spot, []).append((tokens, start))
+    found = []
+    for (row, initial, thread, _), spots in walks.items():
+        reached = (thread and thread.state(initial)) or initial
+        counting = None if reached.horizon(longest) is reached else reached
+        written = thread.text if thread else b""
+        kinds = [Kind(row, initial, counting, s, written, *_ordered(w)) for s, w in spots.items()]
+        found.append(sorted(kinds, key=lambda kind: int(kind.tokens[0])))
+    return found
+
+
+def _ordered(walks: list[tuple[list[int], int]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    tokens: list[int] = []
+    starts: list[int] = []
+    for some, start in walks:
+        tokens += some
+        starts += [start] * len(some)
+    order = np.argsort(ids := np.array(tokens, np.intp))
+    return ids[order], np.array(starts, np.intp)[order]
