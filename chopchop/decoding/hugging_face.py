@@ -16,6 +16,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, Cache
 from transformers.utils.hub import cached_file
 
 from chopchop.constraint.vocabulary import Vocabulary
+from chopchop.decoding.bfloat16 import has_fast_bfloat16, speed_up
 from chopchop.decoding.model import Logits, Predictor
 from chopchop.decoding.packed import PackedPredictor
 from chopchop.decoding.request import Prompt
@@ -136,36 +137,13 @@ class PlainPredictor:
         return np.stack([logits[tuple(sequence)] for sequence in sequences])
 
 
-class _ReorderedLinear(torch.nn.Linear):
-    """A linear layer that keeps its weight in oneDNN's layout, which torch rebuilds each call."""
-
-    def __init__(self, layer: torch.nn.Linear) -> None:
-        super().__init__(layer.in_features, layer.out_features, bias=False, device="meta")
-        self.weight, self.bias = layer.weight, layer.bias
-        self._reordered = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 16)
-
-    def forward(self, input: torch.Tensor) -> torch.Tensor:
-        if (
-            not (torch.is_inference_mode_enabled() and input.is_cpu)
-            or input.dtype != torch.bfloat16
-        ):
-            return super().forward(input)
-        rows = input.reshape(-1, self.in_features)
-        # A single row takes another kernel, which rounds differently from a batch's.
-        padded = rows.repeat(2, 1) if len(rows) == 1 else rows
-        output: torch.Tensor = torch.ops.mkldnn._linear_pointwise(
-            padded, self._reordered, self.bias, "none", [], ""
-        )
-        return output[: len(rows)].reshape(*input.shape[:-1], self.out_features)
-
-
 def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) -> TransformersModel:
     """Load a model by its name on the hub, or from a folder."""
     if name.startswith((".", "/", "~")) and not Path(name := os.path.expanduser(name)).is_dir():
         raise ChopChopError(f"cannot load a model from {name}: there is no such folder")
     device = _device(device)
     if dtype is None:
-        dtype = "auto" if device.type != "cpu" or _has_fast_bfloat16() else torch.float32
+        dtype = "auto" if device.type != "cpu" or has_fast_bfloat16() else torch.float32
     elif dtype != "auto" and not isinstance(getattr(torch, str(dtype), dtype), torch.dtype):
         raise ChopChopError(f'dtype must be one such as "float32" or "bfloat16", not {dtype!r}')
     where = {k: v for k, v in options.items() if k in _HUB_OPTIONS}
@@ -177,8 +155,8 @@ def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) ->
         raise ChopChopError(f"cannot load the model {name}: {cause}") from error
     if "device_map" not in options:
         network.to(device)
-    if network.device.type == "cpu" and network.dtype == torch.bfloat16 and _has_fast_bfloat16():
-        _reorder_weights(network)
+    if network.device.type == "cpu" and network.dtype == torch.bfloat16:
+        speed_up(network)
     return TransformersModel(network, tokenizer, _revision(name, where))
 
 
@@ -195,19 +173,6 @@ def _device(name: Any) -> torch.device:
     except (AssertionError, ImportError, RuntimeError, TypeError) as error:
         cause = str(error).partition("\n")[0]
         raise ChopChopError(f"cannot use the device {name!r}: {cause}") from error
-
-
-def _has_fast_bfloat16() -> bool:
-    """Without these instructions bfloat16 is emulated, and slower than float32."""
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
-
-
-def _reorder_weights(network: torch.nn.Module) -> None:
-    with suppress(AttributeError, RuntimeError):  # These operators are private, and optional.
-        for module in list(network.modules()):
-            for name, layer in module.named_children():
-                if type(layer) is torch.nn.Linear and layer.weight.dtype == torch.bfloat16:
-                    setattr(module, name, _ReorderedLinear(layer).eval())
 
 
 def _revision(name: str, where: dict[str, Any]) -> str | None:

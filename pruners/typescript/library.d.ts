@@ -236,7 +236,8 @@ interface BooleanConstructor {
 }
 
 interface DateConstructor {
-  new (time?: number | string): Date;
+  new (): Date;
+  new (time: number | string): Date;
   new (year: number, month: number, day?: number, hours?: number, minutes?: number): Date;
   now(): number;
 }

@@ -332,6 +332,8 @@ def asserted(operand: Typed) -> Typed:
     """`x!`"""
     if VALUE.check(operand).form & Form.ASSERTED:
         raise IllTyped("one `!` is enough")
+    if operand.form & Form.SHAPED:  # `tsc` would hand the context on through the `!`.
+        raise IllTyped("a new array or object needs no `!`")
     return Typed(
         defined(operand.type),
         operand.scope,

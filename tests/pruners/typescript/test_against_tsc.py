@@ -1,6 +1,8 @@
 """Properties, with the real compiler as the oracle."""
 
+import re
 import sys
+from importlib.resources import files
 
 import pytest
 from hypothesis import given, settings
@@ -137,6 +139,9 @@ def test_an_operand_of_type_never_is_accepted_only_if_tsc_accepts_it(typed, tsc,
         ("pick([])!.toString", False),
         ("a.map(n => { throw 0; })[0]!.toString()", False),
         ("+pick(x)", False),
+        ("new Date(undefined)", False),
+        ("new Date().getTime() - new Date(s).getTime()", True),
+        ("const [p, q] = [1]!", False),
         ("s + pick([1])", True),
         ("a.find(x) as null", False),
         ("a.filter(x).length", True),
@@ -153,3 +158,17 @@ def test_nullishness_and_inference_are_those_of_tsc(tsc, body, is_well_typed):
     program = f"function f(s: string, a: number[], x: any) {{ {body}; }}"
     assert (not tsc.diagnostics(program, DECLARATIONS)) == is_well_typed
     assert well_typed(DECLARATIONS).accepts(program) == is_well_typed
+
+
+def test_what_the_library_calls_optional_takes_undefined(tsc):
+    owners = {"Number": "(1)", "String": "''", "Array": "[1]"}
+    library = files("chopchop.pruners.typescript").joinpath("library.d.ts").read_text()
+    calls = []
+    for name, body in re.findall(r"(?ms)^interface (\w+)(.*?)^}", library):
+        owner = owners.get(name, name.removesuffix("Constructor"))
+        for new, method, given in re.findall(r"(?m)^  (new )?(\w*)(?:<.*?>)?\((.*\?:.*)\):", body):
+            marks = re.findall(r"(?:^|, )\w+(\??):", re.sub(r"\(.*\)|<.*>", "", given))
+            arguments = ", ".join("undefined" if mark else "0 as any" for mark in marks)
+            calls.append(f"{new}{owner}{'.' * bool(method)}{method}({arguments});")
+    assert len(calls) > 30
+    assert tsc.errors("\n".join(calls)) == []
