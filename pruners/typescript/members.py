@@ -23,6 +23,7 @@ from .types import (
     Array,
     Between,
     Evolving,
+    Function,
     Literal,
     Member,
     Tuple,
@@ -82,7 +83,9 @@ def assignee(name: str, scope: Scope) -> Typed:
     if binding is None or not binding.uses:
         raise IllTyped(lambda: why_unusable(name, scope))
     writes = _TAKEN_BY.get(binding.type, binding.type)
-    reference = Reference((name, binding.depth), binding.type)
+    # `tsc` narrows a constant that holds a function, but not a function that was declared.
+    doubtful = isinstance(binding.type, Function) and not binding.mutable
+    reference = Reference((name, binding.depth), binding.type, doubtful)
     return Typed(writes, scope, 0, reference, writes if binding.mutable else None)
 
 

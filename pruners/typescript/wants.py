@@ -65,7 +65,7 @@ class Reference(Value):
     path: Path
     declared: Type
     doubtful: bool = False
-    """It has a variable as an index, and is narrowed only if that is never assigned."""
+    """`tsc` may not narrow it, as when its index is a variable that is assigned somewhere."""
     owner: Typed | None = None
 
 

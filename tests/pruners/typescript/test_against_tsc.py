@@ -139,6 +139,8 @@ def test_an_operand_of_type_never_is_accepted_only_if_tsc_accepts_it(typed, tsc,
         ("pick([])!.toString", False),
         ("a.map(n => { throw 0; })[0]!.toString()", False),
         ("+pick(x)", False),
+        ("save ?? save as 5[]", False),
+        ("if (typeof f === 'string') f.toString().length + (f as number)", False),
         ("new Date(undefined)", False),
         ("new Date().getTime() - new Date(s).getTime()", True),
         ("const [p, q] = [1]!", False),
@@ -166,8 +168,8 @@ def test_what_the_library_calls_optional_takes_undefined(tsc):
     calls = []
     for name, body in re.findall(r"(?ms)^interface (\w+)(.*?)^}", library):
         owner = owners.get(name, name.removesuffix("Constructor"))
-        for new, method, given in re.findall(r"(?m)^  (new )?(\w*)(?:<.*?>)?\((.*\?:.*)\):", body):
-            marks = re.findall(r"(?:^|, )\w+(\??):", re.sub(r"\(.*\)|<.*>", "", given))
+        for new, method, listed in re.findall(r"(?m)^  (new )?(\w*)(?:<.*?>)?\((.*\?:.*)\):", body):
+            marks = re.findall(r"(?:^|, )\w+(\??):", re.sub(r"\(.*\)|<.*>", "", listed))
             arguments = ", ".join("undefined" if mark else "0 as any" for mark in marks)
             calls.append(f"{new}{owner}{'.' * bool(method)}{method}({arguments});")
     assert len(calls) > 30
