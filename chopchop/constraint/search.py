@@ -115,7 +115,8 @@ class Search:
         self._shallowest = float("inf")
         self._idle = 0
 
-    def plans(self, threads: tuple[Thread, ...]) -> Iterator[list[Word]]:
+    def plans(self, threads: tuple[Thread, ...], further: int) -> Iterator[list[Word]]:
+        """`further` bounds the steps without progress once there has been a plan."""
         for thread in threads:
             self._begin(thread)
         while self._idle < self._patience:
@@ -134,6 +135,7 @@ class Search:
             self._effort.spent += 1
             step(*arguments)
             while self._found:
+                self._patience, self._idle = min(self._patience, further), 0
                 yield _flattened(self._found.pop().words)
 
     def _later(

@@ -18,6 +18,7 @@ from chopchop.syntax.spelling import Speller, representatives
 _PLANS = 6
 _DETOURS = 400
 _STEPS_PER_DETOUR = 50
+_QUICK = 4 * _STEPS_PER_DETOUR
 _SMALL_VOCABULARY = 2_000
 
 
@@ -66,21 +67,36 @@ def _ending(
         written, at = queue.popleft()
         if at.is_complete:
             return written
+        patience = min(effort.patience, _QUICK) if attempt else effort.patience
+        plans = Search(at.engine, speller, patience, effort).plans(at.threads, _QUICK)
         planned = False
-        patience = min(effort.patience, 4 * _STEPS_PER_DETOUR) if attempt else effort.patience
-        search = Search(at.engine, speller, patience, effort)
-        for words in islice(search.plans(at.threads), 1 if attempt else _PLANS):
-            planned, text = True, _written_out(words, at.engine.lexer.open_gap, speller)
-            after = None if text is None else at.read(text)
-            if text is not None and after and usable(written + text):
+        for text, after in _read_back(at, islice(plans, 1 if attempt else _PLANS), speller):
+            planned = True
+            if after and usable(written + text):
                 if after.is_complete:
                     return written + text
                 if attempt == 0:
                     queue += _insertions(at, text)
+        if not (planned or attempt):
+            return None
         if planned and len(queue) < _DETOURS:
             moves = ((piece, at.read(piece)) for piece in (*_owed(at), *pieces()))
             queue += [(written + piece, after) for piece, after in moves if after]
+    # Other plans for the same text come last, since a search for them often runs to its limit.
+    search = Search(cursor.engine, speller, effort.patience, effort)
+    plans = search.plans(cursor.threads, effort.patience)
+    for text, after in _read_back(cursor, islice(plans, _PLANS), speller):
+        if after and after.is_complete and usable(text):
+            return text
     return None
+
+
+def _read_back(
+    cursor: Cursor, plans: Iterable[list[Word]], speller: Speller
+) -> Iterator[tuple[bytes, Cursor | None]]:
+    for words in plans:
+        text = _written_out(words, cursor.engine.lexer.open_gap, speller)
+        yield (b"", None) if text is None else (text, cursor.read(text))
 
 
 def _owed(cursor: Cursor) -> list[bytes]:
