@@ -8,8 +8,8 @@ from chopchop.decoding import Backtrack, Event, Generation, Step
 from chopchop.pruners.typescript import well_typed
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-TASK = "Write a TypeScript function that returns the first even number of an array."
-START = "function firstEven(values: number[]): number {\n"
+TASK = "Write a TypeScript function that uses match to count the digits in a string."
+START = "function countDigits(text: string): number {\n"
 SHOWN = 12
 """The most positions with refusals to list."""
 
