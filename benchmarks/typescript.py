@@ -1,5 +1,6 @@
 """`well_typed()`: the check, the mask, long programs, start-up and memory."""
 
+import gc
 import json
 import statistics
 import subprocess
@@ -54,11 +55,13 @@ def statements(start: int, count: int, letter: str) -> str:
 
 
 def _after(bench: Bench, opening: str, count: int, step) -> float:
-    """Seconds a token over ten more statements: the median of five runs' means."""
-    constraint, means = well_typed(), []
-    for letter in "vwxyzk":
-        matcher = constraint.matcher(bench.tokenizer, prefix=opening + statements(0, count, letter))
+    """Seconds a token over ten more statements: the median of three new constraints' means."""
+    means = []
+    for letter in "vwxy":
+        prefix = opening + statements(0, count, letter)
+        matcher = well_typed().matcher(bench.tokenizer, prefix=prefix)
         tokens = bench.tokens(statements(1000, 10, letter))
+        gc.collect()
         start = perf_counter()
         for token in tokens:
             step(matcher, token)

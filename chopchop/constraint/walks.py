@@ -150,7 +150,7 @@ class Walker:
         """The bytes before which a lexeme can end as `terminal`."""
         gaps = tuple([gap for ended, gap in place.endings if ended is terminal])
         if gaps not in self._after_gaps:
-            flags = [any(gap.starts(byte) for gap in gaps) for byte in range(256)]
+            flags = [any(gap.admits(byte) for gap in gaps) for byte in range(256)]
             self._after_gaps[gaps] = np.array(flags, np.bool_)
         return self._after_gaps[gaps]
 

@@ -151,6 +151,7 @@ class Program:
     def __init__(self, patterns: Sequence[Pattern]) -> None:
         self._tails: dict[tuple[Ranges, Node, int], Read] = {}
         self._claims: dict[tuple[Node, Past], Condition] = {}
+        self._pasts: dict[tuple[Past, int], Past] = {}
         self._seen_behind = {
             part.body: Node(-1)
             for pattern in patterns
@@ -191,7 +192,9 @@ class Program:
         return self.reached(after for node in nodes if (after := self.read(node, byte)))
 
     def past_after(self, past: Past, byte: int) -> Past:
-        return self.moved(past, byte) | self.no_past if past else past
+        if past and (past, byte) not in self._pasts:
+            self._pasts[past, byte] = self.moved(past, byte) | self.no_past
+        return self._pasts[past, byte] if past else past
 
     def read(self, node: Node, byte: int) -> Node | None:
         if type(node) is not Read:

@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 from chopchop.space import regex
 from chopchop.space.patterns import parse
-from chopchop.space.regex import TRUE, Condition, Node, Past, Program, Read, Thread
+from chopchop.space.regex import FALSE, TRUE, Condition, Node, Past, Program, Read, Thread
 from chopchop.syntax.ebnf import Token
 from chopchop.syntax.rules import IGNORED, Terminal, indexes_in
 
@@ -103,10 +103,18 @@ class Gap:
 
     def starts(self, byte: int) -> tuple[Place, ...]:
         if byte not in self._starts:
-            cores = self._lexer.first_cores(self._past)
-            places = [self._lexer.stepped(core, self._guard, byte) for core in cores]
-            self._starts[byte] = tuple(filter(None, places))
+            cores, guard = self._entered(byte)
+            self._starts[byte] = tuple([self._lexer.place(core, guard) for core in cores])
         return self._starts[byte]
+
+    def admits(self, byte: int) -> bool:
+        """Whether `starts` has any, without building them."""
+        return len(self._entered(byte)[0]) > 0
+
+    def _entered(self, byte: int) -> tuple[list[_Core], Condition]:
+        cores = self._lexer.second_cores(self._past, byte)
+        guard = self._lexer.program.derive(self._guard, byte, cores[0][2]) if cores else FALSE
+        return cores if guard else [], guard
 
 
 class Lexer:
@@ -120,7 +128,7 @@ class Lexer:
         for token in tokens:
             entries.append((token, IGNORED if token.ignored and basic else terminals[token.name]))
         self._counts_as = [terminal for _, terminal in entries]
-        self._program = Program([parse(token.regex) for token, _ in entries])
+        self.program = Program([parse(token.regex) for token, _ in entries])
         labels = {token.name: label for label, (token, _) in enumerate(entries)}
         self._keywords = [
             [(labels[name], terminals[name]) for name in token.keywords]
@@ -132,12 +140,13 @@ class Lexer:
         if basic:
             self._teams = [[labels[token.name] for token in tokens if not token.embedded]]
         self._first_cores: dict[Past, list[_Core]] = {}
+        self._second_cores: dict[tuple[Past, int], list[_Core]] = {}
         self._cores: dict[tuple[_Core, int], _Core | None] = {}
         self._places: dict[tuple[_Core, Condition], Place] = {}
         self._gaps: dict[tuple[Past, Condition], Gap] = {}
         self._origins: dict[int, list[Place]] | None = None
-        self.open_gap = self._gap(self._program.no_past, TRUE)
-        self.start = Place(self, ((), frozenset(), self._program.no_past), TRUE)
+        self.open_gap = self._gap(self.program.no_past, TRUE)
+        self.start = Place(self, ((), frozenset(), self.program.no_past), TRUE)
         """Before the text: as if at the end of ignored text."""
         self.start.candidates, self.start.endings = IGNORED.first, ((IGNORED, self.open_gap),)
         self.fits: dict[tuple[Place, Terminal], bool] = {}
@@ -157,7 +166,7 @@ class Lexer:
             origins: dict[int, list[Place]] = {}
             cores = [core for past in self._pasts() for core in self.first_cores(past)]
             for core in dict.fromkeys(cores):
-                place = self._place(core, TRUE)
+                place = self.place(core, TRUE)
                 for index in indexes_in(place.candidates):
                     origins.setdefault(index, []).append(place)
             self._origins = origins
@@ -165,50 +174,56 @@ class Lexer:
 
     def _pasts(self) -> list[Past]:
         """One past for each set of lookbehinds that can hold together."""
-        pasts = [self._program.no_past]
+        pasts = [self.program.no_past]
         seen = set(pasts)
         for past in pasts:
             cuts = regex.past_cuts(past) | 1
             for byte in range(256):
-                if cuts >> byte & 1 and (after := self._program.past_after(past, byte)) not in seen:
+                if cuts >> byte & 1 and (after := self.program.past_after(past, byte)) not in seen:
                     seen.add(after)
                     pasts.append(after)
         holding = [frozenset(node for node in past if type(node) is Node) for past in pasts]
-        return [self._program.no_past | matches for matches in dict.fromkeys(holding)]
+        return [self.program.no_past | matches for matches in dict.fromkeys(holding)]
 
     def first_cores(self, past: Past) -> list[_Core]:
         if past not in self._first_cores:
-            starts, cores = self._program.starts, []
+            starts, cores = self.program.starts, []
             for team in self._teams:
                 threads = self._ranked([(starts[label], TRUE) for label in team], past)
                 keywords = [starts[k] for label in team for k, _ in self._keywords[label]]
-                cores.append((threads, self._program.reached(keywords), past))
+                cores.append((threads, self.program.reached(keywords), past))
             self._first_cores[past] = cores
         return self._first_cores[past]
 
+    def second_cores(self, past: Past, byte: int) -> list[_Core]:
+        """Those of `first_cores` that can read `byte`, after it."""
+        if (past, byte) not in self._second_cores:
+            cores = [self._read(core, byte) for core in self.first_cores(past)]
+            self._second_cores[past, byte] = [core for core in cores if core is not None]
+        return self._second_cores[past, byte]
+
     def stepped(self, core: _Core, guard: Condition, byte: int) -> Place | None:
-        program = self._program
         if (core, byte) not in self._cores:
-            threads, keywords, past = core
-            past = program.past_after(past, byte)
-            moved = [
-                (after, program.derive(condition, byte, past))
-                for node, condition in threads
-                if (after := program.read(node, byte))
-            ]
-            threads = self._ranked(moved, past)
-            keywords = program.moved(keywords, byte) if threads else keywords
-            self._cores[core, byte] = (threads, keywords, past) if threads else None
-        if (after_core := self._cores[core, byte]) is None:
+            self._cores[core, byte] = self._read(core, byte)
+        if (after := self._cores[core, byte]) is None:
             return None
-        guard = program.derive(guard, byte, after_core[2])
-        return self._place(after_core, guard) if guard else None
+        guard = self.program.derive(guard, byte, after[2])
+        return self.place(after, guard) if guard else None
+
+    def _read(self, core: _Core, byte: int) -> _Core | None:
+        program, (threads, keywords, past) = self.program, core
+        read = [(after, test) for node, test in threads if (after := program.read(node, byte))]
+        if not read:
+            return None
+        past = program.past_after(past, byte)
+        ranked = self._ranked([(at, program.derive(test, byte, past)) for at, test in read], past)
+        return (ranked, program.moved(keywords, byte), past) if ranked else None
 
     def _ranked(self, origins: list[Thread], past: Past) -> tuple[Thread, ...]:
         """Threads go on only if no match before them holds."""
         ranked = []
         unbeaten = TRUE
-        for node, condition in self._program.threads(origins, past):
+        for node, condition in self.program.threads(origins, past):
             ranked.append((node, regex.both(condition, unbeaten)))
             if type(node) is Node:
                 if condition is TRUE:
@@ -238,7 +253,7 @@ class Lexer:
                 endings.append((next(words, self._counts_as[node.label]), self._gap(past, after)))
         return endings
 
-    def _place(self, core: _Core, guard: Condition) -> Place:
+    def place(self, core: _Core, guard: Condition) -> Place:
         place = self._places.get((core, guard))
         return place or self._places.setdefault((core, guard), Place(self, core, guard))
 
@@ -251,7 +266,7 @@ class AnySplitLexer(Lexer):
     """A lexeme may end at any match, and not only at the one that `re` prefers."""
 
     def _ranked(self, origins: list[Thread], past: Past) -> tuple[Thread, ...]:
-        return tuple(sorted(self._program.threads(origins, past), key=lambda t: id(t[0])))
+        return tuple(sorted(self.program.threads(origins, past), key=lambda t: id(t[0])))
 
     def endings(self, core: _Core, guard: Condition) -> list[tuple[Terminal, Gap]]:
         threads, _, past = core
