@@ -23,7 +23,7 @@ from chopchop.pruners.typescript import well_typed
 from chopchop.space.store import Store
 from chopchop.space.visit import Outcome
 
-_ROUNDS = 3
+_ROUNDS = 2
 bench = Bench()
 _explore = predictions.Prediction.explore
 
@@ -37,8 +37,8 @@ def typescript_checks() -> None:
 
 
 def json_masks() -> None:
-    for schema in list(schemas().values())[:3]:
-        bench.seconds(Constraint.from_json_schema(schema), documents(schema, 100), mask_step)
+    schema = schemas()["invoice"]
+    bench.seconds(Constraint.from_json_schema(schema), documents(schema, 60), mask_step)
 
 
 def masks_in_a_counted_string() -> None:
@@ -66,10 +66,9 @@ ABLATIONS = [
     ),
     (
         "a tree's passed demand",
-        typescript_masks,
+        typescript_checks,
         patch.object(items, "_note_passed", lambda *_: None),
     ),
-    ("noting viable rows", typescript_masks, patch.object(rows.Row, "note_viable", lambda _: None)),
     (
         "outcomes held once",
         typescript_masks,

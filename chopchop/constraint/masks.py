@@ -142,7 +142,6 @@ class _Sweep:
                 scan = self._own.fanned(fan, terminal, initial.horizon(self._longest))
                 if scan.has_tokens:
                     self.found.append((scan, row, initial, None))
-                    row.note_viable()
                 self._leave(row, terminal, initial, scan, None)
         if fan.idle.has_tokens and row.viable:
             self.found.append((fan.idle, row, self._shared.free, None))

@@ -258,10 +258,6 @@ class Row:
             self._viable = bool(self._open(-1, only_viable=True))
         return self._viable
 
-    def note_viable(self) -> None:
-        """For a caller who has seen a text follow, which spares the search."""
-        self._viable = True
-
 
 def _fill_above(
     agenda: list[Seed], goal: Goal, head: Nonterminal, frame: Frame, tree: Tree | None, ahead: int
