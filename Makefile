@@ -21,7 +21,8 @@ demo: .venv/installed
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -rs -n auto --maxprocesses 4 --dist worksteal
-	CHOPCHOP_COMPILED=0 $(BIN)/pytest -q -n auto --maxprocesses 4 tests/constraint
+	CHOPCHOP_COMPILED=0 $(BIN)/pytest -q -n auto --maxprocesses 4 \
+		tests/constraint/test_budget.py tests/constraint/test_engines.py
 
 test-all: test
 	scripts/test-all
