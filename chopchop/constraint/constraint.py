@@ -23,9 +23,7 @@ from chopchop.space.texts import ANYTHING, Texts, intersection
 from chopchop.syntax.definition import Pruned
 from chopchop.syntax.grammar import Grammar
 from chopchop.syntax.positions import encoded
-from chopchop.syntax.rules import IGNORED
 
-_DEFAULT_LIMITS = Limits()
 _PIECE = 4096
 
 
@@ -37,7 +35,7 @@ class Constraint:
     """
 
     def __init__(
-        self, grammar: Grammar, *pruners: Callable[[Any], Any], limits: Limits = _DEFAULT_LIMITS
+        self, grammar: Grammar, *pruners: Callable[[Any], Any], limits: Limits = Limits()
     ) -> None:
         if not isinstance(grammar, Grammar):
             raise ChopChopError(
@@ -52,7 +50,7 @@ class Constraint:
 
     @classmethod
     def from_json_schema(
-        cls, schema: Any, ordered: bool = True, *, limits: Limits = _DEFAULT_LIMITS
+        cls, schema: Any, ordered: bool = True, *, limits: Limits = Limits()
     ) -> Constraint:
         """JSON texts that are valid under `schema`, with properties in its order if `ordered`."""
         from chopchop.formats.json_schema.constraint import from_json_schema
@@ -60,23 +58,21 @@ class Constraint:
         return from_json_schema(schema, ordered=ordered, limits=limits)
 
     @classmethod
-    def from_regex(cls, pattern: str, *, limits: Limits = _DEFAULT_LIMITS) -> Constraint:
+    def from_regex(cls, pattern: str, *, limits: Limits = Limits()) -> Constraint:
         """The texts that Python's `re.fullmatch` matches."""
         from chopchop.formats.regex import from_regex
 
         return from_regex(pattern, limits=limits)
 
     @classmethod
-    def from_gbnf(cls, text: str, *, limits: Limits = _DEFAULT_LIMITS) -> Constraint:
+    def from_gbnf(cls, text: str, *, limits: Limits = Limits()) -> Constraint:
         """The texts of a grammar in llama.cpp's notation."""
         from chopchop.formats.gbnf import from_gbnf
 
         return from_gbnf(text, limits=limits)
 
     @classmethod
-    def from_choices(
-        cls, strings: Iterable[str], *, limits: Limits = _DEFAULT_LIMITS
-    ) -> Constraint:
+    def from_choices(cls, strings: Iterable[str], *, limits: Limits = Limits()) -> Constraint:
         """Exactly one of `strings`."""
         from chopchop.formats.choices import from_choices
 
@@ -179,13 +175,13 @@ class Constraint:
     ) -> Pruned:
         """The space of `data`, and of as much of `rest` as finishes that many lexemes."""
         chart, pruning = self.grammar._definition(store)
-        free, whole = State(ANYTHING, {}), State.of(self._whole, store.states).run(data)
+        whole = State.of(self._whole, store.states).run(data)
         tips = []
         if whole and chart.read(data) == len(data):
             chart.read_lexemes(rest, lexemes)
             tips = chart.ended() if whole.accepting else []
             if going_on:
-                tips += chart.going_on(lambda place: pruning.speller.fits(place, IGNORED, free))
+                tips += chart.going_on(pruning.followers)
         return pruning.of(chart.forest(tips), root_demand(store, self.pruners))
 
     def _reason(self, data: bytes, offset: int) -> str | None:

@@ -79,7 +79,7 @@ class Thread:
 
     def alive(self, engine: Engine) -> bool:
         row, place = self.row, self.place
-        if place.candidates & IGNORED.first and engine.ignorable(place) and row.viable:
+        if place.candidates & IGNORED.first and engine.can_ignore(row, place):
             return True
         for terminal in engine.terminals(row.explore(place.candidates)):
             for initial in row.expected(terminal).states:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from chopchop.constraint.items import Goal, Item, Items
-from chopchop.space.demands import too_many
 from chopchop.space.nodes import Tree
 from chopchop.space.store import pair
 from chopchop.space.visit import Trees
@@ -56,7 +55,7 @@ class _Chart:
             return
         self._found[call] = {}
         if len(self._found) > items.limits.demands:
-            raise too_many([each.demand for _, each in self._found], items.limits)
+            raise items.store.too_many([each.demand for _, each in self._found])
         for rule in symbol.flat:
             if rule.rest_cost[0]:
                 break

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Final
 from weakref import WeakKeyDictionary
 
 from chopchop.constraint.cursor import Cursor, Thread
@@ -23,6 +23,8 @@ from chopchop.syntax.grammar import Grammar
 from chopchop.syntax.lexer import Place
 from chopchop.syntax.rules import END, IGNORED, Terminal, indexes_in
 from chopchop.syntax.spelling import Speller
+
+_NOT_LEXEMES: Final = IGNORED.first | END.first
 
 
 def root_demand(store: Store, pruners: Sequence[Callable[[Any], Any]]) -> Demand:
@@ -59,7 +61,6 @@ class Engine:
         self.free = State.of(ANYTHING, self.store.states)
         self.maskers: WeakKeyDictionary[Index, Masker] = WeakKeyDictionary()
         self._start: Row | None = None
-        self._by_index = [IGNORED, END, *grammar._terminals]
         self._terminals: dict[int, tuple[Terminal, ...]] = {}
         self._whole = State.of(whole, self.store.states)
         self._goal = self.items.goal(root_demand(self.store, pruners), keep=False)
@@ -88,9 +89,12 @@ class Engine:
     def terminals(self, bits: int) -> tuple[Terminal, ...]:
         found = self._terminals.get(bits)
         if found is None:
-            indexes = indexes_in(bits & ~(IGNORED.first | END.first))
-            found = self._terminals[bits] = tuple([self._by_index[index] for index in indexes])
+            symbols = [self.items.symbols[index] for index in indexes_in(bits & ~_NOT_LEXEMES)]
+            found = self._terminals[bits] = tuple([s for s in symbols if isinstance(s, Terminal)])
         return found
 
-    def ignorable(self, place: Place) -> bool:
-        return self.speller.fits(place, IGNORED, self.free)
+    def can_ignore(self, row: Row, place: Place) -> bool:
+        """Whether the lexeme in `place` can be ignored text, which something can follow."""
+        if not self.speller.fits(place, IGNORED, self.free):
+            return False
+        return row.viable or (row.picky != 0 and row.picky & self.speller.followers(place) != 0)

@@ -9,13 +9,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Final
 
-from chopchop.space.demands import NOTHING, Demand, too_many
+from mypy_extensions import mypyc_attr
+
+from chopchop.space.demands import NOTHING, Demand
 from chopchop.space.nodes import Root, Tree
 from chopchop.space.solver import inhabited
 from chopchop.space.states import State
 from chopchop.space.store import Stage, Store, pair
 from chopchop.space.visit import WHOLE, Outcome, Trees, Wants
-from chopchop.syntax.rules import Rule, Symbol, Terminal
+from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.spelling import Speller
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ class Expected:
 UNEXPECTED: Final = Expected((), reads=False, waiting=False)
 
 
+@mypyc_attr(acyclic=True)
 class Goal:
     """A demand on a subtree, and whether some pruner above waits for the tree itself."""
 
@@ -47,6 +50,7 @@ class Goal:
         self.demand, self.keep, self.serial = demand, keep, 2 * demand.serial + keep
 
 
+@mypyc_attr(acyclic=True)
 class Item:
     """A rule with finished trees on the left, a hole at the dot, and whole spaces on the right.
 
@@ -97,22 +101,23 @@ class Items:
         self.predictions: dict[int, Prediction] = {}
         self.empties: dict[int, Trees] = {}
         """Both by the pair of a goal and a nonterminal."""
-        self._symbols, self._width = symbols, len(symbols)
+        self.symbols, self.width = symbols, len(symbols)
         self._plain = Goal(NOTHING, keep=False)
         self._goals = {self._plain.serial: self._plain}
         self._blanks: dict[Rule, Stage] = {}
         self._serials = 0
         self._items: dict[tuple[int, ...], Item] = {}
+        self._rules: dict[tuple[int, int, int], tuple[Rule, ...]] = {}
         self._starts: dict[int, Packed] = {}
         self._moves: dict[int, Packed] = {}
         self._leaves: dict[int, Expected] = {}
         self._expected: dict[tuple[object, ...], Expected] = {}
-        self._verdicts = dict.fromkeys(range(self._width), True)
-        """Whether a symbol has a tree under a demand: `demand.serial * _width + symbol.index`."""
+        self._verdicts = dict.fromkeys(range(self.width), True)
+        """Whether a symbol has a tree under a demand: `demand.serial * width + symbol.index`."""
 
     @property
     def size(self) -> int:
-        return self._serials + len(self._moves) + len(self._verdicts)
+        return self._serials + len(self._moves) + len(self._verdicts) + len(self._rules)
 
     def goal(self, demand: Demand, keep: bool) -> Goal:
         goal = self._goals.get(2 * demand.serial + keep)
@@ -120,6 +125,15 @@ class Items:
             goal = Goal(demand, keep)
             self._goals[goal.serial] = goal
         return goal
+
+    def rules(self, symbol: Nonterminal, terminals: int, others: int) -> tuple[Rule, ...]:
+        """Those that can start with one of `terminals`, and with none of the `others`."""
+        rules = self._rules.get(key := (symbol.index, terminals, others))
+        if rules is None:
+            rules = self._rules[key] = tuple(
+                [rule for rule in symbol.flat if rule.first & terminals and not rule.first & others]
+            )
+        return rules
 
     def start(self, rule: Rule, goal: Goal) -> tuple[Item, ...]:
         """The items that begin a rule that has symbols."""
@@ -148,13 +162,13 @@ class Items:
         if not (keep or item.waiting):
             return (None,)
         if item.rule.shape is None:
-            return (item.stage.trees[0] if tree is None else tree,)
+            return (store.trees(item.stage)[0] if tree is None else tree,)
         stage = item.stage if tree is None else store.extended(item.stage, tree)
         whole = store.finished(stage)
         if item.waiting & WHOLE or (tree is not None and _awaits_hole(item)):
-            _note_passed(stage.trees, item.wants)
+            _note_passed(trees := store.trees(stage), item.wants)
             for wants in store.outcome(item.goal.demand, stage, whole).alternatives:
-                if store.all_survive(stage.trees, wants):
+                if store.all_survive(trees, wants):
                     break
             else:
                 return ()
@@ -177,7 +191,7 @@ class Items:
 
     def _first_outcome(self, rule: Rule, demand: Demand) -> Outcome:
         if rule.shape is None:
-            return Outcome(((demand,),), 0, ())
+            return Outcome(((demand,),), 0)
         return self.store.outcome(demand, self._blank(rule))
 
     def _advanced(self, item: Item, tree: Tree | None) -> list[Item]:
@@ -186,14 +200,13 @@ class Items:
         stage = item.stage if tree is None else store.extended(item.stage, tree)
         alternatives, waiting = [item.wants], item.waiting
         if tree is not None and _awaits_hole(item):
-            _note_passed(stage.trees, item.wants)
+            _note_passed(trees := store.trees(stage), item.wants)
             outcome = store.outcome(goal.demand, stage)
             waiting = outcome.waiting
             alternatives = [
                 wants
                 for wants in outcome.alternatives
-                if store.all_survive(stage.trees, wants)
-                and self._all_inhabited(rule, dot + 1, wants)
+                if store.all_survive(trees, wants) and self._all_inhabited(rule, dot + 1, wants)
             ]
         if not (waiting or goal.keep):
             stage = self._blank(rule)
@@ -242,7 +255,7 @@ class Items:
         """Whether `demand` leaves any of a symbol's trees, while none of them is finished."""
         if demand is NOTHING:
             return True
-        verdict = self._verdicts.get(key := demand.serial * self._width + symbol.index)
+        verdict = self._verdicts.get(key := demand.serial * self.width + symbol.index)
         if verdict is None:
             return inhabited(key, self._ways, self._verdicts, self._watch)
         return verdict
@@ -254,8 +267,8 @@ class Items:
         return True
 
     def _ways(self, key: int) -> Iterator[Sequence[int]]:
-        width, store = self._width, self.store
-        symbol, demand = self._symbols[key % width], store.demands[key // width]
+        width, store = self.width, self.store
+        symbol, demand = self.symbols[key % width], store.demands[key // width]
         if isinstance(symbol, Terminal):
             for wants in store.outcome(demand, store.stage(symbol.name)).alternatives:
                 if self.speller.exists(symbol, store.texts(wants[0])):
@@ -267,13 +280,13 @@ class Items:
 
     def _watch(self, opened: Sequence[int]) -> None:
         if len(opened) > self.limits.demands and len(opened) % 64 == 0:
-            serials = dict.fromkeys([key // self._width for key in opened])
+            serials = dict.fromkeys([key // self.width for key in opened])
             if len(serials) > self.limits.demands:
-                raise too_many([self.store.demands[serial] for serial in serials], self.limits)
+                raise self.store.too_many([self.store.demands[serial] for serial in serials])
 
 
 def _awaits_hole(item: Item) -> bool:
-    return item.waiting >> len(item.stage.trees) & 2 != 0
+    return item.waiting >> item.stage.count & 2 != 0
 
 
 def _note_passed(trees: Trees, wants: Wants) -> None:

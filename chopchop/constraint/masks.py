@@ -33,7 +33,6 @@ class Masker:
             lexer.indexes.setdefault(index, shared)
         self._shared: Scanner = lexer.indexes[index]
         self._own = Scanner(self._trie, speller, self._shared)
-        self._weight = 1 + len(self._trie.tokens) // 3_000
         self._room = speller.limits.cache_entries // 2
         self._known: dict[tuple[object, ...], NDArray[np.uint8]] = {}
         """The masks of situations that can recur, as bits."""
@@ -41,7 +40,7 @@ class Masker:
 
     @property
     def size(self) -> int:
-        return self._own.size + self._weight * len(self._known)
+        return self._own.size + self._trie.weight * len(self._known)
 
     def mask(self, cursor: Cursor, root: int) -> Mask:
         """The tokens under `root` whose remaining bytes can be read."""
@@ -52,7 +51,7 @@ class Masker:
             return self._latest[1].copy()
         mask = self._computed(cursor, root)
         recurs = all(thread.row.shared for thread in cursor.threads)
-        if recurs and self._weight * len(self._known) < self._room:
+        if recurs and self._trie.weight * len(self._known) < self._room:
             self._known[situation] = np.packbits(mask, bitorder="little")
         else:
             self._latest = (situation, mask.copy())
@@ -123,10 +122,11 @@ class _Sweep:
     def go_on(self, thread: Thread, root: int) -> None:
         row, place, free = thread.row, thread.place, self._shared.free
         depth = self._own.trie.depth[root]
-        if place.candidates & IGNORED.first and row.viable:
+        if place.candidates & IGNORED.first and (row.viable or row.picky):
             scan = self._shared.scan(root, place, IGNORED, free, depth)
-            self.found.append((scan, row, free, thread))
-            self._reach(self._shared.after(scan), row)
+            self._idle(scan, row, thread)
+            if scan.exits is not None:
+                self._reach(self._shared.after(scan.exits), row)
         for terminal in self._engine.terminals(row.explore(place.candidates)):
             for initial in row.expected(terminal).states:
                 if (state := thread.state(initial)) is not None:
@@ -143,21 +143,26 @@ class _Sweep:
                 if scan.has_tokens:
                     self.found.append((scan, row, initial, None))
                 self._leave(row, terminal, initial, scan, None)
-        if fan.idle.has_tokens and row.viable:
-            self.found.append((fan.idle, row, self._shared.free, None))
+        if fan.idle.has_tokens and (row.viable or row.picky):
+            self._idle(fan.idle, row, None)
+
+    def _idle(self, scan: Scan, row: Row, thread: Thread | None) -> None:
+        """Allows tokens that end in ignored text."""
+        allowed = scan if row.viable else self._shared.followed_by(scan, row.picky)
+        self.found.append((allowed, row, self._shared.free, thread))
 
     def _leave(
         self, row: Row, terminal: Terminal, initial: State, scan: Scan, thread: Thread | None
     ) -> None:
         """Ends the lexeme wherever a token goes on."""
-        if not scan.exits:
+        if (exits := scan.exits) is None:
             return
         if not row.expected(terminal).reads:
-            if _may_follow(fan := self._shared.after(scan), terminal):
+            if _may_follow(fan := self._shared.after(exits), terminal):
                 self._reach(fan, row.shift(terminal, (initial,), b""))
             return
         written = b"" if thread is None else thread.text
-        for text, fan in self._shared.each_after(scan):
+        for text, fan in self._shared.each_after(exits).items():
             if not _may_follow(fan, terminal):
                 continue
             if thread is not None and not text:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from mypy_extensions import mypyc_attr
+
 from chopchop.constraint.empties import empty_trees
 from chopchop.constraint.items import (
     UNEXPECTED,
@@ -13,27 +15,30 @@ from chopchop.constraint.items import (
     packed,
     unpacked,
 )
-from chopchop.space.demands import too_many
 from chopchop.space.store import pair
-from chopchop.syntax.rules import Nonterminal, Rule, Terminal
+from chopchop.syntax.rules import Nonterminal, Symbol, Terminal
 
 
+@mypyc_attr(acyclic=True)
 class Prediction:
     """The items that can begin where `symbol` begins."""
 
     __slots__ = (
-        "_above", "_distances", "_expecting", "_waiting", "explored", "goal", "symbol", "terminals",
+        "_above", "_distances", "_expecting", "_openers", "_waiting", "explored", "goal", "symbol",
+        "terminals",
     )  # fmt: skip
 
     def __init__(self, symbol: Nonterminal, goal: Goal) -> None:
         self.symbol, self.goal = symbol, goal
         self.explored = 0
         self.terminals = 0
-        """The explored terminals that some item expects."""
+        """Terminals that some item expects. It is complete for the explored ones."""
         self._expecting: dict[int, Packed] = {}
         """By the index of their terminal."""
-        self._waiting: dict[int, dict[Item, None]] = {}
-        """The items whose hole is a nonterminal, by the serial of its goal."""
+        self._waiting: tuple[Item, ...] = ()
+        """The items whose hole is a nonterminal."""
+        self._openers: tuple[Item, ...] = ()
+        """Those of them whose hole has rules that no earlier hole has under the same goal."""
         self._above: dict[int, Packed] = {}
         self._distances: dict[int, int] = {}
 
@@ -45,36 +50,32 @@ class Prediction:
         return prediction
 
     def explore(self, items: Items, terminals: int) -> None:
+        """Begins the rules that can start with one of `terminals`, and were not begun before."""
         terminals &= self.symbol.first & ~self.explored
         if not terminals:
             return
-        opened: dict[Goal, set[Nonterminal]] = {}
-        expecting: dict[Terminal, dict[Item, None]] = {}
-        todo = [(self.symbol, self.goal)]
-        for called, goal in todo:
-            begun: list[Item] = []
-            for rule in _unopened(called, opened.setdefault(goal, set())):
-                if rule.first & terminals:
-                    begun.extend(items.start(rule, goal))
-            if len(opened) > items.limits.demands:
-                raise too_many([each.demand for each in opened], items.limits)
-            for item in begun:
-                symbol, hole = item.symbol, item.hole
-                if isinstance(symbol, Terminal):
-                    if symbol.first & terminals:
-                        expecting.setdefault(symbol, {})[item] = None
-                    continue
-                if symbol.first & terminals:
-                    self._waiting.setdefault(hole.serial, {})[item] = None
-                    todo.append((symbol, hole))
-                if symbol.nullable and not item.last and item.after & terminals:
-                    for tree in empty_trees(items, symbol, hole):
-                        begun += [n for n in items.advance(item, tree) if n not in begun]
-                    if len(begun) > items.limits.parses:
-                        raise items.limits.exceeded("parses", "parses of the empty text")
+        closure = _Closure(items, terminals, self.explored)
+        closure.open(self.symbol, self.goal)
+        for item in self._openers:
+            closure.open(item.symbol, item.hole)
+        waiting, openers = list(self._waiting), list(self._openers)
+        expecting: dict[Terminal, list[Item]] = {}
+        for item in closure.begun:
+            symbol = item.symbol
+            if isinstance(symbol, Terminal):
+                expecting.setdefault(symbol, []).append(item)
+                continue
+            waiting.append(item)
+            if closure.open(symbol, item.hole):
+                openers.append(item)
+            if symbol.nullable and not item.last:
+                closure.pass_over(item, symbol)
         for terminal, found in expecting.items():
-            self._expecting[terminal.index] = packed(list(found))
+            if (earlier := self._expecting.get(terminal.index)) is not None:
+                found = list(dict.fromkeys([*unpacked(earlier), *found]))
+            self._expecting[terminal.index] = packed(found)
             self.terminals |= terminal.first
+        self._waiting, self._openers = tuple(waiting), tuple(openers)
         self.explored |= terminals
 
     def expecting(self, terminal: Terminal) -> tuple[Item, ...]:
@@ -95,12 +96,12 @@ class Prediction:
 
     def above(self, goal: Goal, head: Nonterminal) -> tuple[Item, ...]:
         """The items here that a finished `head` fills."""
-        if goal.serial not in self._waiting:
+        if not self._waiting:
             return ()
         found = self._above.get(key := pair(goal.serial, head.index))
         if found is None:
             found = self._above[key] = packed(
-                [item for item in self._waiting[goal.serial] if head in item.symbol.units]
+                [item for item in self._waiting if item.hole is goal and head in item.symbol.units]
             )
         return unpacked(found)
 
@@ -116,12 +117,47 @@ class Prediction:
         return self._distances[key]
 
 
-def _unopened(symbol: Nonterminal, heads: set[Nonterminal]) -> tuple[Rule, ...]:
-    """The rules of `symbol` that are not those of `heads`, which it joins."""
-    if symbol in heads:
-        return ()
-    rules = (
-        tuple([rule for rule in symbol.flat if rule.head not in heads]) if heads else symbol.flat
-    )
-    heads.update(symbol.units)
-    return rules
+class _Closure:
+    """One round of exploring. `begun` grows while it is read."""
+
+    __slots__ = ("_explored", "_items", "_opened", "_passed", "_terminals", "begun")
+
+    def __init__(self, items: Items, terminals: int, explored: int) -> None:
+        self._items, self._terminals, self._explored = items, terminals, explored
+        self._opened: dict[Goal, list[Nonterminal]] = {}
+        self._passed: dict[Item, None] = {}
+        self.begun: list[Item] = []
+
+    def open(self, symbol: Symbol, goal: Goal) -> bool:
+        """Begins a symbol's rules. False if an earlier symbol has stood for it."""
+        assert isinstance(symbol, Nonterminal)
+        items, earlier = self._items, self._opened.get(goal)
+        if earlier is None:
+            earlier = self._opened[goal] = []
+            if len(self._opened) > items.limits.demands:
+                raise items.store.too_many([each.demand for each in self._opened])
+        elif _stands_for(earlier, symbol):
+            return False
+        for rule in items.rules(symbol, self._terminals, self._explored):
+            if not _stands_for(earlier, rule.head):
+                self.begun.extend(items.start(rule, goal))
+        earlier.append(symbol)
+        return True
+
+    def pass_over(self, item: Item, symbol: Nonterminal) -> None:
+        """Fills a hole with the empty text."""
+        items = self._items
+        for tree in empty_trees(items, symbol, item.hole):
+            for advanced in items.advance(item, tree):
+                if advanced not in self._passed:
+                    self._passed[advanced] = None
+                    self.begun.append(advanced)
+        if len(self._passed) > items.limits.parses:
+            raise items.limits.exceeded("parses", "parses of the empty text")
+
+
+def _stands_for(symbols: list[Nonterminal], head: Nonterminal) -> bool:
+    for symbol in symbols:
+        if head in symbol.units:
+            return True
+    return False

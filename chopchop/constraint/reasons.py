@@ -73,7 +73,7 @@ def _refusals(leaf: OpenLeaf, space: Pruned) -> Iterator[tuple[_Rank, Reason]]:
     text, store = leaf.written.decode(errors="replace"), space._pruning.store
     for call in leaf.restrictions.calls:
         if text and not store.texts(call).accepts(leaf.written):
-            if why := call.arguments[-1]:
+            if why := store.called(call)[1][-1]:
                 yield _rank(space), why(text) if callable(why) else why
             else:
                 yield _Rank.SILENT_RESTRICTION, f"{text!r} is not allowed here"

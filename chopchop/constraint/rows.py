@@ -9,7 +9,7 @@ from chopchop.constraint.items import UNEXPECTED, Expected, Goal, Item, Items
 from chopchop.constraint.predictions import Prediction
 from chopchop.space.nodes import Tree
 from chopchop.space.states import State
-from chopchop.syntax.rules import END, Nonterminal, Terminal
+from chopchop.syntax.rules import END, Nonterminal, Terminal, indexes_in
 
 _SHARE_OF_CACHE: Final = 8
 """What a shared row, frame or shift counts for among a constraint's cache entries."""
@@ -46,6 +46,9 @@ class Rows:
         self.size = 0
         self.checkpoint = min(items.limits.parses, items.limits.work)
         """The steps at one position below which no limit can have been passed."""
+        self.picky = items.speller.lexer.picky
+        self.plain = (1 << items.width) - 1 & ~self.picky
+        """The terminals that any ignored text may come before."""
         self._room = items.limits.cache_entries // 2
         self._nesting = items.limits.nesting
         self._frames: dict[tuple[Prediction, tuple[Parent, ...]], Frame] = {}
@@ -81,8 +84,8 @@ class Rows:
 
 class Row:
     __slots__ = (
-        "_can_end", "_direct", "_expected", "_explored", "_frames", "_rows", "_shifts", "_viable",
-        "ahead", "seeds", "shared", "terminals",
+        "_can_end", "_direct", "_expected", "_explored", "_frames", "_picky", "_rows", "_shifts",
+        "_viable", "ahead", "seeds", "shared", "terminals",
     )  # fmt: skip
 
     def __init__(self, rows: Rows, seeds: tuple[Seed, ...], *, shared: bool) -> None:
@@ -101,6 +104,7 @@ class Row:
         self._expected: dict[Terminal, Expected] = {}
         self._shifts: dict[tuple[Terminal, tuple[State, ...], bytes], Row | None] = {}
         self._viable: bool | None = None
+        self._picky = -1
         self._can_end: bool | None = None
 
     def merged(self, other: Row) -> Row:
@@ -168,7 +172,7 @@ class Row:
                     continue
                 opened[advanced, frame] = None
                 symbol = advanced.symbol
-                if only_viable and _can_start(items, advanced):
+                if only_viable and _can_start(items, advanced, terminals):
                     return [(advanced, frame)]
                 if not only_viable and symbol.first & terminals:
                     found.append((advanced, frame))
@@ -253,10 +257,18 @@ class Row:
 
     @property
     def viable(self) -> bool:
-        """Whether any terminal, or the end, can come next."""
+        """Whether the end, or a terminal that is not picky, can come next."""
         if self._viable is None:
-            self._viable = bool(self._open(-1, only_viable=True))
+            self._viable = bool(self._open(self._rows.plain, only_viable=True))
         return self._viable
+
+    @property
+    def picky(self) -> int:
+        """The picky terminals that can come next."""
+        if self._picky < 0:
+            bits = [1 << index for index in indexes_in(self.ahead & self._rows.picky)]
+            self._picky = sum([bit for bit in bits if self._open(bit, only_viable=True)])
+        return self._picky
 
 
 def _fill_above(
@@ -279,14 +291,16 @@ def _only_passes_on(item: Item, frame: Frame) -> bool:
     return prediction.is_met_by(item.goal, head) and not prediction.above(item.goal, head)
 
 
-def _can_start(items: Items, item: Item) -> bool:
+def _can_start(items: Items, item: Item, terminals: int) -> bool:
     symbol, goal = item.symbol, item.hole
-    if isinstance(symbol, Terminal) or symbol.solid:
+    if not (firsts := symbol.first & terminals):
+        return False
+    if isinstance(symbol, Terminal) or (symbol.solid and firsts == symbol.first):
         return items.inhabited(symbol, goal.demand)
-    for rule in symbol.flat:
+    for rule in () if symbol.solid else symbol.flat:
         solid = len(rule.symbols) > 0 and rule.symbols[0].solid
-        if solid and any(_can_start(items, begun) for begun in items.start(rule, goal)):
+        if solid and any(_can_start(items, begun, firsts) for begun in items.start(rule, goal)):
             return True
     prediction = Prediction.of(items, symbol, goal)
-    prediction.explore(items, symbol.first)
-    return any(_can_start(items, begun) for begun in prediction.all_expecting())
+    prediction.explore(items, firsts)
+    return any(_can_start(items, begun, firsts) for begun in prediction.all_expecting())

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from threading import RLock
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chopchop.constraint.trie import Trie
-from chopchop.constraint.walks import Spot, Walk, Walker, by_spot
+from chopchop.constraint.walks import Exit, Spot, Walk, Walker, by_spot
 from chopchop.space.states import State
 from chopchop.space.texts import ALL_BYTES, ANYTHING
-from chopchop.syntax.lexer import Gap, Place
+from chopchop.syntax.lexer import Place
 from chopchop.syntax.rules import IGNORED, Terminal
 from chopchop.syntax.spelling import Speller
 
-Exit = tuple[int, Gap]
 Source = tuple[int, Spot, int]
 """A walk's first node and spot, and the depth at which the lexeme's new bytes begin."""
 
@@ -29,10 +28,34 @@ _FEW_NODES: Final = 400
 """Nodes in which a narrowed lexeme may differ from the whole terminal, and borrow its scan."""
 
 
+class Start(NamedTuple):
+    """The node and the place after a lexeme's first byte."""
+
+    node: int
+    place: Place
+
+
+class Exits:
+    """Where tokens go on after a lexeme. Scans share these, and with them the fans."""
+
+    __slots__ = ("by_text", "fan", "fans")
+
+    def __init__(self, by_text: dict[bytes, tuple[Exit, ...]]) -> None:
+        self.by_text = by_text
+        """By the bytes that the tokens gave the lexeme."""
+        self.fan: Fan | None = None
+        """All of them as one fan, once that has been asked for."""
+        self.fans: dict[bytes, Fan] | None = None
+
+    @property
+    def points(self) -> tuple[Exit, ...]:
+        return tuple([point for points in self.by_text.values() for point in points])
+
+
 class Scan:
     """What one lexeme does with the tokens under some nodes."""
 
-    __slots__ = ("after", "bits", "each_after", "exits", "few", "origin")
+    __slots__ = ("bits", "exits", "few", "origin")
 
     def __init__(self, origin: Source | tuple[Fan, Terminal, State] | list[Scan]) -> None:
         self.origin = origin
@@ -40,11 +63,7 @@ class Scan:
         self.bits = 0
         self.few: tuple[int, ...] = ()
         """With `bits`, the tokens that end while the lexeme is alive."""
-        self.exits: dict[bytes, tuple[Exit, ...]] = {}
-        """Where tokens go on after the lexeme, by the bytes that they gave it."""
-        self.after: Fan | None = None
-        """All the exits as one fan, once that has been asked for."""
-        self.each_after: tuple[tuple[bytes, Fan], ...] | None = None
+        self.exits: Exits | None = None
 
     @property
     def has_tokens(self) -> bool:
@@ -56,9 +75,8 @@ class Fan:
 
     __slots__ = ("_starts", "idle", "starts", "terminals", "whole")
 
-    def __init__(self, starts: list[tuple[int, Place]], idle: Scan) -> None:
+    def __init__(self, starts: list[Start], idle: Scan) -> None:
         self.starts = starts
-        """The node and the place after each first byte."""
         self.idle = idle
         """The tokens that end in ignored text."""
         self.whole: dict[Terminal, Scan] = {}
@@ -66,11 +84,11 @@ class Fan:
         self.terminals = 0
         for _, place in starts:
             self.terminals |= place.candidates & ~IGNORED.first
-        self._starts: dict[Terminal, list[tuple[int, Place]]] = {}
+        self._starts: dict[Terminal, list[Start]] = {}
 
-    def starts_of(self, terminal: Terminal) -> list[tuple[int, Place]]:
+    def starts_of(self, terminal: Terminal) -> list[Start]:
         if terminal not in self._starts:
-            self._starts[terminal] = [s for s in self.starts if s[1].candidates & terminal.first]
+            self._starts[terminal] = [s for s in self.starts if s.place.candidates & terminal.first]
         return self._starts[terminal]
 
 
@@ -85,16 +103,17 @@ class Scanner:
         self._scans: dict[tuple[int, Place, Terminal, State, int], Scan] = {}
         self._fanned: dict[tuple[Fan, Terminal, State], Scan] = {}
         self._fans: dict[tuple[Exit, ...], Fan] = {}
+        self._followed: dict[tuple[Scan, int], Scan] = {}
+        self._closed_at: dict[tuple[int, Place, Terminal, State], list[int] | None] = {}
         self._walks: dict[tuple[int, Spot], Detail] = {}
         self._surviving: dict[tuple[int, State], NDArray[np.bool_]] = {}
         self._large = 0
 
     @property
     def size(self) -> int:
-        """Weighted, since a large scan holds a bit for each token."""
         small = len(self._scans) + len(self._fanned) + len(self._fans) + self._walker.size
         large = self._large + 8 * len(self._surviving) + 4 * len(self._walks)
-        return 2 * small + large * (1 + len(self.trie.tokens) // 3_000)
+        return 2 * small + len(self._closed_at) + large * self.trie.weight
 
     def scan(self, node: int, place: Place, terminal: Terminal, state: State, start: int) -> Scan:
         if state.free and self._shared is not None:
@@ -150,15 +169,31 @@ class Scanner:
         """
         if self._shared is None:
             return None
-        trie, closed = self.trie, set()
-        todo = [start for start in starts if not start[2].free]
+        closed: set[int] = set()
+        for node, place, state in starts:
+            if state.free:
+                continue
+            if state.firsts != ALL_BYTES:
+                return None
+            if (key := (node, place, terminal, state)) not in self._closed_at:
+                self._closed_at[key] = self._closed_under(node, place, terminal, state)
+            if (nodes := self._closed_at[key]) is None:
+                return None
+            closed.update(nodes)
+        return closed
+
+    def _closed_under(
+        self, root: int, place: Place, terminal: Terminal, state: State
+    ) -> list[int] | None:
+        trie, closed = self.trie, []
+        todo = [(root, place, state)]
         for node, place, state in todo:
             if state.firsts != ALL_BYTES or len(todo) > _FEW_NODES:
                 return None
             if not self._speller.fits(place, terminal, state):
                 return None
             if not state.accepting:
-                closed.add(node)
+                closed.append(node)
             for child in trie.children(node):
                 after = state.step(trie.byte[child])
                 if after is not None and after.free:
@@ -169,6 +204,17 @@ class Scanner:
                         return None
                     todo.append((child, further, after))
         return closed
+
+    def followed_by(self, scan: Scan, terminals: int) -> Scan:
+        """Of the tokens that end in ignored text, those that one of `terminals` can follow."""
+        if (scan, terminals) not in self._followed:
+            tokens: list[int] = []
+            for walk, _ in self.walks(scan):
+                for spot, some in walk.items():
+                    tokens += some if self._speller.followers(spot.place) & terminals else []
+            self._hold(followed := Scan([scan]), tokens)
+            self._followed[scan, terminals] = followed
+        return self._followed[scan, terminals]
 
     def surviving(self, root: int, state: State) -> NDArray[np.bool_]:
         """The tokens under `root` that an automaton on the whole text can read."""
@@ -214,31 +260,34 @@ class Scanner:
             for node, gap in todo:
                 for child in trie.children(node):
                     for place in gap.starts(trie.byte[child]):
-                        starts.append((child, place))
+                        starts.append(Start(child, place))
                         if place.candidates & IGNORED.first:
                             parts.append(self.scan(child, place, IGNORED, self.free, 0))
-                            todo += (later := [e for e in _all_exits(parts[-1]) if e not in seen])
+                            after = () if parts[-1].exits is None else parts[-1].exits.points
+                            todo += (later := [point for point in after if point not in seen])
                             seen.update(later)
-            real = [s for s in dict.fromkeys(starts) if s[1].candidates != IGNORED.first]
+            real = [s for s in dict.fromkeys(starts) if s.place.candidates != IGNORED.first]
             self._join(idle := Scan(parts), parts)
             fan = self._fans[exits] = Fan(real, idle)
         return fan
 
-    def after(self, scan: Scan) -> Fan:
-        if scan.after is None:
-            scan.after = self.fan(_all_exits(scan))
-        return scan.after
+    def after(self, exits: Exits) -> Fan:
+        if exits.fan is None:
+            exits.fan = self.fan(exits.points)
+        return exits.fan
 
-    def each_after(self, scan: Scan) -> tuple[tuple[bytes, Fan], ...]:
-        if scan.each_after is None:
-            scan.each_after = tuple([(text, self.fan(at)) for text, at in scan.exits.items()])
-        return scan.each_after
+    def each_after(self, exits: Exits) -> dict[bytes, Fan]:
+        if exits.fans is None:
+            exits.fans = {text: self.fan(points) for text, points in exits.by_text.items()}
+        return exits.fans
 
     def _fill(self, scan: Scan, walk: Walk, start: int) -> None:
         self._hold(scan, walk.tokens)
+        by_text: dict[bytes, tuple[Exit, ...]] = {}
         for point in walk.exits:
-            text = self.trie.path(point[0], start)
-            scan.exits[text] = (*scan.exits.get(text, ()), point)
+            text = self.trie.path(point.node, start)
+            by_text[text] = (*by_text.get(text, ()), point)
+        scan.exits = Exits(by_text) if by_text else None
 
     def _join(self, joined: Scan, scans: list[Scan]) -> None:
         few: list[int] = []
@@ -246,9 +295,13 @@ class Scanner:
             if scan.bits:
                 joined.bits |= scan.bits
             few.extend(scan.few)
-            for text, points in scan.exits.items():
-                joined.exits[text] = joined.exits.get(text, ()) + points
         self._hold(joined, few)
+        exits = [scan.exits for scan in scans if scan.exits is not None]
+        by_text: dict[bytes, tuple[Exit, ...]] = {}
+        for each in exits if len(exits) > 1 else []:
+            for text, points in each.by_text.items():
+                by_text[text] = by_text.get(text, ()) + points
+        joined.exits = Exits(by_text) if by_text else exits[0] if exits else None
 
     def _hold(self, scan: Scan, tokens: list[int] | NDArray[np.intp]) -> None:
         if len(tokens) < _MANY:
@@ -261,11 +314,11 @@ class Scanner:
 
 
 def _borrow(scan: Scan, whole: Scan, closed: set[int]) -> None:
-    scan.bits, scan.few = whole.bits, whole.few
-    for text, points in whole.exits.items():
-        if left := tuple([point for point in points if point[0] not in closed]):
-            scan.exits[text] = left
-
-
-def _all_exits(scan: Scan) -> tuple[Exit, ...]:
-    return tuple([point for points in scan.exits.values() for point in points])
+    scan.bits, scan.few, scan.exits = whole.bits, whole.few, whole.exits
+    if whole.exits is not None and any(point.node in closed for point in whole.exits.points):
+        by_text = {
+            text: left
+            for text, points in whole.exits.by_text.items()
+            if (left := tuple([point for point in points if point.node not in closed]))
+        }
+        scan.exits = Exits(by_text) if by_text else None

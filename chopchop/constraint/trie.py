@@ -23,6 +23,8 @@ class Trie:
         self.lengths = np.array([len(data or b"") for data in tokens], np.intp)
         outside = self.lengths > 0
         outside[ends[ends >= 0]] = False
+        self.weight = 1 + len(tokens) // 3_000
+        """What a bit for each token counts for among a constraint's cache entries."""
         self.longest = int(depths[-1])
         self.parent_array: NDArray[np.intp] = parents.copy()
         self.byte_array: NDArray[np.intp] = labels.copy()

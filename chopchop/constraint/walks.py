@@ -27,20 +27,27 @@ class Spot(NamedTuple):
     state: State
 
 
+class Exit(NamedTuple):
+    """A node where a lexeme can end. Compiled code would copy a plain tuple wherever it is put."""
+
+    node: int
+    gap: Gap
+
+
 class Walk(NamedTuple):
     tokens: list[int] | NDArray[np.intp]
     """Those that end with the lexeme still alive."""
     ends: list[int] | NDArray[np.intp]
     """For each of them, the index in `spots` of where it leaves the lexeme."""
     spots: list[Spot]
-    exits: list[tuple[int, Gap]]
+    exits: list[Exit]
     """The nodes where the lexeme can end and some token goes on."""
 
 
 def by_spot(walk: Walk) -> dict[Spot, list[int]]:
     tokens, ends = np.asarray(walk.tokens, np.intp), np.asarray(walk.ends, np.intp)
     found: dict[Spot, list[int]] = {}
-    for end in np.unique(ends).tolist():
+    for end in np.bincount(ends).nonzero()[0].tolist():
         found.setdefault(walk.spots[end], []).extend(tokens[ends == end].tolist())
     return found
 
@@ -69,7 +76,7 @@ class Walker:
         trie, terminal = self._trie, spot.terminal
         tokens: list[int] = []
         spots: list[Spot] = []
-        exits: list[tuple[int, Gap]] = []
+        exits: list[Exit] = []
         todo = [(root, spot)] if self._speller.fits(*spot) else []
         for node, spot in todo:
             if trie.token[node] >= 0:
@@ -79,7 +86,7 @@ class Walker:
             if spot.state.accepting:
                 labels = trie.byte[children.start : children.stop]
                 exits.extend(
-                    (node, gap)
+                    Exit(node, gap)
                     for ended, gap in spot.place.endings
                     if ended is terminal and any(map(gap.starts, labels))
                 )
@@ -105,7 +112,7 @@ class Walker:
             parents = trie.parent_array[start:stop]
             cells = numbers[parents - low] * 256 + trie.byte_array[start:stop]
             if len(unknown := cells[self._next.take(cells) == _UNKNOWN]):
-                for number in np.unique(unknown >> 8).tolist():
+                for number in set((unknown >> 8).tolist()):
                     self._fill(number)
             leaving = self._leaves.take(cells).nonzero()[0]
             exits += zip(parents[leaving].tolist(), (cells[leaving] >> 8).tolist(), strict=True)
@@ -116,7 +123,7 @@ class Walker:
             numbers[tokens >= 0] - 1,
             self._spots,
             [
-                (node, gap)
+                Exit(node, gap)
                 for node, number in dict.fromkeys(exits)
                 for ended, gap in self._spots[number - 1].place.endings
                 if ended is spot.terminal
@@ -135,13 +142,11 @@ class Walker:
     def _fill(self, number: int) -> None:
         """One row of the tables. Bytes between two cuts lead to the same spot."""
         spot = self._spots[number - 1]
-        cuts = indexes_in((spot.place.cuts | spot.state.texts.cuts | 1) & ALL_BYTES)
+        cuts = [*indexes_in((spot.place.cuts | spot.state.texts.cuts | 1) & ALL_BYTES), 256]
         targets = np.zeros(256, np.int32)
-        for index, byte in enumerate(cuts):
+        for index, byte in enumerate(cuts[:-1]):
             if (after := self._step(spot, byte)) is not None:
-                targets[byte : cuts[index + 1] if index + 1 < len(cuts) else 256] = self._number(
-                    after
-                )
+                targets[byte : cuts[index + 1]] = self._number(after)
         if spot.state.accepting:
             self._leaves[number] = self._followers(spot.place, spot.terminal)
         self._next[number] = targets

@@ -11,14 +11,12 @@ from chopchop.formats.json_schema.constraint import JsonConstraint, from_json_sc
 from chopchop.formats.json_schema.notation import read_json, read_yaml
 from chopchop.limits import Limits
 
-_DEFAULT_LIMITS = Limits()
-
 
 def open_schema(
     path: str | PathLike[str],
     *,
     ordered: bool = True,
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: Limits = Limits(),
 ) -> JsonConstraint:
     """The JSON Schema in a file of JSON or of YAML."""
     text, suffix = read_text(path), Path(path).suffix.lower()
@@ -34,7 +32,7 @@ def open_schema(
         raise type(error)(f"{path}: {error}") from None
 
 
-def open_gbnf(path: str | PathLike[str], *, limits: Limits = _DEFAULT_LIMITS) -> Constraint:
+def open_gbnf(path: str | PathLike[str], *, limits: Limits = Limits()) -> Constraint:
     """The GBNF grammar in a file."""
     text = read_text(path)
     try:

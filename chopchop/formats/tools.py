@@ -16,8 +16,6 @@ from chopchop.formats.json_schema.rules import All, AnyOf, Rule, equal
 from chopchop.formats.type_schemas import Types, hints_of
 from chopchop.limits import Limits
 
-_DEFAULT_LIMITS = Limits()
-
 Tool = Callable[..., Any] | Mapping[str, Any]
 
 
@@ -51,7 +49,7 @@ def tool_call(
     tools: Iterable[Tool],
     *,
     ordered: bool = True,
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: Limits = Limits(),
 ) -> JsonConstraint:
     """A call to one of `tools`: Python functions, or definitions in OpenAI's style."""
     described = _described(tools)

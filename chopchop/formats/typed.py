@@ -10,14 +10,12 @@ from chopchop.formats.json_schema.reader import read_schema
 from chopchop.formats.type_schemas import Types
 from chopchop.limits import Limits
 
-_DEFAULT_LIMITS = Limits()
-
 
 def constraint_for(
     hint: Any,
     *,
     ordered: bool = True,
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: Limits = Limits(),
 ) -> JsonConstraint:
     """The JSON of a Pydantic model, a dataclass, a TypedDict, an Enum, a `Literal` or any type made
     of those. Its `read_value` gives an instance. A dictionary is taken as a JSON Schema."""

@@ -14,8 +14,7 @@ import networkx as nx
 from chopchop import ChopChopError, Constraint, Join, Leaf
 from chopchop.seeing.drawing import as_dot, as_svg
 from chopchop.seeing.output import visible, write
-from chopchop.space.demands import Call
-from chopchop.space.narrowings import Restriction
+from chopchop.space.narrowings import Narrowing, Restriction
 from chopchop.space.nodes import Root
 from chopchop.space.store import Store
 from chopchop.syntax.chart import Forest, Lexeme
@@ -153,13 +152,15 @@ def _described(space: Any) -> tuple[str, list[str], list[str]]:
             rule.head.name for rule, _, _ in rules if not (rule.shape and rule.shape[0] is Root)
         ]
         name = getattr(space.part, "name", heads[0] if heads else "any of")
-        calls = [_call(c) for c in space.demand.calls if c.narrowing.name != "<lambda>"]
+        called = map(space._pruning.store.called, space.demand.calls)
+        calls = [_call(pruner, given) for pruner, given in called if pruner.name != "<lambda>"]
         return "union", [name, *calls], _reasons(space)
     if isinstance(space, OpenLeaf):
         texts = [repr(text.decode()) for text in islice(space.texts(), _EXAMPLES + 1)]
         examples = " ".join(texts[:_EXAMPLES]) + " …" * (len(texts) > _EXAMPLES)
         written = space.written.decode(errors="replace")
-        whys = [call.arguments[-1] for call in space.restrictions.calls if not texts]
+        called = map(space._pruning.store.called, space.restrictions.calls)
+        whys = [arguments[-1] for _, arguments in called if not texts]
         notes = [why(written) if callable(why) else why for why in whys if why]
         return "leaf", [space.terminal, examples or repr(written) * bool(written)], notes
     return (
@@ -169,12 +170,12 @@ def _described(space: Any) -> tuple[str, list[str], list[str]]:
     )
 
 
-def _call(call: Call) -> str:
+def _call(narrowing: Narrowing, arguments: tuple[Any, ...]) -> str:
     """With those of its arguments that are short and plain."""
-    arguments = call.arguments[:-1] if isinstance(call.narrowing, Restriction) else call.arguments
+    arguments = arguments[:-1] if isinstance(narrowing, Restriction) else arguments
     plain = [repr(value) if isinstance(value, str | int | float) else "" for value in arguments]
     shown = [text if 0 < len(text) <= _WIDTH // 2 else "…" for text in plain]
-    return call.narrowing.name + (f"({', '.join(shown)})" if set(shown) - {"…"} else "")
+    return narrowing.name + (f"({', '.join(shown)})" if set(shown) - {"…"} else "")
 
 
 def _reasons(space: Pruned) -> list[str]:

@@ -67,7 +67,7 @@ def profile(constraint: Constraint, texts: str | Iterable[str]) -> Profile:
         _ = cursor and cursor.is_complete
     seconds = thread_time() - start
     calls = (demand for demand in engine.store.demands if type(demand) is Call)
-    arguments = Counter(f"pruner {call.narrowing.name}" for call in calls)
+    arguments = Counter(f"pruner {engine.store.called(call)[0].name}" for call in calls)
     costs = [Cost(name, meter.seconds[name], n, arguments[name]) for name, n in meter.runs.items()]
     return Profile(tuple(sorted(costs, key=lambda cost: -cost.seconds)), seconds, count)
 

@@ -1,4 +1,8 @@
-"""Demands: the pruner calls, with their arguments, that a subtree has to survive."""
+"""Demands: the pruner calls, with their arguments, that a subtree has to survive.
+
+Classes marked `acyclic` are hidden from the garbage collector when compiled. So they may refer to
+nothing that leads back to a store: no tree, and nothing of a user's. The store holds that for them.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +11,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from chopchop.errors import LimitError
 from chopchop.limits import Limits
 from chopchop.space.narrowings import Narrowing, Restriction
 
+Called = tuple[Narrowing, tuple[Any, ...]]
 
+
+@mypyc_attr(acyclic=True)
 class Demand:
     """Calls that must all be survived. A store holds each demand once, under its `serial`."""
 
@@ -25,11 +34,11 @@ class Demand:
         return self._calls
 
 
+@mypyc_attr(acyclic=True)
 class Call(Demand):
-    __slots__ = ("arguments", "narrowing")
+    """One call. `Store.called` says of what."""
 
-    def __init__(self, serial: int, narrowing: Narrowing, arguments: tuple[Any, ...]) -> None:
-        self.serial, self.narrowing, self.arguments = serial, narrowing, arguments
+    __slots__ = ()
 
     @property
     def calls(self) -> tuple[Call, ...]:
@@ -40,13 +49,13 @@ NOTHING: Final = Demand(0, ())
 """The demand that every tree meets."""
 
 
-def too_many(demands: Iterable[Demand], limits: Limits) -> LimitError:
-    """The error for unbounded demands. It names the argument that takes the most values."""
+def unbounded(calls: Iterable[Called], limits: Limits) -> LimitError:
+    """The error for too many demands. It names the argument that takes the most values."""
     values: dict[tuple[Narrowing, int], dict[Any, None]] = defaultdict(dict)
-    for call in dict.fromkeys(call for demand in demands for call in demand.calls):
-        if not isinstance(call.narrowing, Restriction):
-            for index, argument in enumerate(call.arguments):
-                values[call.narrowing, index][argument] = None
+    for narrowing, arguments in calls:
+        if not isinstance(narrowing, Restriction):
+            for index, argument in enumerate(arguments):
+                values[narrowing, index][argument] = None
     if not values:
         return limits.exceeded("demands", "different demands at one position")
     (narrowing, index), taken = max(values.items(), key=lambda entry: len(entry[1]))

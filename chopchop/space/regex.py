@@ -55,7 +55,7 @@ class Read(Node):
             cuts |= 1 << min(low, 0x80) | 1 << min(high + 1, 0x80)
             if high >= 0x80:
                 whole = low <= 0x80 and high == LAST_CODE_POINT
-                return cuts | (_LEAD_CUTS if whole else (1 << 0xF6) - (1 << 0xC2))
+                return cuts | (LEAD_CUTS if whole else (1 << 0xF6) - (1 << 0xC2))
         return cuts
 
 
@@ -97,7 +97,8 @@ Past = frozenset[Node]
 TRUE: Condition = frozenset([frozenset()])
 FALSE: Condition = frozenset()
 _MOST_CLAUSES = 8
-_LEAD_CUTS = sum(1 << byte for byte in b"\xc2\xe0\xe1\xed\xee\xf0\xf1\xf4\xf5")
+LEAD_CUTS = sum(1 << byte for byte in b"\xc2\xe0\xe1\xed\xee\xf0\xf1\xf4\xf5")
+"""The first bytes of UTF-8 characters at which the length, or the range of the second, changes."""
 
 
 def both(left: Condition, right: Condition) -> Condition:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from threading import RLock
 from typing import Any, Final
 
-from chopchop.errors import PrunerError
+from mypy_extensions import mypyc_attr
+
+from chopchop.errors import LimitError, PrunerError
 from chopchop.limits import Limits
-from chopchop.space.demands import NOTHING, Call, Demand
+from chopchop.space.demands import NOTHING, Call, Called, Demand, unbounded
 from chopchop.space.narrowings import Narrowing, Restriction
 from chopchop.space.nodes import Join, Leaf, Reason, Tree
 from chopchop.space.states import State
@@ -18,8 +20,8 @@ from chopchop.space.visit import Outcome, Shape, Trees, Visit, Wants, shape_of
 _STACK_DEPTH: Final = 24
 """Nested folds on Python's stack. A deeper one is computed first, and its callers start again."""
 _MISSING: Final = object()
-_STRIDE: Final = 2_654_435_761
-"""Above every serial, and odd, so that pairs spread over a hash table."""
+_STRIDE: Final = 1_000_000_007
+"""Above every serial, odd so that pairs spread over a hash table, and small for mypyc's `*`."""
 
 
 def pair(first: int, second: int) -> int:
@@ -31,15 +33,14 @@ class _TooDeep(BaseException):
     """Not an `Exception`, so that a fold's own handlers let it pass."""
 
 
+@mypyc_attr(acyclic=True)
 class Stage:
-    """A node of some shape, as far as it is written: its first children are finished `trees`."""
+    """A node of some shape whose first `count` children are finished. `Store.trees` has them."""
 
-    __slots__ = ("serial", "shape", "tree", "trees")
+    __slots__ = ("count", "serial", "shape")
 
-    def __init__(self, serial: int, shape: Shape, trees: Trees) -> None:
-        self.serial, self.shape, self.trees = serial, shape, trees
-        self.tree: Tree | None = None
-        """The node itself, once a stage with all its children has been finished."""
+    def __init__(self, serial: int, shape: Shape, count: int) -> None:
+        self.serial, self.shape, self.count = serial, shape, count
 
 
 class Store:
@@ -54,13 +55,18 @@ class Store:
         self.demands: list[Demand] = [NOTHING]
         self.states: dict[Texts, State] = {}
         self._calls: dict[Narrowing, dict[object, Call]] = {}
+        self._narrowings: dict[Call, Narrowing] = {}
+        self._arguments: dict[Call, tuple[Any, ...]] = {}
         self._meets: dict[tuple[int, ...], Demand] = {}
         self._serials = 0
         self._shapes: dict[Shape, Stage] = {}
         self._stages: dict[int, Stage] = {}
+        self._trees: dict[Stage, Trees] = {}
+        self._finished: dict[Stage, Tree] = {}
         self._leaves: dict[tuple[str, bytes], Tree] = {}
         self._outcomes: dict[int, Outcome] = {}
         self._held: dict[tuple[int, ...], Outcome] = {}
+        self._reasons: dict[Outcome, tuple[Reason, ...]] = {}
         self._texts: dict[Demand, State] = {}
         self._memo: dict[tuple[Any, ...], Any] = {}
         self._depth = 0
@@ -79,7 +85,7 @@ class Store:
             call = calls.get(key)
         except TypeError:
             raise _unhashable(f"pruner `{narrowing.name}`", narrowing, arguments) from None
-        if call is not None and not _same_types(call.arguments, arguments):
+        if call is not None and not _same_types(self._arguments[call], arguments):
             key = (_MISSING, *arguments, *map(type, arguments))  # 1 and True are different.
             call = calls.get(key)
         if call is None:
@@ -87,10 +93,18 @@ class Store:
                 if isinstance(argument, (str, tuple)) and len(argument) > self.limits.text_bytes:
                     name = f"`{narrowing.parameter(index)}` of pruner `{narrowing.name}`"
                     raise self.limits.exceeded("text_bytes", f"elements in the argument {name}")
-            call = Call(len(self.demands), narrowing, arguments)
+            call = Call(len(self.demands), ())
+            self._narrowings[call], self._arguments[call] = narrowing, arguments
             self.demands.append(call)
             calls[key] = call
         return call
+
+    def called(self, call: Call) -> Called:
+        return self._narrowings[call], self._arguments[call]
+
+    def too_many(self, demands: Iterable[Demand]) -> LimitError:
+        calls = dict.fromkeys([call for demand in demands for call in demand.calls])
+        return unbounded([self.called(call) for call in calls], self.limits)
 
     def meet(self, left: Demand, right: Demand) -> Demand:
         """The demand to survive both."""
@@ -119,7 +133,7 @@ class Store:
         """The stage at which the next child that is present is `tree`."""
         later = self._stages.get(key := pair(stage.serial, tree._serial))
         if later is None:
-            later = self._stages[key] = self._staged(stage.shape, (*stage.trees, tree))
+            later = self._stages[key] = self._staged(stage.shape, (*self._trees[stage], tree))
         return later
 
     def _staged(self, shape: Shape, trees: Trees) -> Stage:
@@ -129,15 +143,22 @@ class Store:
             while len(trees) < len(present) and not present[len(trees)]:
                 trees = (*trees, None)
         self._serials += 1
-        return Stage(self._serials, shape, trees)
+        stage = Stage(self._serials, shape, len(trees))
+        self._trees[stage] = trees
+        return stage
+
+    def trees(self, stage: Stage) -> Trees:
+        return self._trees[stage]
 
     def finished(self, stage: Stage) -> Tree:
-        if stage.tree is None:
+        """The node itself, for a stage with all its children."""
+        tree = self._finished.get(stage)
+        if tree is None:
             assert not isinstance(stage.shape, str)
-            tree = stage.shape[0]()
-            tree.children = stage.trees
-            stage.tree = self._adopted(tree)
-        return stage.tree
+            join = stage.shape[0]()
+            join.children = self._trees[stage]
+            tree = self._finished[stage] = self._adopted(join)
+        return tree
 
     def join(self, constructor: type[Join], children: Trees) -> Tree:
         present = tuple([child is not None for child in children])
@@ -160,16 +181,17 @@ class Store:
         outcome = self._outcomes.get(key)
         if outcome is None:
             if isinstance(demand, Call):
-                outcome = self._visited(demand, Visit(self, stage.shape, stage.trees, whole))
+                outcome = self._visited(demand, Visit(self, stage.shape, self._trees[stage], whole))
             else:
                 outcome = self._intersected(demand, stage, whole)
             self._outcomes[key] = outcome
         return outcome
 
     def _visited(self, call: Call, visit: Visit) -> Outcome:
-        if self.meter is None or type(call.narrowing) is Restriction:
-            return visit.run(call)
-        outcome: Outcome = self.meter(f"pruner {call.narrowing.name}", visit.run, call)
+        narrowing, arguments = self.called(call)
+        if self.meter is None or type(narrowing) is Restriction:
+            return visit.run(narrowing, arguments)
+        outcome: Outcome = self.meter(f"pruner {narrowing.name}", visit.run, narrowing, arguments)
         return outcome
 
     def _intersected(self, demand: Demand, stage: Stage, whole: Tree | None) -> Outcome:
@@ -189,7 +211,7 @@ class Store:
                 for other in outcome.alternatives
             ]
             joint = tuple(dict.fromkeys(met))
-            waiting, reasons = waiting | outcome.waiting, reasons + outcome.reasons
+            waiting, reasons = waiting | outcome.waiting, reasons + self.reasons(outcome)
         return self.held(joint, waiting, reasons)
 
     def held(
@@ -197,22 +219,27 @@ class Store:
     ) -> Outcome:
         """Most runs end alike, so each outcome is held once."""
         if reasons:
-            return Outcome(alternatives, waiting, reasons)
+            self._reasons[explained := Outcome(alternatives, waiting)] = reasons
+            return explained
         serials = [waiting, len(alternatives)]
         for wants in alternatives:
             for demand in wants:
                 serials.append(demand.serial)
         outcome = self._held.get(key := tuple(serials))
         if outcome is None:
-            outcome = self._held[key] = Outcome(alternatives, waiting, ())
+            outcome = self._held[key] = Outcome(alternatives, waiting)
         return outcome
+
+    def reasons(self, outcome: Outcome) -> tuple[Reason, ...]:
+        return self._reasons.get(outcome, ())
 
     def texts(self, restrictions: Demand) -> State:
         """The automaton for a demand that is made of restrictions."""
         state = self._texts.get(restrictions)
         if state is None:
             if isinstance(restrictions, Call):
-                texts = restrictions.narrowing.body(*restrictions.arguments[:-1])
+                restriction, arguments = self.called(restrictions)
+                texts = restriction.body(*arguments[:-1])
             else:
                 texts = intersection(self.texts(call).texts for call in restrictions.calls)
             state = self._texts[restrictions] = State.of(texts, self.states)

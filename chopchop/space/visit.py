@@ -9,9 +9,11 @@ from __future__ import annotations
 from itertools import product
 from typing import TYPE_CHECKING, Any, Final
 
+from mypy_extensions import mypyc_attr
+
 from chopchop.errors import GrammarError, PrunerError
 from chopchop.space.child import Child
-from chopchop.space.demands import NOTHING, Call, Demand
+from chopchop.space.demands import NOTHING, Demand
 from chopchop.space.narrowings import Narrowing, Restriction
 from chopchop.space.nodes import (
     EMPTY,
@@ -39,13 +41,12 @@ WHOLE: Final = 1
 """The bit of `Outcome.waiting` for the node itself. Child `i` has bit `2 << i`."""
 
 
+@mypyc_attr(acyclic=True)
 class Outcome:
-    __slots__ = ("alternatives", "reasons", "waiting")
+    __slots__ = ("alternatives", "waiting")
 
-    def __init__(
-        self, alternatives: tuple[Wants, ...], waiting: int, reasons: tuple[Reason, ...]
-    ) -> None:
-        self.alternatives, self.reasons = alternatives, reasons
+    def __init__(self, alternatives: tuple[Wants, ...], waiting: int) -> None:
+        self.alternatives = alternatives
         self.waiting = waiting
         """The unfinished things that `done` was asked about."""
 
@@ -63,7 +64,7 @@ class Visit:
     def running(self) -> bool:
         return bool(self.active)
 
-    def run(self, call: Call) -> Outcome:
+    def run(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Outcome:
         node: Node
         if isinstance(self.shape, str):
             node = self._leaf(NOTHING)
@@ -72,9 +73,9 @@ class Visit:
             children = [self._child(i, NOTHING) if here else None for i, here in enumerate(present)]
             node = constructor(*children)
             node._visit = self
-        self.pruner = call.narrowing
+        self.pruner = narrowing
         try:
-            found = self.alternatives(self.hand_over(node, call.narrowing, call.arguments))
+            found = self.alternatives(self.hand_over(node, narrowing, arguments))
         except RecursionError:
             raise self.mistake(
                 "recursed without end. Bound its arguments, and mark a function that walks a "

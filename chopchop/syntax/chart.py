@@ -141,7 +141,7 @@ class Chart:
 
     def last_sensible(self) -> int:
         """The end of the text, or the start of its last lexeme if no rule expects that."""
-        if self.going_on(lambda place: bool(place.candidates & IGNORED.first)):
+        if self.going_on(lambda place: -1 if place.candidates & IGNORED.first else 0):
             return len(self.text)
         return max(thread.start for thread in self._threads)
 
@@ -188,8 +188,8 @@ class Chart:
             ]
         ]
 
-    def going_on(self, ignorable: Callable[[Place], bool]) -> list[tuple[_Item, Part]]:
-        """Each item that expects the lexeme being read, or one that may follow ignored text."""
+    def going_on(self, followers: Callable[[Place], int]) -> list[tuple[_Item, Part]]:
+        """Each item that expects the lexeme being read, or its `followers` if it is ignored."""
         tips: list[tuple[_Item, Part]] = []
         for seeds, place, start in self._threads:
             column = _Column(seeds, place.candidates, self._limits)
@@ -197,9 +197,10 @@ class Chart:
                 if terminal.first & place.candidates:
                     lexeme = Lexeme(terminal, bytes(self.text[start:]), place)
                     tips += [(item, lexeme) for item in column.waiting[terminal]]
-            if ignorable(place):
-                column = _Column(seeds, -1, self._limits)
-                tips += [(item, t) for t in (*self._terminals, END) for item in column.waiting[t]]
+            if ahead := followers(place):
+                column = _Column(seeds, ahead, self._limits)
+                terminals = [t for t in (*self._terminals, END) if t.first & ahead]
+                tips += [(item, t) for t in terminals for item in column.waiting[t]]
         return tips
 
     def forest(self, tips: list[tuple[_Item, Part]]) -> Forest:

@@ -13,14 +13,17 @@ from itertools import product, tee
 from math import prod
 from typing import Any
 
-from chopchop.space.demands import NOTHING, Demand, too_many
+from chopchop.space.demands import NOTHING, Demand
 from chopchop.space.narrowings import Narrowing
 from chopchop.space.nodes import Join, Leaf, LeafReason, Reason, Root, Space, Tree, Union
 from chopchop.space.solver import inhabited
+from chopchop.space.states import State
 from chopchop.space.store import Store
+from chopchop.space.texts import ANYTHING
 from chopchop.space.visit import WHOLE, Outcome
 from chopchop.syntax.chart import Forest, Lexeme, Pack, Part
-from chopchop.syntax.rules import Nonterminal, Terminal
+from chopchop.syntax.lexer import Place
+from chopchop.syntax.rules import IGNORED, Nonterminal, Terminal
 from chopchop.syntax.spelling import Speller
 
 
@@ -108,9 +111,16 @@ class Pruning:
         spaces = self._spaces[part]
         if demand not in spaces:
             if len(spaces) > self.store.limits.demands:
-                raise too_many(spaces, self.store.limits)
+                raise self.store.too_many(spaces)
             spaces[demand] = Pruned(self, part, demand)
         return spaces[demand]
+
+    def followers(self, place: Place) -> int:
+        """The terminals that can come next if the lexeme in `place` is ignored text."""
+        speller = self.speller
+        if not speller.fits(place, IGNORED, State(ANYTHING, {})):
+            return 0
+        return ~speller.lexer.picky | speller.followers(place)
 
     def alternatives(self, space: Pruned) -> Iterator[Space]:
         part, demand, store = space.part, space.demand, self.store
@@ -120,7 +130,7 @@ class Pruning:
             if isinstance(part, Lexeme) and not part.place:
                 whole = store.leaf(terminal.name, part.text)
             outcome = store.outcome(demand, store.stage(terminal.name), whole)
-            space.reasons += outcome.reasons
+            space.reasons += store.reasons(outcome)
             for wants in outcome.alternatives:
                 survives = whole and store.meets(whole, wants)
                 yield whole if whole and survives else OpenLeaf(self, part, wants[0])
@@ -132,7 +142,7 @@ class Pruning:
             constructor = pack.rule.shape[0]
             finished = isinstance(part, Forest) and part.finished
             for parts, outcome in self._outcomes(pack, demand, finished):
-                space.reasons += outcome.reasons
+                space.reasons += store.reasons(outcome)
                 for wants in outcome.alternatives:
                     pairs = zip(pack.rule.placed(parts), wants, strict=True)
                     children = [child and self.of(child, want) for child, want in pairs]

@@ -17,8 +17,22 @@ from chopchop.space.regex import FALSE, TRUE, Condition, Node, Past, Program, Re
 from chopchop.syntax.ebnf import Token
 from chopchop.syntax.rules import IGNORED, Terminal, indexes_in
 
-_Core = tuple[tuple[Thread, ...], frozenset[Node], Past]
-"""The competing threads, those that only tell keywords apart, and the past."""
+
+class Core:
+    """The threads that compete, those that only tell keywords apart, and the past."""
+
+    __slots__ = ("candidates", "cuts", "keywords", "next", "past", "threads")
+
+    def __init__(
+        self, threads: tuple[Thread, ...], keywords: frozenset[Node], past: Past, candidates: int
+    ) -> None:
+        self.threads, self.keywords, self.past = threads, keywords, past
+        self.candidates = candidates
+        self.cuts = regex.past_cuts(past | keywords)
+        for node, condition in threads:
+            self.cuts |= regex.cuts_of(condition) | (node.cuts if type(node) is Read else 0)
+        self.next: dict[int, Core | None] = {}
+        """By the first byte of each range between two cuts."""
 
 
 class Ending:
@@ -45,21 +59,23 @@ class Move:
 class Place:
     """A state of the lexer inside a lexeme."""
 
-    __slots__ = ("_cuts", "_lexer", "_moves", "candidates", "core", "endings", "guard", "next")
+    __slots__ = ("_lexer", "_moves", "candidates", "core", "cuts", "endings", "guard", "next")
 
-    def __init__(self, lexer: Lexer, core: _Core, guard: Condition) -> None:
+    def __init__(self, lexer: Lexer, core: Core, guard: Condition) -> None:
         self._lexer, self.core, self.guard = lexer, core, guard
         self.next: dict[int, Place | None] = {}
         self._moves: dict[int, Move] = {}
-        self.candidates = lexer.candidates(core)
+        self.candidates = core.candidates
         """The terminals that the lexeme may yet turn out to be."""
         self.endings = tuple(lexer.endings(core, guard))
         """What the lexeme is if it ends here, and the gap after it."""
-        self._cuts = -1
+        self.cuts = core.cuts | regex.cuts_of(guard)
 
     def step(self, byte: int) -> Place | None:
         if byte not in self.next:
-            self.next[byte] = self._lexer.stepped(self.core, self.guard, byte)
+            if (alike := _first_alike(self.cuts, byte)) not in self.next:
+                self.next[alike] = self._lexer.stepped(self.core, self.guard, alike)
+            self.next[byte] = self.next[alike]
         return self.next[byte]
 
     def move(self, byte: int) -> Move:
@@ -80,25 +96,17 @@ class Place:
     def ends_as(self, terminal: Terminal) -> bool:
         return any(ended is terminal for ended, _ in self.endings)
 
-    @property
-    def cuts(self) -> int:
-        if self._cuts < 0:
-            threads, keywords, past = self.core
-            cuts = regex.cuts_of(self.guard) | regex.past_cuts(past | keywords)
-            for node, condition in threads:
-                cuts |= regex.cuts_of(condition) | (node.cuts if type(node) is Read else 0)
-            self._cuts = cuts
-        return self._cuts
-
 
 class Gap:
     """A state of the lexer between two lexemes."""
 
-    __slots__ = ("_guard", "_lexer", "_past", "_starts", "can_end")
+    __slots__ = ("_guard", "_guard_cuts", "_guards", "_lexer", "_past", "_starts", "can_end")
 
     def __init__(self, lexer: Lexer, past: Past, guard: Condition) -> None:
         self._lexer, self._past, self._guard = lexer, past, guard
         self._starts: dict[int, tuple[Place, ...]] = {}
+        self._guard_cuts = regex.cuts_of(guard) | regex.past_cuts(past)
+        self._guards: dict[int, Condition] = {}
         self.can_end = regex.holds_at_end(guard)
 
     def starts(self, byte: int) -> tuple[Place, ...]:
@@ -107,13 +115,23 @@ class Gap:
             self._starts[byte] = tuple([self._lexer.place(core, guard) for core in cores])
         return self._starts[byte]
 
+    @property
+    def cuts(self) -> int:
+        cuts = self._guard_cuts
+        for core in self._lexer.first_cores(self._past):
+            cuts |= core.cuts
+        return cuts
+
     def admits(self, byte: int) -> bool:
         """Whether `starts` has any, without building them."""
         return len(self._entered(byte)[0]) > 0
 
-    def _entered(self, byte: int) -> tuple[list[_Core], Condition]:
-        cores = self._lexer.second_cores(self._past, byte)
-        guard = self._lexer.program.derive(self._guard, byte, cores[0][2]) if cores else FALSE
+    def _entered(self, byte: int) -> tuple[list[Core], Condition]:
+        if not (cores := self._lexer.second_cores(self._past, byte)):
+            return cores, FALSE
+        if (guard := self._guards.get(alike := _first_alike(self._guard_cuts, byte))) is None:
+            guard = self._lexer.program.derive(self._guard, byte, cores[0].past)
+            self._guards[alike] = guard
         return cores if guard else [], guard
 
 
@@ -139,18 +157,22 @@ class Lexer:
         self._teams = [[label] for label in range(len(entries))]
         if basic:
             self._teams = [[labels[token.name] for token in tokens if not token.embedded]]
-        self._first_cores: dict[Past, list[_Core]] = {}
-        self._second_cores: dict[tuple[Past, int], list[_Core]] = {}
-        self._cores: dict[tuple[_Core, int], _Core | None] = {}
-        self._places: dict[tuple[_Core, Condition], Place] = {}
+        self._first_cores: dict[Past, list[Core]] = {}
+        self._second_cores: dict[tuple[Past, int], list[Core]] = {}
+        self._cores: dict[tuple[tuple[Thread, ...], frozenset[Node], Past], Core] = {}
+        self._places: dict[tuple[Core, Condition], Place] = {}
         self._gaps: dict[tuple[Past, Condition], Gap] = {}
         self._origins: dict[int, list[Place]] | None = None
         self.open_gap = self._gap(self.program.no_past, TRUE)
-        self.start = Place(self, ((), frozenset(), self.program.no_past), TRUE)
+        self.start = Place(self, self._core((), frozenset(), self.program.no_past), TRUE)
         """Before the text: as if at the end of ignored text."""
         self.start.candidates, self.start.endings = IGNORED.first, ((IGNORED, self.open_gap),)
         self.fits: dict[tuple[Place, Terminal], bool] = {}
         """Whether a lexeme in a place can still become a terminal."""
+        self.picky = self._picky()
+        """The terminals whose lookbehind some text fails, such as one that shuns a line break."""
+        self.followers: dict[Place, int] = {}
+        """The picky terminals that can come after the ignored text in a place."""
         self.indexes: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
         """For each vocabulary's trie, how this lexer reads its tokens."""
 
@@ -172,6 +194,15 @@ class Lexer:
             self._origins = origins
         return self._origins.get(terminal.index, [])
 
+    def _picky(self) -> int:
+        somewhere, anywhere = 0, -1
+        for past in self._pasts():
+            here = 0
+            for core in self.first_cores(past):
+                here |= core.candidates
+            somewhere, anywhere = somewhere | here, anywhere & here
+        return somewhere & ~anywhere & ~IGNORED.first
+
     def _pasts(self) -> list[Past]:
         """One past for each set of lookbehinds that can hold together."""
         pasts = [self.program.no_past]
@@ -185,39 +216,42 @@ class Lexer:
         holding = [frozenset(node for node in past if type(node) is Node) for past in pasts]
         return [self.program.no_past | matches for matches in dict.fromkeys(holding)]
 
-    def first_cores(self, past: Past) -> list[_Core]:
+    def first_cores(self, past: Past) -> list[Core]:
         if past not in self._first_cores:
             starts, cores = self.program.starts, []
             for team in self._teams:
                 threads = self._ranked([(starts[label], TRUE) for label in team], past)
                 keywords = [starts[k] for label in team for k, _ in self._keywords[label]]
-                cores.append((threads, self.program.reached(keywords), past))
+                cores.append(self._core(threads, self.program.reached(keywords), past))
             self._first_cores[past] = cores
         return self._first_cores[past]
 
-    def second_cores(self, past: Past, byte: int) -> list[_Core]:
+    def second_cores(self, past: Past, byte: int) -> list[Core]:
         """Those of `first_cores` that can read `byte`, after it."""
         if (past, byte) not in self._second_cores:
-            cores = [self._read(core, byte) for core in self.first_cores(past)]
+            cores = [self._after(core, byte) for core in self.first_cores(past)]
             self._second_cores[past, byte] = [core for core in cores if core is not None]
         return self._second_cores[past, byte]
 
-    def stepped(self, core: _Core, guard: Condition, byte: int) -> Place | None:
-        if (core, byte) not in self._cores:
-            self._cores[core, byte] = self._read(core, byte)
-        if (after := self._cores[core, byte]) is None:
+    def stepped(self, core: Core, guard: Condition, byte: int) -> Place | None:
+        if (after := self._after(core, byte)) is None:
             return None
-        guard = self.program.derive(guard, byte, after[2])
+        guard = self.program.derive(guard, byte, after.past)
         return self.place(after, guard) if guard else None
 
-    def _read(self, core: _Core, byte: int) -> _Core | None:
-        program, (threads, keywords, past) = self.program, core
+    def _after(self, core: Core, byte: int) -> Core | None:
+        if (alike := _first_alike(core.cuts, byte)) not in core.next:
+            core.next[alike] = self._read(core, alike)
+        return core.next[alike]
+
+    def _read(self, core: Core, byte: int) -> Core | None:
+        program, threads = self.program, core.threads
         read = [(after, test) for node, test in threads if (after := program.read(node, byte))]
         if not read:
             return None
-        past = program.past_after(past, byte)
+        past = program.past_after(core.past, byte)
         ranked = self._ranked([(at, program.derive(test, byte, past)) for at, test in read], past)
-        return (ranked, program.moved(keywords, byte), past) if ranked else None
+        return self._core(ranked, program.moved(core.keywords, byte), past) if ranked else None
 
     def _ranked(self, origins: list[Thread], past: Past) -> tuple[Thread, ...]:
         """Threads go on only if no match before them holds."""
@@ -231,8 +265,13 @@ class Lexer:
                 unbeaten = regex.both(unbeaten, regex.negation(condition))
         return tuple(ranked)
 
-    def candidates(self, core: _Core) -> int:
-        threads, keywords, _ = core
+    def _core(self, threads: tuple[Thread, ...], keywords: frozenset[Node], past: Past) -> Core:
+        if (core := self._cores.get(key := (threads, keywords, past))) is None:
+            made = Core(threads, keywords, past, self._candidates(threads, keywords))
+            core = self._cores.setdefault(key, made)
+        return core
+
+    def _candidates(self, threads: tuple[Thread, ...], keywords: frozenset[Node]) -> int:
         alive = {node.label for node in keywords}
         bits = 0
         for label in {node.label for node, _ in threads}:
@@ -241,8 +280,8 @@ class Lexer:
                 bits |= terminal.first if keyword in alive else 0
         return bits
 
-    def endings(self, core: _Core, guard: Condition) -> list[tuple[Terminal, Gap]]:
-        threads, keywords, past = core
+    def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, Gap]]:
+        threads, keywords, past = core.threads, core.keywords, core.past
         spelled = {node.label for node in keywords if type(node) is Node}
         endings = []
         for rank, (node, condition) in enumerate(threads):
@@ -253,7 +292,7 @@ class Lexer:
                 endings.append((next(words, self._counts_as[node.label]), self._gap(past, after)))
         return endings
 
-    def place(self, core: _Core, guard: Condition) -> Place:
+    def place(self, core: Core, guard: Condition) -> Place:
         place = self._places.get((core, guard))
         return place or self._places.setdefault((core, guard), Place(self, core, guard))
 
@@ -262,14 +301,19 @@ class Lexer:
         return gap or self._gaps.setdefault((past, guard), Gap(self, past, guard))
 
 
+def _first_alike(cuts: int, byte: int) -> int:
+    """The first byte of the range between two cuts that holds `byte`."""
+    return max((cuts & (2 << byte) - 1).bit_length() - 1, 0)
+
+
 class AnySplitLexer(Lexer):
     """A lexeme may end at any match, and not only at the one that `re` prefers."""
 
     def _ranked(self, origins: list[Thread], past: Past) -> tuple[Thread, ...]:
         return tuple(sorted(self.program.threads(origins, past), key=lambda t: id(t[0])))
 
-    def endings(self, core: _Core, guard: Condition) -> list[tuple[Terminal, Gap]]:
-        threads, _, past = core
+    def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, Gap]]:
+        threads, past = core.threads, core.past
         return [
             (self._counts_as[node.label], self._gap(past, regex.both(guard, condition)))
             for node, condition in threads

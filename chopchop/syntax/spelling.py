@@ -60,6 +60,33 @@ class Speller:
     def exists(self, terminal: Terminal, state: State) -> bool:
         return any(self.fits(place, terminal, state) for place in self.lexer.origins(terminal))
 
+    def followers(self, place: Place) -> int:
+        """The lexer's picky terminals that can come after this ignored lexeme, and any more."""
+        lexer = self.lexer
+        if place not in lexer.followers:
+            found, seen = 0, {place}
+            for at in (todo := [place]):
+                for later in self._after_ignored(at):
+                    found |= later.candidates & lexer.picky
+                    if later.candidates & IGNORED.first and later not in seen:
+                        seen.add(later)
+                        todo.append(later)
+                if found == lexer.picky:
+                    break
+                if len(todo) > self.limits.automaton_states:
+                    raise self.limits.exceeded("automaton_states", "states of ignored text")
+            lexer.followers[place] = found
+        return lexer.followers[place]
+
+    def _after_ignored(self, place: Place) -> list[Place]:
+        """One byte on: inside the ignored lexeme, or in the next lexeme."""
+        inside = [place.step(byte) for byte in representatives(place.cuts, ALL_BYTES)]
+        places = [at for at in inside if at is not None and at.candidates & IGNORED.first]
+        for ended, gap in place.endings:
+            for byte in representatives(gap.cuts, ALL_BYTES) if ended is IGNORED else b"":
+                places.extend(gap.starts(byte))
+        return places
+
     @property
     def separators(self) -> list[bytes]:
         """A few short texts that are ignored."""

@@ -45,14 +45,14 @@ def broken_law(constraint: Constraint, text: str) -> str | None:
 
 
 def _blame(store: Store, node: Tree, call: Call) -> str | None:
-    if isinstance(call.narrowing, Restriction):
+    if isinstance(narrowing := store.called(call)[0], Restriction):
         return None
     shape, children = shape_of(node), node.children if isinstance(node, Join) else ()
     for count in reversed(range(len(children) + 1)):
         early = store.outcome(call, store.stage(shape, children[:count]))
         if not any(store.meets(node, wants) for wants in early.alternatives):
             visit = Visit(store, shape, (), None)
-            visit.pruner = call.narrowing
+            visit.pruner = narrowing
             awaited = f"child {count}" if count < len(children) else "the node itself"
             tree = repr(node.children[0] if isinstance(node, Root) else node)
             return f"{visit} refuses {tree:.200} while it waits for {awaited}, and keeps it later"

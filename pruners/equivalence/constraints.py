@@ -13,7 +13,6 @@ from chopchop.pruners.equivalence.sources import Source, Text
 from chopchop.pruners.equivalence.terms import Terms
 from chopchop.pruners.equivalence.wants import Planner
 
-_DEFAULT_LIMITS = Limits()
 _STEPS_PER_NODE = 50
 
 
@@ -36,7 +35,7 @@ def equivalent_to(
     *,
     unused_bindings: bool = False,
     paper_rules: bool = True,
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: Limits = Limits(),
 ) -> Equivalence:
     """Only the programs of arithmetic with `let` that the rules make equal to `program`.
 
@@ -72,7 +71,7 @@ def equivalent_in(
     program: Text,
     rules: Text | Iterable[Text] = (),
     *,
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: Limits = Limits(),
 ) -> Equivalence:
     """Only the programs of `grammar` whose trees the rules make equal to that of `program`."""
     if not isinstance(grammar, Grammar):
@@ -82,7 +81,7 @@ def equivalent_in(
     defined = definition(terms, language.term(tree, terms))
     root, nodes, partial = saturate(language, defined, Source.of_rules(rules), limits)
     classes = Classes(Automaton(root, nodes), language)
-    if limits.witness_steps == _DEFAULT_LIMITS.witness_steps:
+    if limits.witness_steps == Limits().witness_steps:
         # The search for the shortest witness may visit every node before it finishes a rule.
         limits = replace(limits, witness_steps=limits.witness_steps + _STEPS_PER_NODE * len(nodes))
     return Equivalence(grammar, lambda space: member(space, classes, 0), limits, partial)

@@ -18,7 +18,7 @@ def valid_query(
     columns: Mapping[str, Iterable[str]] | None = None,
     require_limit: bool = False,
     later_names: bool = False,
-    limits: Limits = Limits(),  # noqa: B008
+    limits: Limits = Limits(),
 ) -> Constraint:
     """One read-only SELECT that SQLite can prepare against a schema.
 

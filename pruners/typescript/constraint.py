@@ -25,7 +25,7 @@ def well_typed(
     defines: str | None = None,
     *,
     forward_calls: bool = True,
-    limits: Limits = Limits(),  # noqa: B008
+    limits: Limits = Limits(),
 ) -> Constraint:
     """The TypeScript programs that `tsc --strict` accepts, of those in docs/typescript.md.
 

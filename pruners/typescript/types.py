@@ -27,8 +27,7 @@ class Type(Value):
         # Functions of types recurse, and each line of a program can double a type.
         if depth > _MAX_DEPTH or size > _MAX_SIZE:
             raise IllTyped(f"a type may be {_MAX_DEPTH} levels deep, and have {_MAX_SIZE} parts")
-        object.__setattr__(self, "depth", depth)
-        object.__setattr__(self, "size", size)
+        self.depth, self.size = depth, size
 
     def parts(self) -> Iterable[Type]:
         return ()

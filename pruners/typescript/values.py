@@ -25,25 +25,23 @@ class Value:
     _fields: ClassVar[Callable[[Any], object]]
 
     def __post_init__(self) -> None:
-        kind = type(self)
-        object.__setattr__(self, "_hash", hash((kind, kind._fields(self))))
+        self._hash = 0
 
     def __hash__(self) -> int:
+        if not self._hash:
+            kind = type(self)
+            self._hash = hash((kind, kind._fields(self)))
         return self._hash
 
     def __eq__(self, other: Any) -> bool:
         kind = type(self)
-        return self is other or (
-            kind is type(other)
-            and self._hash == other._hash
-            and kind._fields(self) == kind._fields(other)
-        )
+        return self is other or (kind is type(other) and kind._fields(self) == kind._fields(other))
 
 
 @dataclass_transform(frozen_default=True)
 def value(kind: type[T]) -> type[T]:
-    """Makes a subclass of `Value` a frozen dataclass."""
-    made: Any = dataclass(frozen=True, slots=True, eq=False)(kind)
+    """Makes a subclass of `Value` a dataclass. Only mypy keeps it frozen, which costs no time."""
+    made: Any = dataclass(slots=True, eq=False)(kind)
     made._fields = attrgetter(*made.__match_args__)
     return made  # type: ignore[no-any-return]
 

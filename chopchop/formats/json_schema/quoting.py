@@ -20,6 +20,7 @@ from chopchop.formats.json_schema.characters import (
     merged,
     target,
 )
+from chopchop.space.regex import LEAD_CUTS
 from chopchop.space.texts import ALL_BYTES, ANYTHING, Texts
 
 _FEW, _LARGE = 20, 1_000
@@ -39,7 +40,6 @@ def _around(bits: int) -> int:
     return bits | bits << 1
 
 
-_LEAD_CUTS = _bits(b"\xc2\xe0\xe1\xed\xee\xf0\xf1\xf4\xf5")
 _TEXT_CUTS = _around(_bits(b'"\\')) | 1 << 0x20 | 1 << 0x80
 _ESCAPE_CUTS = _around(_bits(bytes([*_ESCAPES, _U])))
 
@@ -115,7 +115,7 @@ class Inside(_Open):
 
     @cached_property
     def cuts(self) -> int:
-        cuts = _TEXT_CUTS | _LEAD_CUTS
+        cuts = _TEXT_CUTS | LEAD_CUTS
         for start, stop, _ in self.spans:
             for edge in (start, stop):
                 if edge <= 0x80:
