@@ -39,11 +39,13 @@ class Kind(NamedTuple):
 
 
 _Family = tuple[Row, State, Thread | None, Terminal]
+_Parts = list[tuple[NDArray[np.intp], int]]
+"""Sets of tokens, each with the index at which their lexeme starts."""
 
 
 def families(cursor: Cursor, masker: Masker, longest: int) -> list[list[Kind]]:
-    """The kinds of each automaton after each row, in the order of their first tokens."""
-    walks: dict[_Family, dict[Spot, list[tuple[list[int], int]]]] = {}
+    """The kinds of each automaton after each row, by first token. Low ids are the commonest."""
+    walks: dict[_Family, dict[Spot, _Parts]] = {}
     for scan, row, initial, thread in masker.allowed(cursor, ROOT):
         for walk, start in masker.walks(scan):
             for spot, tokens in walk.items():
@@ -56,14 +58,11 @@ def families(cursor: Cursor, masker: Masker, longest: int) -> list[list[Kind]]:
         written = thread.text if thread else b""
         kinds = [Kind(row, initial, counting, s, written, *_ordered(w)) for s, w in spots.items()]
         found.append(sorted(kinds, key=lambda kind: int(kind.tokens[0])))
-    return found
+    return sorted(found, key=lambda kinds: int(kinds[0].tokens[0]))
 
 
-def _ordered(walks: list[tuple[list[int], int]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    tokens: list[int] = []
-    starts: list[int] = []
-    for some, start in walks:
-        tokens += some
-        starts += [start] * len(some)
-    order = np.argsort(ids := np.array(tokens, np.intp))
-    return ids[order], np.array(starts, np.intp)[order]
+def _ordered(walks: _Parts) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    tokens = np.concatenate([some for some, _ in walks])
+    starts = np.repeat([start for _, start in walks], [len(some) for some, _ in walks])
+    order = tokens.argsort()
+    return tokens[order], starts[order]

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from chopchop.constraint.cursor import Cursor, Thread
 from chopchop.constraint.rows import Row
-from chopchop.constraint.scans import Detail, Fan, Scan, Scanner
+from chopchop.constraint.scans import Fan, Scan, Scanner
 from chopchop.constraint.vocabulary import Index
+from chopchop.constraint.walks import Detail
 from chopchop.space.states import State
 from chopchop.syntax.rules import IGNORED, Terminal
 from chopchop.syntax.spelling import Speller

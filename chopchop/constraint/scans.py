@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chopchop.constraint.trie import Trie
-from chopchop.constraint.walks import Exit, Spot, Walk, Walker, by_spot
+from chopchop.constraint.walks import Detail, Exit, Spot, Walk, Walker, by_spot
 from chopchop.space.states import State
 from chopchop.space.texts import ALL_BYTES, ANYTHING
 from chopchop.syntax.lexer import Place
@@ -18,9 +18,6 @@ from chopchop.syntax.spelling import Speller
 
 Source = tuple[int, Spot, int]
 """A walk's first node and spot, and the depth at which the lexeme's new bytes begin."""
-
-Detail = dict[Spot, list[int]]
-"""The tokens of a walk, by where they leave the lexeme."""
 
 _MANY: Final = 256
 """Tokens from which a set is held as the bits of an integer."""
@@ -211,7 +208,8 @@ class Scanner:
             tokens: list[int] = []
             for walk, _ in self.walks(scan):
                 for spot, some in walk.items():
-                    tokens += some if self._speller.followers(spot.place) & terminals else []
+                    if self._speller.followers(spot.place) & terminals:
+                        tokens += some.tolist()
             self._hold(followed := Scan([scan]), tokens)
             self._followed[scan, terminals] = followed
         return self._followed[scan, terminals]

@@ -8,7 +8,6 @@ settles the innermost open rule first, and returns to it only as doubt mounts ou
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from itertools import count
@@ -17,7 +16,7 @@ from typing import Any, NamedTuple
 from chopchop.constraint.cursor import Thread
 from chopchop.constraint.engine import Engine
 from chopchop.constraint.items import Goal, Item
-from chopchop.constraint.rows import Frame
+from chopchop.constraint.rows import Frame, Parent, Row
 from chopchop.space.nodes import Tree
 from chopchop.space.states import State
 from chopchop.syntax.lexer import Place
@@ -110,7 +109,8 @@ class Search:
         self._calls: dict[tuple[Nonterminal, Goal, float], _Call] = {}
         self._spans: dict[tuple[Frame, Goal, Nonterminal], _Span] = {}
         self._seen: set[object] = set()
-        self._ranks: Counter[object] = Counter()
+        self._ranks: dict[object, int] = {}
+        """How many trees each owner has had, and how many of them by each rule."""
         self._found: list[_Plan] = []
         self._shallowest = float("inf")
         self._idle = 0
@@ -156,15 +156,27 @@ class Search:
         ignored = place.candidates & IGNORED.first
         if ignored and (rest := self._speller.rest(place, IGNORED, engine.free)) is not None:
             plan = _Plan(Word(IGNORED, rest, engine.free, place), len(rest), 0)
-            for item, frame, tree in row.seeds:
-                self._offer(item, self._span(item, frame), plan, tree)
+            self._begin_after(row, place, plan)
         for terminal in engine.terminals(row.explore(place.candidates)):
-            for item, frame in sorted(row.expecting(terminal), key=lambda p: p[0].rule.index):
+            for item, frame in _in_order(row.expecting(terminal)):
                 for initial in self._items.narrowed(terminal, item.hole).states:
                     if state := thread.state(initial):
                         rests = self._speller.rests(place, terminal, state)
                         words = _words(terminal, rests, state, place)
                         self._write(item, self._span(item, frame), _BLANK, words, thread, 0)
+
+    def _begin_after(self, row: Row, place: Place, plan: _Plan) -> None:
+        """After ignored text. Where that rules out a terminal, the others are taken one by one."""
+        banned = row.picky & ~self._speller.followers(place) if row.picky else 0
+        if not banned:
+            for item, frame, tree in row.seeds:
+                self._offer(item, self._span(item, frame), plan, tree)
+            return
+        if row.can_end:
+            self._found.append(plan)
+        for terminal in self._engine.terminals(row.explore(row.ahead & ~banned)):
+            for item, frame in _in_order(row.expecting(terminal)):
+                self._open(item, self._span(item, frame), plan)
 
     def _span(self, item: Item, frame: Frame) -> _Span:
         key = (frame, item.goal, item.rule.head)
@@ -254,8 +266,9 @@ class Search:
         if (owner, tree) in self._seen:
             return
         self._seen.add((owner, tree))
-        plan = plan.doubted(self._ranks[owner, rule] or bool(self._ranks[owner]))
-        self._ranks.update([owner, (owner, rule)])
+        rank, by_rule = self._ranks.get(owner, 0), self._ranks.get((owner, rule), 0)
+        self._ranks[owner], self._ranks[owner, rule] = rank + 1, by_rule + 1
+        plan = plan.doubted(by_rule or bool(rank))
         if isinstance(owner, _Call):
             owner.results.append((tree, plan))
             for item, outer, before in owner.callers:
@@ -264,10 +277,14 @@ class Search:
         prediction = owner.frame.prediction
         inside, predicted = prediction.above(goal, rule.head), prediction.is_met_by(goal, rule.head)
         callers = [(item, owner.frame) for item in sorted(inside, key=lambda i: i.rule.index)]
-        settled = _Plan(plan.words, plan.cost, self._ranks[owner] - 1)
+        settled = _Plan(plan.words, plan.cost, rank)
         for item, frame in [*(owner.frame.parents if predicted else ()), *callers]:
             span = self._span(item, frame)
             self._offer(item, span, settled if span.depth < owner.depth else plan, tree)
+
+
+def _in_order(parents: list[Parent]) -> list[Parent]:
+    return sorted(parents, key=lambda parent: parent[0].rule.index)
 
 
 def _words(

@@ -63,6 +63,25 @@ class Trie:
         """-1 if there is none."""
         return self.byte.find(byte, self.first_child[node], self.first_child[node + 1])
 
+    def spell(self, data: bytes) -> list[int] | None:
+        """The fewest tokens with these bytes."""
+        size = len(data)
+        counts, firsts, ends = [size + 1] * size + [0], [0] * size, [0] * size
+        for start in reversed(range(size)):
+            node = ROOT
+            for end in range(start + 1, size + 1):
+                if (node := self.child(node, data[end - 1])) < 0:
+                    break
+                if self.token[node] >= 0 and counts[end] < counts[start]:
+                    counts[start], firsts[start], ends[start] = counts[end] + 1, node, end
+        if counts[0] > size:
+            return None
+        tokens, start = [], 0
+        while start < size:
+            tokens.append(self.token[firsts[start]])
+            start = ends[start]
+        return tokens
+
     def path(self, node: int, start: int) -> bytes:
         """The bytes that lead to `node`, from the depth `start` on."""
         return (self.tokens[self._below[node]] or b"")[start : self.depth[node]] if node else b""

@@ -47,8 +47,9 @@ class Vetting:
         planned = b"".join(vocabulary.tokens[token] or b"" for token in plan)
         longest = len(planned) + _BYTES_PER_TOKEN * (left - len(plan) + 2)
         self._effort = Effort(_PATIENCE, longest)
-        self._steps = min(_STEPS_PER_SPARE_TOKEN * (left - len(plan) + 4), _MOST_STEPS)
-        """The effort after which endings are only guessed, and no longer searched for."""
+        self._most_steps = min(_STEPS_PER_SPARE_TOKEN * (left - len(plan) + 4), _MOST_STEPS)
+        self._thrift = self._most_steps
+        """The effort from which endings are only guessed, and no longer searched for."""
         self._is_short_of_room = left - len(plan) < _ROOM
         self._planned = list(dict.fromkeys(planned[cut:] for cut in range(4)))
         self._tails: dict[object, list[tuple[bytes, bytes]]] = {}
@@ -62,15 +63,14 @@ class Vetting:
         threads = self._cursor.threads
         rows = [t.row for t in threads] + [t.ended(e) for t in threads for e, _ in t.place.endings]
         seeds = {seed for row in rows if row for seed in row.seeds}
-
-        def turn(kinds: list[Kind]) -> tuple[bool, int]:
-            """Vocabularies list their commonest tokens first."""
-            return not seeds.issuperset(kinds[0].row.seeds), int(kinds[0].tokens[0])
-
-        most, longest = self._steps, self._vocabulary._index.trie.longest
-        for kinds in sorted(families(self._cursor, masker, longest), key=turn):
-            share = _STEPS_FOR_LATER_LEXEME if turn(kinds)[0] else _STEPS_FOR_NEXT_LEXEME
-            self._steps = min(self._effort.spent + share, most)
+        shares = [
+            (_STEPS_FOR_NEXT_LEXEME, kinds)
+            if seeds.issuperset(kinds[0].row.seeds)
+            else (_STEPS_FOR_LATER_LEXEME, kinds)
+            for kinds in families(self._cursor, masker, self._vocabulary._index.trie.longest)
+        ]
+        for share, kinds in sorted(shares, key=lambda entry: -entry[0]):
+            self._thrift = min(self._effort.spent + share, self._most_steps)
             for kind in self._unsampled(kinds):
                 self._vet(kind)
 
@@ -80,12 +80,16 @@ class Vetting:
         is_name = main.spot.state.free and _can_differ(main) and len(main.tokens) > _ALIKE
         if not (is_name and main.row.expected(main.spot.terminal).reads):
             return kinds
-        others = [kind for kind in kinds if kind is not main and _can_differ(kind)]
+        fixed: list[Kind] = []
+        others: list[Kind] = []
+        for kind in kinds:
+            if kind is not main:
+                (others if _can_differ(kind) else fixed).append(kind)
         if not self._vet_by_sample(main.joined(others), len(main.tokens)):
             return kinds
         # A few tokens that the sample leaves no room for may fit with an ending of their own.
         tight = [k for k in others if len(k.tokens) <= _ALIKE and not self.mask[k.tokens].any()]
-        return [kind for kind in kinds if not _can_differ(kind)] + tight
+        return fixed + tight
 
     def vet_one(self, token: int, cursor: Cursor) -> None:
         if (text := self._ending(cursor, None)) is not None:
@@ -168,7 +172,7 @@ class Vetting:
         tails = [_exchanged(tail, before, lexeme) for tail, before in own]
         if self._is_short_of_room:
             tails.sort(key=len)
-        if thrifty := self._effort.spent >= self._steps:
+        if thrifty := self._effort.spent >= self._thrift:
             tails = [*tails[:1], self._planned[0]]
         else:
             tails += [*self._planned, *(tail for tail, _ in latest)]

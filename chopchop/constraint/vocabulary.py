@@ -11,7 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from chopchop.constraint.stored import stored_table
-from chopchop.constraint.trie import ROOT, Trie
+from chopchop.constraint.trie import Trie
 from chopchop.errors import ChopChopError
 
 _OF_TOKENIZER: WeakKeyDictionary[Any, tuple[Any, Vocabulary]] = WeakKeyDictionary()
@@ -82,24 +82,7 @@ class Vocabulary:
 
     def spell(self, data: bytes) -> list[int] | None:
         """The fewest tokens with these bytes, or `None` if the vocabulary cannot spell them."""
-        trie = self._index.trie
-        best: dict[int, tuple[int, int, int]] = {len(data): (0, 0, 0)}  # Count, token, next start.
-        for start in reversed(range(len(data))):
-            node = ROOT
-            for end, byte in enumerate(data[start : start + trie.longest], start + 1):
-                if (node := trie.child(node, byte)) < 0:
-                    break
-                if trie.token[node] >= 0 and end in best:
-                    count = best[end][0] + 1
-                    if start not in best or count <= best[start][0]:
-                        best[start] = (count, trie.token[node], end)
-        if 0 not in best:
-            return None
-        tokens, start = [], 0
-        while start < len(data):
-            _, token, start = best[start]
-            tokens.append(token)
-        return tokens
+        return self._index.trie.spell(data)
 
     def __len__(self) -> int:
         return len(self.tokens)

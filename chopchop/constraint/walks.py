@@ -44,12 +44,16 @@ class Walk(NamedTuple):
     """The nodes where the lexeme can end and some token goes on."""
 
 
-def by_spot(walk: Walk) -> dict[Spot, list[int]]:
+Detail = dict[Spot, NDArray[np.intp]]
+"""The tokens of a walk, by where they leave the lexeme."""
+
+
+def by_spot(walk: Walk) -> Detail:
     tokens, ends = np.asarray(walk.tokens, np.intp), np.asarray(walk.ends, np.intp)
-    found: dict[Spot, list[int]] = {}
+    parts: dict[Spot, list[NDArray[np.intp]]] = {}
     for end in np.bincount(ends).nonzero()[0].tolist():
-        found.setdefault(walk.spots[end], []).extend(tokens[ends == end].tolist())
-    return found
+        parts.setdefault(walk.spots[end], []).append(tokens[ends == end])
+    return {spot: np.concatenate(some) for spot, some in parts.items()}
 
 
 class Walker:

@@ -13,7 +13,8 @@ from weakref import WeakKeyDictionary
 
 from chopchop.space import regex
 from chopchop.space.patterns import parse
-from chopchop.space.regex import FALSE, TRUE, Condition, Node, Past, Program, Read, Thread
+from chopchop.space.regex import TRUE, Condition, Node, Past, Program, Read, Thread
+from chopchop.space.texts import ALL_BYTES
 from chopchop.syntax.ebnf import Token
 from chopchop.syntax.rules import IGNORED, Terminal, indexes_in
 
@@ -67,7 +68,7 @@ class Place:
         self._moves: dict[int, Move] = {}
         self.candidates = core.candidates
         """The terminals that the lexeme may yet turn out to be."""
-        self.endings = tuple(lexer.endings(core, guard))
+        self.endings = tuple([end for end in lexer.endings(core, guard) if end[1].is_passable])
         """What the lexeme is if it ends here, and the gap after it."""
         self.cuts = core.cuts | regex.cuts_of(guard)
 
@@ -100,7 +101,16 @@ class Place:
 class Gap:
     """A state of the lexer between two lexemes."""
 
-    __slots__ = ("_guard", "_guard_cuts", "_guards", "_lexer", "_past", "_starts", "can_end")
+    __slots__ = (
+        "_guard",
+        "_guard_cuts",
+        "_guards",
+        "_lexer",
+        "_past",
+        "_starts",
+        "can_end",
+        "is_passable",
+    )
 
     def __init__(self, lexer: Lexer, past: Past, guard: Condition) -> None:
         self._lexer, self._past, self._guard = lexer, past, guard
@@ -108,6 +118,9 @@ class Gap:
         self._guard_cuts = regex.cuts_of(guard) | regex.past_cuts(past)
         self._guards: dict[int, Condition] = {}
         self.can_end = regex.holds_at_end(guard)
+        bytes_ = [] if self.can_end else indexes_in((self._guard_cuts | 1) & ALL_BYTES)
+        self.is_passable = self.can_end or any(self._guard_after(byte) for byte in bytes_)
+        """Whether the guard can outlast the next byte."""
 
     def starts(self, byte: int) -> tuple[Place, ...]:
         if byte not in self._starts:
@@ -127,12 +140,15 @@ class Gap:
         return len(self._entered(byte)[0]) > 0
 
     def _entered(self, byte: int) -> tuple[list[Core], Condition]:
-        if not (cores := self._lexer.second_cores(self._past, byte)):
-            return cores, FALSE
-        if (guard := self._guards.get(alike := _first_alike(self._guard_cuts, byte))) is None:
-            guard = self._lexer.program.derive(self._guard, byte, cores[0].past)
-            self._guards[alike] = guard
-        return cores if guard else [], guard
+        guard = self._guard_after(byte)
+        return self._lexer.second_cores(self._past, byte) if guard else [], guard
+
+    def _guard_after(self, byte: int) -> Condition:
+        if (alike := _first_alike(self._guard_cuts, byte)) not in self._guards:
+            program = self._lexer.program
+            past = program.past_after(self._past, byte)
+            self._guards[alike] = program.derive(self._guard, byte, past)
+        return self._guards[alike]
 
 
 class Lexer:

@@ -95,12 +95,19 @@ class _Text(Tight):
     def admits(self, type_: Type) -> bool:
         return type_ is ANY or _is_text(type_)
 
+    @property
+    def left(self) -> Want:
+        return _TEXT  # It takes `never`, which only a `+ ""` can mend.
+
 
 _ORDERED_TEXT = _Text("what a string is compared with", STRING)
 
 
 @value
 class _Searched(Container, Tight):
+    def admits(self, type_: Type) -> bool:
+        return type_ is NEVER or Container.admits(self, type_)
+
     @property
     def inner(self) -> Want:
         return CONTAINER
@@ -131,6 +138,8 @@ def right_side(left: Typed, operator: str, want: Want = DISCARDED) -> tuple[Scop
         return left.scope, ARITHMETIC
     if operator == "+":
         return left.scope, _added_to(left.type, want)
+    if operator == "??":
+        return _fallback(left, want)
     if operator in LOGICAL:
         return _after_short_circuit(left, operator, want)
     if want.type is not BOOLEAN:
@@ -162,21 +171,27 @@ def _added_to(left: Type, want: Want) -> Want:
 
 
 def _after_short_circuit(left: Typed, operator: str, want: Want) -> tuple[Scope, Want]:
-    if left.form & (Form.LOGICAL if operator == "??" else Form.COALESCING):
-        raise IllTyped("`??` cannot be mixed with `||` or `&&` without parentheses")
-    if operator == "??":
-        if not left.form & (Form.ACCESS | Form.ENDS_IN_ACCESS):
-            raise IllTyped("the left side of `??` must be a name, a member or a call")
-        scope = narrowed(left.scope, left, lambda t: only(t, lambda m: m in NULLISH or m is ANY))
-    elif why := untestable(left):
+    if why := untestable(left):
         raise IllTyped(why)
-    else:
-        scope = branches(left)[operator == "||"]
-    if isinstance(want, Overlapping) or want.admits(_kept(left.type, operator)):
-        return scope, want.inner
-    if operator != "??":
+    if not isinstance(want, Overlapping):
         want.require(_kept(left.type, operator), left)
-    return scope, UNTYPED
+    return branches(left)[operator == "||"], want.inner
+
+
+def _fallback(left: Typed, want: Want) -> tuple[Scope, Want]:
+    """After `??`. Nothing can follow its result, so all that could refuse that is checked here."""
+    if not left.form & Form.ACCESS:
+        raise IllTyped("the left side of `??` must be a name, a member or a call")
+    want.check(Typed(ANY, left.scope, Form.UNTESTABLE))
+    scope = narrowed(left.scope, left, lambda t: only(t, lambda m: m in NULLISH or m is ANY))
+    if not _may_be_missing(left.type):
+        want.require(left.type, left)
+    fits = isinstance(want, Overlapping) or want.admits(defined(left.type))
+    return scope, want.inner if fits else UNTYPED
+
+
+def _may_be_missing(type_: Type) -> bool:
+    return not members(type_).isdisjoint({*NULLISH, ANY, UNKNOWN})
 
 
 def _kept(left: Type, operator: str) -> Type:
@@ -226,7 +241,7 @@ def _sum(left: Type, right: Type) -> Type:
 def _logical(left: Typed, operator: str, right: Typed, form: int) -> Typed:
     def result(type_: Type, other: Type) -> Type:
         if operator == "??":
-            goes_on = bool(members(type_) & {*NULLISH, ANY, UNKNOWN})
+            goes_on = _may_be_missing(type_)
         else:
             goes_on = (truthy if operator == "&&" else falsy)(type_) is not NEVER
         return best(_kept(type_, operator), other) if goes_on else type_
@@ -235,14 +250,13 @@ def _logical(left: Typed, operator: str, right: Typed, form: int) -> Typed:
         result(low(left.type), low(right.type)), result(high(left.type), high(right.type))
     )
     if operator == "??":
-        form |= Form.COALESCING | Form.UNTESTABLE
-        form |= Form.ENDS_IN_ACCESS if right.form & Form.ACCESS else 0
+        form |= Form.UNTESTABLE
         return Typed(type_, joined(narrowed(left.scope, left, defined), right.scope), form)
     if right.form & Form.UNTESTABLE or any(isinstance(m, Function) for m in members(right.type)):
         form |= Form.UNTESTABLE
     (held, failed), (yes, no) = branches(left), branches(right)
     tested = (yes, joined(failed, no)) if operator == "&&" else (joined(held, yes), no)
-    return Typed(type_, joined(*tested), form | Form.LOGICAL, branches=tested)
+    return Typed(type_, joined(*tested), form, branches=tested)
 
 
 def conditional(then: Typed, otherwise: Typed) -> Typed:

@@ -50,12 +50,9 @@ class Form:
     NUMERAL = 1 << 8
     EMPTY_ARRAY = 1 << 9
     SHAPED = 1 << 10  # An array or an object, whose type depends on its context.
-    LOGICAL = 1 << 11
-    COALESCING = 1 << 12
-    HAS_LESS = 1 << 13  # A `<` that a later `>` would turn into type arguments.
-    ENDS_IN_TYPE = 1 << 14
-    ASSERTED = 1 << 15
-    ENDS_IN_ACCESS = 1 << 16  # A `??` that another may follow.
+    HAS_LESS = 1 << 11  # A `<` that a later `>` would turn into type arguments.
+    ENDS_IN_TYPE = 1 << 12
+    ASSERTED = 1 << 13
 
 
 @value

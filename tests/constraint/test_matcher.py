@@ -7,6 +7,7 @@ from itertools import product
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from lark import Lark, LarkError
 
 from chopchop import (
     ChopChopError,
@@ -110,6 +111,43 @@ def test_a_mask_is_allows_under_random_terminals(lexer, patterns, rng):
     walk(constraint, vocabulary_of(words), rng, steps=3)
 
 
+@pytest.mark.parametrize("behind", ["(?<!\\n)", "(?<!\\n)(?<![ \\n] )", "(?<=[a ])", "(?<!a)"])
+def test_ignored_text_is_allowed_exactly_if_something_can_follow_it(behind):
+    source = f'start: "a" B | "ca" (B | "c")\nB: /{behind}b/\n%ignore " "\n%ignore "\\n"'
+    constraint, lark = Constraint(Grammar(source)), Lark(source)
+    words = ["".join(word) for n in (1, 2, 3) for word in product("abc \n", repeat=n)]
+
+    def parses(text):
+        try:
+            return lark.parse(text) is not None
+        except LarkError:
+            return False
+
+    for start, blank in product(["a", "ca"], ["", " ", "\n", "  ", "\n ", " \n", "\n  "]):
+        prefix = start + blank
+        can_end = any(parses(prefix + rest) for rest in ["b", " b", "\nb", "  b", "c"])
+        assert constraint.realizable(prefix) == can_end, prefix
+        assert constraint.space(prefix).is_empty != can_end, prefix
+        if can_end:
+            assert parses(constraint.complete(prefix))
+            assert_mask_is_allows(constraint.matcher(vocabulary_of(words), prefix=prefix))
+
+
+@given(st.sets(st.text("ab", min_size=1, max_size=3), min_size=1), st.text("ab", max_size=6))
+def test_a_text_is_spelled_in_the_fewest_tokens(words, text):
+    words, spellings, fewest = sorted(words), {""}, None
+    for count in range(len(text) + 1):
+        if text in spellings:
+            fewest = count
+            break
+        spellings = {
+            start + word for start in spellings for word in words if text.startswith(start)
+        }
+    tokens = vocabulary_of(words).spell(text.encode())
+    assert (None if tokens is None else len(tokens)) == fewest
+    assert tokens is None or "".join(words[token] for token in tokens) == text
+
+
 @pytest.mark.parametrize("lexer", ["dynamic", "basic"])
 def test_a_mask_is_allows_for_a_real_vocabulary(tokenizer, lexer):
     matcher = declared_first(lexer).matcher(tokenizer)
@@ -122,6 +160,9 @@ def test_a_mask_is_allows_for_a_real_vocabulary(tokenizer, lexer):
 
 
 def test_the_vectorized_walk_is_the_plain_one(tokenizer):
+    def listed(walk):
+        return {spot: sorted(tokens) for spot, tokens in by_spot(walk).items()}
+
     trie = Vocabulary.of(tokenizer)._index.trie
     for prefix in ['let a = "x', "let a", "/* *", "let a = (", " "]:
         cursor = declared_first()._engine().cursor(prefix.encode())
@@ -129,7 +170,7 @@ def test_the_vectorized_walk_is_the_plain_one(tokenizer):
         for terminal in cursor.engine.grammar._symbols[:12]:
             spot = Spot(thread.place, terminal, cursor.engine.free)
             plain, fast = walker.one_by_one(ROOT, spot), walker.level_by_level(ROOT, spot)
-            assert by_spot(plain) == by_spot(fast) and set(plain.exits) == set(fast.exits)
+            assert listed(plain) == listed(fast) and set(plain.exits) == set(fast.exits)
 
 
 @settings(max_examples=30)

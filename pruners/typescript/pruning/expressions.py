@@ -150,21 +150,26 @@ def constant(leaf: Leaf, want: Want, library: Library) -> Pruned:
     if leaf.terminal == "NULLISH":
         typed = {str(type_): Typed(type_, scope, Form.FIXED_TRUTH) for type_ in (NULL, UNDEFINED)}
         return allowed(leaf, typed, lambda word: want.check(typed[word]))
-    wanted = alternatives(low(want.type))
-    choices = [m for m in wanted if isinstance(m, Literal) and base(m) is kind]
+    choices = [literal for literal in wanted_literals(want) if base(literal) is kind]
     if kind is NUMBER and want is CONDITION:
         return leaf.among(("0", "1"), why="this is always truthy, so it is no condition")
     if kind and not choices and not isinstance(want, Both):
         want.check(Typed(kind, scope, Form.FIXED_TRUTH))
         return leaf
     # Any text can begin an operand. The choices only lead a witness to one that needs no cast.
-    narrowed = union(leaf.among(_spelling(m.value) for m in choices), leaf)
+    narrowed = union(leaf.among(map(spelling, choices)), leaf)
     if finished := done(narrowed):
         want.check(literals.constant(finished, scope))
     return narrowed
 
 
-def _spelling(value: float | str) -> str:
+def wanted_literals(want: Want) -> list[Literal]:
+    wanted = alternatives(low(want.type))
+    return [m for m in wanted if isinstance(m, Literal) and m.base != "boolean"]
+
+
+def spelling(literal: Literal) -> str:
+    value = literal.value
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else f"{value:g}"
 
 
@@ -266,10 +271,17 @@ def counter(node: Tree, scope: Scope, whole: bool) -> Pruned:
             if (finished := done(head)) is None:
                 return ast.Access(head, suffix)
             want = _Counter("what `++` changes", NUMBER if whole else ANY)
-            return ast.Access(
-                head, suffixes.suffix(suffix, checker.typed(finished, scope, None), want)
-            )
+            suffix = suffixes.suffix(suffix, checker.typed(finished, scope, None), want)
+            return ast.Access(head, _unconditional(suffix))
     raise AssertionError(node)
+
+
+@rule
+def _unconditional(node: Tree) -> Pruned:
+    if isinstance(node, ast.Member):
+        dot, name = node.children
+        return ast.Member(dot.among(["."], why="what follows a `?.` cannot be changed"), name)
+    return node
 
 
 @value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from chopchop import Leaf, done, refuse
+from chopchop import Leaf, done, refuse, union
 
 from .. import checker, members, operators
 from ..assignability import OBJECT_MEMBERS
@@ -69,8 +69,11 @@ def suffix(node: Tree, operand: Typed, want: Want) -> Pruned:
             return ast.Choice(then, expressions.expression(otherwise, no, want.inner))
         case ast.Cast(annotation):
             want.check(operators.cast(operand, ANY))
-            annotation = type_annotations.loosely(annotation, operand.scope.library)
-            return _checked(ast.Cast(annotation), operand, want)
+            narrowed = type_annotations.loosely(annotation, operand.scope.library)
+            if literals := frozenset(map(expressions.spelling, expressions.wanted_literals(want))):
+                # `any` is no key of an object, so a witness has to be led to one.
+                narrowed = union(type_annotations.literal(annotation, literals), narrowed)
+            return _checked(ast.Cast(narrowed), operand, want)
         case ast.Step():
             want.check(operators.stepped(operand))
         case ast.Assertion():

@@ -27,6 +27,13 @@ def _ending_in_any(node: Tree, library: Library) -> Pruned:
 
 
 @rule
+def literal(node: Tree, spellings: frozenset[str]) -> Pruned:
+    if isinstance(node, ast.LiteralType):
+        return ast.LiteralType(node.children[0].among(spellings))
+    return EMPTY
+
+
+@rule
 def annotation(node: Tree, library: Library) -> Pruned:
     match node:
         case ast.NamedType(name, arguments):

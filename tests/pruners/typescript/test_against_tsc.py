@@ -96,6 +96,23 @@ def test_every_cut_of_a_program_has_a_well_typed_witness(typed, tsc):
             assert tsc.errors(typed.complete(program[:cut])) == [], program[:cut]
 
 
+_SCENE = "function f(n: number, s: string, u: undefined, a: number[], m?: string): number { "
+
+
+@pytest.mark.parametrize(
+    "text", ["later(void", "later(a.filter(false", "n | true\t", "n === s\n", "s < u!", "s in u "]
+)
+def test_an_awkward_prefix_has_a_well_typed_witness(typed, tsc, text):
+    assert tsc.errors(typed.complete(_SCENE + text)) == []
+
+
+@pytest.mark.parametrize(
+    "text", ["1 as (2)\n", "a.map(x  =", "while (m ?? ", "s[a ?? ", "++a?", "return s ?? "]
+)
+def test_a_prefix_that_nothing_can_mend_is_refused(typed, text):
+    assert typed.realizable(_SCENE + text[:-3]) and not typed.realizable(_SCENE + text)
+
+
 @pytest.mark.parametrize("opening", ["", "function f(): number {"])
 def test_the_work_for_a_statement_does_not_grow_with_those_before_it(opening):
     vocabulary = Vocabulary([bytes([byte]) for byte in range(128)] + [None], [128])
