@@ -19,7 +19,7 @@ from chopchop.constraint.vocabulary import Vocabulary
 from chopchop.decoding.bfloat16 import has_fast_bfloat16, speed_up
 from chopchop.decoding.model import Logits, Predictor
 from chopchop.decoding.packed import PackedPredictor
-from chopchop.decoding.request import Prompt
+from chopchop.decoding.request import Prompt, without_template
 from chopchop.errors import ChopChopError
 
 
@@ -50,8 +50,7 @@ class TransformersModel:
         if isinstance(prompt, str):
             tokens = tokenizer.encode(prompt + opening)
         elif tokenizer.chat_template is None:
-            text = "\n\n".join(str(message["content"]) for message in prompt)
-            tokens = tokenizer.encode(text + ("\n" if opening.startswith("```") else "") + opening)
+            tokens = tokenizer.encode(without_template(prompt, opening) + opening)
         else:
             try:
                 text = tokenizer.apply_chat_template(

@@ -16,7 +16,7 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from chopchop import ChopChopError, Vocabulary
 from chopchop.decoding.model import Logits, Predictor
-from chopchop.decoding.request import FENCE, Prompt
+from chopchop.decoding.request import Prompt, without_template
 
 # Llama's own default of 512 is too short, and a model's full length can take many gigabytes.
 _CONTEXT = 4096
@@ -61,8 +61,7 @@ class LlamaModel:
 
     def encode(self, prompt: Prompt, opening: str) -> list[int]:
         if not isinstance(prompt, str) and _TEMPLATE not in self.llama.metadata:
-            prompt = "\n\n".join(str(message["content"]) for message in prompt)
-            prompt += "\n" if opening.startswith(FENCE) else ""
+            prompt = without_template(prompt, opening)
         text = prompt if isinstance(prompt, str) else self._render(prompt)
         start = self._text_of(self.llama.token_bos())
         add_start = isinstance(prompt, str) and not (start and text.startswith(start))

@@ -186,9 +186,8 @@ def _attend(
 
 def _visible(first: int, start: int, end: int, window: int, device: torch.device) -> Tensor:
     """Which of the positions from `first` each of those from `start` may look at."""
-    ages = torch.arange(start, end, device=device)[:, None] - torch.arange(
-        first, end, device=device
-    )
+    seen = torch.arange(first, end, device=device)
+    ages = seen[start - first :, None] - seen
     return (ages >= 0) & (ages < window)
 
 

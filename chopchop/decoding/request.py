@@ -132,6 +132,12 @@ class Request:
         return f"{FENCE}\n" if self.fence else ""
 
 
+def without_template(messages: Sequence[Message], opening: str) -> str:
+    """A chat for a model that has no chat template. A fence starts on a line of its own."""
+    text = "\n\n".join(str(message["content"]) for message in messages)
+    return text + "\n" if opening.startswith(FENCE) else text
+
+
 def is_chat(prompt: object) -> bool:
     return (
         isinstance(prompt, list | tuple)

@@ -70,8 +70,7 @@ class _Reader:
         self.uses: dict[str, int] = {}
 
     def error(self, offset: int, message: str) -> GrammarError:
-        data, before = (t.encode(errors="replace") for t in (self.text, self.text[:offset]))
-        return GrammarError(Position.of(data, len(before)).report(message))
+        return GrammarError(Position.within(self.text, offset).report(message))
 
     def rules(self) -> dict[str, Choice]:
         rules: dict[str, Choice] = {}

@@ -9,6 +9,7 @@ from llama_cpp import Llama
 from numpy.typing import NDArray
 
 from chopchop import ChopChopError, Constraint, Vocabulary
+from chopchop.integrations.positions import Position
 
 __all__ = ["ConstrainedLlama"]
 
@@ -45,7 +46,7 @@ class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
 
     def generate(self, tokens: Sequence[int], **options: Any) -> Generator[int, None, None]:
         """Every completion samples through here. Masks are computed outside the callback."""
-        matcher = self._start.fork()
+        position = Position(self._start)
 
         def apply_mask(_: object, scores: NDArray[np.float32]) -> NDArray[np.float32]:
             kept = np.where(mask, scores, np.float32(-np.inf))
@@ -54,16 +55,12 @@ class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
 
         options["logits_processor"] = [*(options.get("logits_processor") or ()), apply_mask]
         with closing(super().generate(tokens, **options)) as samples:
-            while (mask := matcher.mask()).any():
+            while True:
+                mask = position.allowed(len(self._start.vocabulary))
                 if (token := next(samples, None)) is None:
                     return
-                matcher.advance(token)
+                position = position.after([token])
                 yield token
-        text = matcher.text.decode(errors="replace")
-        raise ChopChopError(
-            f"dead end: no token can follow {text[-200:]!r}. This engine cannot back up; "
-            "chopchop.generate can."
-        )
 
     def detokenize(
         self, tokens: list[int], prev_tokens: list[int] | None = None, special: bool = False

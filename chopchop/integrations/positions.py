@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from chopchop import ChopChopError, Matcher
@@ -55,15 +54,3 @@ class Position:
                 "chopchop.generate can."
             )
         return allowed
-
-
-def masked(scores: torch.Tensor, allowed: NDArray[np.bool_]) -> torch.Tensor:
-    """The scores, with minus infinity for each forbidden token.
-
-    Where an earlier processor has banned every allowed token of a row, the constraint wins, and
-    those tokens become equally likely.
-    """
-    mask = torch.from_numpy(allowed).to(scores.device)
-    scores = scores.masked_fill(~mask, -torch.inf)
-    starved = scores.amax(dim=-1, keepdim=True).isneginf()
-    return scores.masked_fill_(mask & starved, 0.0)

@@ -9,7 +9,8 @@ import torch
 from transformers import LogitsProcessor
 
 from chopchop import ChopChopError, Constraint, Vocabulary
-from chopchop.integrations.positions import Position, masked
+from chopchop.integrations.positions import Position
+from chopchop.integrations.scores import masked
 
 __all__ = ["ConstraintProcessor"]
 

@@ -13,8 +13,9 @@ from vllm.v1.worker.gpu.sample.logits_processor import LogitsProcessor
 
 from chopchop import Constraint, Matcher, Vocabulary
 from chopchop.errors import BudgetError, ChopChopError
-from chopchop.integrations.positions import Position, masked
+from chopchop.integrations.positions import Position
 from chopchop.integrations.requests import requested_constraint
+from chopchop.integrations.scores import masked
 
 __all__ = ["ConstraintProcessor"]
 

@@ -73,14 +73,14 @@ def parse(regex: str) -> Pattern:
             warnings.simplefilter("ignore", FutureWarning)
             parsed = _parser.parse(regex)
         return _sequence(parsed, parsed.state.flags)
-    except re.error as error:
-        raise GrammarError(f"/{shown}/ is not a regular expression: {error}") from None
-    except (OverflowError, ValueError) as error:
+    except (re.error, OverflowError, ValueError) as error:
         raise GrammarError(f"/{shown}/ is not a regular expression: {error}") from None
     except GrammarError as error:
         raise GrammarError(f"/{shown}/ uses {error}, which is not supported") from None
     except RecursionError:
-        raise GrammarError(f"/{shown}/ has more nesting than Python's `re` reads") from None
+        raise GrammarError(
+            f"/{shown}/ has more nesting than Python's `re` reads, whatever Limits.nesting is"
+        ) from None
 
 
 def parts_of(pattern: Pattern) -> Iterable[Part]:

@@ -146,6 +146,11 @@ def past_cuts(past: Past) -> int:
     return reduce(or_, (node.cuts for node in past if type(node) is Read), 0)
 
 
+def first_alike(cuts: int, byte: int) -> int:
+    """The first byte of the range between two cuts that holds `byte`."""
+    return max((cuts & (2 << byte) - 1).bit_length() - 1, 0)
+
+
 class Program:
     """Patterns that run over one text. `starts[i]` leads to a match labelled `i`."""
 
@@ -289,27 +294,52 @@ class Program:
         return then
 
 
+class _Branch:
+    """One condition of a full match. States are sets of these, and share their steps."""
+
+    __slots__ = ("_known", "_next", "_program", "accepting", "condition", "cuts", "past")
+
+    def __init__(
+        self, program: Program, condition: Condition, past: Past, known: dict[object, _Branch]
+    ) -> None:
+        self._program, self.condition, self.past, self._known = program, condition, past, known
+        self.accepting = holds_at_end(condition)
+        self.cuts = cuts_of(condition) | past_cuts(past)
+        self._next: dict[int, frozenset[_Branch]] = {}
+
+    def step(self, byte: int) -> frozenset[_Branch]:
+        if (alike := first_alike(self.cuts, byte)) not in self._next:
+            program = self._program
+            past = program.past_after(self.past, alike)
+            rests = [program.derive(frozenset([clause]), alike, past) for clause in self.condition]
+            self._next[alike] = frozenset([self._branch(rest, past) for rest in rests if rest])
+        return self._next[alike]
+
+    def _branch(self, condition: Condition, past: Past) -> _Branch:
+        if (key := (condition, past)) not in self._known:
+            self._known.setdefault(key, _Branch(self._program, condition, past, self._known))
+        return self._known[key]
+
+
 @dataclass(frozen=True, slots=True)
 class _FullMatch(Texts):
-    program: Program
-    condition: Condition
-    past: Past
+    branches: frozenset[_Branch]
 
     @property
     def accepting(self) -> bool:
-        return holds_at_end(self.condition)
+        return any(branch.accepting for branch in self.branches)
 
     def step(self, byte: int) -> Texts | None:
-        past = self.program.past_after(self.past, byte)
-        condition = self.program.derive(self.condition, byte, past)
-        return _FullMatch(self.program, condition, past) if condition else None
+        first, *others = [branch.step(byte) for branch in self.branches]
+        return _FullMatch(branches) if (branches := first.union(*others)) else None
 
     @property
     def cuts(self) -> int:
-        return cuts_of(self.condition) | past_cuts(self.past)
+        return reduce(or_, [branch.cuts for branch in self.branches])
 
 
 def full_match(regex: str) -> Texts:
     """The texts that `re.fullmatch(regex, text)` matches."""
     program = Program([(*parse(regex), AT_END)])
-    return _FullMatch(program, program.claim(program.starts[0], program.no_past), program.no_past)
+    condition = program.claim(program.starts[0], program.no_past)
+    return _FullMatch(frozenset([_Branch(program, condition, program.no_past, {})]))

@@ -74,7 +74,7 @@ class Place:
 
     def step(self, byte: int) -> Place | None:
         if byte not in self.next:
-            if (alike := _first_alike(self.cuts, byte)) not in self.next:
+            if (alike := regex.first_alike(self.cuts, byte)) not in self.next:
                 self.next[alike] = self._lexer.stepped(self.core, self.guard, alike)
             self.next[byte] = self.next[alike]
         return self.next[byte]
@@ -144,7 +144,7 @@ class Gap:
         return self._lexer.second_cores(self._past, byte) if guard else [], guard
 
     def _guard_after(self, byte: int) -> Condition:
-        if (alike := _first_alike(self._guard_cuts, byte)) not in self._guards:
+        if (alike := regex.first_alike(self._guard_cuts, byte)) not in self._guards:
             program = self._lexer.program
             past = program.past_after(self._past, byte)
             self._guards[alike] = program.derive(self._guard, byte, past)
@@ -256,7 +256,7 @@ class Lexer:
         return self.place(after, guard) if guard else None
 
     def _after(self, core: Core, byte: int) -> Core | None:
-        if (alike := _first_alike(core.cuts, byte)) not in core.next:
+        if (alike := regex.first_alike(core.cuts, byte)) not in core.next:
             core.next[alike] = self._read(core, alike)
         return core.next[alike]
 
@@ -315,11 +315,6 @@ class Lexer:
     def _gap(self, past: Past, guard: Condition) -> Gap:
         gap = self._gaps.get((past, guard))
         return gap or self._gaps.setdefault((past, guard), Gap(self, past, guard))
-
-
-def _first_alike(cuts: int, byte: int) -> int:
-    """The first byte of the range between two cuts that holds `byte`."""
-    return max((cuts & (2 << byte) - 1).bit_length() - 1, 0)
 
 
 class AnySplitLexer(Lexer):

@@ -34,6 +34,10 @@ class Position:
         before = decoder.decode(data[:offset])
         return cls(before, decoder.decode(data[offset:], final=True))
 
+    @classmethod
+    def within(cls, text: str, offset: int) -> Position:
+        return cls(text[:offset], text[offset:])
+
     @property
     def line(self) -> int:
         return self.before.count("\n") + 1

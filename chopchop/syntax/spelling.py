@@ -22,6 +22,8 @@ _FEW_PREFIXES = 2_000
 _BREADTH_FIRST = 400
 """States after which a search also dives, which finds long texts in huge automata."""
 
+_Key = tuple[Place, Terminal, State]
+
 
 @lru_cache(maxsize=1024)
 def representatives(cuts: int, allowed: int) -> bytes:
@@ -38,8 +40,8 @@ class Speller:
 
     def __init__(self, lexer: Lexer, limits: Limits, alphabet: int = ALL_BYTES) -> None:
         self.lexer, self.limits, self._alphabet = lexer, limits, alphabet
-        self._fits: dict[tuple[Place, Terminal, State], bool] = {}
-        self._rests: dict[tuple[Place, Terminal, State], bytes | None] = {}
+        self._fits: dict[_Key, bool] = {}
+        self._rests: dict[_Key, bytes | None] = {}
         self._several: dict[tuple[Place | None, Terminal, State], list[bytes]] = {}
         self._separators: list[bytes] | None = None
 
@@ -54,7 +56,8 @@ class Speller:
         verdict = known.get(key)
         if verdict is None:
             verdict = state.exact or (state.accepting and place.ends_as(terminal))
-            verdict = known[key] = verdict or self._search(place, terminal, state) is not None
+            verdict = verdict or self._search(place, terminal, state, self._fits) is not None
+            known[key] = verdict
         return verdict
 
     def exists(self, terminal: Terminal, state: State) -> bool:
@@ -146,10 +149,13 @@ class Speller:
         if state.accepting and place.ends_as(terminal):
             return b""
         if (key := (place, terminal, state)) not in self._rests:
-            self._rests[key] = self._search(*key)
+            self._rests[key] = self._search(place, terminal, state, {})
         return self._rests[key]
 
-    def _search(self, place: Place, terminal: Terminal, state: State) -> bytes | None:
+    def _search(
+        self, place: Place, terminal: Terminal, state: State, fitting: dict[_Key, bool]
+    ) -> bytes | None:
+        """A short text to the lexeme's end, or to a point that is known to be `fitting`."""
         for example in (state.texts.example(), terminal.literal and terminal.literal.encode()):
             if example and self._reads(place, terminal, state, example):
                 return example
@@ -165,7 +171,8 @@ class Speller:
             for byte, next_place, next_state in self._after(b"", place, terminal, state, cuts):
                 if (next_place, next_state) in trail:
                     continue
-                if next_state.accepting and next_place.ends_as(terminal):
+                is_end = next_state.accepting and next_place.ends_as(terminal)
+                if is_end or fitting.get((next_place, terminal, next_state)):
                     pieces = [byte]
                     while step := trail[place, state]:
                         self._fits[place, terminal, state] = True

@@ -9,11 +9,11 @@ from functools import cached_property, lru_cache
 from chopchop import ChopChopError
 from chopchop.pruners.sql.database import Table
 from chopchop.pruners.sql.names import BOOLEANS, ROWIDS, key, spellings, unknown
-from chopchop.pruners.sql.values import value
+from chopchop.pruners.values import Caching, value
 
 
 @value
-class Relation:
+class Relation(Caching):
     """What FROM can name or nest: a table, a view, a WITH table or a subquery."""
 
     name: str | None
@@ -94,7 +94,7 @@ class Catalog:
 
 
 @value
-class Tables:
+class Tables(Caching):
     """What a table's name can mean at one place in a query."""
 
     catalog: Catalog

@@ -13,7 +13,7 @@ from chopchop.pruners.sql.functions import built_in
 from chopchop.pruners.sql.names import key, read
 from chopchop.pruners.sql.scope import NO_NAMES, Alias, Frame, Reference, Source
 from chopchop.pruners.sql.syntax import ast
-from chopchop.pruners.sql.values import value
+from chopchop.pruners.values import Caching, value
 
 
 class Uses(NamedTuple):
@@ -93,7 +93,7 @@ def _escaping(query: Any, tables: Tables) -> frozenset[Reference]:
 
 
 @value
-class Selection:
+class Selection(Caching):
     """The result columns of a SELECT, before FROM says where they live."""
 
     uses: Uses = _NOTHING

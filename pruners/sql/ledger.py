@@ -16,14 +16,14 @@ from chopchop.pruners.sql.facts import Selection
 from chopchop.pruners.sql.functions import Count
 from chopchop.pruners.sql.names import ROWIDS
 from chopchop.pruners.sql.scope import NO_NAMES, Frame, Reference, Scope, Source
-from chopchop.pruners.sql.values import value
+from chopchop.pruners.values import Caching, value
 
 _CANDIDATES = 12
 """Tables that a plan looks at before it settles for a subquery."""
 
 
 @value
-class Ledger:
+class Ledger(Caching):
     outer: Scope
     selection: Selection
     width: Count | None

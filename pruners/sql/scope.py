@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from chopchop.pruners.sql.catalog import Relation, Tables
 from chopchop.pruners.sql.names import BOOLEANS, ROWIDS, key
-from chopchop.pruners.sql.values import value
+from chopchop.pruners.values import Caching, value
 
 NO_NAMES: frozenset[str] = frozenset()
 STACK = 82
@@ -38,7 +38,7 @@ class Source(NamedTuple):
 
 
 @value
-class Frame:
+class Frame(Caching):
     """The sources of one FROM, as far as it has been written."""
 
     sources: tuple[Source, ...] = ()
@@ -107,7 +107,7 @@ class Visible(NamedTuple):
 
 
 @value
-class Scope:
+class Scope(Caching):
     """One SELECT's names, those of the queries around it, and what may be called here."""
 
     tables: Tables

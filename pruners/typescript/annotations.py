@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from .rules import IllTyped, Tree, judgement
 from .syntax import ast, number_value, string_value
 from .types import (
     BOOLEAN,
@@ -24,7 +25,6 @@ from .types import (
     Variable,
     either,
 )
-from .values import IllTyped, Tree, judgement
 
 if TYPE_CHECKING:
     from .library import Library

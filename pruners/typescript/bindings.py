@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from chopchop import fold
 
+from ..values import value
 from . import checker, signatures
 from .annotations import spelled
 from .assignability import assignable, element_of, shape_of
 from .names import Names
 from .narrowing import assigned, learned
+from .rules import IllTyped, Tree, judgement
 from .scopes import AUTO, AUTO_ARRAY, Binding, Fact, Scope
 from .syntax import ast
 from .types import (
@@ -28,7 +30,6 @@ from .types import (
     members,
     widened,
 )
-from .values import IllTyped, Tree, judgement, value
 from .wants import ANYTHING, Form, Present, Reference, Typed, Want
 
 

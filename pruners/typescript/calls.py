@@ -9,6 +9,7 @@ from . import checker, signatures
 from .assignability import as_array, assignable, element_of, overloads_of, shape_of, subtype
 from .members import receiver, skippable
 from .narrowing import grown, guarded, narrowed
+from .rules import IllTyped, Tree, judgement
 from .scopes import Scope, joined
 from .syntax import ast
 from .types import (
@@ -43,7 +44,6 @@ from .types import (
     substituted,
     widened,
 )
-from .values import IllTyped, Tree, judgement
 from .wants import ANYTHING, ITERABLE, Form, Typed, Want
 
 Overloads = tuple[Signature, ...]

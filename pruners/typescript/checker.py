@@ -6,10 +6,10 @@ from . import calls, literals, members, operators, signatures
 from .annotations import spelled
 from .bindings import Unpacks, part_of
 from .narrowing import branches
+from .rules import IllTyped, Tree, judgement
 from .scopes import Scope
 from .syntax import ast
 from .types import ANY, Tuple, Type
-from .values import IllTyped, Tree, judgement
 from .wants import (
     ANYTHING,
     CONDITION,

@@ -10,10 +10,10 @@ import networkx as nx
 from chopchop import Join, fold
 
 from .names import Names
+from .rules import IllTyped, Tree
 from .scopes import AUTO, AUTO_ARRAY, Scope
 from .syntax import ast
 from .types import Union, high
-from .values import IllTyped, Tree
 
 T = TypeVar("T")
 

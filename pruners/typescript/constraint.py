@@ -10,9 +10,9 @@ from . import (
 )
 from .library import Library
 from .pruning.program import Progress, program
+from .rules import Tree
 from .scopes import Facts, Scope
 from .syntax import GRAMMAR, ast
-from .values import Tree
 
 
 def grammar() -> Grammar:

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..values import Value, value
 from . import bindings, checker, signatures
 from .assignability import as_array, best, element_of, shape_of
 from .circularity import check_inference
 from .narrowing import branches, equality
 from .operators import CONTAINER
+from .rules import IllTyped, Tree, judgement
 from .scopes import Binding, Scope, joined, met
 from .syntax import ast
 from .types import (
@@ -27,7 +29,6 @@ from .types import (
     only,
     regular,
 )
-from .values import IllTyped, Tree, Value, judgement, value
 from .wants import (
     ANYTHING,
     CONDITION,

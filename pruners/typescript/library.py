@@ -15,6 +15,7 @@ from chopchop import ChopChopError
 from .annotations import linked, object_of, overload_of, spelled, type_parameters
 from .assignability import as_array, overloads_of, shape_of
 from .names import NO_NAMES, Names
+from .rules import IllTyped, Tree
 from .scopes import RESERVED, Binding
 from .syntax import GRAMMAR, ast
 from .types import (
@@ -46,7 +47,6 @@ from .types import (
     members,
     substituted,
 )
-from .values import IllTyped, Tree
 
 UNDECLARABLE = frozenset(
     # Reserved in strict mode, or read as a keyword in some places.

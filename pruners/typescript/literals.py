@@ -5,6 +5,7 @@ from __future__ import annotations
 from . import checker
 from .assignability import as_array, best, element_of, shape_of
 from .members import key_text, variable
+from .rules import IllTyped, Tree, judgement
 from .scopes import Scope
 from .syntax import ast, number_value, string_value
 from .types import (
@@ -26,7 +27,6 @@ from .types import (
     regular,
     widened,
 )
-from .values import IllTyped, Tree, judgement
 from .wants import ANYTHING, ITERABLE, Form, Typed, Want
 
 _NEW_OBJECT = Form.FIXED_TRUTH | Form.NEVER_EQUAL

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from .assignability import OBJECT_MEMBERS, as_array, assignable, element_of, shape_of
 from .library import Library
 from .narrowing import recalled
+from .rules import IllTyped
 from .scopes import AUTO, AUTO_ARRAY, RESERVED, Scope
 from .types import (
     ANY,
@@ -38,7 +39,6 @@ from .types import (
     low,
     members,
 )
-from .values import IllTyped
 from .wants import KEY, POSITION, Form, Reference, Typed, Want
 
 _MAX_PATH = 24

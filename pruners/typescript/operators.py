@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from ..values import value
 from .assignability import assignable, best, comparable, shape_of
 from .members import is_evolving
 from .narrowing import assigned, branches, equality, falsy, grown, narrowed, truthy, unfolded
+from .rules import IllTyped
 from .scopes import Scope, joined
 from .types import (
     ANY,
@@ -31,7 +33,6 @@ from .types import (
     members,
     only,
 )
-from .values import IllTyped, value
 from .wants import (
     ARITHMETIC,
     CONDITION,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..values import Value, value
 from .assignability import assignable, shape_of
 from .names import COUNTER, HOLDS_COUNTER, READABLE, WRITABLE, Names
 from .types import (
@@ -22,7 +23,6 @@ from .types import (
     members,
     only,
 )
-from .values import Value, value
 
 if TYPE_CHECKING:
     from .library import Library

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ..values import Value, value
 from . import bindings, checker, flow
 from .annotations import spelled
 from .literals import stored
 from .narrowing import unfolded
+from .rules import IllTyped, Tree, judgement
 from .scopes import Binding, Scope
 from .syntax import ast
 from .types import (
@@ -31,7 +33,6 @@ from .types import (
     regular,
     widened,
 )
-from .values import IllTyped, Tree, Value, judgement, value
 from .wants import ANYTHING, Form, Typed, Want
 
 

@@ -6,7 +6,8 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from .values import IllTyped, Value, value
+from ..values import Value, value
+from .rules import IllTyped
 
 if TYPE_CHECKING:
     from .library import Interface

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from ..values import Value, value
 from .assignability import assignable, comparable, overloads_of
+from .rules import IllTyped
 from .scopes import Path, Scope
 from .types import (
     ANY,
@@ -30,7 +32,6 @@ from .types import (
     low,
     members,
 )
-from .values import IllTyped, Value, value
 
 _NO_VALUES = frozenset({VOID, UNINFERRED})
 

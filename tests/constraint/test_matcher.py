@@ -18,6 +18,7 @@ from chopchop import (
     Vocabulary,
     done,
     pruner,
+    refuse,
 )
 from chopchop.constraint.trie import ROOT
 from chopchop.constraint.walks import Spot, Walker, by_spot
@@ -246,3 +247,26 @@ def test_caches_go_with_their_constraint_and_their_vocabulary():
     del constraint
     gc.collect()
     assert store() is None
+
+
+def test_caches_go_with_an_owner_that_its_own_pruner_refers_to():
+    """Compiled code hides some objects from the collector, so none may lead back to the owner."""
+
+    class Owner:
+        def __init__(self):
+            self.constraint = Constraint(Grammar(SOURCE), lambda space: self.waiting(space, self))
+
+        @pruner
+        def waiting(self, node, argument):
+            if done(node) and isinstance(node, Cons):
+                return refuse(lambda: repr(self))
+            return node.map(lambda child: self.waiting(child, done(child) or argument))
+
+    owner = Owner()
+    matcher = owner.constraint.matcher(vocabulary_of(sorted(set(PROGRAM))), prefix="show(a")
+    assert matcher.mask().any()
+    assert owner.constraint.explain("show(a);").reason == repr(owner)
+    gone = weakref.ref(owner)
+    del owner, matcher
+    gc.collect()
+    assert gone() is None

@@ -87,8 +87,7 @@ def _check_aliases(data: Any, most: int) -> None:
 
 
 def _located(text: str, offset: int, message: str) -> SchemaError:
-    data, before = (part.encode(errors="replace") for part in (text, text[:offset]))
-    return SchemaError(Position.of(data, len(before)).report(message))
+    return SchemaError(Position.within(text, offset).report(message))
 
 
 def _too_deep() -> SchemaError:

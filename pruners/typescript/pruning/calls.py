@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from chopchop import Cons, done, union
 
+from ...values import Value, value
 from .. import calls, checker
+from ..rules import IllTyped, Pruned, Tree, rule
 from ..scopes import Scope
 from ..syntax import ast
 from ..types import Iterates, Type, Variable, contains, either
-from ..values import IllTyped, Pruned, Tree, Value, rule, value
 from ..wants import ITERABLE, UNTYPED, Typed, Want
 from . import containers, expressions, type_annotations
 

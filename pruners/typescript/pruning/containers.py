@@ -9,6 +9,7 @@ from chopchop import EMPTY, Cons, done, refuse, union
 from .. import checker, literals
 from ..assignability import element_of, shape_of
 from ..members import variable
+from ..rules import IllTyped, Pruned, Tree, rule
 from ..scopes import Scope
 from ..syntax import ast
 from ..types import (
@@ -25,7 +26,6 @@ from ..types import (
     low,
     members,
 )
-from ..values import IllTyped, Pruned, Tree, rule
 from ..wants import ANYTHING, ITERABLE, Form, Typed, Want
 from . import expressions
 

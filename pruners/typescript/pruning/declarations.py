@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from chopchop import Cons, done, refuse
 
+from ...values import Value, value
 from .. import bindings
 from ..assignability import shape_of
 from ..circularity import mentioned
 from ..members import no_member
 from ..names import Undeclared
+from ..rules import Pruned, Tree, rule
 from ..scopes import RESERVED, Binding, Scope
 from ..syntax import ast
 from ..types import ANY, Type
-from ..values import Pruned, Tree, Value, rule, value
 from ..wants import Want
 from . import expressions, functions, type_annotations
 

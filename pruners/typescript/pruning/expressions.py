@@ -8,14 +8,15 @@ from functools import cache
 
 from chopchop import EMPTY, Cons, Leaf, Space, done, refuse, union
 
+from ...values import value
 from .. import checker, literals, members, operators
 from ..library import Library
 from ..names import COUNTER, HOLDS_COUNTER, NO_NAMES, READABLE, WRITABLE, Undeclared, Usable
+from ..rules import IllTyped, Pruned, Tree, rule
 from ..scopes import Facts, Scope, holds_counter, is_counter
 from ..syntax import ast
 from ..types import ANY, NULL, NUMBER, STRING, UNDEFINED, Literal, Type, base, low
 from ..types import members as alternatives
-from ..values import IllTyped, Pruned, Tree, rule, value
 from ..wants import (
     ANYTHING,
     CONDITION,

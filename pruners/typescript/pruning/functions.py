@@ -6,13 +6,14 @@ from typing import Any
 
 from chopchop import Cons, done, refuse
 
+from ...values import Value, value
 from .. import flow, signatures
 from ..circularity import mentioned
+from ..rules import Pruned, Tree, rule
 from ..scopes import Binding, Scope
 from ..signatures import Header
 from ..syntax import ANY_ARRAY, ast
 from ..types import ANY, NEVER, Function, Signature
-from ..values import Pruned, Tree, Value, rule, value
 from ..wants import ANYTHING, Form, Typed, Want
 from . import declarations, expressions, statements, type_annotations
 from .declarations import Room

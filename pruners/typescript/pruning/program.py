@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from chopchop import EMPTY, done, refuse, union
 
+from ...values import Value, value
 from .. import bindings, flow
 from ..flow import Site
+from ..rules import IllTyped, Pruned, Tree, rule
 from ..scopes import Binding, Scope
 from ..syntax import ANY_SIGNATURE, ast
 from ..types import Function, Signature
-from ..values import IllTyped, Pruned, Tree, Value, rule, value
 from . import functions, statements, type_annotations
 
 

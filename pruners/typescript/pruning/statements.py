@@ -6,13 +6,14 @@ from typing import Any
 
 from chopchop import EMPTY, done, refuse, union
 
+from ...values import Value, value
 from .. import bindings, checker, flow
 from ..circularity import mentioned
 from ..flow import Cases, Site
+from ..rules import IllTyped, Pruned, Tree, rule
 from ..scopes import Scope, joined
 from ..syntax import ast
 from ..types import ANY, UNDEFINED
-from ..values import IllTyped, Pruned, Tree, Value, rule, value
 from ..wants import ANYTHING, CONDITION, DISCARDED
 from . import declarations, expressions, functions
 

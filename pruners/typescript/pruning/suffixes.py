@@ -8,9 +8,9 @@ from .. import checker, members, operators
 from ..assignability import OBJECT_MEMBERS
 from ..library import Library
 from ..narrowing import branches
+from ..rules import IllTyped, Pruned, Tree, rule
 from ..syntax import ast
 from ..types import ANY, GROWS, NUMBER, OWED, Array, Evolving, Type, described
-from ..values import IllTyped, Pruned, Tree, rule
 from ..wants import CONDITION, OPERAND, POSITION, VALUE, Form, Typed, Want
 from . import calls, expressions, type_annotations
 

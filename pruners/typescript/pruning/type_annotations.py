@@ -5,8 +5,8 @@ from __future__ import annotations
 from chopchop import EMPTY, Cons, Join, done, refuse, union
 
 from ..library import UNDECLARABLE, Library
+from ..rules import Pruned, Tree, rule
 from ..syntax import ast
-from ..values import Pruned, Tree, rule
 
 _KEYS = frozenset({"string", "number"})
 

@@ -36,7 +36,7 @@ def walk(typed, seed, spare):
 
 def check(typed, tsc, seeds):
     for seed in seeds:
-        program = walk(typed, seed, spare=30 if seed % 25 == 1 else seed % 7)
+        program = walk(typed, seed, spare={1: 30, 2: 250}.get(seed % 20, seed % 7))
         assert tsc.errors(program) == [], program
 
 

@@ -1,10 +1,8 @@
-"""What the rules are made of: values that are cheap to hash, and the ways to refuse."""
+"""Pruners and folds that refuse by raising `IllTyped`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import wraps
-from operator import attrgetter
-from typing import Any, ClassVar, Concatenate, ParamSpec, TypeVar, dataclass_transform
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from chopchop import Space, fold, pruner, refuse
 
@@ -15,35 +13,6 @@ Pruned = Any
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-class Value:
-    """Compared by its fields, and hashed only once: pruners' arguments are hashed at each call."""
-
-    __slots__ = ("_hash",)
-    _hash: int
-    _fields: ClassVar[Callable[[Any], object]]
-
-    def __post_init__(self) -> None:
-        self._hash = 0
-
-    def __hash__(self) -> int:
-        if not self._hash:
-            kind = type(self)
-            self._hash = hash((kind, kind._fields(self)))
-        return self._hash
-
-    def __eq__(self, other: Any) -> bool:
-        kind = type(self)
-        return self is other or (kind is type(other) and kind._fields(self) == kind._fields(other))
-
-
-@dataclass_transform(frozen_default=True)
-def value(kind: type[T]) -> type[T]:
-    """Makes a subclass of `Value` a dataclass. Only mypy keeps it frozen, which costs no time."""
-    made: Any = dataclass(slots=True, eq=False)(kind)
-    made._fields = attrgetter(*made.__match_args__)
-    return made  # type: ignore[no-any-return]
 
 
 class IllTyped(Exception):
