@@ -69,6 +69,19 @@ def test_a_compiled_engine_is_used_only_while_it_is_wanted_and_up_to_date(tmp_pa
     assert loaded_from(tmp_path) == source
 
 
+def test_freeing_what_the_collector_does_not_see_at_any_depth_corrupts_no_memory():
+    code = """
+from chopchop.space.demands import Demand
+for depth in range(2000):
+    nest = Demand(0, ())
+    for _ in range(depth):
+        nest = [nest]
+"""
+    checking = {**os.environ, "PYTHONMALLOC": "debug"}
+    run = subprocess.run([sys.executable, "-c", code], env=checking, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
 def test_the_oldest_lark_that_we_allow_reads_grammars_alike():
     if not (oldest := ROOT / ".venv/oldest").is_dir():
         missing("needs the Lark 1.2.2 that `make test` installs")
