@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+QUICK_STEPS = 2_000
+"""The bound on a search that is one of many."""
 _MARGIN = 96
 _MARGIN_PER_TOKEN = 3
 """The end is far while more is left than `_MARGIN`, and this much for each token of the witness."""
@@ -17,11 +19,11 @@ class Outlook(NamedTuple):
     plan: tuple[int, ...] | None
     """Tokens that finish the text inside the budget, if the end is near."""
     free: int
-    """Tokens that may be taken before the next search."""
+    """Tokens that may be taken before the next search. With no plan, 0 means that one failed."""
 
     @classmethod
     def of(cls, plan: list[int] | None, left: int) -> Outlook:
-        if plan is None:
-            return cls(None, 1)
+        if plan is None or len(plan) > left:
+            return cls(None, 0)
         spare = left - _MARGIN - _MARGIN_PER_TOKEN * len(plan)
         return cls(None, 1 + spare // (1 + _GROWTH)) if spare > 0 else cls(tuple(plan), 0)

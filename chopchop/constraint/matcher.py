@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chopchop.constraint.budget import Outlook
+from chopchop.constraint.budget import QUICK_STEPS, Outlook
 from chopchop.constraint.cursor import Cursor
 from chopchop.constraint.masks import Mask, Masker
 from chopchop.constraint.search import Effort
@@ -206,18 +206,18 @@ class Matcher:
     def _left(self, step: _Step) -> int:
         return (self._max_tokens or 0) - step.tokens
 
-    def _looked(self, step: _Step) -> Outlook:
-        plan, left = self._search(step), self._left(step)
-        return Outlook.of(plan if plan is None or len(plan) <= left else None, left)
+    def _looked(self, step: _Step, patience: int | None = None) -> Outlook:
+        return Outlook.of(self._search(step, patience), self._left(step))
 
     def _outlook_after(self, outlook: Outlook, token: int, step: _Step) -> Outlook:
         held, free = outlook
+        if held is None and not free:  # A search that fails is dear, and one follows each token.
+            return self._looked(step, min(QUICK_STEPS, step.cursor.engine.limits.witness_steps))
         if held is None:
             return Outlook(None, free - 1) if free > 1 else self._looked(step)
         if held[:1] == (token,):
             return Outlook(held[1:], 0)
-        plan, left = self._vetting(held).plan_after(token, step.cursor), self._left(step)
-        return Outlook.of(plan if plan is None or len(plan) <= left else None, left)
+        return Outlook.of(self._vetting(held).plan_after(token, step.cursor), self._left(step))
 
     def _vetting(self, plan: tuple[int, ...]) -> Vetting:
         step, trie = self._step, self.vocabulary._index.trie

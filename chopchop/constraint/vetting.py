@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from chopchop.constraint.kinds import Kind, families
 from chopchop.constraint.masks import Mask, Masker
 from chopchop.constraint.search import Effort
 from chopchop.constraint.vocabulary import Vocabulary
-from chopchop.constraint.witness import ending, ending_tokens
+from chopchop.constraint.witness import ending_tokens
 from chopchop.syntax.rules import IGNORED
 
 _STEPS_FOR_NEXT_LEXEME, _STEPS_FOR_LATER_LEXEME = 600, 80
@@ -44,7 +44,7 @@ class Vetting:
         self, cursor: Cursor, vocabulary: Vocabulary, plan: tuple[int, ...], left: int
     ) -> None:
         self._cursor, self._vocabulary, self._left = cursor, vocabulary, left
-        planned = b"".join(vocabulary.tokens[token] or b"" for token in plan)
+        planned = self._text(plan)
         longest = len(planned) + _BYTES_PER_TOKEN * (left - len(plan) + 2)
         self._effort = Effort(_PATIENCE, longest)
         self._most_steps = min(_STEPS_PER_SPARE_TOKEN * (left - len(plan) + 4), _MOST_STEPS)
@@ -140,6 +140,9 @@ class Vetting:
             self._sampled.append((kind, sample, text))
         return True
 
+    def _text(self, tokens: Iterable[int]) -> bytes:
+        return b"".join(self._vocabulary.tokens[token] or b"" for token in tokens)
+
     def _bytes(self, kind: Kind, index: int) -> bytes:
         return self._vocabulary.tokens[int(kind.tokens[index])] or b""
 
@@ -181,10 +184,10 @@ class Vetting:
             if _finishes(cursor, tail):
                 break
         else:
-            found = None if thrifty else ending(cursor, self._effort)
-            if found is None:
+            plan = None if thrifty else ending_tokens(cursor, self._vocabulary, self._effort)
+            if plan is None:
                 return None
-            tail = found
+            tail = self._text(plan)
         for recent in (own, latest):
             others = [entry for entry in recent if _exchanged(*entry, lexeme) != tail]
             recent[:] = [(tail, lexeme), *others][:_TAILS]

@@ -6,6 +6,7 @@ always finish, so the searches between anchors may be as rare as we like.
 
 import warnings
 
+from chopchop.constraint.budget import QUICK_STEPS
 from chopchop.decoding.position import Position
 from chopchop.decoding.results import RefusalReason
 from chopchop.decoding.rules import Rules
@@ -18,8 +19,6 @@ STRIDE = 64
 """The most tokens between two searches."""
 PATIENCE = 128
 """Tokens past the last anchor at which "no witness found" is taken for a dead end."""
-QUICK_STEPS = 2_000
-"""The bound on a routine search, whose failure does not yet make the run back up."""
 LAST_TOKENS = 64
 """With fewer tokens left only a short witness will do, so every search is quick."""
 

@@ -61,6 +61,12 @@ def test_a_real_vocabulary_ends_in_time_and_keeps_new_names(tokenizer):
         assert constraint.accepts(matcher.text)
 
 
+def test_near_the_end_a_token_is_kept_if_the_vocabulary_can_spell_some_ending_after_it():
+    constraint = Constraint(Grammar('start: "a" | "b" ("0" | "xyz")'))
+    matcher = constraint.matcher(vocabulary_of(["a", "b", "xyz"]), max_tokens=2)
+    assert list(matcher.mask()) == [True, True, False, False]
+
+
 def test_a_budget_that_is_too_small_is_refused_with_the_number_needed():
     constraint, vocabulary = Constraint(Grammar('start: "a"~5')), vocabulary_of(["a", "aa"])
     with pytest.raises(BudgetError, match="needs 3 tokens"):

@@ -15,7 +15,7 @@ from ..names import COUNTER, HOLDS_COUNTER, NO_NAMES, READABLE, WRITABLE, Undecl
 from ..rules import IllTyped, Pruned, Tree, rule
 from ..scopes import Facts, Scope, holds_counter, is_counter
 from ..syntax import ast
-from ..types import ANY, NULL, NUMBER, STRING, UNDEFINED, Literal, Type, base, low
+from ..types import ANY, NEVER, NULL, NUMBER, STRING, UNDEFINED, Literal, Type, base, low
 from ..types import members as alternatives
 from ..wants import (
     ANYTHING,
@@ -38,6 +38,8 @@ _ASSIGNING = ("=", "+=", *(f"{operator}=" for operator in operators.NUMERIC))
 
 @rule
 def expression(node: Tree, scope: Scope, want: Want) -> Pruned:
+    if low(want.type) is NEVER and not want.admits(ANY):  # As in `[].push(`
+        return refuse(f"{want.place} must be of the type never, which not even `any` is")
     match node:
         case ast.Access(head, suffix):
             head = expression(head, scope, OPERAND)

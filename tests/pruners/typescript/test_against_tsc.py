@@ -107,7 +107,11 @@ def test_an_awkward_prefix_has_a_well_typed_witness(typed, tsc, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["1 as (2)\n", "a.map(x  =", "while (m ?? ", "s[a ?? ", "++a?", "return s ?? "]
+    "text",
+    [
+        *("1 as (2)\n", "a.map(x  =", "while (m ?? ", "s[a ?? ", "++a?", "return s ?? "),
+        *("[].push(n", "[].includes("),
+    ],
 )
 def test_a_prefix_that_nothing_can_mend_is_refused(typed, text):
     assert typed.realizable(_SCENE + text[:-3]) and not typed.realizable(_SCENE + text)

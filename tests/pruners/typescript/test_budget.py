@@ -6,13 +6,14 @@ import pytest
 
 from chopchop import Vocabulary
 
-# They can spell every ending that the search proposes, and open most kinds of nesting.
+# Walks take these, which open most kinds of nesting. An ending may need any other character.
 WORDS = [
     *'0nsfab (){}[];:,.?=+!"/*\n',
     *["let ", "const ", "if (", "while (", "return ", "return", "function ", "function", "..."],
     *["any", "number", "string", "length", "Math", "max", "name", "=>", "===", "&&"],
 ]
-VOCABULARY = Vocabulary([word.encode() for word in WORDS], [len(WORDS)])
+TOKENS = [word.encode() for word in dict.fromkeys([*WORDS, *map(chr, range(32, 127))])]
+VOCABULARY = Vocabulary(TOKENS, [len(TOKENS)])
 PREFIXES = [
     "",
     "function f(n: number, s: string): number {\n",
@@ -29,7 +30,7 @@ def walk(typed, seed, spare):
     for _ in range(budget):
         if not len(allowed := matcher.mask()[:-1].nonzero()[0]):
             break
-        matcher.advance(rng.choice(allowed))
+        matcher.advance(rng.choice([token for token in allowed if token < len(WORDS)] or allowed))
     assert matcher.is_complete, matcher.text
     return matcher.text.decode()
 
