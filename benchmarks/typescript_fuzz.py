@@ -59,6 +59,11 @@ _PIECES = {
     ".get(|.has(|.split('')|.includes(|.toString()|.kind|.name|.boss|.role|.r|'circle'|'number'|"
     "'object'|Array.isArray(|Array.from(|new Set(|new Map(|new Array(|Object.values(|Math.max(|"
     "console.log(|find(|pick(|save(|Number|`|${|''|/a/|-1|{ x: |{}| in |void|h(|NaN| |\t",
+    1: "Date|Map|Math|JSON|String|Boolean|Error|new Date(|new Error(|JSON.parse(|Object.entries(|"
+    "Object.keys(|.at(|.match(|.replace(|.slice(|.fill(|.flatMap(|.forEach(|.entries()|.keys()|"
+    ".set(|.add(|.join(|.size|.index|.prototype|.valueOf()|unknown|'function'|'undefined'|"
+    "x?: |...x: |Record<string, |Map<number, |Set<|>|[x, y]|{ x, y }|[n, s] = | ** | % | ^ | >= |"
+    " *= |for (;;|for (y = 0, |.w|.id|'box'|'admin'|force: |kind: ",
 }
 _TOKEN = re.compile(r"""[\w$]+|"[^"\n]*"|'[^'\n]*'|[=!]==?|&&|\|\||\+\+|--|=>|[-+*<>]=|\s+|.""")
 

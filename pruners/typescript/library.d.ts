@@ -236,6 +236,7 @@ interface BooleanConstructor {
 }
 
 interface DateConstructor {
+  (): string;
   new (): Date;
   new (time: number | string): Date;
   new (year: number, month: number, day?: number, hours?: number, minutes?: number): Date;
@@ -270,6 +271,8 @@ interface NumberConstructor {
 }
 
 interface ObjectConstructor {
+  (): any;
+  (value: any): any;
   entries<T>(object: { [key: string]: T } | T[]): [string, T][];
   fromEntries<T>(entries: Iterable<[string | number, T]>): { [key: string]: T };
   is(left: any, right: any): boolean;

@@ -108,6 +108,8 @@ def why_unusable(name: str, scope: Scope) -> str:
 
 def receiver(typed: Typed, optional: bool = False) -> Type:
     """The type whose members a suffix reaches."""
+    if typed.unless_skipped and typed.form & Form.ASSERTED and not optional:
+        raise IllTyped("a `!` inside a chain with `?.` is not supported. Add parentheses")
     type_ = typed.unless_skipped or typed.type
     if optional and type_ is not UNKNOWN:
         type_ = defined(type_)

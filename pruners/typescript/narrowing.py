@@ -9,6 +9,7 @@ from .scopes import AUTO, AUTO_ARRAY, Fact, Knowledge, Scope
 from .types import (
     ANY,
     BOOLEAN,
+    CONSTRUCT,
     NEVER,
     NULL,
     NULLISH,
@@ -171,7 +172,7 @@ def _typeof(name: str) -> tuple[Change, Change]:
             return member.base
         if isinstance(member, Primitive):
             return {"null": "object", "void": "undefined"}.get(member.name, member.name)
-        return "function" if overloads_of(member) else "object"
+        return "function" if overloads_of(member) or overloads_of(member, CONSTRUCT) else "object"
 
     def holds(member: Type) -> Type:
         if member is ANY and name in ("object", "function"):

@@ -7,7 +7,7 @@ from .assignability import assignable, best, comparable, shape_of
 from .members import is_evolving
 from .narrowing import assigned, branches, equality, falsy, grown, narrowed, truthy, unfolded
 from .rules import IllTyped
-from .scopes import Scope, joined
+from .scopes import AUTO, AUTO_ARRAY, Scope, joined
 from .types import (
     ANY,
     BOOLEAN,
@@ -349,8 +349,13 @@ def asserted(operand: Typed) -> Typed:
         raise IllTyped("one `!` is enough")
     if operand.form & Form.SHAPED:  # `tsc` would hand the context on through the `!`.
         raise IllTyped("a new array or object needs no `!`")
+    type_ = defined(operand.type)
+    if low(type_) is NEVER and operand.reference:
+        # Where `!` leaves nothing, `tsc` may go back to the declared type.
+        declared = operand.reference.declared
+        type_ = between(NEVER, UNKNOWN if declared in (AUTO, AUTO_ARRAY) else defined(declared))
     return Typed(
-        defined(operand.type),
+        type_,
         operand.scope,
         operand.form & (Form.FIXED_TRUTH | Form.ACCESS | Form.UNTESTABLE) | Form.ASSERTED,
         operand.reference,

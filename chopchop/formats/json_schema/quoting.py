@@ -143,8 +143,9 @@ class Inside(_Open):
         if not 0xC2 <= byte < 0xF5:
             return None
         following, base, start, stop = _sequence_of(byte)
-        spans = _moved(clipped(self.spans, start, stop), -base)
-        return _Digits(spans, following, 64) if spans else None
+        if (spans := clipped(self.spans, start, stop)) == ((start, stop, ANYTHING),):
+            return ANYTHING
+        return _Digits(_moved(spans, -base), following, 64) if spans else None
 
     def _skip(self, data: bytes, start: int) -> tuple[Texts | None, int] | None:
         """A large count is in a new state after every character, which no other text meets."""

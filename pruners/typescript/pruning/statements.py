@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from chopchop import EMPTY, done, refuse, union
+from chopchop import EMPTY, Cons, done, refuse, union
 
 from ...values import Value, value
 from .. import bindings, checker, flow
@@ -124,7 +124,7 @@ def statement(node: Tree, scope: Scope, site: Site, used: frozenset[str]) -> Pru
                 clauses = _clauses(clauses, start)
             return ast.Switch(subject, clauses)
         case ast.Steps(steps):
-            return ast.Steps(expressions.in_turn(steps, scope, DISCARDED))
+            return ast.Steps(_with_effect(expressions.in_turn(steps, scope, DISCARDED)))
         case ast.Leave():
             flow.returned(site).require(UNDEFINED, "a bare `return`")
             return node
@@ -177,6 +177,25 @@ def _header(node: Tree, scope: Scope, site: Site) -> Pruned:
             hidden = bindings.hiding(written, scope, scope.depth + 1)
             source = expressions.expression(source, hidden, flow.traversed(written, word.text))
     return ast.Each(kind, names, over, source)
+
+
+@rule
+def _with_effect(node: Tree) -> Pruned:
+    """`tsc` refuses a comma after a first step that does nothing."""
+    if isinstance(node, Cons) and (first := done(node.children[0])) and not _has_effect(first):
+        return Cons(node.children[0], _no_more(node.children[1]))
+    return node
+
+
+def _has_effect(step: Tree) -> bool:
+    if isinstance(step, ast.Access):
+        return isinstance(step.children[1], ast.Step | ast.Call)
+    return isinstance(step, ast.Assign | ast.Increment)
+
+
+@rule
+def _no_more(node: Tree) -> Pruned:
+    return refuse("the left side of this comma has no effect") if isinstance(node, Cons) else node
 
 
 @rule

@@ -175,12 +175,31 @@ def test_an_operand_of_type_never_is_accepted_only_if_tsc_accepts_it(typed, tsc,
         ("Math.max(...new Set())", False),
         ("Math.max(...Object.values({}))", False),
         ("for (const n of new Set()) n + 1", False),
+        ("+a.at(0)?.toFixed!.name", False),
+        ("+a.at(0)?.toFixed()!?.length", True),
+        ("+a.at(0)?.toFixed()![0].length", False),
+        ("let u: number | null = null; s = u!", False),
+        ("let u: string | null = null; s = u!", True),
+        ("const u = a.at(0); if (u === undefined) s = u!", False),
+        ("+(a.at(0)?.toFixed()!).length + a.at(0)?.valueOf()!", True),
+        ("for (; x; s, x++) {}", False),
+        ("for (x + 1, x = 0; x; ) {}", False),
+        ("for (x = 0, s; x; x++, s, s) for (a.pop(), s; x; --x, s) for (s; x; s) {}", True),
     ],
 )
 def test_nullishness_and_inference_are_those_of_tsc(tsc, body, is_well_typed):
     program = f"function f(s: string, a: number[], x: any) {{ {body}; }}"
     assert (not tsc.diagnostics(program, DECLARATIONS)) == is_well_typed
     assert well_typed(DECLARATIONS).accepts(program) == is_well_typed
+
+
+def test_a_global_is_tested_and_narrowed_only_as_tsc_allows(typed, tsc):
+    library = files("chopchop.pruners.typescript").joinpath("library.d.ts").read_text()
+    names = re.findall(r"(?m)^declare \w+ (\w+)", library)
+    uses = ["{0} ? 1 : 0;", "if (typeof {0} === 'object') {0}.toString();", "[1].map({0});"]
+    programs = [use.format(name) for name in names for use in uses]
+    accepted = list(filter(typed.accepts, programs))
+    assert accepted and [program for program in accepted if tsc.errors(program)] == []
 
 
 def test_what_the_library_calls_optional_takes_undefined(tsc):
