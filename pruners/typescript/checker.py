@@ -89,7 +89,7 @@ def extended(suffix: Tree, operand: Typed, context: Type | None) -> Typed:
 
 
 def parenthesized(inner: Typed) -> Typed:
-    form = inner.form & (Form.IN_PARENTHESES | Form.SHAPED)
+    form = inner.form & (Form.IN_PARENTHESES | Form.SHAPED) | Form.PARENTHESIZED
     return Typed(
         inner.type, inner.scope, form, inner.reference, None, inner.branches, None, inner.queried
     )

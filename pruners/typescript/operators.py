@@ -7,15 +7,17 @@ from .assignability import assignable, best, comparable, shape_of
 from .members import is_evolving
 from .narrowing import assigned, branches, equality, falsy, grown, narrowed, truthy, unfolded
 from .rules import IllTyped
-from .scopes import AUTO, AUTO_ARRAY, Scope, joined
+from .scopes import AUTO, Scope, joined
 from .types import (
     ANY,
     BOOLEAN,
     NEVER,
+    NULL,
     NULLISH,
     NUMBER,
     SOMETHING,
     STRING,
+    UNDEFINED,
     UNKNOWN,
     Between,
     Function,
@@ -31,7 +33,6 @@ from .types import (
     high,
     low,
     members,
-    only,
 )
 from .wants import (
     ARITHMETIC,
@@ -184,11 +185,17 @@ def _fallback(left: Typed, want: Want) -> tuple[Scope, Want]:
     if not left.form & Form.ACCESS:
         raise IllTyped("the left side of `??` must be a name, a member or a call")
     want.check(Typed(ANY, left.scope, Form.UNTESTABLE))
-    scope = narrowed(left.scope, left, lambda t: only(t, lambda m: m in NULLISH or m is ANY))
+    scope = narrowed(left.scope, left, lambda type_: each(type_, _missing))
     if not _may_be_missing(left.type):
         want.require(left.type, left)
     fits = isinstance(want, Overlapping) or want.admits(defined(left.type))
     return scope, want.inner if fits else UNTYPED
+
+
+def _missing(member: Type) -> Type:
+    if member is UNKNOWN:
+        return between(either(NULL, UNDEFINED), UNKNOWN)
+    return member if member in NULLISH or member is ANY else NEVER
 
 
 def _may_be_missing(type_: Type) -> bool:
@@ -349,19 +356,27 @@ def asserted(operand: Typed) -> Typed:
         raise IllTyped("one `!` is enough")
     if operand.form & Form.SHAPED:  # `tsc` would hand the context on through the `!`.
         raise IllTyped("a new array or object needs no `!`")
-    type_ = defined(operand.type)
-    if low(type_) is NEVER and operand.reference:
-        # Where `!` leaves nothing, `tsc` may go back to the declared type.
-        declared = operand.reference.declared
-        type_ = between(NEVER, UNKNOWN if declared in (AUTO, AUTO_ARRAY) else defined(declared))
     return Typed(
-        type_,
+        _present(operand),
         operand.scope,
         operand.form & (Form.FIXED_TRUTH | Form.ACCESS | Form.UNTESTABLE) | Form.ASSERTED,
         operand.reference,
         branches=operand.branches,
         unless_skipped=operand.unless_skipped and defined(operand.unless_skipped),
     )
+
+
+def _present(operand: Typed) -> Type:
+    """Where `!` would leave nothing of a bare reference, `tsc` goes back to its declared type."""
+    type_, reference = defined(operand.type), operand.reference
+    if low(type_) is not NEVER or operand.type is NEVER:
+        return type_
+    if reference is None or operand.form & Form.PARENTHESIZED:
+        return type_
+    declared = ANY if reference.declared is AUTO else defined(reference.declared)
+    if isinstance(operand.type, Between):
+        return between(NEVER, UNKNOWN if declared is ANY else declared)
+    return declared
 
 
 def check_castable(operand: Typed) -> None:

@@ -86,13 +86,21 @@ class Header(Value):
 
 def default_want(pattern: Tree, annotation: Tree, header: Header) -> tuple[Scope, Want]:
     type_ = header.contextual if annotation is None else spelled(annotation, header.scope.library)
-    want = Want("the default of this parameter", type_) if type_ else _DEFAULT
+    want = Want("the default of this parameter", _with_default(type_)) if type_ else _DEFAULT
     return bindings.hiding(pattern, header.scope, header.depth), want
+
+
+def _with_default(type_: Type) -> Type:
+    if UNDEFINED in members(type_):
+        raise IllTyped("a parameter with a default may not be `undefined`")
+    return type_
 
 
 @value
 class _Default(Want):
     def admits(self, type_: Type) -> bool:
+        if UNDEFINED in members(type_):
+            return False
         return ANYTHING.admits(type_) and not contains(type_, lambda part: part is NEVER)
 
 
@@ -120,8 +128,6 @@ def with_parameter(tree: Tree, header: Header) -> Header:
             if default is not None:
                 given = checker.checked(default, *default_want(pattern, annotation, header))
                 type_, scope = type_ or widened(given.type), scope.owing(given.scope.owed)
-                if UNDEFINED in members(type_):
-                    raise IllTyped("a parameter with a default may not be `undefined`")
             if type_:
                 scope = bindings.bound(pattern, type_, scope, depth, mutable=True)
                 return header.adding(type_, default is None, scope)

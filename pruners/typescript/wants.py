@@ -54,6 +54,7 @@ class Form:
     HAS_LESS = 1 << 11  # A `<` that a later `>` would turn into type arguments.
     ENDS_IN_TYPE = 1 << 12
     ASSERTED = 1 << 13
+    PARENTHESIZED = 1 << 14
 
 
 @value

@@ -154,15 +154,22 @@ def _parameter(node: Tree, header: Header, room: Room, fit: Fit) -> Pruned:
         fit.check(_unfinished(header.adding(ANY, default is None, scope)))
     known = header.contextual if annotation is None else None
     names = declarations.pattern(names, scope, room, known or ANY)
+    if default is not None:
+        names = _plain(names)
     if (written := done(names)) is None:
         return ast.Parameter(names, annotation, default)
-    if not isinstance(written, ast.Bind) and default is not None:
-        return refuse("a pattern cannot have a default")
     plain = fit is FREE and isinstance(written, ast.Bind) and default is None
     annotation = (type_annotations.annotation if plain else type_annotations.loosely)(
         annotation, library
     )
     if default is not None and (annotation is None or done(annotation)):
         inner, want = signatures.default_want(written, done(annotation), header)
+        if annotation is not None:
+            fit.check(_unfinished(header.adding(want.type, False, scope)))
         default = expressions.expression(default, inner, want)
     return ast.Parameter(names, annotation, default)
+
+
+@rule
+def _plain(node: Tree) -> Pruned:
+    return node if isinstance(node, ast.Bind) else refuse("a pattern cannot have a default")

@@ -10,7 +10,7 @@ from ..library import Library
 from ..narrowing import branches
 from ..rules import IllTyped, Pruned, Tree, rule
 from ..syntax import ast
-from ..types import ANY, GROWS, NUMBER, OWED, Array, Evolving, Type, described
+from ..types import ANY, BOOLEAN, GROWS, NUMBER, OWED, Array, Evolving, Type, described
 from ..wants import CONDITION, OPERAND, POSITION, VALUE, Form, Typed, Want
 from . import calls, expressions, type_annotations
 
@@ -41,9 +41,10 @@ def suffix(node: Tree, operand: Typed, want: Want) -> Pruned:
             operator = _operator(operator, operand, want)
             if (written := done(operator)) is None:
                 return ast.Operation(operator, right)
-            right = expressions.expression(
-                right, *operators.right_side(operand, written.text, want)
-            )
+            scope, wanted = operators.right_side(operand, written.text, want)
+            right = expressions.expression(right, scope, wanted)
+            if written.text == "??":
+                right = _fallback(right, wanted)
             node = ast.Operation(operator, right)
             # The want on the right side settles the result of the other operators.
             settled = written.text != "+" and written.text not in operators.LOGICAL
@@ -88,6 +89,21 @@ def _checked(node: Tree, operand: Typed, want: Want) -> Pruned:
             want.check(members.element(operand, checker.typed(index, operand.scope, None)))
     elif finished := done(node):
         want.check(checker.extended(finished, operand, want.context))
+    return node
+
+
+@rule
+def _fallback(node: Tree, want: Want) -> Pruned:
+    """No `?:` can follow a `??`, so nothing mends an operator that binds more loosely than `as`."""
+    match node:
+        case ast.Extend(head, rest):
+            return ast.Extend(_fallback(head, want), _fallback(rest, want))
+        case ast.Operation(operator, right):
+            return ast.Operation(_fallback(operator, want), right)
+        case Leaf(terminal="EQUALITY"):
+            want.require(BOOLEAN)
+        case Leaf(terminal="BITWISE"):
+            want.require(NUMBER)
     return node
 
 

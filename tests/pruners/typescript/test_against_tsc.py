@@ -110,7 +110,8 @@ def test_an_awkward_prefix_has_a_well_typed_witness(typed, tsc, text):
     "text",
     [
         *("1 as (2)\n", "a.map(x  =", "while (m ?? ", "s[a ?? ", "++a?", "return s ?? "),
-        *("[].push(n", "[].includes("),
+        *("[].push(n", "[].includes(", "return a[0] ?? n ===", "s = m ?? n | "),
+        *("(x = 1, [y", "(x: undefined = ", "a.map((x: string = "),
     ],
 )
 def test_a_prefix_that_nothing_can_mend_is_refused(typed, text):
@@ -179,9 +180,11 @@ def test_an_operand_of_type_never_is_accepted_only_if_tsc_accepts_it(typed, tsc,
         ("+a.at(0)?.toFixed()!?.length", True),
         ("+a.at(0)?.toFixed()![0].length", False),
         ("let u: number | null = null; s = u!", False),
-        ("let u: string | null = null; s = u!", True),
+        ("let u: number | null = null; s = u!.toFixed(); s = (u)!", True),
+        ("let u; s = u!.trim(); const v = u!", True),
         ("const u = a.at(0); if (u === undefined) s = u!", False),
         ("+(a.at(0)?.toFixed()!).length + a.at(0)?.valueOf()!", True),
+        ("const k: unknown = x; k ?? 0; k.toString()", False),
         ("for (; x; s, x++) {}", False),
         ("for (x + 1, x = 0; x; ) {}", False),
         ("for (x = 0, s; x; x++, s, s) for (a.pop(), s; x; --x, s) for (s; x; s) {}", True),
