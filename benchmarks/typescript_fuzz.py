@@ -1,6 +1,6 @@
-"""Holds `well_typed()` to the real `tsc`, on random walks and on mutants of real programs.
+"""Holds `well_typed()` to the real `tsc`, on random walks, mutants and compositions.
 
-    python -m benchmarks.typescript_fuzz --walks 5000 --mutants 5000
+    python -m benchmarks.typescript_fuzz --walks 5000 --mutants 5000 --compositions 5000
 
 The exit code is 1 if an ill-typed program was accepted, or a walk did not finish in its budget.
 With CHOPCHOP_DATA set, the programs of `typescript_tasks/solutions.jsonl` are used too.
@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.typescript_samples import compositions, mutants
 from chopchop import Constraint, Limits, Vocabulary
 from chopchop.experiments.tsc import Tsc
 from chopchop.pruners.typescript import well_typed
@@ -65,7 +66,6 @@ _PIECES = {
     "x?: |...x: |Record<string, |Map<number, |Set<|>|[x, y]|{ x, y }|[n, s] = | ** | % | ^ | >= |"
     " *= |for (;;|for (y = 0, |.w|.id|'box'|'admin'|force: |kind: ",
 }
-_TOKEN = re.compile(r"""[\w$]+|"[^"\n]*"|'[^'\n]*'|[=!]==?|&&|\|\||\+\+|--|=>|[-+*<>]=|\s+|.""")
 
 
 def _fragments() -> dict[bytes, float]:
@@ -177,102 +177,12 @@ def walks(
         yield walk(constraint, prefix, len(ending) + generator.choice(budgets), seed)
 
 
-def mutants(programs: Sequence[str], seeds: range) -> Iterator[str]:
-    """Programs with a token or a line changed, mostly for one of the same kind."""
-    kinds = (
-        [
-            "number",
-            "string",
-            "boolean",
-            "any",
-            "void",
-            "undefined",
-            "null",
-            "number[]",
-            "string[]",
-            "[number,number]",
-        ],
-        [
-            "0",
-            "1",
-            "2",
-            "-1",
-            "''",
-            "'a'",
-            "true",
-            "false",
-            "null",
-            "undefined",
-            "[]",
-            "[0]",
-            "{}",
-            "NaN",
-        ],
-        [
-            "+",
-            "-",
-            "*",
-            "/",
-            "%",
-            "<",
-            ">",
-            "<=",
-            ">=",
-            "===",
-            "!==",
-            "==",
-            "&&",
-            "||",
-            "??",
-            "&",
-            "=",
-            "+=",
-        ],
-        ["let", "const"],
-        ["return", "break;", "continue;", "throw"],
-        [
-            "map",
-            "filter",
-            "find",
-            "some",
-            "forEach",
-            "reduce",
-            "sort",
-            "concat",
-            "push",
-            "pop",
-            "slice",
-            "join",
-            "length",
-            "has",
-        ],
-    )
-    for seed in seeds:
-        generator = random.Random(seed)
-        tokens = _TOKEN.findall(re.sub(r"(?m)^\s*//.*\n", "", generator.choice(programs)))
-        places = [at for at, token in enumerate(tokens) if not token.isspace()]
-        names = [token for token in tokens if token.isidentifier()]
-        if generator.random() < 0.25:
-            lines = "".join(tokens).splitlines(keepends=True)
-            moved = generator.choice(lines)
-            if generator.random() < 0.6:
-                lines.remove(moved)
-            if generator.random() < 0.7:
-                lines.insert(generator.randint(0, len(lines)), moved)
-            yield "".join(lines)
-            continue
-        at = generator.choice([at for at in places if tokens[at] not in "(){}[],:"])
-        alike = [kind for kind in kinds if tokens[at] in kind]
-        others = alike or [names, names, kinds[1], ["", "\n", f"!{tokens[at]}", f"[{tokens[at]}]"]]
-        tokens[at] = generator.choice(generator.choice(others))
-        yield "".join(tokens)
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--walks", type=int, default=200)
     parser.add_argument("--mutants", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=0, help="of the first walk and mutant")
+    parser.add_argument("--compositions", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0, help="of the first of each")
     parser.add_argument("--tokenizer", help="walk on this model's tokens, not on fragments")
     parser.add_argument("--masks", action="store_true", help="walk on a matcher with max_tokens")
     options = parser.parse_args()
@@ -302,6 +212,12 @@ def main() -> int:
             verdict = "refused" if not accepted else "ACCEPTED" if errors else "accepted"
             counts[f"mutants {'ill' if errors else 'well'}-typed, {verdict}"] += 1
             if verdict.isupper():
+                print("ILL-TYPED", repr(text), errors[0], flush=True)
+        seeds = range(options.seed, options.seed + options.compositions)
+        for text in compositions(well_typed(DECLARATIONS, forward_calls=False), seeds):
+            errors = tsc.diagnostics(text, DECLARATIONS)
+            counts[f"compositions {'ILL-TYPED' if errors else 'well-typed'}"] += 1
+            if errors:
                 print("ILL-TYPED", repr(text), errors[0], flush=True)
     for name, count in sorted(counts.items()):
         print(f"{count:6} {name}")

@@ -96,6 +96,7 @@ Past = frozenset[Node]
 
 TRUE: Condition = frozenset([frozenset()])
 FALSE: Condition = frozenset()
+_FEW_CONDITIONS = 100
 _MOST_CLAUSES = 8
 LEAD_CUTS = sum(1 << byte for byte in b"\xc2\xe0\xe1\xed\xee\xf0\xf1\xf4\xf5")
 """The first bytes of UTF-8 characters at which the length, or the range of the second, changes."""
@@ -256,6 +257,20 @@ class Program:
                     rest = both(rest, self.claim(after, past)) if after else FALSE
             clauses.append(rest)
         return either(clauses)
+
+    def may_hold(self, condition: Condition, past: Past) -> bool:
+        """False if no text meets `condition`, as far as a short search can tell."""
+        seen = {(condition, past)}
+        for left, before in (todo := [(condition, past)]):
+            if holds_at_end(left) or len(todo) > _FEW_CONDITIONS:
+                return True
+            cuts = cuts_of(left) | past_cuts(before) | 1
+            for byte in (byte for byte in range(256) if cuts >> byte & 1):
+                after = self.past_after(before, byte)
+                if (rest := self.derive(left, byte, after)) and (rest, after) not in seen:
+                    seen.add((rest, after))
+                    todo.append((rest, after))
+        return False
 
     def _test(self, node: _Test, past: Past) -> Condition:
         if node.look.behind:

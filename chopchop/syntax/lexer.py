@@ -14,7 +14,6 @@ from weakref import WeakKeyDictionary
 from chopchop.space import regex
 from chopchop.space.patterns import parse
 from chopchop.space.regex import TRUE, Condition, Node, Past, Program, Read, Thread
-from chopchop.space.texts import ALL_BYTES
 from chopchop.syntax.ebnf import Token
 from chopchop.syntax.rules import IGNORED, Terminal, indexes_in
 
@@ -118,9 +117,7 @@ class Gap:
         self._guard_cuts = regex.cuts_of(guard) | regex.past_cuts(past)
         self._guards: dict[int, Condition] = {}
         self.can_end = regex.holds_at_end(guard)
-        bytes_ = [] if self.can_end else indexes_in((self._guard_cuts | 1) & ALL_BYTES)
-        self.is_passable = self.can_end or any(self._guard_after(byte) for byte in bytes_)
-        """Whether the guard can outlast the next byte."""
+        self.is_passable = lexer.program.may_hold(guard, past)
 
     def starts(self, byte: int) -> tuple[Place, ...]:
         if byte not in self._starts:

@@ -233,7 +233,8 @@ class _Relation:
                 return False
         if target.entry is None:
             # A type whose members are all optional must share one with what is assigned to it.
-            return not fields or any(name in fields for name, _ in target.fields)
+            is_empty = not fields and type(source) is Object
+            return is_empty or any(name in fields for name, _ in target.fields)
         if type(source) is Named and shape.key not in (STRING, target.key):
             return False
         entries = [defined(m.type) if m.optional else m.type for m in fields.values()]

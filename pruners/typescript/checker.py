@@ -126,7 +126,7 @@ def target(tree: Tree, scope: Scope, operator: str) -> Typed:
         case ast.List(elements) if operator == "=":
             types = []
             for element in elements:
-                part = target(element, scope, "=")
+                part = unpacked_into(element, scope)
                 types.append(operators.assigned_want(part, "=").type)
                 scope = part.scope
             return Typed(ANY, scope, writes=Tuple(tuple(types)) if types else None)
@@ -136,6 +136,11 @@ def target(tree: Tree, scope: Scope, operator: str) -> Typed:
                 reference = Reference((*array.reference.path, "[]"), ANY, owner=array)
                 return Typed(ANY, checked(index, array.scope, POSITION).scope, 0, reference, ANY)
     return checked(tree, scope, VALUE)
+
+
+def unpacked_into(tree: Tree, scope: Scope) -> Typed:
+    """A target in a pattern, where `tsc` takes `xs[0]` for a reading of `xs`."""
+    return target(tree, scope, "=" if isinstance(tree, ast.Name | ast.List) else "+=")
 
 
 def assigned_want(left: Tree, goal: Typed, operator: str, want: Want = ANYTHING) -> Want:

@@ -11,6 +11,7 @@ GRAMMAR = Grammar.open(Path(chopchop.grammars.__file__).with_name("typescript.la
 ast: Any = GRAMMAR.ast
 ANY_SIGNATURE = GRAMMAR.parse("function f(...a: any[]): any {}").children[0].children[1]
 ANY_ARRAY = next(iter(ANY_SIGNATURE.children[0])).children[1]
+ANY_VALUE = GRAMMAR.parse("0 as any").children[0].children[0]
 
 _ESCAPE = re.compile(r"\\(?:x(..)|u\{(\w+)\}|u(....)|(.))", re.DOTALL)
 _ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "0": "\0"}

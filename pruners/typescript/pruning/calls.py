@@ -8,10 +8,10 @@ from ...values import Value, value
 from .. import calls, checker
 from ..rules import IllTyped, Pruned, Tree, rule
 from ..scopes import Scope
-from ..syntax import ast
+from ..syntax import ANY_VALUE, ast
 from ..types import Iterates, Type, Variable, contains, either
-from ..wants import ITERABLE, UNTYPED, Typed, Want
-from . import containers, expressions, type_annotations
+from ..wants import ITERABLE, Typed, Want
+from . import containers, type_annotations
 
 
 @value
@@ -105,6 +105,6 @@ def _argument(child: Tree, call: _Arguments, scope: Scope) -> Pruned:
     spread = Want(ITERABLE.place, Iterates(either(*rests))) if rests else None
     narrowed = containers.element(child, scope, _want(call), spread)
     if position and (len(call.overloads) > 1 or call.overloads[0].variables):
-        # It has to agree with the arguments before it, and `any` agrees with them all.
-        return union(narrowed, expressions.expression(child, scope, UNTYPED))
+        # It has to agree with the arguments before it. A witness can, by writing `0 as any`.
+        return union(narrowed, type_annotations.same(narrowed, ANY_VALUE))
     return narrowed

@@ -255,7 +255,7 @@ def _targets(node: Tree, scope: Scope, count: int) -> Pruned:
             first = target(first, scope)
             if (finished := done(first)) is None:
                 return Cons(first, rest)
-            part = checker.target(finished, scope, "=")
+            part = checker.unpacked_into(finished, scope)
             operators.assigned_want(part, "=")
             return Cons(first, _targets(rest, part.scope, 1))
     return node if count else EMPTY

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.typescript_fuzz import DECLARATIONS, Walker, mutants, real_programs, walks
+from benchmarks.typescript_fuzz import DECLARATIONS, Walker, real_programs, walks
+from benchmarks.typescript_samples import compositions, mutants
 from chopchop import Vocabulary
 from chopchop.pruners.typescript import well_typed
 
@@ -90,6 +91,12 @@ def test_no_ill_typed_mutant_is_accepted(typed, tsc):
     assert [text for text in accepted if tsc.errors(text)] == []
 
 
+def test_what_is_composed_from_templates_is_well_typed(with_api, tsc):
+    composed = list(compositions(with_api, range(25)))
+    assert len(composed) > 15
+    assert [text for text in composed if tsc.errors(text, DECLARATIONS)] == []
+
+
 def test_every_cut_of_a_program_has_a_well_typed_witness(typed, tsc):
     for program in real_programs(None)[::4]:
         for cut in range(0, len(program), 29):
@@ -100,7 +107,12 @@ _SCENE = "function f(n: number, s: string, u: undefined, a: number[], m?: string
 
 
 @pytest.mark.parametrize(
-    "text", ["later(void", "later(a.filter(false", "n | true\t", "n === s\n", "s < u!", "s in u "]
+    "text",
+    [
+        *("later(void", "later(a.filter(false", "n | true\t", "n === s\n", "s < u!", "s in u "),
+        "return 0 } function g(): [number, number[]] { 1 < in",
+        "const g = () => s.split('').reduce((counts, letter) => { counts[letter] ",
+    ],
 )
 def test_an_awkward_prefix_has_a_well_typed_witness(typed, tsc, text):
     assert tsc.errors(typed.complete(_SCENE + text)) == []
@@ -185,6 +197,9 @@ def test_an_operand_of_type_never_is_accepted_only_if_tsc_accepts_it(typed, tsc,
         ("const u = a.at(0); if (u === undefined) s = u!", False),
         ("+(a.at(0)?.toFixed()!).length + a.at(0)?.valueOf()!", True),
         ("const k: unknown = x; k ?? 0; k.toString()", False),
+        ("let r = []; [r[0], s] = ['a', 'b']", False),
+        ("let r = []; r[0] = 1; [a[0], s] = [r[0], 'b']", True),
+        ("const weak: { n?: number } = a.keys()", False),
         ("for (; x; s, x++) {}", False),
         ("for (x + 1, x = 0; x; ) {}", False),
         ("for (x = 0, s; x; x++, s, s) for (a.pop(), s; x; --x, s) for (s; x; s) {}", True),
