@@ -16,7 +16,7 @@ delivery update review plan team budget quarter server request garden river morn
 recipe travel ticket station museum library quickly rarely almost never late early small bright
 quiet missing broken ready asked sent found needs shows keeps opened moved explained improved
 Alice Omar Chen Lisbon Nairobi Tuesday March café naïve 12 2024 3.5 (draft) "urgent" isn't e.g.,
-""".split()  # noqa: SIM905
+""".split()
 _FILLERS = {
     "#": string.digits,
     "@": string.ascii_uppercase,

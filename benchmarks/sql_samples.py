@@ -8,13 +8,13 @@ from random import Random
 
 Schema = dict[str, list[str]]
 
-_TABLES = "users,Orders,item,t,u,Line Items,order,left,cast,café,match,rows,T1,a".split(",")  # noqa: SIM905
-_COLUMNS = (  # noqa: SIM905
+_TABLES = "users,Orders,item,t,u,Line Items,order,left,cast,café,match,rows,T1,a".split(",")
+_COLUMNS = (
     'id,id,name,name,x,y,Age,total,date,key,first,desc,end,group,Unit Price,a"b,x]y,adı,count,'
     "like,over,range,oid,user_id,2020,true"
 ).split(",")
 _LEXEME = re.compile(r"""'[^']*'|"[^"]*"|\w+|[<>!]=|<>|\|\||\S""")
-WORDS = (  # noqa: SIM905
+WORDS = (
     "SELECT FROM WHERE JOIN LEFT RIGHT FULL NATURAL ON USING AS GROUP BY HAVING ORDER LIMIT OFFSET "
     "UNION ALL EXCEPT INTERSECT WITH DISTINCT AND OR NOT IN LIKE ESCAPE BETWEEN IS NULL EXISTS "
     "CASE WHEN THEN ELSE END CAST OVER PARTITION FILTER WINDOW ROWS RANGE PRECEDING CURRENT ROW "
@@ -188,7 +188,7 @@ class Queries:
         if depth and self._chance(0.02):
             return f"({inner()}, {inner()}) IN ({self.query(depth - 1, scope, 2)})"
         if self._chance(0.3):
-            forms = (  # noqa: SIM905
+            forms = (
                 "_ = _|_ + _|_ AND _|_ OR _|NOT _|- _|(_)|_ IS NOT NULL|_ NOT LIKE _|_ IN (_, _)|"
                 "_ BETWEEN 1 AND _|CASE WHEN _ THEN _ END|CAST(_ AS TEXT)|max(_, _)|round(_)"
             ).split("|")

@@ -13,7 +13,7 @@ RESERVED = frozenset(
     except exists false foreign from group having in index indexed insert intersect into is isnull
     join limit not nothing notnull null on or order primary raise recursive references returning
     select set table then to transaction true union unique update using values when where
-    with""".split()  # noqa: SIM905
+    with""".split()
 )
 """The words that are names only in quotes."""
 NOT_ALIASES = RESERVED | {"match", "regexp"}

@@ -48,91 +48,26 @@ from .types import (
     substituted,
 )
 
+STANDARD = Path(__file__).with_suffix(".d.ts").read_text(encoding="utf-8")
 UNDECLARABLE = frozenset(
     # Reserved in strict mode, or read as a keyword in some places.
-    [
-        "arguments",
-        "await",
-        "eval",
-        "implements",
-        "interface",
-        "package",
-        "private",
-        "protected",
-        "public",
-        "static",
-        "yield",
-        "abstract",
-        "accessor",
-        "as",
-        "async",
-        "declare",
-        "global",
-        "module",
-        "namespace",
-        "of",
-        "readonly",
-        "satisfies",
-        "using",
-    ]
+    """arguments await eval implements interface package private protected public static
+    yield abstract accessor as async declare global module namespace of readonly satisfies
+    using""".split()
 )
 _OTHER_GLOBALS = frozenset(
-    [
-        "AggregateError",
-        "ArrayBuffer",
-        "Atomics",
-        "BigInt",
-        "BigInt64Array",
-        "BigUint64Array",
-        "DataView",
-        "EvalError",
-        "FinalizationRegistry",
-        "Float32Array",
-        "Float64Array",
-        "Function",
-        "Int16Array",
-        "Int32Array",
-        "Int8Array",
-        "Intl",
-        "Promise",
-        "Proxy",
-        "ReferenceError",
-        "Reflect",
-        "SharedArrayBuffer",
-        "Symbol",
-        "SyntaxError",
-        "URIError",
-        "Uint16Array",
-        "Uint32Array",
-        "Uint8Array",
-        "Uint8ClampedArray",
-        "WeakMap",
-        "WeakRef",
-        "WeakSet",
-        "decodeURI",
-        "decodeURIComponent",
-        "encodeURI",
-        "encodeURIComponent",
-        "escape",
-        "globalThis",
-        "unescape",
-    ]
+    """AggregateError ArrayBuffer Atomics BigInt BigInt64Array BigUint64Array DataView
+    EvalError FinalizationRegistry Float32Array Float64Array Function Int16Array Int32Array
+    Int8Array Intl Promise Proxy ReferenceError Reflect SharedArrayBuffer Symbol SyntaxError
+    URIError Uint16Array Uint32Array Uint8Array Uint8ClampedArray WeakMap WeakRef WeakSet
+    decodeURI decodeURIComponent encodeURI encodeURIComponent escape globalThis unescape""".split()
 )
 _KEYWORD_TYPES: Mapping[str, Type] = {
     str(type_): type_
     for type_ in (ANY, BOOLEAN, FALSE, NULL, NUMBER, STRING, TRUE, UNDEFINED, UNKNOWN, VOID)
 }
 _STANDARD_TYPES = frozenset(
-    [
-        "Date",
-        "Error",
-        "IterableIterator",
-        "Map",
-        "RegExp",
-        "RegExpExecArray",
-        "RegExpMatchArray",
-        "Set",
-    ]
+    "Date Error IterableIterator Map RegExp RegExpExecArray RegExpMatchArray Set".split()
 )
 """The interfaces of the standard library that an annotation may name."""
 _CACHED_TYPES = 2000
@@ -175,7 +110,7 @@ class Library:
         self._aliases: dict[str, Tree] = {}
         self._unfolding: list[str] = []
         self._standard = True
-        self._read(Path(__file__).with_suffix(".d.ts").read_text(encoding="utf-8"))
+        self._read(STANDARD)
         self._standard = False
         self._read(declarations)
         self.classes = [name for name, t in self.values.items() if overloads_of(t, CONSTRUCT)]

@@ -41,12 +41,12 @@ _ASSERTIONS = frozenset(
     """additionalItems additionalProperties allOf anyOf const contains discriminator else enum
     exclusiveMaximum exclusiveMinimum format if items maxContains maximum minContains minimum
     multipleOf not nullable oneOf pattern patternProperties prefixItems properties propertyNames
-    required then type unevaluatedItems unevaluatedProperties uniqueItems""".split()  # noqa: SIM905
+    required then type unevaluatedItems unevaluatedProperties uniqueItems""".split()
 ).union(_REFERENCES, _SIZES, _DEPENDENCIES, _DRAFT_3)
 _ANNOTATIONS = frozenset(
     """$anchor $comment $defs $dynamicAnchor $id $recursiveAnchor $schema $vocabulary
     contentEncoding contentMediaType contentSchema default definitions deprecated description
-    example examples id readOnly title writeOnly""".split()  # noqa: SIM905
+    example examples id readOnly title writeOnly""".split()
 )
 
 
