@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..values import value
-from .assignability import assignable, best, comparable, shape_of
+from .assignability import assignable, best, comparable, overloads_of, shape_of
 from .members import is_evolving
 from .narrowing import assigned, branches, equality, falsy, grown, narrowed, truthy, unfolded
 from .rules import IllTyped
@@ -20,7 +20,6 @@ from .types import (
     UNDEFINED,
     UNKNOWN,
     Between,
-    Function,
     Literal,
     Primitive,
     Type,
@@ -260,7 +259,7 @@ def _logical(left: Typed, operator: str, right: Typed, form: int) -> Typed:
     if operator == "??":
         form |= Form.UNTESTABLE
         return Typed(type_, joined(narrowed(left.scope, left, defined), right.scope), form)
-    if right.form & Form.UNTESTABLE or any(isinstance(m, Function) for m in members(right.type)):
+    if right.form & Form.UNTESTABLE or any(map(overloads_of, members(right.type))):
         form |= Form.UNTESTABLE
     (held, failed), (yes, no) = branches(left), branches(right)
     tested = (yes, joined(failed, no)) if operator == "&&" else (joined(held, yes), no)

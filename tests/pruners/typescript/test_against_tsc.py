@@ -215,6 +215,7 @@ def test_a_global_is_tested_and_narrowed_only_as_tsc_allows(typed, tsc):
     library = files("chopchop.pruners.typescript").joinpath("library.d.ts").read_text()
     names = re.findall(r"(?m)^declare \w+ (\w+)", library)
     uses = ["{0} ? 1 : 0;", "if (typeof {0} === 'object') {0}.toString();", "[1].map({0});"]
+    uses += ["1 || {0} ? 1 : 0;", "{0} && 1;", "if (1 && ({0})) {{}}"]
     programs = [use.format(name) for name in names for use in uses]
     accepted = list(filter(typed.accepts, programs))
     assert accepted and [program for program in accepted if tsc.errors(program)] == []
