@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -139,11 +140,21 @@ class Chart:
             self.text.append(byte)
         return len(data)
 
-    def last_sensible(self) -> int:
-        """The end of the text, or the start of its last lexeme if no rule expects that."""
-        if self.going_on(lambda place: -1 if place.candidates & IGNORED.first else 0):
-            return len(self.text)
-        return max(thread.start for thread in self._threads)
+    def last_sensible(self, data: bytes) -> int:
+        """How much of `data` can be read while some rule expects the last lexeme.
+
+        `read` may go much further, inside a lexeme that nothing expects.
+        """
+        good, bad = self, len(data) + 1
+        while (start := len(good.text)) + 1 < bad:
+            chart, middle = copy(good), (start + bad) // 2
+            chart.text = good.text.copy()
+            is_read = chart.read(data[start:middle]) == middle - start
+            if is_read and chart.going_on(lambda at: -1 if at.candidates & IGNORED.first else 0):
+                good = chart
+            else:
+                bad = middle
+        return len(good.text)
 
     def read_lexemes(self, data: bytes, count: int) -> None:
         """Reads to the end of the lexeme that has begun, and of more, up to `count` in all."""

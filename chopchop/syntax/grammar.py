@@ -136,7 +136,7 @@ class Grammar:
         if read == len(data) and (parses := chart.ended()):
             tree: Tree = pruning.first_parse(parses[0][0].parts[0])
             return tree
-        position = Position.of(data, chart.last_sensible())
+        position = Position.of(data, self._definition(store)[0].last_sensible(data[:read]))
         error = ParseError(position.report(position.surprise))
         error.reason, error.offset = position.surprise, len(position.before)
         error.line, error.column = position.line, position.column

@@ -58,7 +58,10 @@ def suffix(node: Tree, operand: Typed, want: Want) -> Pruned:
             name = _member(name, _reach(operand, written.text), declared, operand.scope.library)
             return _checked(ast.Member(dot, name), operand, want)
         case ast.Index(index):
-            index = expressions.expression(index, operand.scope, _index_want(operand, want))
+            wanted = _index_want(operand, want)
+            index = expressions.expression(index, operand.scope, wanted)
+            if expressions.wanted_literals(wanted):
+                index = _member_name(index)
             return _checked(ast.Index(index), operand, want)
         case ast.Choice(then, otherwise):
             yes, no = branches(CONDITION.check(operand))
@@ -146,6 +149,14 @@ def _index_want(owner: Typed, want: Want) -> Want:
         element = members.element_at(type_, NUMBER, owner.scope.library).type
         (VALUE if owner.scope.facts.parts and want is not OPERAND else want).require(element)
     return index
+
+
+@rule
+def _member_name(node: Tree) -> Pruned:
+    """`any` names no member, so the forms that only `as any` could mend are refused at once."""
+    if isinstance(node, ast.Assign | ast.CastObject):
+        return refuse("this must be the name of a member")
+    return node
 
 
 @rule

@@ -123,7 +123,7 @@ def test_an_awkward_prefix_has_a_well_typed_witness(typed, tsc, text):
     [
         *("1 as (2)\n", "a.map(x  =", "while (m ?? ", "s[a ?? ", "++a?", "return s ?? "),
         *("[].push(n", "[].includes(", "return a[0] ?? n ===", "s = m ?? n | "),
-        *("(x = 1, [y", "(x: undefined = ", "a.map((x: string = "),
+        *("(x = 1, [y", "(x: undefined = ", "a.map((x: string = ", "Math[n = ", "Math[{"),
     ],
 )
 def test_a_prefix_that_nothing_can_mend_is_refused(typed, text):

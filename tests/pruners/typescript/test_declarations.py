@@ -60,6 +60,7 @@ def test_declarations_may_be_written_as_in_a_d_ts_file():
     [
         ("declare function f(): Missing;", 'in "f": the type "Missing" is not declared'),
         ("declare function f(: number;", "line 1, column 20"),
+        ("interface A { a: number }\nclass B {}", "line 2, column 6"),
         ("function f(): void {}", "no statement or function with a body"),
         ("interface Map { a: number }", 'the type "Map" is already declared'),
         ("declare const Math: number;", "the name is already taken"),
