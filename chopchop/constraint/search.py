@@ -26,7 +26,7 @@ from chopchop.syntax.spelling import Speller
 _BYTES_PER_DOUBT = 4
 _DOUBTS_PER_FRAME = 2
 _PATIENCE = 40
-"""Steps without progress after which the two orders of the search take turns."""
+"""Steps without progress after which three orders take turns: by depth, by doubt, and by both."""
 
 
 class Word(NamedTuple):
@@ -104,7 +104,7 @@ class Search:
     def __init__(self, engine: Engine, speller: Speller, patience: int, effort: Effort) -> None:
         self._engine, self._items, self._speller = engine, engine.items, speller
         self._patience, self._effort = patience, effort
-        self._queues: tuple[list[Any], list[Any]] = ([], [])
+        self._queues: tuple[list[Any], ...] = ([], [], [])
         self._order = count()
         self._calls: dict[tuple[Nonterminal, Goal, float], _Call] = {}
         self._spans: dict[tuple[Frame, Goal, Nonterminal], _Span] = {}
@@ -120,14 +120,14 @@ class Search:
         for thread in threads:
             self._begin(thread)
         while self._idle < self._patience:
-            queue = self._queues[self._idle > _PATIENCE and self._idle % 2]
+            queue = self._queues[self._idle % 3 if self._idle > _PATIENCE else 0]
             while queue and not queue[0][-1]:
                 heappop(queue)
             if not queue:
                 return
             task = heappop(queue)[-1]
             owner, plan, rest, doubt, step, arguments = task
-            task.clear()  # It is in the other queue too.
+            task.clear()  # It is in the other queues too.
             if _doubt(owner) > doubt:
                 self._later(owner, plan, rest, step, *arguments)
                 continue
@@ -150,6 +150,7 @@ class Search:
         heappush(
             self._queues[1], (_DOUBTS_PER_FRAME * owner.depth + doubt, cost, rest, order, task)
         )
+        heappush(self._queues[2], (doubt, owner.depth, cost, order, task))
 
     def _begin(self, thread: Thread) -> None:
         row, place, engine = thread.row, thread.place, self._engine

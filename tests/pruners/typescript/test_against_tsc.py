@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.typescript_fuzz import DECLARATIONS, Walker, real_programs, walks
 from benchmarks.typescript_samples import compositions, mutants
-from chopchop import Vocabulary
+from chopchop import Limits, Vocabulary
 from chopchop.pruners.typescript import well_typed
 
 TYPES = st.recursive(
@@ -116,6 +116,11 @@ _SCENE = "function f(n: number, s: string, u: undefined, a: number[], m?: string
 )
 def test_an_awkward_prefix_has_a_well_typed_witness(typed, tsc, text):
     assert tsc.errors(typed.complete(_SCENE + text)) == []
+
+
+def test_a_short_search_turns_to_the_reading_that_a_cast_can_mend(tsc):
+    start = "function f(t: [number, number]): [number, number] { return t.map((value, index"
+    assert tsc.errors(well_typed(limits=Limits(witness_steps=1000)).complete(start)) == []
 
 
 @pytest.mark.parametrize(
