@@ -4,7 +4,7 @@ import ctypes
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ from chopchop.decoding.request import Prompt, without_template
 
 # Llama's own default of 512 is too short, and a model's full length can take many gigabytes.
 _CONTEXT = 4096
+_HEAD_START = 0.001
+"""Seconds for a thread to get into llama.cpp, before a mask keeps Python's lock from it."""
 _TEMPLATE = "tokenizer.chat_template"
 
 
@@ -105,6 +107,7 @@ class _Predictor:
         pool = ThreadPoolExecutor(1)
         future = pool.submit(self, sequences)
         pool.shutdown(wait=False)
+        wait([future], _HEAD_START)
         return future.result
 
 
