@@ -72,7 +72,7 @@ ABLATIONS = [
     (
         "outcomes held once",
         typescript_masks,
-        patch.object(Store, "held", lambda _, *a: Outcome(*a)),
+        patch.object(Store, "held", lambda _, ways, waiting, reasons: Outcome(ways, waiting)),
     ),
     ("borrowed scans", typescript_masks, patch.object(scans.Scanner, "_closed", lambda *_: None)),
     ("shared rows", json_masks, patch.object(rows.Rows, "has_room", lambda _: False)),

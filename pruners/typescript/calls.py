@@ -197,6 +197,8 @@ class _Attempt:
     hints: dict[Variable, list[Type]] = field(default_factory=dict)
     """What the type wanted of the result suggests."""
     found: dict[Variable, list[Type]] = field(default_factory=dict)
+    taken: dict[Variable, list[Type]] = field(default_factory=dict)
+    """What the parameters of function arguments are declared to take."""
     fixed: dict[Variable, Type] = field(default_factory=dict)
     """Those that a function's parameters have been typed by."""
     given: list[Typed] = field(default_factory=list)
@@ -205,6 +207,7 @@ class _Attempt:
         variables = self.signature.variables
         self.hints = {variable: [] for variable in variables}
         self.found = {variable: [] for variable in variables}
+        self.taken = {variable: [] for variable in variables}
         if self.context and variables:
             _infer(self.context, self.signature.returns, self.hints)
         for position, tree in enumerate(trees):
@@ -216,6 +219,7 @@ class _Attempt:
                     for annotated, wanted in zip(annotations, expected.parameters, strict=False):
                         if annotated:
                             _infer(annotated, wanted, self.found)
+                            _infer(annotated, wanted, self.taken)
                 continue
             if isinstance(tree, ast.Spread):
                 whole = checker.checked(tree.children[0], self.scope, ITERABLE)
@@ -227,7 +231,14 @@ class _Attempt:
             self.scope = given.scope
             if variables:
                 _infer(given.type, parameter, self.found)
+                self._note_taken(given.type, parameter)
         self._check(relation, self._choices(final=False))
+
+    def _note_taken(self, function: Type, parameter: Type) -> None:
+        if expected := signatures.expected(parameter):
+            for overload in overloads_of(function)[-1:]:
+                for position, wanted in enumerate(expected.parameters):
+                    _infer(overload.at(position) or ANY, wanted, self.taken)
 
     def take_functions(
         self, trees: Sequence[Tree], relation: Relation, settled: dict[Tree, tuple[Type, ...]]
@@ -239,7 +250,8 @@ class _Attempt:
                 context = self.context_of(parameter, len(annotations) * (None in annotations))
                 # `tsc` types the parameters once, by the first overload that gets this far.
                 if None in annotations and (expected := signatures.expected(context)):
-                    types = expected.parameters[: len(annotations)]
+                    pairs = zip(expected.parameters, annotations, strict=False)
+                    types = tuple(type_ for type_, written in pairs if written is None)
                     if settled.setdefault(tree, types) != types:
                         raise IllTyped("the parameters of this function fit no overload")
                 given = checker.typed(tree, self.given[position].scope, context)
@@ -277,8 +289,10 @@ class _Attempt:
             return either(*hints) if hints else None
         if all(isinstance(t, Literal) for t in found) and len(set(map(base, found))) == 1:
             found = [either(*found)]
+        if ANY in found:  # `tsc` then goes by what a function takes.
+            return next((type_ for type_ in self.taken[variable] if type_ is not ANY), ANY)
         covering = (t for t in found if all(assignable(other, widened(t)) for other in found))
-        return ANY if ANY in found else next(covering, found[0])
+        return next(covering, found[0])
 
     def _choices(self, final: bool) -> dict[Variable, Type]:
         chosen = {}

@@ -47,8 +47,15 @@ def written_types(lambda_: Tree, scope: Scope) -> list[Type | None]:
     head = lambda_.children[0]
     if isinstance(head, ast.Lone):
         return [None]
-    trees = [p.children[1] for p in head.children[0] if not isinstance(p, ast.Rest)]
-    return [None if tree is None else spelled(tree, scope.library) for tree in trees]
+    return [_written(p, scope) for p in head.children[0] if not isinstance(p, ast.Rest)]
+
+
+def _written(parameter: Tree, scope: Scope) -> Type | None:
+    if (annotation := parameter.children[1]) is None:
+        return None
+    type_ = spelled(annotation, scope.library)
+    is_optional = isinstance(parameter, ast.Optional) or parameter.children[2] is not None
+    return either(type_, UNDEFINED) if is_optional else type_
 
 
 @value
