@@ -57,6 +57,9 @@ def subtype(source: Type, target: Type) -> bool:
 def comparable(left: Type, right: Type) -> bool:
     """Whether `tsc` is sure to find that the two overlap."""
 
+    if Between(NEVER, UNKNOWN) in (left, right):  # It may be any one type.
+        return not {ANY, UNKNOWN}.isdisjoint((left, right))
+
     def cases(type_: Type) -> frozenset[Type]:
         return members(type_) if low(type_) is NEVER else frozenset((low(type_),))
 
@@ -190,8 +193,7 @@ class _Relation:
             return False
         for position in range(max(len(source.parameters), len(target.parameters)) + 1):
             taken, given = source.at(position), target.at(position)
-            # Turned around, an `any` is on the side where it always fits.
-            if taken and given and not (self.holds(given, taken) or given is ANY):
+            if taken and given and not self.holds(given, taken):
                 return False
         if target.guards and not (source.guards and self.holds(source.guards, target.guards)):
             return False

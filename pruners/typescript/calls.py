@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 from . import checker, signatures
-from .assignability import as_array, assignable, element_of, overloads_of, shape_of, subtype
+from .assignability import assignable, element_of, overloads_of, subtype
+from .inference import covering, infer
 from .members import receiver, skippable
 from .narrowing import grown, guarded, narrowed
 from .rules import IllTyped, Tree, judgement
@@ -20,20 +22,10 @@ from .types import (
     NUMBER,
     OWED,
     UNKNOWN,
-    Array,
-    Between,
     Function,
-    Iterates,
-    Literal,
-    Named,
-    Object,
-    Primitive,
     Signature,
-    Tuple,
     Type,
-    Union,
     Variable,
-    base,
     between,
     contains,
     described,
@@ -209,17 +201,13 @@ class _Attempt:
         self.found = {variable: [] for variable in variables}
         self.taken = {variable: [] for variable in variables}
         if self.context and variables:
-            _infer(self.context, self.signature.returns, self.hints)
+            infer(self.context, self.signature.returns, self.hints)
         for position, tree in enumerate(trees):
             parameter = self.signature.at(position) or NEVER
             if isinstance(tree, ast.Lambda):
                 self.given.append(Typed(NEVER, self.scope))
                 if variables and (expected := signatures.expected(parameter)):
-                    annotations = signatures.written_types(tree, self.scope)
-                    for annotated, wanted in zip(annotations, expected.parameters, strict=False):
-                        if annotated:
-                            _infer(annotated, wanted, self.found)
-                            _infer(annotated, wanted, self.taken)
+                    self._note_annotations(tree, expected)
                 continue
             if isinstance(tree, ast.Spread):
                 whole = checker.checked(tree.children[0], self.scope, ITERABLE)
@@ -230,15 +218,26 @@ class _Attempt:
             self.given.append(given)
             self.scope = given.scope
             if variables:
-                _infer(given.type, parameter, self.found)
+                infer(given.type, parameter, self.found)
                 self._note_taken(given.type, parameter)
         self._check(relation, self._choices(final=False))
+
+    def _note_annotations(self, function: Tree, expected: Signature) -> None:
+        """Where a parameter has no type, the types that are written count as those of values."""
+        annotations = signatures.written_types(function, self.scope)
+        pairs = list(zip(annotations, expected.parameters, strict=False))
+        for written, wanted in pairs:
+            infer(written or wanted, wanted, self.taken)
+        if None in annotations:
+            pairs.append((signatures.written_result(function, self.scope), expected.returns))
+            for written, wanted in pairs:
+                infer(written or wanted, wanted, self.found)
 
     def _note_taken(self, function: Type, parameter: Type) -> None:
         if expected := signatures.expected(parameter):
             for overload in overloads_of(function)[-1:]:
                 for position, wanted in enumerate(expected.parameters):
-                    _infer(overload.at(position) or ANY, wanted, self.taken)
+                    infer(overload.at(position) or wanted, wanted, self.taken)
 
     def take_functions(
         self, trees: Sequence[Tree], relation: Relation, settled: dict[Tree, tuple[Type, ...]]
@@ -257,7 +256,7 @@ class _Attempt:
                 given = checker.typed(tree, self.given[position].scope, context)
                 self.given[position] = given
                 self.scope = self.scope.owing(joined(self.scope, given.scope).owed)
-                _infer(given.type, parameter, self.found)
+                infer(given.type, parameter, self.found)
         return self._check(relation, self._choices(final=True)), tuple(self.given), self.scope
 
     def context_of(self, parameter: Type, typed_by_it: int) -> Type:
@@ -282,17 +281,16 @@ class _Attempt:
         return each(parameter, seen)
 
     def _choice(self, variable: Variable) -> Type | None:
-        found = self.found[variable]
-        if not found:
+        found, taken = self.found[variable], self.taken[variable]
+        if not (found or taken):
             # Some of our wants are no context to `tsc`, and any of them would decide a bare result.
             hints = [] if variable in members(self.signature.returns) else self.hints[variable]
             return either(*hints) if hints else None
-        if all(isinstance(t, Literal) for t in found) and len(set(map(base, found))) == 1:
-            found = [either(*found)]
-        if ANY in found:  # `tsc` then goes by what a function takes.
-            return next((type_ for type_ in self.taken[variable] if type_ is not ANY), ANY)
-        covering = (t for t in found if all(assignable(other, widened(t)) for other in found))
-        return next(covering, found[0])
+        given = covering(found) if found else NEVER
+        is_usable = given not in (NEVER, ANY) and all(assignable(t, widened(given)) for t in found)
+        if not taken or (is_usable and any(assignable(given, type_) for type_ in taken)):
+            return given
+        return reduce(lambda least, type_: type_ if subtype(type_, least) else least, taken)
 
     def _choices(self, final: bool) -> dict[Variable, Type]:
         chosen = {}
@@ -304,17 +302,19 @@ class _Attempt:
                 and self._is_bare(variable)
             ):
                 choice = widened(choice)
-            if final and not self.found[variable] and self._is_guarded(variable):
-                choice = between(
-                    NEVER, UNKNOWN
-                )  # The real library gives it a bound that ours lacks.
+            if final and (bound := self._bound(variable)):
+                if not (choice and self.found[variable]):
+                    choice = between(NEVER, UNKNOWN)
+                elif not assignable(choice, bound):
+                    raise IllTyped(f"this tests for {choice}, which is no {bound}")
             if choice or final:
                 chosen[variable] = choice or UNKNOWN
         return chosen
 
-    def _is_guarded(self, variable: Variable) -> bool:
-        tests = (signatures.expected(parameter) for parameter in self.signature.parameters)
-        return any(test is not None and test.guards == variable for test in tests)
+    def _bound(self, variable: Variable) -> Type | None:
+        """In the real library, the `S` of a test `(x: T) => x is S` extends `T`."""
+        tests = filter(None, map(signatures.expected, self.signature.parameters))
+        return next((test.at(0) for test in tests if test.guards == variable), None)
 
     def _is_bare(self, variable: Variable) -> bool:
         """Whether it is the whole type of a parameter, so that a literal for it widens."""
@@ -329,48 +329,3 @@ class _Attempt:
                 Want("this argument", parameter).check(given)
                 raise IllTyped("no overload takes these arguments")
         return signature
-
-
-def _infer(source: Type, target: Type, found: dict[Variable, list[Type]]) -> None:
-    """Note what each type parameter in `target` stands for, if `source` is to fit it."""
-
-    def pairwise(sources: Iterable[Type], targets: Iterable[Type]) -> None:
-        for one, other in zip(sources, targets, strict=False):
-            _infer(one, other, found)
-
-    if not found or (source is NEVER and not isinstance(target, Variable)):
-        return
-    match target:
-        case Variable():
-            if target in found and not contains(source, lambda part: isinstance(part, Variable)):
-                found[target].append(source)
-        case Union(alternatives):
-            rest = only(source, lambda m: not (isinstance(m, Primitive) and m in alternatives))
-            shaped = [a for a in alternatives if not isinstance(a, Variable | Primitive)]
-            for alternative in sorted(shaped, key=str):
-                fits = only(rest, lambda m: m is not ANY and assignable(m, alternative))  # noqa: B023
-                _infer(fits, alternative, found)
-            bare = only(rest, lambda m: m is ANY or not any(assignable(m, a) for a in shaped))
-            if bare is not NEVER:
-                pairwise([bare], (a for a in alternatives if isinstance(a, Variable)))
-        case _ if isinstance(source, Union):
-            pairwise(sorted(members(source), key=str), [target] * len(members(source)))
-        case Iterates(element) if source is not ANY and (given := element_of(source)):
-            _infer(given, element, found)
-        case _ if isinstance(source, Between):
-            pairwise(sorted(members(source), key=str), [target] * len(members(source)))
-        case Array(element) if array := as_array(source):
-            _infer(array.element, element, found)
-        case Tuple(elements) if isinstance(source, Tuple):
-            pairwise(source.elements, elements)
-        case Named(interface, arguments) if isinstance(source, Named):
-            pairwise(source.arguments if source.interface is interface else (), arguments)
-        case Function([wanted]) if len(offered := overloads_of(source)) == 1:
-            pairwise([offered[0].returns], [wanted.returns])
-            pairwise(filter(None, [offered[0].guards]), filter(None, [wanted.guards]))
-        case Object(fields, _, entry) if shape := shape_of(source):
-            given_fields = dict(shape.fields)
-            for name, member in fields:
-                pairwise([given_fields[name].type] if name in given_fields else (), [member.type])
-            if parts := list(shape.parts()):
-                pairwise([either(*parts)], filter(None, [entry]))

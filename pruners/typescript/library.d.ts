@@ -232,7 +232,7 @@ interface ArrayConstructor {
 }
 
 interface BooleanConstructor {
-  (value?: any): boolean;
+  (value?: unknown): boolean;
 }
 
 interface DateConstructor {

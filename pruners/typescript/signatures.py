@@ -50,6 +50,12 @@ def written_types(lambda_: Tree, scope: Scope) -> list[Type | None]:
     return [_written(p, scope) for p in head.children[0] if not isinstance(p, ast.Rest)]
 
 
+def written_result(lambda_: Tree, scope: Scope) -> Type | None:
+    head = lambda_.children[0]
+    annotation = None if isinstance(head, ast.Lone) else head.children[1]
+    return None if annotation is None else spelled(annotation, scope.library)
+
+
 def _written(parameter: Tree, scope: Scope) -> Type | None:
     if (annotation := parameter.children[1]) is None:
         return None

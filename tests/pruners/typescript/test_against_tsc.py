@@ -56,6 +56,24 @@ def test_types_are_related_only_if_tsc_agrees(typed, tsc, source, target, use):
     assert not typed.accepts(program) or tsc.errors(program) == []
 
 
+_VALUES = st.sampled_from(["n", "s", "a", "x", "0", "[]", "{}", "null", "[x]", "true", "[n, s]"])
+_WRITTEN = st.sampled_from(["", "", ": any", ": unknown", ": string", ": number | string", ": {}"])
+_CALLBACKS = st.sampled_from(["String", "Boolean", "parseInt", "Array.isArray", "x"]) | st.builds(
+    "(y{}, z{}){} => ({})".format, _WRITTEN, _WRITTEN, _WRITTEN, _VALUES | st.just("y")
+)
+_CALLS = ["{0}.reduce({1}, {2})", "{0}.filter({1})", "{0}.flatMap({1})", "Array.of({0}, {2})"]
+_USES = ["n = {}", "s = {}", "{}.map(y => y)", "{}[0].length", "{} === s"]
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(_CALLS), st.sampled_from(["a", "[x]", "[n, s]"]), _CALLBACKS, _VALUES)
+def test_type_arguments_are_inferred_as_tsc_does(typed, tsc, call, array, callback, value):
+    start = "function f(n: number, s: string, a: number[], x: any) { "
+    uses = [use.format(call.format(array, callback, value)) + "; " for use in _USES]
+    accepted = [use for use in uses if typed.accepts(start + use + "}")]
+    assert not accepted or tsc.errors(start + "".join(accepted) + "}") == []
+
+
 @settings(max_examples=30)
 @given(TYPES)
 def test_a_type_fits_itself_and_its_unions(typed, type_):
@@ -210,6 +228,16 @@ def test_an_operand_of_type_never_is_accepted_only_if_tsc_accepts_it(typed, tsc,
         ("a.reduce((sum?: string) => s, x).length", False),
         ("a[0] = a.reduce((sum: string, n) => sum + n, x)", False),
         ("s = a.reduce((sum: string, n) => sum + n, x)", True),
+        ("s = a.reduce((sum: any, n: any) => sum > n, true)", False),
+        ("a.reduce((sum, n): any => s, []).map(y => y)", False),
+        ("a.reduce((all, n): number[] => [...all, n], []).map(y => y)", True),
+        ("a.reduce((sum: number | string, n: number) => s, 0).toString()", True),
+        ("a.reduce(() => a, {})", False),
+        ("a.filter(x)[0] === s", False),
+        ("s = a.reduce(String, undefined)", False),
+        ("a.filter(Array.isArray)[0].length", False),
+        ("[1, a].filter(Array.isArray)[0].length", True),
+        ("a[0] = [x].reduce((sum: string) => sum, s)", False),
         ("for (; x; s, x++) {}", False),
         ("for (x + 1, x = 0; x; ) {}", False),
         ("for (x = 0, s; x; x++, s, s) for (a.pop(), s; x; --x, s) for (s; x; s) {}", True),
