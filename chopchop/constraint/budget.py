@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-QUICK_STEPS = 2_000
-"""The bound on a search that is one of many."""
+from chopchop.limits import Limits
+
+_QUICK_STEPS = 2_000
 _MARGIN = 96
 _MARGIN_PER_TOKEN = 3
 """The end is far while more is left than `_MARGIN`, and this much for each token of the witness."""
 _GROWTH = 16
 """Tokens by which one token is taken to lengthen the witness, on average, between two searches."""
+
+
+def quick_steps(limits: Limits) -> int:
+    """The bound on a search that is one of many."""
+    return min(_QUICK_STEPS, limits.witness_steps)
 
 
 class Outlook(NamedTuple):

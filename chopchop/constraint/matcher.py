@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chopchop.constraint.budget import QUICK_STEPS, Outlook
+from chopchop.constraint.budget import Outlook, quick_steps
 from chopchop.constraint.cursor import Cursor
 from chopchop.constraint.masks import Mask, Masker
 from chopchop.constraint.search import Effort
@@ -197,7 +197,7 @@ class Matcher:
         effort = Effort(index(patience or step.cursor.engine.limits.witness_steps))
         plan = ending_tokens(step.cursor, self.vocabulary, effort)
         if plan and step.drops_space:
-            text = b"".join(self.vocabulary.tokens[token] or b"" for token in plan)
+            text = self.vocabulary._text(plan)
             spaced = self.vocabulary.spell(b" " + text)
             if text[0] == _SPACE or (spaced and len(spaced) < len(plan)):
                 return spaced
@@ -212,7 +212,7 @@ class Matcher:
     def _outlook_after(self, outlook: Outlook, token: int, step: _Step) -> Outlook:
         held, free = outlook
         if held is None and not free:  # A search that fails is dear, and one follows each token.
-            return self._looked(step, min(QUICK_STEPS, step.cursor.engine.limits.witness_steps))
+            return self._looked(step, quick_steps(step.cursor.engine.limits))
         if held is None:
             return Outlook(None, free - 1) if free > 1 else self._looked(step)
         if held[:1] == (token,):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,7 @@ class Vetting:
         self, cursor: Cursor, vocabulary: Vocabulary, plan: tuple[int, ...], left: int
     ) -> None:
         self._cursor, self._vocabulary, self._left = cursor, vocabulary, left
-        planned = self._text(plan)
+        planned = vocabulary._text(plan)
         longest = len(planned) + _BYTES_PER_TOKEN * (left - len(plan) + 2)
         self._effort = Effort(_PATIENCE, longest)
         self._most_steps = min(_STEPS_PER_SPARE_TOKEN * (left - len(plan) + 4), _MOST_STEPS)
@@ -140,9 +140,6 @@ class Vetting:
             self._sampled.append((kind, sample, text))
         return True
 
-    def _text(self, tokens: Iterable[int]) -> bytes:
-        return b"".join(self._vocabulary.tokens[token] or b"" for token in tokens)
-
     def _bytes(self, kind: Kind, index: int) -> bytes:
         return self._vocabulary.tokens[int(kind.tokens[index])] or b""
 
@@ -187,7 +184,7 @@ class Vetting:
             plan = None if thrifty else ending_tokens(cursor, self._vocabulary, self._effort)
             if plan is None:
                 return None
-            tail = self._text(plan)
+            tail = self._vocabulary._text(plan)
         for recent in (own, latest):
             others = [entry for entry in recent if _exchanged(*entry, lexeme) != tail]
             recent[:] = [(tail, lexeme), *others][:_TAILS]

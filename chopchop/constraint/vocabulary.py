@@ -80,6 +80,9 @@ class Vocabulary:
         vocabulary.end_tokens = ends
         return vocabulary
 
+    def _text(self, tokens: Iterable[int]) -> bytes:
+        return b"".join(self.tokens[token] or b"" for token in tokens)
+
     def spell(self, data: bytes) -> list[int] | None:
         """The fewest tokens with these bytes, or `None` if the vocabulary cannot spell them."""
         return self._index.trie.spell(data)

@@ -6,7 +6,7 @@ always finish, so the searches between anchors may be as rare as we like.
 
 import warnings
 
-from chopchop.constraint.budget import QUICK_STEPS
+from chopchop.constraint.budget import quick_steps
 from chopchop.decoding.position import Position
 from chopchop.decoding.results import RefusalReason
 from chopchop.decoding.rules import Rules
@@ -26,7 +26,7 @@ LAST_TOKENS = 64
 class Budget:
     def __init__(self, rules: Rules, max_tokens: int, limits: Limits) -> None:
         self._rules = rules
-        self._quick_steps = min(QUICK_STEPS, limits.witness_steps)
+        self._quick_steps = quick_steps(limits)
         self._max_tokens = max_tokens
         start = rules.start
         first = start if rules.healed is None else rules.extend(start, rules.healed)

@@ -37,6 +37,8 @@ from .types import (
 
 _MAX_ASSUMED = 12
 """How deep two interfaces are unfolded before they are taken to differ."""
+_UNDECIDED = Between(NEVER, UNKNOWN)
+"""It may be any one type."""
 
 
 def assignable(source: Type, target: Type) -> bool:
@@ -57,7 +59,7 @@ def subtype(source: Type, target: Type) -> bool:
 def comparable(left: Type, right: Type) -> bool:
     """Whether `tsc` is sure to find that the two overlap."""
 
-    if Between(NEVER, UNKNOWN) in (left, right):  # It may be any one type.
+    if _UNDECIDED in (left, right):
         return not {ANY, UNKNOWN}.isdisjoint((left, right))
 
     def cases(type_: Type) -> frozenset[Type]:

@@ -179,6 +179,12 @@ def _mentions(type_: Type, variable: Variable) -> bool:
     return contains(type_, variable.__eq__)
 
 
+def _infer_known(pairs: list[tuple[Type | None, Type]], found: dict[Variable, list[Type]]) -> None:
+    for source, target in pairs:
+        if source is not None:
+            infer(source, target, found)
+
+
 @dataclass(slots=True)
 class _Attempt:
     """One overload, tried on the arguments: first the values, then the functions."""
@@ -226,18 +232,16 @@ class _Attempt:
         """Where a parameter has no type, the types that are written count as those of values."""
         annotations = signatures.written_types(function, self.scope)
         pairs = list(zip(annotations, expected.parameters, strict=False))
-        for written, wanted in pairs:
-            infer(written or wanted, wanted, self.taken)
+        _infer_known(pairs, self.taken)
         if None in annotations:
             pairs.append((signatures.written_result(function, self.scope), expected.returns))
-            for written, wanted in pairs:
-                infer(written or wanted, wanted, self.found)
+            _infer_known(pairs, self.found)
 
     def _note_taken(self, function: Type, parameter: Type) -> None:
         if expected := signatures.expected(parameter):
             for overload in overloads_of(function)[-1:]:
-                for position, wanted in enumerate(expected.parameters):
-                    infer(overload.at(position) or wanted, wanted, self.taken)
+                pairs = [(overload.at(at), wanted) for at, wanted in enumerate(expected.parameters)]
+                _infer_known(pairs, self.taken)
 
     def take_functions(
         self, trees: Sequence[Tree], relation: Relation, settled: dict[Tree, tuple[Type, ...]]

@@ -140,7 +140,9 @@ def target(tree: Tree, scope: Scope, operator: str) -> Typed:
 
 def unpacked_into(tree: Tree, scope: Scope) -> Typed:
     """A target in a pattern, where `tsc` takes `xs[0]` for a reading of `xs`."""
-    return target(tree, scope, "=" if isinstance(tree, ast.Name | ast.List) else "+=")
+    if isinstance(tree, ast.Name | ast.List):
+        return target(tree, scope, "=")
+    return checked(tree, scope, VALUE)
 
 
 def assigned_want(left: Tree, goal: Typed, operator: str, want: Want = ANYTHING) -> Want:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from importlib.resources import files
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +11,7 @@ from benchmarks.typescript_fuzz import DECLARATIONS, Walker, real_programs, walk
 from benchmarks.typescript_samples import compositions, mutants
 from chopchop import Limits, Vocabulary
 from chopchop.pruners.typescript import well_typed
+from chopchop.pruners.typescript.library import STANDARD
 
 TYPES = st.recursive(
     st.sampled_from(
@@ -250,8 +250,7 @@ def test_nullishness_and_inference_are_those_of_tsc(tsc, body, is_well_typed):
 
 
 def test_a_global_is_tested_and_narrowed_only_as_tsc_allows(typed, tsc):
-    library = files("chopchop.pruners.typescript").joinpath("library.d.ts").read_text()
-    names = re.findall(r"(?m)^declare \w+ (\w+)", library)
+    names = re.findall(r"(?m)^declare \w+ (\w+)", STANDARD)
     uses = ["{0} ? 1 : 0;", "if (typeof {0} === 'object') {0}.toString();", "[1].map({0});"]
     uses += ["1 || {0} ? 1 : 0;", "{0} && 1;", "if (1 && ({0})) {{}}"]
     programs = [use.format(name) for name in names for use in uses]
@@ -261,9 +260,8 @@ def test_a_global_is_tested_and_narrowed_only_as_tsc_allows(typed, tsc):
 
 def test_what_the_library_calls_optional_takes_undefined(tsc):
     owners = {"Number": "(1)", "String": "''", "Array": "[1]"}
-    library = files("chopchop.pruners.typescript").joinpath("library.d.ts").read_text()
     calls = []
-    for name, body in re.findall(r"(?ms)^interface (\w+)(.*?)^}", library):
+    for name, body in re.findall(r"(?ms)^interface (\w+)(.*?)^}", STANDARD):
         owner = owners.get(name, name.removesuffix("Constructor"))
         for new, method, listed in re.findall(r"(?m)^  (new )?(\w*)(?:<.*?>)?\((.*\?:.*)\):", body):
             marks = re.findall(r"(?:^|, )\w+(\??):", re.sub(r"\(.*\)|<.*>", "", listed))
