@@ -22,7 +22,7 @@ demo: .venv/installed
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -rs -n auto --maxprocesses 4 --dist worksteal
 	CHOPCHOP_COMPILED=0 $(BIN)/pytest -q -n auto --maxprocesses 4 \
-		tests/constraint/test_budget.py tests/constraint/test_engines.py
+		tests/witness/test_budget.py tests/engine/test_engines.py
 
 test-all: test
 	scripts/test-all

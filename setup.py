@@ -1,30 +1,18 @@
 """Compiles the engine with mypyc. If that fails, the package installs as plain Python."""
 
-import re
 import runpy
 import sys
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 ROOT = Path(__file__).parent
 
 
-def spare_acyclic_objects_the_trashcan(source: Path) -> None:
-    """mypyc frees all objects through CPython's trashcan, which writes to the collector's header.
-
-    An `acyclic` object has none, so freeing one at the end of a long chain would corrupt memory.
-    The trashcan is passed over where its second argument is not the object's destructor.
-    """
-    code, mended = re.subn(
-        r"TRASHCAN_BEGIN\(self, (\w+)\)",
-        r"TRASHCAN_BEGIN(self, (PyObject_IS_GC((PyObject *)self) ? \1 : NULL))",
-        source.read_text(encoding="utf-8"),
-    )
-    if mended != code.count("TRASHCAN_BEGIN"):
-        raise SystemExit("this mypyc uses the trashcan in an unknown way")
-    if mended:
-        source.write_text(code, encoding="utf-8")
+def packages() -> list[str]:
+    """`pruners/`, `grammars/` and `experiments/` install inside `chopchop`."""
+    found = find_packages(ROOT, include=["chopchop*", "pruners*", "grammars*", "experiments*"])
+    return [name if name.startswith("chopchop") else f"chopchop.{name}" for name in found]
 
 
 def extensions() -> list[Extension]:
@@ -46,8 +34,6 @@ def extensions() -> list[Extension]:
             opt_level="2",
             debug_level="0",
         )
-        for source in {source for extension in found for source in extension.sources}:
-            spare_acyclic_objects_the_trashcan(Path(source))
     except (ImportError, SystemExit) as error:
         print(f"The engine is not compiled: {error!r}", file=sys.stderr)
         return []
@@ -56,4 +42,4 @@ def extensions() -> list[Extension]:
     return found
 
 
-setup(ext_modules=extensions())
+setup(packages=packages(), ext_modules=extensions())

@@ -7,7 +7,6 @@ They are switched off by patching, which compiled code does not allow.
 
 import gc
 import json
-import os
 import sys
 from collections.abc import Callable
 from time import perf_counter
@@ -15,13 +14,15 @@ from unittest.mock import patch
 
 from benchmarks.json_documents import documents, schemas
 from benchmarks.replay import Bench, check_step, mask_step
-from chopchop import Constraint, Vocabulary
+from chopchop import Constraint
 from chopchop.compiled import is_used
-from chopchop.constraint import items, predictions, rows, scans, walks
+from chopchop.engine import earley_sets as rows
+from chopchop.engine import items, predictions
 from chopchop.formats.json_schema.quoting import Inside
 from chopchop.pruners.typescript import well_typed
 from chopchop.space.store import Store
 from chopchop.space.visit import Outcome
+from chopchop.tokens import scans, walks
 
 _ROUNDS = 2
 bench = Bench()
@@ -54,10 +55,6 @@ def a_long_counted_string() -> None:
     assert Constraint.from_json_schema({"maxLength": 10**6}).accepts(json.dumps("a" * 50_000))
 
 
-def indexing_the_vocabulary() -> None:
-    Vocabulary(Vocabulary.of(bench.tokenizer).tokens, []).spell(b"a")
-
-
 ABLATIONS = [
     (
         "predicting only the terminals asked about",
@@ -75,11 +72,10 @@ ABLATIONS = [
         patch.object(Store, "held", lambda _, ways, waiting, reasons: Outcome(ways, waiting)),
     ),
     ("borrowed scans", typescript_masks, patch.object(scans.Scanner, "_closed", lambda *_: None)),
-    ("shared rows", json_masks, patch.object(rows.Rows, "has_room", lambda _: False)),
+    ("shared rows", json_masks, patch.object(rows.EarleySets, "has_room", lambda _: False)),
     ("Leo's skip", masks_in_a_long_array, patch.object(rows, "_only_passes_on", lambda *_: False)),
     ("walks in NumPy", masks_in_a_counted_string, patch.object(walks, "_SMALL", sys.maxsize)),
     ("skipping counts", a_long_counted_string, patch.object(Inside, "_skip", lambda *_: None)),
-    ("the index on disk", indexing_the_vocabulary, patch.dict(os.environ, CHOPCHOP_CACHE="")),
 ]
 
 

@@ -1,17 +1,19 @@
 """Make a language model write only programs with a property that you program."""
 
-from chopchop import compiled as _compiled  # noqa: F401  # It decides which modules the rest load.
+from chopchop import checkout as _checkout  # noqa: F401  # Both decide where modules are found.
+from chopchop import compiled as _compiled  # noqa: F401
+from chopchop.analysis.fold import fold
+from chopchop.analysis.intervals import Interval
+from chopchop.analysis.leaves import Leaves
+from chopchop.automata.texts import Texts
 from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.explanation import Explanation
+from chopchop.constraint.grammar import Grammar
 from chopchop.constraint.matcher import Matcher
 from chopchop.constraint.recipe import Option, Recipe
-from chopchop.constraint.vocabulary import Vocabulary
 from chopchop.decoding import Generation, generate, load_model
 from chopchop.errors import BudgetError, ChopChopError, LimitError, ParseError
 from chopchop.limits import Limits
-from chopchop.space.fold import fold
-from chopchop.space.intervals import Interval
-from chopchop.space.leaves import Leaves
 from chopchop.space.nodes import (
     EMPTY,
     Cons,
@@ -22,13 +24,13 @@ from chopchop.space.nodes import (
     Space,
     Union,
     done,
+    hint,
     refuse,
     union,
 )
 from chopchop.space.predicates import guess, predicate
 from chopchop.space.pruner import pruner
-from chopchop.space.texts import Texts
-from chopchop.syntax.grammar import Grammar
+from chopchop.tokens.vocabulary import Vocabulary
 
 __all__ = [
     "EMPTY",
@@ -59,6 +61,7 @@ __all__ = [
     "fold",
     "generate",
     "guess",
+    "hint",
     "load_model",
     "predicate",
     "pruner",

@@ -8,9 +8,12 @@ from pathlib import Path
 
 _FOLDER = Path(__file__).parent
 _MODULES = {
-    "space": "demands solver states store visit",
+    "automata": "states",
+    "space": "demands solver store visit",
     "syntax": "lexer rules spelling",
-    "constraint": "cursor empties engine items masks predictions rows scans search trie walks",
+    "engine": "cursor earley_sets empties engine items predictions",
+    "tokens": "masks scans trie walks",
+    "witness": "search",
 }
 SOURCES = [
     _FOLDER / package / f"{name}.py"

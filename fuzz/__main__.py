@@ -11,8 +11,8 @@ _READING = [
     "chopchop.experiments",
     "chopchop.formats",
     "chopchop.pruners",
-    "chopchop.space.patterns",
-    "chopchop.space.regex",
+    "chopchop.automata.patterns",
+    "chopchop.automata.regex",
 ]
 with atheris.instrument_imports(include=_READING):
     from fuzz.readers import READERS, ROOT

@@ -22,13 +22,6 @@ def missing(reason):
     pytest.skip(reason)
 
 
-@pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CHOPCHOP_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
-
-
 @pytest.fixture(scope="session")
 def data():
     folder = os.environ.get("CHOPCHOP_DATA")

@@ -8,7 +8,7 @@ PUBLIC = {
     "chopchop": """
         EMPTY BudgetError ChopChopError Cons Constraint Explanation Generation Grammar Group
         Interval Join Leaf Leaves LimitError Limits Matcher Nil Option ParseError Recipe Space Texts
-        Union Vocabulary done fold generate guess load_model predicate pruner refuse union
+        Union Vocabulary done fold generate guess hint load_model predicate pruner refuse union
     """,
     "chopchop.cli": "main",
     "chopchop.decoding": """

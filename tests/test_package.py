@@ -51,7 +51,7 @@ def test_a_wheel_holds_every_file_and_runs_in_another_folder(tmp_path):
 
 
 def loaded_from(folder, **variables):
-    code = "import chopchop.constraint.rows as rows; print(rows.__file__)"
+    code = "import chopchop.engine.earley_sets as rows; print(rows.__file__)"
     environment = {**os.environ, "CHOPCHOP_COMPILED": "1", **variables}
     output = subprocess.check_output([sys.executable, "-c", code], cwd=folder, env=environment)
     return Path(output.decode().strip())
@@ -61,25 +61,12 @@ def test_a_compiled_engine_is_used_only_while_it_is_wanted_and_up_to_date(tmp_pa
     if loaded_from(ROOT).suffix == ".py":
         missing("needs the compiled engine: `make compile`")
     shutil.copytree(ROOT / "chopchop", tmp_path / "chopchop")
-    source = tmp_path / "chopchop/constraint/rows.py"
+    source = tmp_path / "chopchop/engine/earley_sets.py"
     assert loaded_from(tmp_path).suffix != ".py"
     assert loaded_from(tmp_path, CHOPCHOP_COMPILED="0") == source
     with (tmp_path / "chopchop/space/store.py").open("a") as file:
         file.write("# edited\n")
     assert loaded_from(tmp_path) == source
-
-
-def test_freeing_what_the_collector_does_not_see_at_any_depth_corrupts_no_memory():
-    code = """
-from chopchop.space.demands import Demand
-for depth in range(2000):
-    nest = Demand(0, ())
-    for _ in range(depth):
-        nest = [nest]
-"""
-    checking = {**os.environ, "PYTHONMALLOC": "debug"}
-    run = subprocess.run([sys.executable, "-c", code], env=checking, capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
 
 
 def test_the_oldest_lark_that_we_allow_reads_grammars_alike():

@@ -1,1 +1,1 @@
-"""The demand engine, witnesses, explanations, matchers and masks."""
+"""What users hold: `Grammar`, `Constraint`, `Matcher`, `Explanation` and `Recipe`."""

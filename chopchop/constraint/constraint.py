@@ -7,22 +7,22 @@ from copy import copy
 from numbers import Integral
 from typing import Any, Self
 
-from chopchop.constraint.cursor import Cursor
-from chopchop.constraint.engine import Engine, root_demand
+from chopchop.automata.states import State
+from chopchop.automata.texts import ANYTHING, Texts, intersection
 from chopchop.constraint.explanation import Explanation, explanation, longest_prefix
+from chopchop.constraint.grammar import Grammar
 from chopchop.constraint.matcher import Matcher
-from chopchop.constraint.reasons import reason_for
-from chopchop.constraint.search import Effort
-from chopchop.constraint.vocabulary import Vocabulary
-from chopchop.constraint.witness import ending
+from chopchop.engine.cursor import Cursor
+from chopchop.engine.engine import Engine, root_demand
 from chopchop.errors import ChopChopError
 from chopchop.limits import Limits
-from chopchop.space.states import State
+from chopchop.reference.definition import Pruned, definition
+from chopchop.reference.reasons import reason_for
 from chopchop.space.store import Store
-from chopchop.space.texts import ANYTHING, Texts, intersection
-from chopchop.syntax.definition import Pruned
-from chopchop.syntax.grammar import Grammar
 from chopchop.syntax.positions import encoded
+from chopchop.tokens.vocabulary import Vocabulary
+from chopchop.witness.endings import ending
+from chopchop.witness.search import Effort
 
 _PIECE = 4096
 
@@ -166,7 +166,7 @@ class Constraint:
         """Full caches are left to the matchers that still use them."""
         engine = self._cached_engine
         if engine is None or engine.size > self.limits.cache_entries:
-            engine = Engine(self.grammar, self.pruners, self._whole, self.limits)
+            engine = Engine(self.grammar.tables, self.pruners, self._whole, self.limits)
             self._cached_engine = engine
         return engine
 
@@ -174,7 +174,7 @@ class Constraint:
         self, store: Store, data: bytes, rest: bytes = b"", lexemes: int = 0, going_on: bool = True
     ) -> Pruned:
         """The space of `data`, and of as much of `rest` as finishes that many lexemes."""
-        chart, pruning = self.grammar._definition(store)
+        chart, pruning = definition(self.grammar.tables, store)
         whole = State.of(self._whole, store.states).run(data)
         tips = []
         if whole and chart.read(data) == len(data):

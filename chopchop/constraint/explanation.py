@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from chopchop.constraint.cursor import Cursor, Thread
-from chopchop.constraint.engine import Engine
-from chopchop.constraint.rows import Row
-from chopchop.space.texts import Words
+from chopchop.automata.texts import Words
+from chopchop.engine.cursor import Cursor, Thread
+from chopchop.engine.earley_sets import EarleySet
+from chopchop.engine.engine import Engine
 from chopchop.syntax.positions import Position
 from chopchop.syntax.rules import END, Terminal
 
@@ -80,7 +80,7 @@ def _expected(thread: Thread, engine: Engine) -> Iterator[str]:
             yield from _next_words(engine, after)
 
 
-def _next_words(engine: Engine, row: Row) -> Iterator[str]:
+def _next_words(engine: Engine, row: EarleySet) -> Iterator[str]:
     words: list[bytes] = []
     names = []
     for terminal in engine.terminals(row.explore(-1)):

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chopchop.constraint.budget import Outlook, quick_steps
-from chopchop.constraint.cursor import Cursor
-from chopchop.constraint.masks import Mask, Masker
-from chopchop.constraint.search import Effort
-from chopchop.constraint.trie import ROOT
-from chopchop.constraint.vetting import Vetting
-from chopchop.constraint.vocabulary import Vocabulary
-from chopchop.constraint.witness import ending_tokens
+from chopchop.engine.cursor import Cursor
 from chopchop.errors import BudgetError, ChopChopError
+from chopchop.tokens.masks import Mask, Masker
+from chopchop.tokens.trie import ROOT
+from chopchop.tokens.vocabulary import Vocabulary
+from chopchop.witness.budget import Outlook, quick_steps
+from chopchop.witness.endings import ending_tokens
+from chopchop.witness.search import Effort
+from chopchop.witness.vetting import Vetting
 
 _SPACE = 0x20
 _VETTED_FIRST_TOKENS = 300

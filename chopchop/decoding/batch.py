@@ -20,8 +20,8 @@ from chopchop.decoding.results import (
     StopReason,
 )
 from chopchop.decoding.row import Row
-from chopchop.decoding.spellings import Spellings
-from chopchop.decoding.walk import Steps
+from chopchop.decoding.strategies.spellings import Spellings
+from chopchop.decoding.strategies.walk import Steps
 from chopchop.errors import LimitError
 
 

@@ -8,11 +8,11 @@ from chopchop.decoding.meter import Meter
 from chopchop.decoding.model import LanguageModel
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import Generation, Listener, StopReason
-from chopchop.decoding.rules import Rules
-from chopchop.decoding.smc import Swarm
-from chopchop.decoding.spellings import Spellings
+from chopchop.decoding.strategies.rules import Rules
+from chopchop.decoding.strategies.smc import Swarm
+from chopchop.decoding.strategies.spellings import Spellings
+from chopchop.decoding.strategies.walk import Steps, Walk
 from chopchop.decoding.thinking import Thinker
-from chopchop.decoding.walk import Steps, Walk
 from chopchop.errors import ChopChopError, LimitError
 
 

@@ -8,8 +8,8 @@ from chopchop.decoding.meter import Meter
 from chopchop.decoding.model import LanguageModel
 from chopchop.decoding.request import FENCE
 from chopchop.decoding.results import Listener, Thought
-from chopchop.decoding.sampling import Draw
-from chopchop.decoding.walk import Steps
+from chopchop.decoding.strategies.sampling import Draw
+from chopchop.decoding.strategies.walk import Steps
 
 
 class Thinker:

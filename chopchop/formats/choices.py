@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from chopchop.automata.texts import Words
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import ChopChopError
 from chopchop.formats.plain import text_in
 from chopchop.formats.words import checked_words
 from chopchop.limits import Limits
-from chopchop.space.texts import Words
 
 
 def from_choices(strings: Iterable[str], *, limits: Limits) -> Constraint:

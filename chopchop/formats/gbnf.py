@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from chopchop.constraint.constraint import Constraint
+from chopchop.constraint.grammar import Grammar
 from chopchop.errors import GrammarError
 from chopchop.formats.gbnf_reader import Choice, Item, Reference, Repeat, Text, read_gbnf
 from chopchop.formats.nesting import Nested, unnested
@@ -23,7 +24,7 @@ from chopchop.syntax.ebnf import (
     Token,
     Written,
 )
-from chopchop.syntax.grammar import Grammar
+from chopchop.syntax.tables import GrammarTables
 
 _LONGEST = 20_000
 _DEEPEST = 30
@@ -35,7 +36,8 @@ def from_gbnf(text: str, *, limits: Limits) -> Constraint:
     if not isinstance(text, str):
         raise GrammarError(f"expected the text of a GBNF grammar, not {text!r:.60}")
     written = _Translator(read_gbnf(text.removeprefix("\ufeff"))).written()
-    return Constraint(Grammar._from_written(written, "root", any_split=True), limits=limits)
+    tables = GrammarTables(written, "root", basic=False, any_split=True)
+    return Constraint(Grammar.of_tables(tables), limits=limits)
 
 
 class _Regex(NamedTuple):

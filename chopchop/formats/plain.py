@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from chopchop.automata.texts import Texts
 from chopchop.constraint.constraint import Constraint
+from chopchop.constraint.grammar import Grammar
 from chopchop.limits import Limits
 from chopchop.space.nodes import refuse
 from chopchop.space.pruner import pruner
-from chopchop.space.texts import Texts
-from chopchop.syntax.grammar import Grammar
 
 PLAIN = Grammar(r"""
     start: TEXT -> text | -> nothing

@@ -2,11 +2,11 @@
 
 import re
 
+from chopchop.automata.regex import full_match
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import GrammarError
 from chopchop.formats.plain import text_in
 from chopchop.limits import Limits
-from chopchop.space.regex import full_match
 
 _FLAGS = (("a", re.ASCII), ("i", re.IGNORECASE), ("m", re.MULTILINE), ("s", re.DOTALL), ("x", re.X))
 

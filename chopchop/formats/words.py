@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from chopchop.automata.texts import ALL_BYTES, ANYTHING, Texts
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import ChopChopError
 from chopchop.formats.plain import PLAIN, text_in
-from chopchop.space.texts import ALL_BYTES, ANYTHING, Texts
 
 _EDGE = "\ud800"
 _OTHER = "\ud801"

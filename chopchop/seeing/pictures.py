@@ -12,13 +12,13 @@ from typing import Any
 import networkx as nx
 
 from chopchop import ChopChopError, Constraint, Join, Leaf
+from chopchop.reference.chart import Forest, Lexeme
+from chopchop.reference.definition import OpenLeaf, Pruned
 from chopchop.seeing.drawing import as_dot, as_svg
 from chopchop.seeing.output import visible, write
 from chopchop.space.narrowings import Narrowing, Restriction
 from chopchop.space.nodes import Root
 from chopchop.space.store import Store
-from chopchop.syntax.chart import Forest, Lexeme
-from chopchop.syntax.definition import OpenLeaf, Pruned
 from chopchop.syntax.positions import encoded
 from chopchop.syntax.rules import Nonterminal
 

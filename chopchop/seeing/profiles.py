@@ -9,8 +9,8 @@ from time import thread_time
 from typing import Any, NamedTuple
 
 from chopchop import ChopChopError, Constraint
+from chopchop.automata.texts import ANYTHING
 from chopchop.space.demands import Call
-from chopchop.space.texts import ANYTHING
 from chopchop.syntax.positions import encoded
 
 _SHOWN = 12

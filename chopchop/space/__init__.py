@@ -1,1 +1,1 @@
-"""Spaces of syntax trees, the pruners that narrow them, and regular sets of texts."""
+"""Spaces of syntax trees, the pruners that narrow them, and the solver for emptiness."""

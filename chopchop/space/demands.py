@@ -1,8 +1,4 @@
-"""Demands: the pruner calls, with their arguments, that a subtree has to survive.
-
-Classes marked `acyclic` are hidden from the garbage collector when compiled. So they may refer to
-nothing that leads back to a store: no tree, and nothing of a user's. The store holds that for them.
-"""
+"""Demands: the pruner calls, with their arguments, that a subtree has to survive."""
 
 from __future__ import annotations
 
@@ -11,8 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, Final
 
-from mypy_extensions import mypyc_attr
-
 from chopchop.errors import LimitError
 from chopchop.limits import Limits
 from chopchop.space.narrowings import Narrowing, Restriction
@@ -20,7 +14,6 @@ from chopchop.space.narrowings import Narrowing, Restriction
 Called = tuple[Narrowing, tuple[Any, ...]]
 
 
-@mypyc_attr(acyclic=True)
 class Demand:
     """Calls that must all be survived. A store holds each demand once, under its `serial`."""
 
@@ -34,7 +27,6 @@ class Demand:
         return self._calls
 
 
-@mypyc_attr(acyclic=True)
 class Call(Demand):
     """One call. `Store.called` says of what."""
 

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from chopchop.space.regex import full_match
-from chopchop.space.texts import Complement, Texts, Words
+from chopchop.automata.regex import full_match
+from chopchop.automata.texts import Complement, Texts, Words
 
 
 class Narrowing:

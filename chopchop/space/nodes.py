@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from chopchop.automata.decimals import between
+from chopchop.automata.numerals import Number
+from chopchop.automata.texts import Texts
 from chopchop.errors import PrunerError
-from chopchop.space.decimals import between
 from chopchop.space.demands import Demand
 from chopchop.space.narrowings import AMONG, EXCLUDING, MATCHING, WITHIN, Narrowing
-from chopchop.space.numerals import Number
-from chopchop.space.texts import Texts
 
 if TYPE_CHECKING:
     from chopchop.space.store import Store
@@ -136,6 +136,11 @@ def union(*spaces: Any) -> Any:
     if len(kept) < 2 or (kept[0] is None and not any(kept)):
         return kept[0] if kept else EMPTY
     return Union(*kept)
+
+
+def hint(preferred: Any, space: Any) -> Any:
+    """The trees of `space`. The search for a witness tries `preferred`, a part of it, first."""
+    return union(preferred, space)
 
 
 def done(space: Any) -> Any:

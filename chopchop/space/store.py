@@ -6,15 +6,13 @@ from collections.abc import Callable, Iterable
 from threading import RLock
 from typing import Any, Final
 
-from mypy_extensions import mypyc_attr
-
+from chopchop.automata.states import State
+from chopchop.automata.texts import Texts, intersection
 from chopchop.errors import LimitError, PrunerError
 from chopchop.limits import Limits
 from chopchop.space.demands import NOTHING, Call, Called, Demand, unbounded
 from chopchop.space.narrowings import Narrowing, Restriction
 from chopchop.space.nodes import Join, Leaf, Reason, Tree
-from chopchop.space.states import State
-from chopchop.space.texts import Texts, intersection
 from chopchop.space.visit import Outcome, Shape, Trees, Visit, Wants, shape_of
 
 _STACK_DEPTH: Final = 24
@@ -33,8 +31,7 @@ class _TooDeep(BaseException):
     """Not an `Exception`, so that a fold's own handlers let it pass."""
 
 
-@mypyc_attr(acyclic=True)
-class Stage:
+class PartialNode:
     """A node of some shape whose first `count` children are finished. `Store.trees` has them."""
 
     __slots__ = ("count", "serial", "shape")
@@ -59,10 +56,10 @@ class Store:
         self._arguments: dict[Call, tuple[Any, ...]] = {}
         self._meets: dict[tuple[int, ...], Demand] = {}
         self._serials = 0
-        self._shapes: dict[Shape, Stage] = {}
-        self._stages: dict[int, Stage] = {}
-        self._trees: dict[Stage, Trees] = {}
-        self._finished: dict[Stage, Tree] = {}
+        self._shapes: dict[Shape, PartialNode] = {}
+        self._stages: dict[int, PartialNode] = {}
+        self._trees: dict[PartialNode, Trees] = {}
+        self._finished: dict[PartialNode, Tree] = {}
         self._leaves: dict[tuple[str, bytes], Tree] = {}
         self._outcomes: dict[int, Outcome] = {}
         self._held: dict[tuple[int, ...], Outcome] = {}
@@ -120,7 +117,7 @@ class Store:
             self._meets[key] = demand
         return demand
 
-    def stage(self, shape: Shape, trees: Trees = ()) -> Stage:
+    def stage(self, shape: Shape, trees: Trees = ()) -> PartialNode:
         stage = self._shapes.get(shape)
         if stage is None:
             stage = self._shapes[shape] = self._staged(shape, ())
@@ -129,28 +126,28 @@ class Store:
                 stage = self.extended(stage, tree)
         return stage
 
-    def extended(self, stage: Stage, tree: Tree) -> Stage:
+    def extended(self, stage: PartialNode, tree: Tree) -> PartialNode:
         """The stage at which the next child that is present is `tree`."""
         later = self._stages.get(key := pair(stage.serial, tree._serial))
         if later is None:
             later = self._stages[key] = self._staged(stage.shape, (*self._trees[stage], tree))
         return later
 
-    def _staged(self, shape: Shape, trees: Trees) -> Stage:
+    def _staged(self, shape: Shape, trees: Trees) -> PartialNode:
         """An absent child is finished as soon as those before it are."""
         if not isinstance(shape, str):
             present = shape[1]
             while len(trees) < len(present) and not present[len(trees)]:
                 trees = (*trees, None)
         self._serials += 1
-        stage = Stage(self._serials, shape, len(trees))
+        stage = PartialNode(self._serials, shape, len(trees))
         self._trees[stage] = trees
         return stage
 
-    def trees(self, stage: Stage) -> Trees:
+    def trees(self, stage: PartialNode) -> Trees:
         return self._trees[stage]
 
-    def finished(self, stage: Stage) -> Tree:
+    def finished(self, stage: PartialNode) -> Tree:
         """The node itself, for a stage with all its children."""
         tree = self._finished.get(stage)
         if tree is None:
@@ -175,7 +172,7 @@ class Store:
         tree._store, tree._serial, tree._passed = self, self._serials, NOTHING
         return tree
 
-    def outcome(self, demand: Demand, stage: Stage, whole: Tree | None = None) -> Outcome:
+    def outcome(self, demand: Demand, stage: PartialNode, whole: Tree | None = None) -> Outcome:
         """What `demand` asks of a node at a stage, or of one that is finished and `whole`."""
         key = pair(demand.serial, stage.serial if whole is None else whole._serial)
         outcome = self._outcomes.get(key)
@@ -194,7 +191,7 @@ class Store:
         outcome: Outcome = self.meter(f"pruner {narrowing.name}", visit.run, narrowing, arguments)
         return outcome
 
-    def _intersected(self, demand: Demand, stage: Stage, whole: Tree | None) -> Outcome:
+    def _intersected(self, demand: Demand, stage: PartialNode, whole: Tree | None) -> Outcome:
         width = 1 if isinstance(stage.shape, str) else len(stage.shape[1])
         joint: tuple[Wants, ...] = ((NOTHING,) * width,)
         waiting = 0

@@ -9,8 +9,6 @@ from __future__ import annotations
 from itertools import product
 from typing import TYPE_CHECKING, Any, Final
 
-from mypy_extensions import mypyc_attr
-
 from chopchop.errors import GrammarError, PrunerError
 from chopchop.space.child import Child
 from chopchop.space.demands import NOTHING, Demand
@@ -41,7 +39,6 @@ WHOLE: Final = 1
 """The bit of `Outcome.waiting` for the node itself. Child `i` has bit `2 << i`."""
 
 
-@mypyc_attr(acyclic=True)
 class Outcome:
     __slots__ = ("alternatives", "waiting")
 

@@ -1,1 +1,1 @@
-"""Grammars: Lark in, lexing on bytes, and the Earley chart."""
+"""From a grammar in Lark's notation to plain rules, tree shapes and a lexer on bytes."""

@@ -11,9 +11,9 @@ from lark.exceptions import LarkError, VisitError
 from lark.lexer import PatternStr
 from lark.load_grammar import PrepareLiterals, load_grammar
 
+from chopchop.automata.patterns import parse
 from chopchop.errors import GrammarError
 from chopchop.files import plain_lines, read_text
-from chopchop.space.patterns import parse
 from chopchop.syntax.ebnf import (
     Definition,
     Expression,

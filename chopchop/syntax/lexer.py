@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from chopchop.space import regex
-from chopchop.space.patterns import parse
-from chopchop.space.regex import TRUE, Condition, Node, Past, Program, Read, Thread
+from chopchop.automata import regex
+from chopchop.automata.patterns import parse
+from chopchop.automata.regex import TRUE, Condition, Node, Past, Program, Read, Thread
 from chopchop.syntax.ebnf import Token
 from chopchop.syntax.rules import IGNORED, Terminal, indexes_in
 
@@ -40,7 +40,7 @@ class Ending:
 
     __slots__ = ("candidates", "starts", "terminal")
 
-    def __init__(self, terminal: Terminal, starts: tuple[Place, ...]) -> None:
+    def __init__(self, terminal: Terminal, starts: tuple[LexerState, ...]) -> None:
         self.terminal, self.starts = terminal, starts
         self.candidates = 0
         for place in starts:
@@ -52,18 +52,18 @@ class Move:
 
     __slots__ = ("endings", "inside")
 
-    def __init__(self, inside: Place | None, endings: list[Ending]) -> None:
+    def __init__(self, inside: LexerState | None, endings: list[Ending]) -> None:
         self.inside, self.endings = inside, endings
 
 
-class Place:
+class LexerState:
     """A state of the lexer inside a lexeme."""
 
     __slots__ = ("_lexer", "_moves", "candidates", "core", "cuts", "endings", "guard", "next")
 
     def __init__(self, lexer: Lexer, core: Core, guard: Condition) -> None:
         self._lexer, self.core, self.guard = lexer, core, guard
-        self.next: dict[int, Place | None] = {}
+        self.next: dict[int, LexerState | None] = {}
         self._moves: dict[int, Move] = {}
         self.candidates = core.candidates
         """The terminals that the lexeme may yet turn out to be."""
@@ -71,7 +71,7 @@ class Place:
         """What the lexeme is if it ends here, and the gap after it."""
         self.cuts = core.cuts | regex.cuts_of(guard)
 
-    def step(self, byte: int) -> Place | None:
+    def step(self, byte: int) -> LexerState | None:
         if byte not in self.next:
             if (alike := regex.first_alike(self.cuts, byte)) not in self.next:
                 self.next[alike] = self._lexer.stepped(self.core, self.guard, alike)
@@ -85,7 +85,7 @@ class Place:
             move = self._moves[byte] = Move(self.step(byte), [e for e in endings if e.starts])
         return move
 
-    def run(self, data: bytes) -> Place | None:
+    def run(self, data: bytes) -> LexerState | None:
         place = self
         for byte in data:
             if (after := place.step(byte)) is None:
@@ -97,7 +97,7 @@ class Place:
         return any(ended is terminal for ended, _ in self.endings)
 
 
-class Gap:
+class LexemeBoundary:
     """A state of the lexer between two lexemes."""
 
     __slots__ = (
@@ -113,13 +113,13 @@ class Gap:
 
     def __init__(self, lexer: Lexer, past: Past, guard: Condition) -> None:
         self._lexer, self._past, self._guard = lexer, past, guard
-        self._starts: dict[int, tuple[Place, ...]] = {}
+        self._starts: dict[int, tuple[LexerState, ...]] = {}
         self._guard_cuts = regex.cuts_of(guard) | regex.past_cuts(past)
         self._guards: dict[int, Condition] = {}
         self.can_end = regex.holds_at_end(guard)
         self.is_passable = lexer.program.may_hold(guard, past)
 
-    def starts(self, byte: int) -> tuple[Place, ...]:
+    def starts(self, byte: int) -> tuple[LexerState, ...]:
         if byte not in self._starts:
             cores, guard = self._entered(byte)
             self._starts[byte] = tuple([self._lexer.place(core, guard) for core in cores])
@@ -173,18 +173,18 @@ class Lexer:
         self._first_cores: dict[Past, list[Core]] = {}
         self._second_cores: dict[tuple[Past, int], list[Core]] = {}
         self._cores: dict[tuple[tuple[Thread, ...], frozenset[Node], Past], Core] = {}
-        self._places: dict[tuple[Core, Condition], Place] = {}
-        self._gaps: dict[tuple[Past, Condition], Gap] = {}
-        self._origins: dict[int, list[Place]] | None = None
+        self._places: dict[tuple[Core, Condition], LexerState] = {}
+        self._gaps: dict[tuple[Past, Condition], LexemeBoundary] = {}
+        self._origins: dict[int, list[LexerState]] | None = None
         self.open_gap = self._gap(self.program.no_past, TRUE)
-        self.start = Place(self, self._core((), frozenset(), self.program.no_past), TRUE)
+        self.start = LexerState(self, self._core((), frozenset(), self.program.no_past), TRUE)
         """Before the text: as if at the end of ignored text."""
         self.start.candidates, self.start.endings = IGNORED.first, ((IGNORED, self.open_gap),)
-        self.fits: dict[tuple[Place, Terminal], bool] = {}
+        self.fits: dict[tuple[LexerState, Terminal], bool] = {}
         """Whether a lexeme in a place can still become a terminal."""
         self.picky = self._picky()
         """The terminals whose lookbehind some text fails, such as one that shuns a line break."""
-        self.followers: dict[Place, int] = {}
+        self.followers: dict[LexerState, int] = {}
         """The picky terminals that can come after the ignored text in a place."""
         self.indexes: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
         """For each vocabulary's trie, how this lexer reads its tokens."""
@@ -195,10 +195,10 @@ class Lexer:
         scanners = [self.indexes.get(index) for ref in self.indexes.keyrefs() if (index := ref())]
         return len(self._places) + sum([scanner.size for scanner in scanners if scanner]) // 16
 
-    def origins(self, terminal: Terminal) -> list[Place]:
+    def origins(self, terminal: Terminal) -> list[LexerState]:
         """Places before the first byte of `terminal`: one for each past that matters."""
         if self._origins is None:
-            origins: dict[int, list[Place]] = {}
+            origins: dict[int, list[LexerState]] = {}
             cores = [core for past in self._pasts() for core in self.first_cores(past)]
             for core in dict.fromkeys(cores):
                 place = self.place(core, TRUE)
@@ -246,7 +246,7 @@ class Lexer:
             self._second_cores[past, byte] = [core for core in cores if core is not None]
         return self._second_cores[past, byte]
 
-    def stepped(self, core: Core, guard: Condition, byte: int) -> Place | None:
+    def stepped(self, core: Core, guard: Condition, byte: int) -> LexerState | None:
         if (after := self._after(core, byte)) is None:
             return None
         guard = self.program.derive(guard, byte, after.past)
@@ -293,7 +293,7 @@ class Lexer:
                 bits |= terminal.first if keyword in alive else 0
         return bits
 
-    def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, Gap]]:
+    def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, LexemeBoundary]]:
         threads, keywords, past = core.threads, core.keywords, core.past
         spelled = {node.label for node in keywords if type(node) is Node}
         endings = []
@@ -305,13 +305,13 @@ class Lexer:
                 endings.append((next(words, self._counts_as[node.label]), self._gap(past, after)))
         return endings
 
-    def place(self, core: Core, guard: Condition) -> Place:
+    def place(self, core: Core, guard: Condition) -> LexerState:
         place = self._places.get((core, guard))
-        return place or self._places.setdefault((core, guard), Place(self, core, guard))
+        return place or self._places.setdefault((core, guard), LexerState(self, core, guard))
 
-    def _gap(self, past: Past, guard: Condition) -> Gap:
+    def _gap(self, past: Past, guard: Condition) -> LexemeBoundary:
         gap = self._gaps.get((past, guard))
-        return gap or self._gaps.setdefault((past, guard), Gap(self, past, guard))
+        return gap or self._gaps.setdefault((past, guard), LexemeBoundary(self, past, guard))
 
 
 class AnySplitLexer(Lexer):
@@ -320,7 +320,7 @@ class AnySplitLexer(Lexer):
     def _ranked(self, origins: list[Thread], past: Past) -> tuple[Thread, ...]:
         return tuple(sorted(self.program.threads(origins, past), key=lambda t: id(t[0])))
 
-    def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, Gap]]:
+    def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, LexemeBoundary]]:
         threads, past = core.threads, core.past
         return [
             (self._counts_as[node.label], self._gap(past, regex.both(guard, condition)))

@@ -9,10 +9,10 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from chopchop.automata.states import State
+from chopchop.automata.texts import ALL_BYTES, ANYTHING
 from chopchop.limits import Limits
-from chopchop.space.states import State
-from chopchop.space.texts import ALL_BYTES, ANYTHING
-from chopchop.syntax.lexer import Lexer, Place
+from chopchop.syntax.lexer import Lexer, LexerState
 from chopchop.syntax.rules import IGNORED, Terminal
 
 _PLAIN = (string.digits + string.ascii_letters + '_" ' + string.punctuation + "\n\t").encode()
@@ -22,7 +22,7 @@ _FEW_PREFIXES = 2_000
 _BREADTH_FIRST = 400
 """States after which a search also dives, which finds long texts in huge automata."""
 
-_Key = tuple[Place, Terminal, State]
+_Key = tuple[LexerState, Terminal, State]
 
 
 @lru_cache(maxsize=1024)
@@ -42,14 +42,14 @@ class Speller:
         self.lexer, self.limits, self._alphabet = lexer, limits, alphabet
         self._fits: dict[_Key, bool] = {}
         self._rests: dict[_Key, bytes | None] = {}
-        self._several: dict[tuple[Place | None, Terminal, State], list[bytes]] = {}
+        self._several: dict[tuple[LexerState | None, Terminal, State], list[bytes]] = {}
         self._separators: list[bytes] | None = None
 
     @property
     def size(self) -> int:
         return len(self._fits) + len(self._rests)
 
-    def fits(self, place: Place, terminal: Terminal, state: State) -> bool:
+    def fits(self, place: LexerState, terminal: Terminal, state: State) -> bool:
         """Whether the lexeme can go on to be a `terminal` that `state` accepts."""
         known: dict[Any, bool] = self.lexer.fits if state.free else self._fits
         key: object = (place, terminal) if state.free else (place, terminal, state)
@@ -63,7 +63,7 @@ class Speller:
     def exists(self, terminal: Terminal, state: State) -> bool:
         return any(self.fits(place, terminal, state) for place in self.lexer.origins(terminal))
 
-    def followers(self, place: Place) -> int:
+    def followers(self, place: LexerState) -> int:
         """The lexer's picky terminals that can come after this ignored lexeme, and any more."""
         lexer = self.lexer
         if place not in lexer.followers:
@@ -81,7 +81,7 @@ class Speller:
             lexer.followers[place] = found
         return lexer.followers[place]
 
-    def _after_ignored(self, place: Place) -> list[Place]:
+    def _after_ignored(self, place: LexerState) -> list[LexerState]:
         """One byte on: inside the ignored lexeme, or in the next lexeme."""
         inside = [place.step(byte) for byte in representatives(place.cuts, ALL_BYTES)]
         places = [at for at in inside if at is not None and at.candidates & IGNORED.first]
@@ -103,7 +103,7 @@ class Speller:
         for place in self.lexer.origins(terminal):
             yield from self.rests(place, terminal, state)
 
-    def several(self, place: Place | None, terminal: Terminal, state: State) -> list[bytes]:
+    def several(self, place: LexerState | None, terminal: Terminal, state: State) -> list[bytes]:
         """The first few ways to finish a lexeme, or to write a whole one."""
         if (key := (place, terminal, state)) not in self._several:
             texts = (
@@ -112,7 +112,7 @@ class Speller:
             self._several[key] = list(islice(texts, _SEVERAL))
         return self._several[key]
 
-    def all_rests(self, place: Place, terminal: Terminal, state: State) -> list[bytes] | None:
+    def all_rests(self, place: LexerState, terminal: Terminal, state: State) -> list[bytes] | None:
         """Every way to finish the lexeme, if they are few."""
         found: list[bytes] = []
         todo = [(b"", place, state, frozenset([(place, state)]))]
@@ -131,7 +131,7 @@ class Speller:
                 break
         return None
 
-    def rests(self, place: Place, terminal: Terminal, state: State) -> Iterator[bytes]:
+    def rests(self, place: LexerState, terminal: Terminal, state: State) -> Iterator[bytes]:
         """Every way to finish the lexeme, roughly from short to long."""
         seen = set()
         queue = deque([(b"", place, state)])
@@ -144,7 +144,7 @@ class Speller:
                 yield text + rest
             queue += self._after(text, place, terminal, state, ALL_BYTES)
 
-    def rest(self, place: Place, terminal: Terminal, state: State) -> bytes | None:
+    def rest(self, place: LexerState, terminal: Terminal, state: State) -> bytes | None:
         """A short way to finish the lexeme."""
         if state.accepting and place.ends_as(terminal):
             return b""
@@ -153,15 +153,17 @@ class Speller:
         return self._rests[key]
 
     def _search(
-        self, place: Place, terminal: Terminal, state: State, fitting: dict[_Key, bool]
+        self, place: LexerState, terminal: Terminal, state: State, fitting: dict[_Key, bool]
     ) -> bytes | None:
         """A short text to the lexeme's end, or to a point that is known to be `fitting`."""
         for example in (state.texts.example(), terminal.literal and terminal.literal.encode()):
             if example and self._reads(place, terminal, state, example):
                 return example
-        trail: dict[tuple[Place, State], tuple[Place, State, bytes] | None] = {(place, state): None}
+        trail: dict[tuple[LexerState, State], tuple[LexerState, State, bytes] | None] = {
+            (place, state): None
+        }
         queue = deque([(place, state)])
-        dive: list[tuple[Place, State]] = []
+        dive: list[tuple[LexerState, State]] = []
         steps = 0
         while queue or dive:
             steps += 1
@@ -187,14 +189,14 @@ class Speller:
         self._fits.update({(place, terminal, state): False for place, state in trail})
         return None
 
-    def _reads(self, place: Place, terminal: Terminal, state: State, text: bytes) -> bool:
+    def _reads(self, place: LexerState, terminal: Terminal, state: State, text: bytes) -> bool:
         end = place.run(text)
         spellable = self._alphabet == ALL_BYTES or all(self._alphabet >> b & 1 for b in set(text))
         return bool(end and end.ends_as(terminal) and spellable and state.accepts(text))
 
     def _after(
-        self, text: bytes, place: Place, terminal: Terminal, state: State, cuts: int
-    ) -> Iterator[tuple[bytes, Place, State]]:
+        self, text: bytes, place: LexerState, terminal: Terminal, state: State, cuts: int
+    ) -> Iterator[tuple[bytes, LexerState, State]]:
         for byte in representatives(cuts, self._alphabet & state.firsts):
             next_place = place.step(byte)
             if next_place and next_place.candidates & terminal.first:

@@ -11,8 +11,8 @@ from random import Random
 import numpy as np
 
 from chopchop import Constraint, Grammar, Limits, Vocabulary
-from chopchop.space.states import State
-from chopchop.space.texts import ALL_BYTES, ANYTHING
+from chopchop.automata.states import State
+from chopchop.automata.texts import ALL_BYTES, ANYTHING
 from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.spelling import Speller, representatives
 
@@ -30,11 +30,11 @@ class Sampler:
 
     def __init__(self, grammar: Grammar) -> None:
         self.syntax = Constraint(grammar)
-        self.terminals = [terminal for terminal in grammar._terminals if terminal.cost]
-        self._start, self._lexer = grammar._start, grammar._lexer()
+        self.terminals = [terminal for terminal in grammar.tables.terminals if terminal.cost]
+        self._start, self._lexer = grammar.tables.start, grammar.tables.lexer()
         self._speller, self._free = Speller(self._lexer, Limits()), State(ANYTHING, {})
-        self._nonterminals = [s for s in grammar._symbols if isinstance(s, Nonterminal)]
-        self._nonterminals.remove(grammar._root)
+        self._nonterminals = [s for s in grammar.tables.symbols if isinstance(s, Nonterminal)]
+        self._nonterminals.remove(grammar.tables.root)
         self._endings = _ending_rules(self._nonterminals)
 
     def text(self, random: Random, size: int) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from chopchop import Constraint, Join, ParseError
-from chopchop.constraint.engine import root_demand
+from chopchop.engine.engine import root_demand
 from chopchop.space.demands import Call
 from chopchop.space.narrowings import Restriction
 from chopchop.space.nodes import Root, Tree

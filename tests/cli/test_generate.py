@@ -11,7 +11,7 @@ import pytest
 
 from chopchop.cli import generate
 from chopchop.cli.progress import Progress
-from tests.decoding.fake_server import says, serving
+from tests.decoding.hosted.fake_server import says, serving
 
 
 def test_a_real_model_writes_an_accepted_text(chopchop):

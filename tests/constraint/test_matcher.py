@@ -20,11 +20,11 @@ from chopchop import (
     pruner,
     refuse,
 )
-from chopchop.constraint.trie import ROOT
-from chopchop.constraint.walks import Spot, Walker, by_spot
-from tests.constraint.test_engines import grammar_of
-from tests.constraint.worlds import tables, texts, worlds
-from tests.space.regexes import regexes
+from chopchop.tokens.trie import ROOT
+from chopchop.tokens.walks import Spot, Walker, by_spot
+from tests.automata.regexes import regexes
+from tests.engine.test_engines import grammar_of
+from tests.engine.worlds import tables, texts, worlds
 
 SOURCE = r"""
     start: statement*
@@ -168,7 +168,7 @@ def test_the_vectorized_walk_is_the_plain_one(tokenizer):
     for prefix in ['let a = "x', "let a", "/* *", "let a = (", " "]:
         cursor = declared_first()._engine().cursor(prefix.encode())
         walker, [thread] = Walker(trie, cursor.engine.speller), cursor.threads
-        for terminal in cursor.engine.grammar._symbols[:12]:
+        for terminal in cursor.engine.grammar.symbols[:12]:
             spot = Spot(thread.place, terminal, cursor.engine.free)
             plain, fast = walker.one_by_one(ROOT, spot), walker.level_by_level(ROOT, spot)
             assert listed(plain) == listed(fast) and set(plain.exits) == set(fast.exits)

@@ -4,7 +4,7 @@ import pytest
 
 from chopchop import ChopChopError, Constraint, predicate
 from examples.labels import grammar, program
-from tests.space.oracles import is_program
+from tests.analysis.oracles import is_program
 
 LINES = ["at a;", "at b;", "go a;", "go b;", "swap a b;", "swap b b;"]
 

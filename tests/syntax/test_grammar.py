@@ -18,7 +18,7 @@ LETTERS = 'A: "a"\nB: "b"\n'
 
 def sampled(constraint, rng):
     """A walk through the realizable prefixes, a word at a time, and its witness."""
-    words = [t.literal for t in constraint.grammar._terminals if t.literal]
+    words = [t.literal for t in constraint.grammar.tables.terminals if t.literal]
     words += [*"ab1 \n.\"'_/", "x1", "Foo", " "] * 3
     text = ""
     for word in rng.choices(words, k=150):

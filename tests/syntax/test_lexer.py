@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lark import Lark, LarkError
 
 from chopchop import ChopChopError, Constraint, Grammar
-from tests.space.regexes import regexes
+from tests.automata.regexes import regexes
 
 TEXTS = ["".join(letters) for n in range(5) for letters in product("ab ", repeat=n)] + [
     "aéb",

@@ -7,7 +7,7 @@ from examples import exact_folds, interval_folds, labels
 from examples.quill import grammar as quill_grammar
 from examples.quill import quill
 from examples.quill_checker import PARSER, is_well_typed
-from tests.space import oracles
+from tests.analysis import oracles
 
 SUMS = Grammar(r"""
     ?start: atom | start "+" atom -> add

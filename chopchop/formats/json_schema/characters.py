@@ -10,10 +10,10 @@ from itertools import pairwise
 from operator import itemgetter
 from typing import Protocol, TypeVar
 
+from chopchop.automata.patterns import Chars, parse, parts_of
+from chopchop.automata.regex import full_match
+from chopchop.automata.texts import Texts
 from chopchop.limits import Limits
-from chopchop.space.patterns import Chars, parse, parts_of
-from chopchop.space.regex import full_match
-from chopchop.space.texts import Texts
 
 T = TypeVar("T")
 Spans = tuple[tuple[int, int, T], ...]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
+from chopchop.automata.texts import ANYTHING
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema.demands import Reasoner
@@ -17,7 +18,6 @@ from chopchop.formats.json_schema.rules import Rule
 from chopchop.formats.json_schema.trees import JSON
 from chopchop.formats.json_schema.watches import Watch, narrowed, watched
 from chopchop.limits import Limits
-from chopchop.space.texts import ANYTHING
 
 
 class JsonConstraint(Constraint):

@@ -6,6 +6,7 @@ from fractions import Fraction
 from types import MappingProxyType
 from typing import Any
 
+from chopchop.automata.numerals import Numbers
 from chopchop.errors import GrammarError
 from chopchop.formats.json_schema.characters import Matches
 from chopchop.formats.json_schema.patterns import possibly, surely
@@ -13,7 +14,6 @@ from chopchop.formats.json_schema.rules import NEVER, All, Among, Fact, Kinds, N
 from chopchop.formats.json_schema.shapes import Arrays, Count, Each, Objects, Reals, Strings
 from chopchop.formats.json_schema.string_formats import FORMATS
 from chopchop.formats.json_schema.values import Kind
-from chopchop.space.numerals import Numbers
 
 TYPES = MappingProxyType(
     {

@@ -10,8 +10,8 @@ import unicodedata
 from functools import cache
 from itertools import groupby, product
 
+from chopchop.automata.patterns import Chars, parse
 from chopchop.errors import GrammarError
-from chopchop.space.patterns import Chars, parse
 
 _ESCAPE = r"""\\(?:[pP]\{[^}]*\}|u\{[0-9a-fA-F]+\}|c[A-Za-z]
     |u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|.)"""

@@ -13,6 +13,8 @@ from functools import cached_property, reduce
 from itertools import pairwise
 from operator import is_, or_
 
+from chopchop.automata.regex import LEAD_CUTS
+from chopchop.automata.texts import ALL_BYTES, ANYTHING, Texts
 from chopchop.formats.json_schema.characters import (
     Language,
     Spans,
@@ -20,8 +22,6 @@ from chopchop.formats.json_schema.characters import (
     merged,
     target,
 )
-from chopchop.space.regex import LEAD_CUTS
-from chopchop.space.texts import ALL_BYTES, ANYTHING, Texts
 
 _FEW, _LARGE = 20, 1_000
 _UNESCAPED = re.compile(rb'[^"\\\x00-\x1f]+')

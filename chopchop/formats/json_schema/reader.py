@@ -11,6 +11,7 @@ from graphlib import CycleError, TopologicalSorter
 from math import isinf
 from typing import Any
 
+from chopchop.automata.numerals import exact
 from chopchop.errors import ChopChopError, GrammarError
 from chopchop.formats.json_schema import facts
 from chopchop.formats.json_schema.references import BrokenReferenceError, Document, Place
@@ -31,7 +32,6 @@ from chopchop.formats.json_schema.rules import (
 )
 from chopchop.formats.json_schema.string_formats import FORMATS, HINTS, INTEGERS
 from chopchop.formats.json_schema.values import Kind, frozen
-from chopchop.space.numerals import exact
 
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _SIZES = tuple(end + noun for noun in ("Length", "Items", "Properties") for end in ("min", "max"))

@@ -11,6 +11,7 @@ from functools import cached_property
 from math import isinf
 from typing import Any, Self
 
+from chopchop.automata.numerals import Number, Numbers, exact
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema import facts, paths, totals
 from chopchop.formats.json_schema.arrays import Items
@@ -33,7 +34,6 @@ from chopchop.formats.json_schema.trees import Array, Item, Member, Object, text
 from chopchop.formats.json_schema.values import Kind, Value
 from chopchop.formats.json_schema.watches import Watch
 from chopchop.space.nodes import done
-from chopchop.space.numerals import Number, Numbers, exact
 from chopchop.space.pruner import pruner
 
 

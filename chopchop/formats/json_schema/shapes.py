@@ -14,11 +14,11 @@ from functools import cached_property
 from math import inf, nextafter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from chopchop.automata.numerals import Numbers, Numerals, common_multiple, exact
+from chopchop.automata.regex import full_match
+from chopchop.automata.texts import Texts
 from chopchop.formats.json_schema.characters import Automaton, Language, Trie
 from chopchop.limits import Limits
-from chopchop.space.numerals import Numbers, Numerals, common_multiple, exact
-from chopchop.space.regex import full_match
-from chopchop.space.texts import Texts
 
 if TYPE_CHECKING:
     from chopchop.formats.json_schema.rules import Rule

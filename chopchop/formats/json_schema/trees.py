@@ -5,9 +5,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
+from chopchop.analysis.fold import fold
+from chopchop.constraint.grammar import Grammar
 from chopchop.formats.json_schema.values import Kind, Value
-from chopchop.space.fold import fold
-from chopchop.syntax.grammar import Grammar
 
 # A member holds the rest of its object, so that a pruner that knows the key can narrow what follows
 # without waiting for the value. The closing bracket is part of the chain for the same reason.

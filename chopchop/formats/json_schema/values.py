@@ -4,8 +4,8 @@ from enum import Enum
 from fractions import Fraction
 from typing import Any
 
+from chopchop.automata.numerals import exact
 from chopchop.formats.nesting import Nested, unnested
-from chopchop.space.numerals import exact
 
 
 class Kind(Enum):

@@ -1,0 +1,1 @@
+"""`@fold`, and the analyses that turn a fold with a domain into a pruner."""

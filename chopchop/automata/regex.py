@@ -1,0 +1,360 @@
+"""Patterns as lazily built automata on UTF-8 bytes, with `re`'s own priorities and lookarounds.
+
+A thread is a node of the automaton and a condition on the rest of the text. Lookahead adds to the
+condition. Lookbehind reads the `Past`, which tracks every lookbehind of a program at once.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from chopchop.automata.patterns import (
+    ANY_BYTE,
+    AT_END,
+    LAST_CODE_POINT,
+    Chars,
+    Choice,
+    Look,
+    Pattern,
+    Ranges,
+    Repeat,
+    parse,
+    parts_of,
+)
+from chopchop.automata.texts import Texts
+
+
+class Node:
+    """A point in a pattern. A plain `Node` is the point where the pattern has matched."""
+
+    __slots__ = ("label",)
+
+    def __init__(self, label: int) -> None:
+        self.label = label
+
+
+class Read(Node):
+    """Reads a character in `ranges`, or the `pending` last bytes of one."""
+
+    __slots__ = ("pending", "ranges", "then")
+
+    def __init__(self, ranges: Ranges, then: Node, pending: int = 0) -> None:
+        self.label, self.ranges, self.then, self.pending = then.label, ranges, then, pending
+
+    @property
+    def cuts(self) -> int:
+        if self.pending:
+            whole = self.ranges == ((0, 64**self.pending - 1),)
+            return 1 << 0x80 | 1 << 0xC0 if whole else (1 << 0xC1) - (1 << 0x80)
+        cuts = 0
+        for low, high in () if self.ranges is ANY_BYTE else self.ranges:
+            cuts |= 1 << min(low, 0x80) | 1 << min(high + 1, 0x80)
+            if high >= 0x80:
+                whole = low <= 0x80 and high == LAST_CODE_POINT
+                return cuts | (LEAD_CUTS if whole else (1 << 0xF6) - (1 << 0xC2))
+        return cuts
+
+
+class _Fork(Node):
+    __slots__ = ("branches",)
+
+    def __init__(self, branches: list[Node], label: int) -> None:
+        self.label, self.branches = label, branches
+
+
+class _Test(Node):
+    __slots__ = ("body", "look", "then")
+
+    def __init__(self, look: Look, body: Node, then: Node) -> None:
+        self.label, self.look, self.body, self.then = then.label, look, body, then
+
+
+class _Loop(Node):
+    """A repetition after `count` rounds. Its next round is built when it is first entered."""
+
+    __slots__ = ("body", "count", "first", "repeat", "then")
+
+    def __init__(self, repeat: Repeat, then: Node, count: int = 0, first: Node | None = None):
+        self.label, self.repeat, self.then, self.count = then.label, repeat, then, count
+        self.first = first or self
+        self.body: Node | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Not:
+    condition: Condition
+
+
+Condition = frozenset[frozenset[Read | _Not]]
+"""A claim about the rest of the text: that one clause holds. A `Read` holds if it matches."""
+Thread = tuple[Node, Condition]
+Past = frozenset[Node]
+
+TRUE: Condition = frozenset([frozenset()])
+FALSE: Condition = frozenset()
+_FEW_CONDITIONS = 100
+_MOST_CLAUSES = 8
+LEAD_CUTS = sum(1 << byte for byte in b"\xc2\xe0\xe1\xed\xee\xf0\xf1\xf4\xf5")
+"""The first bytes of UTF-8 characters at which the length, or the range of the second, changes."""
+
+
+def both(left: Condition, right: Condition) -> Condition:
+    if left is TRUE or right is TRUE:
+        return right if left is TRUE else left
+    if len(left) > 1 and len(right) > 1 and len(left) * len(right) > _MOST_CLAUSES:
+        right = negation(negation(right))  # One clause, where multiplying out would never end.
+    return either([frozenset([one | other for one in left for other in right])])
+
+
+def either(conditions: Iterable[Condition]) -> Condition:
+    clauses = FALSE.union(*conditions)
+    return TRUE if clauses >= TRUE else clauses
+
+
+def negation(condition: Condition) -> Condition:
+    if condition is TRUE:
+        return FALSE
+    return frozenset([frozenset([_Not(condition)])]) if condition else TRUE
+
+
+def will_match(threads: Iterable[Thread]) -> Condition:
+    return either(
+        both(condition, frozenset([frozenset([node])])) if type(node) is Read else condition
+        for node, condition in threads
+    )
+
+
+def holds_at_end(condition: Condition) -> bool:
+    return any(
+        all(type(claim) is _Not and not holds_at_end(claim.condition) for claim in clause)
+        for clause in condition
+    )
+
+
+def cuts_of(condition: Condition) -> int:
+    cuts = 0
+    for clause in condition:
+        for claim in clause:
+            cuts |= claim.cuts if isinstance(claim, Read) else cuts_of(claim.condition)
+    return cuts
+
+
+def past_cuts(past: Past) -> int:
+    return reduce(or_, (node.cuts for node in past if type(node) is Read), 0)
+
+
+def first_alike(cuts: int, byte: int) -> int:
+    """The first byte of the range between two cuts that holds `byte`."""
+    return max((cuts & (2 << byte) - 1).bit_length() - 1, 0)
+
+
+class Program:
+    """Patterns that run over one text. `starts[i]` leads to a match labelled `i`."""
+
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self._tails: dict[tuple[Ranges, Node, int], Read] = {}
+        self._claims: dict[tuple[Node, Past], Condition] = {}
+        self._pasts: dict[tuple[Past, int], Past] = {}
+        self._seen_behind = {
+            part.body: Node(-1)
+            for pattern in patterns
+            for part in parts_of(pattern)
+            if isinstance(part, Look) and part.behind
+        }
+        self.no_past: Past = frozenset()
+        self.no_past = self.reached(self._build(*entry) for entry in self._seen_behind.items())
+        self.starts = [self._build(pattern, Node(i)) for i, pattern in enumerate(patterns)]
+
+    def threads(self, origins: Iterable[Thread], past: Past) -> list[Thread]:
+        """The reads and matches that `origins` lead to, the preferred ones first."""
+        found: dict[Thread, None] = {}
+        seen = set()
+        entered: frozenset[Node] = frozenset()
+        todo = [(node, condition, entered) for node, condition in origins][::-1]
+        while todo:
+            node, condition, entered = point = todo.pop()
+            if not condition or point in seen:
+                continue
+            seen.add(point)
+            if type(node) is _Fork:
+                todo += [(branch, condition, entered) for branch in reversed(node.branches)]
+            elif type(node) is _Test:
+                todo.append((node.then, both(condition, self._test(node, past)), entered))
+            elif type(node) is _Loop:
+                todo += [(way, condition, loops) for way, loops in self._ways(node, entered)][::-1]
+            else:
+                found[node, condition] = None
+        return list(found)
+
+    def reached(self, nodes: Iterable[Node]) -> frozenset[Node]:
+        """`threads`, for patterns without lookaround."""
+        threads = self.threads([(node, TRUE) for node in nodes], self.no_past)
+        return frozenset(node for node, _ in threads)
+
+    def moved(self, nodes: Iterable[Node], byte: int) -> frozenset[Node]:
+        return self.reached(after for node in nodes if (after := self.read(node, byte)))
+
+    def past_after(self, past: Past, byte: int) -> Past:
+        if past and (past, byte) not in self._pasts:
+            self._pasts[past, byte] = self.moved(past, byte) | self.no_past
+        return self._pasts[past, byte] if past else past
+
+    def read(self, node: Node, byte: int) -> Node | None:
+        if type(node) is not Read:
+            return None
+        if node.ranges is ANY_BYTE:
+            return node.then
+        if node.pending:
+            if not 0x80 <= byte < 0xC0:
+                return None
+            pending, value, least = node.pending - 1, byte - 0x80, 0
+        elif byte < 0x80:
+            pending, value, least = 0, byte, 0
+        elif 0xC2 <= byte < 0xF5:
+            pending = 1 + (byte >= 0xE0) + (byte >= 0xF0)
+            value, least = byte & 0x3F >> pending, (0x80, 0x800, 0x10000)[pending - 1]
+        else:
+            return None
+        if not pending:
+            index = bisect_right(node.ranges, (value, LAST_CODE_POINT))
+            return node.then if index and value <= node.ranges[index - 1][1] else None
+        base = value << 6 * pending
+        first = max(base, least)  # No longer encoding than needed,
+        last = 0xD7FF if byte == 0xED else base + 64**pending - 1  # and no surrogate.
+        ranges = tuple(
+            (max(low, first) - base, min(high, last) - base)
+            for low, high in node.ranges
+            if low <= last and high >= first
+        )
+        if not ranges:
+            return None
+        return self._tails.setdefault(
+            (ranges, node.then, pending), Read(ranges, node.then, pending)
+        )
+
+    def claim(self, node: Node, past: Past) -> Condition:
+        """The condition that the pattern matches from `node` on."""
+        if (node, past) not in self._claims:
+            self._claims[node, past] = will_match(self.threads([(node, TRUE)], past))
+        return self._claims[node, past]
+
+    def derive(self, condition: Condition, byte: int, past: Past) -> Condition:
+        """What `condition` leaves to hold after `byte`, which `past` includes."""
+        if condition is TRUE:
+            return TRUE
+        clauses = []
+        for clause in condition:
+            rest = TRUE
+            for claim in clause:
+                if isinstance(claim, _Not):
+                    rest = both(rest, negation(self.derive(claim.condition, byte, past)))
+                else:
+                    after = self.read(claim, byte)
+                    rest = both(rest, self.claim(after, past)) if after else FALSE
+            clauses.append(rest)
+        return either(clauses)
+
+    def may_hold(self, condition: Condition, past: Past) -> bool:
+        """False if no text meets `condition`, as far as a short search can tell."""
+        seen = {(condition, past)}
+        for left, before in (todo := [(condition, past)]):
+            if holds_at_end(left) or len(todo) > _FEW_CONDITIONS:
+                return True
+            cuts = cuts_of(left) | past_cuts(before) | 1
+            for byte in (byte for byte in range(256) if cuts >> byte & 1):
+                after = self.past_after(before, byte)
+                if (rest := self.derive(left, byte, after)) and (rest, after) not in seen:
+                    seen.add((rest, after))
+                    todo.append((rest, after))
+        return False
+
+    def _test(self, node: _Test, past: Past) -> Condition:
+        if node.look.behind:
+            return TRUE if (node.body in past) == node.look.positive else FALSE
+        matches = self.claim(node.body, past)
+        return matches if node.look.positive else negation(matches)
+
+    def _ways(self, loop: _Loop, entered: frozenset[Node]) -> list[tuple[Node, frozenset[Node]]]:
+        """Where a loop may go. As in `re`, an optional round that read nothing is the last."""
+        repeat = loop.repeat
+        leave = (loop.then, entered - {loop.first})
+        if loop.count == repeat.most or loop.first in entered:
+            return [leave]
+        if loop.body is None:
+            endless = repeat.most is None and loop.count >= repeat.least
+            after = loop if endless else _Loop(repeat, loop.then, loop.count + 1, loop.first)
+            loop.body = self._build(repeat.body, after)
+        if loop.count < repeat.least:
+            return [(loop.body, entered)]
+        again = (loop.body, entered | {loop.first})
+        return [again, leave] if repeat.greedy else [leave, again]
+
+    def _build(self, pattern: Pattern, then: Node) -> Node:
+        for part in reversed(pattern):
+            match part:
+                case Chars(ranges):
+                    then = Read(ranges, then)
+                case Choice(branches):
+                    then = _Fork([self._build(branch, then) for branch in branches], then.label)
+                case Repeat():
+                    then = _Loop(part, then)
+                case Look(body, behind=True):
+                    then = _Test(part, self._seen_behind[body], then)
+                case Look(body):
+                    then = _Test(part, self._build(body, Node(-1)), then)
+        return then
+
+
+class _Branch:
+    """One condition of a full match. States are sets of these, and share their steps."""
+
+    __slots__ = ("_known", "_next", "_program", "accepting", "condition", "cuts", "past")
+
+    def __init__(
+        self, program: Program, condition: Condition, past: Past, known: dict[object, _Branch]
+    ) -> None:
+        self._program, self.condition, self.past, self._known = program, condition, past, known
+        self.accepting = holds_at_end(condition)
+        self.cuts = cuts_of(condition) | past_cuts(past)
+        self._next: dict[int, frozenset[_Branch]] = {}
+
+    def step(self, byte: int) -> frozenset[_Branch]:
+        if (alike := first_alike(self.cuts, byte)) not in self._next:
+            program = self._program
+            past = program.past_after(self.past, alike)
+            rests = [program.derive(frozenset([clause]), alike, past) for clause in self.condition]
+            self._next[alike] = frozenset([self._branch(rest, past) for rest in rests if rest])
+        return self._next[alike]
+
+    def _branch(self, condition: Condition, past: Past) -> _Branch:
+        if (key := (condition, past)) not in self._known:
+            self._known.setdefault(key, _Branch(self._program, condition, past, self._known))
+        return self._known[key]
+
+
+@dataclass(frozen=True, slots=True)
+class _FullMatch(Texts):
+    branches: frozenset[_Branch]
+
+    @property
+    def accepting(self) -> bool:
+        return any(branch.accepting for branch in self.branches)
+
+    def step(self, byte: int) -> Texts | None:
+        first, *others = [branch.step(byte) for branch in self.branches]
+        return _FullMatch(branches) if (branches := first.union(*others)) else None
+
+    @property
+    def cuts(self) -> int:
+        return reduce(or_, [branch.cuts for branch in self.branches])
+
+
+def full_match(regex: str) -> Texts:
+    """The texts that `re.fullmatch(regex, text)` matches."""
+    program = Program([(*parse(regex), AT_END)])
+    condition = program.claim(program.starts[0], program.no_past)
+    return _FullMatch(frozenset([_Branch(program, condition, program.no_past, {})]))

@@ -1,0 +1,1 @@
+"""Models behind an OpenAI-compatible endpoint, which give text and no logits."""

@@ -1,0 +1,65 @@
+"""Classes of tokens, by their bytes. Each is found when first asked for, once for all rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from chopchop.decoding.strategies.sampling import Mask
+
+if TYPE_CHECKING:
+    from chopchop import Vocabulary
+
+_TICKS = re.compile(rb"\s*(`+)\s*")
+_LINE_BREAK = re.compile(rb"[ \t]*(\r?\n)+")
+
+
+class Spellings:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self._extensions: dict[bytes, Mask] = {}
+
+    def starting_with(self, start: bytes) -> Mask:
+        if start not in self._extensions:
+            self._extensions[start] = self._where(lambda data: data.startswith(start))
+        return self._extensions[start]
+
+    @cached_property
+    def blanks(self) -> Mask:
+        return self._where(bytes.isspace)
+
+    @cached_property
+    def writable(self) -> Mask:
+        """Text and end tokens: all that an unconstrained text may use."""
+        mask = self._where(lambda data: True)
+        mask[list(self.vocabulary.end_tokens)] = True
+        return mask
+
+    @cached_property
+    def closers(self) -> list[int]:
+        return np.flatnonzero(self._where(self.may_close)).tolist()
+
+    def may_close(self, data: bytes) -> bool:
+        """Whether a model may write this on its way out of a Markdown fence."""
+        return bool(_TICKS.fullmatch(data) or _LINE_BREAK.fullmatch(data))
+
+    def closes(self, data: bytes, at_line_start: bool) -> bool:
+        """Whether this can only be the start of the closing fence."""
+        match = _TICKS.fullmatch(data)
+        return (
+            match is not None
+            and (at_line_start or b"\n" in data[: match.start(1)])
+            and (len(match[1]) > 1 or self._ticks_come_singly)
+        )
+
+    @cached_property
+    def _ticks_come_singly(self) -> bool:
+        return not {b"``", b"```"}.intersection(self.vocabulary.tokens)
+
+    def _where(self, holds: Callable[[bytes], bool]) -> Mask:
+        tokens = self.vocabulary.tokens
+        return np.array([data is not None and holds(data) for data in tokens], dtype=np.bool_)

@@ -1,0 +1,1 @@
+"""The demand engine: an Earley parser whose items carry what the pruners demand."""

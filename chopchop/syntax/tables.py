@@ -1,0 +1,59 @@
+"""A grammar in the form that the parsers read: numbered symbols, plain rules and a lexer."""
+
+from __future__ import annotations
+
+from chopchop.automata.states import State
+from chopchop.automata.texts import ANYTHING
+from chopchop.errors import GrammarError
+from chopchop.limits import Limits
+from chopchop.space.nodes import Root
+from chopchop.syntax.ebnf import Written
+from chopchop.syntax.lexer import AnySplitLexer, Lexer
+from chopchop.syntax.properties import analyse
+from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Symbol, Terminal
+from chopchop.syntax.shaping import Shaper
+from chopchop.syntax.spelling import Speller
+
+_LEXER_STATES = 20_000
+"""The size at which a lexer's lazily built states are dropped, for texts that start later."""
+
+
+class GrammarTables:
+    """Everything that is computed from a grammar once, when it is loaded."""
+
+    def __init__(self, written: Written, start: str, *, basic: bool, any_split: bool) -> None:
+        self._tokens, self._basic = written.tokens, basic
+        self._lexer_class = AnySplitLexer if any_split else Lexer
+        self._named = {
+            token.name: Terminal(token.name, index, token.literal)
+            for index, token in enumerate(written.tokens, END.index + 1)
+        }
+        self.terminals = list(self._named.values())
+        self._lexer = self._lexer_class(self._tokens, self._named, self._basic)
+        shaper = Shaper(written.definitions, self._named)
+        self.start = shaper.rules_from(start)
+        self.constructors = shaper.constructors
+        self.root = Nonterminal("the text")
+        # Every text starts just after ignored text, of no length.
+        symbols = (IGNORED, self.start, END)
+        self.root.rules.append(Rule(self.root, symbols, (None, 0, None), (Root, (True,))))
+        readable = [IGNORED, END, *filter(self._find_cost, self.terminals)]
+        nonterminals = analyse(self.root, readable)
+        if not self.root.rules:
+            raise GrammarError(f"rule `{start}` derives no text that the lexer can read")
+        for index, nonterminal in enumerate(nonterminals, len(self.terminals) + END.index + 1):
+            nonterminal.index = index
+        self.symbols: list[Symbol] = [IGNORED, END, *self.terminals, *nonterminals]
+        """Each symbol stands at its own `index`."""
+
+    def lexer(self) -> Lexer:
+        """The lexer for a new text. One that has grown large is left to the texts that use it."""
+        if self._lexer.size > _LEXER_STATES:
+            self._lexer = self._lexer_class(self._tokens, self._named, self._basic)
+        return self._lexer
+
+    def _find_cost(self, terminal: Terminal) -> bool:
+        """Notes the length of a terminal's shortest text, and returns whether there is one."""
+        texts = Speller(self.lexer(), Limits()).whole_texts(terminal, State(ANYTHING, {}))
+        terminal.cost = len(next(texts, b""))
+        return terminal.cost > 0

@@ -1,0 +1,1 @@
+"""A model's vocabulary, its trie, and the mask of the tokens that may come next."""

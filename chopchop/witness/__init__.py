@@ -1,0 +1,1 @@
+"""The search for an ending of a text, and the budget that keeps one within reach."""
