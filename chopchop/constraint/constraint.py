@@ -152,6 +152,11 @@ class Constraint:
                 )
             return Matcher(cursor, vocabulary, data, drops, max_tokens)
 
+    @property
+    def instructions(self) -> str | None:
+        """What `generate` tells the model about the text to write, such as its schema."""
+        return None
+
     def read_value(self, text: str) -> Any:
         """What `generate` puts in `.value`. A subclass may refuse a text with a `ValueError`."""
         return None
