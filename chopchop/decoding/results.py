@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 StopReason = Literal[
-    "end", "budget", "max_tokens", "max_tries", "dead_end", "limit", "time_limit", "interrupted"
+    "end",
+    "budget",
+    "max_tokens",
+    "max_tries",
+    "dead_end",
+    "limit",
+    "time_limit",
+    "interrupted",
+    "error",
 ]
 RefusalReason = Literal["constraint", "budget", "dead_end", "ignored"]
 BacktrackReason = Literal["dead_end", "budget", "low_mass", "value"]
@@ -67,6 +75,8 @@ class Generation:
     stop_reason: StopReason
     value: Any = None
     """What the constraint read from a finished text, such as an instance of a dataclass."""
+    error: str | None = None
+    """What went wrong, if `stop_reason` is `"error"`. `text` holds what was written until then."""
     thought: str = ""
     steps: tuple[Step, ...] = field(default=(), repr=False)
     ending: Step | None = field(default=None, repr=False)
