@@ -149,7 +149,7 @@ def test_a_schema_that_nothing_satisfies_is_an_error(source):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ({"properties": {"a/b": {"format": "idn-email"}}}, "format at #/properties/a~1b/format"),
+        ({"properties": {"a/b": {"format": 1}}}, "format at #/properties/a~1b/format"),
         ({"anyOf": [{"pattern": r"(a)\1"}]}, r"#/anyOf/0/pattern: /(a)\1/ uses a backreference"),
         ({"patternProperties": {"[": {}}}, "#/patternProperties: /[/ is not a regular expression"),
         ({"items": {"$ref": "https://example.org/a"}}, "$ref at #/items/$ref"),
@@ -167,6 +167,21 @@ def test_a_schema_that_nothing_satisfies_is_an_error(source):
 def test_what_cannot_be_enforced_is_refused_by_keyword_and_pointer(source, message):
     with pytest.raises(ChopChopError, match=re.escape(message)):
         schema(source)
+
+
+def test_an_unknown_format_is_an_annotation_with_one_warning():
+    path = {"type": "string", "format": "path"}
+    with pytest.warns(UserWarning, match="format at #/properties/a/format: 'path'") as caught:
+        constraint = schema({"properties": {"a": path, "b": path}})
+    assert len(caught) == 1
+    assert (constraint.accepts('{"a": "x y"}'), constraint.accepts('{"a": 1}')) == (True, False)
+
+
+def test_the_model_is_shown_the_schema_with_its_descriptions():
+    source = {"properties": {"city": {"type": "string", "description": "As in Zürich"}}}
+    shown = schema(source).instructions
+    assert "As in Zürich" in shown
+    assert json.loads(shown.partition("\n")[2]) == source
 
 
 def test_a_misspelt_keyword_is_not_ignored_in_silence():

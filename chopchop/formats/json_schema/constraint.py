@@ -58,6 +58,12 @@ class JsonConstraint(Constraint):
         narrower.pruners = (narrower._pruner(), *self.pruners[1:], *own)
         return narrower
 
+    @property
+    def instructions(self) -> str | None:
+        """The schema with its descriptions, for `generate` to show to the model."""
+        schema = json.dumps(self.schema, ensure_ascii=False)
+        return f"Answer with JSON that follows this schema:\n{schema}"
+
     def read_value(self, text: str) -> Any:
         """The value of an accepted text. A `ValueError` means that a validator refuses it."""
         try:

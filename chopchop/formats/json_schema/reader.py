@@ -70,6 +70,7 @@ class _Reader:
     def __init__(self, document: Document, bare_integers: bool) -> None:
         self.document, self.bare_integers = document, bare_integers
         self.pattern, self.format = cache(facts.pattern), cache(facts.string_format)
+        self._warned: set[Any] = set()
         self._rules: dict[Any, All] = {}
         self._places: list[tuple[All, Place]] = []
 
@@ -98,6 +99,12 @@ class _Reader:
                 "could finish checking"
             ) from None
         return root
+
+    def warn_once(self, subject: Any, schema: Any, message: str) -> None:
+        """Warns of the first subschema with `subject`, whose pointer goes at the first `{}`."""
+        if subject not in self._warned:
+            self._warned.add(subject)
+            warnings.warn(message.replace("{}", self.document.pointer(schema), 1), stacklevel=2)
 
     def _check_spelling(self, schema: Any) -> None:
         for word in () if isinstance(schema, bool) else schema.keys() - _ASSERTIONS - _ANNOTATIONS:
@@ -256,10 +263,11 @@ class _Keywords:
             yield facts.bound("low", Fraction(INTEGERS[name][0]), is_open=False)
             yield facts.bound("high", Fraction(INTEGERS[name][1]), is_open=False)
         elif name is not None and name not in HINTS:
-            raise self.refusal(
-                "format",
-                f"{name!r} cannot be enforced. Remove it, or give a pattern in its place. "
-                f"The formats are {', '.join(FORMATS)}",
+            self.reader.warn_once(
+                ("format", name),
+                self.schema,
+                f"format at {{}}/format: {name!r} is not known, so it is an annotation and rules "
+                "nothing out. To enforce it, give a pattern",
             )
 
     def pattern(self, keyword: str, pattern: str) -> Rule:
