@@ -1,18 +1,9 @@
-"""Users' text files, read the same however they were saved."""
+"""Users' text files: UTF-8, with or without a byte order mark, and with any line ends."""
 
-import codecs
 from os import PathLike
 from pathlib import Path
 
 from chopchop.errors import ChopChopError
-
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_text(path: str | PathLike[str]) -> str:
@@ -28,16 +19,22 @@ def read_bytes(path: str | PathLike[str]) -> bytes:
 
 
 def decode(data: bytes, source: str) -> str:
-    """UTF-8, or the encoding that a byte order mark names. Line ends stay as they are."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    """The text of UTF-8 bytes, with its line ends as they are. Errors name the `source`."""
     try:
-        return data.decode(encoding)
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ChopChopError(
-            f"{source}, line {line}: this is not {error.encoding.upper()}. Save the file as UTF-8."
-        ) from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+    else:
+        # Without this check, UTF-16 that has no byte order mark would pass for UTF-8.
+        if "\0" not in text:
+            return text
+        line = text.count("\n", 0, text.index("\0")) + 1
+    raise ChopChopError(
+        f"{source}, line {line}: this is not UTF-8 text. It may be in another encoding, such as "
+        "UTF-16 or Windows-1252. Save it as UTF-8."
+    )
 
 
 def plain_lines(text: str) -> str:
+    """The text without a byte order mark, and with a line feed for each CRLF or CR."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

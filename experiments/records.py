@@ -64,7 +64,8 @@ def read_records(*paths: Path) -> list[Record]:
     """The records of all the files. A last line that was cut short is left out."""
     records: dict[Key, Record] = {}
     for path in paths:
-        lines = plain_lines(decode(read_bytes(path), str(path))).split("\n")
+        # A file system may fill with zeros what it had not yet written.
+        lines = plain_lines(decode(read_bytes(path).rstrip(b"\0"), str(path))).split("\n")
         if _is_torn(lines[-1]):
             lines.pop()
         for number, line in enumerate(lines, 1):
@@ -79,8 +80,7 @@ def read_records(*paths: Path) -> list[Record]:
 
 
 def _is_torn(line: str) -> bool:
-    # A file system may fill with zeros what it had not yet written.
-    if not _START.startswith(line.rstrip("\0")[: len(_START)]):
+    if not _START.startswith(line[: len(_START)]):
         return False
     try:
         json.loads(line)

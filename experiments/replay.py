@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from chopchop import Constraint
-from chopchop.cli.progress import Progress
+from chopchop.cli.progress import progress_bar
 from chopchop.errors import ChopChopError
 from chopchop.experiments.artifact import recorded_runs
 from chopchop.experiments.benchmark import Benchmark
@@ -70,11 +70,11 @@ def _follow_all(
         tasks = dict.fromkeys((run.key.task for run in runs), next(iter(tasks.values())))
     constraints = {id: benchmark.constraint(tasks[id]) for id in {run.key.task for run in runs}}
     followed = []
-    with Progress(f"replaying {name}") as progress:
-        for number, run in enumerate(runs):
-            progress.update(f"{number} of {len(runs)} outputs")
+    with progress_bar(f"replaying {name}", "outputs", total=len(runs)) as bar:
+        for run in runs:
             constraint = constraints[run.key.task]
             followed.append(follow(constraint, tokenizer, code_of(run.text), run.finished))
+            bar.update()
     return followed
 
 

@@ -1,7 +1,6 @@
 """Runs what a file of records still lacks, and shows how far it has come."""
 
 import dataclasses
-import datetime
 import sys
 import time
 from collections.abc import Collection, Mapping
@@ -9,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from chopchop.cli.progress import Progress
+from chopchop.cli.progress import progress_bar
 from chopchop.errors import ChopChopError
 from chopchop.experiments.config import Config
 from chopchop.experiments.plan import Batch, Run, plan
@@ -40,15 +39,15 @@ def sweep(
         file.set_aside(lambda record: _is_rerun(record, runs.get(record.key), rerun))
         _notice_changes(file, runs, _by_key(everything))
         missing = runs.keys() - file.records.keys()
-        at_first, start, progress = len(missing), time.monotonic(), Progress("sweeping")
-        progress.update(f"{len(runs) - at_first} of {len(runs)} runs")
+        at_first, start = len(missing), time.monotonic()
+        progress = progress_bar("sweeping", "runs", total=len(runs), done=len(runs) - at_first)
 
         def emit(record: Record) -> None:
             if record.key in missing:
                 file.append(record)
                 missing.remove(record.key)
                 left, elapsed = len(missing), time.monotonic() - start
-                progress.update(_status(record, len(runs), at_first - left, left, elapsed))
+                progress.update()
                 if seconds is not None and elapsed > seconds and left:
                     raise _OutOfTimeError
 
@@ -117,11 +116,3 @@ def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
     if isinstance(before, Mapping) and isinstance(now, Mapping):
         return _difference(before, now)
     return f"{name} was {before} and is {now}"
-
-
-def _status(latest: Record, total: int, made: int, left: int, elapsed: float) -> str:
-    wait = datetime.timedelta(seconds=round(elapsed * left / made))
-    return (
-        f"{total - left} of {total} runs, about {wait} left "
-        f"({latest.key.benchmark}, {latest.key.mode})"
-    )

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from chopchop import ChopChopError
 from chopchop.cli.choice import add_constraint_arguments, choose
 from chopchop.cli.inputs import read_input
-from chopchop.cli.progress import Progress
+from chopchop.cli.progress import progress_bar
 from chopchop.cli.user_code import load_object
 
 
@@ -22,7 +22,6 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same texts (0)")
     add("--allow-dead-ends", action="store_true", help="do not count a dead end as a fault")
     add("--json", action="store_true", help="print the result as JSON")
-    add("--quiet", action="store_true", help="show no progress")
     parser.set_defaults(run=run)
 
 
@@ -33,7 +32,11 @@ def run(args: argparse.Namespace) -> int:
         raise ChopChopError("an audit needs --oracle FILE.py:NAME, a function from text to bool")
     choice, oracle = choose(args), load_object(args.oracle)
     examples = [read_input(path).removesuffix("\n") for path in choice.operands]
-    with Progress("auditing", quiet=args.quiet) as progress:
+    with progress_bar("auditing", "rounds", total=args.samples, quiet=args.quiet) as bar:
+
+        def show_progress(done: int) -> None:
+            bar.update(done - bar.n)
+
         report = audit(
             choice.constraint,
             oracle,
@@ -42,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
             seed=args.seed,
             examples=examples,
             dead_ends=not args.allow_dead_ends,
-            on_progress=lambda done: progress.update(f"{done} of {args.samples}"),
+            on_progress=show_progress,
         )
     print(json.dumps({"version": 1, "ok": report.ok, **asdict(report)}) if args.json else report)
     return 0 if report.ok else 1

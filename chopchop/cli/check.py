@@ -9,18 +9,17 @@ from chopchop import ChopChopError, Constraint, Explanation
 from chopchop.cli.choice import add_constraint_arguments, choose
 from chopchop.cli.inputs import STANDARD_INPUT, read_exact
 from chopchop.cli.program import MISTAKE, complain
-from chopchop.cli.progress import Progress
 from chopchop.files import plain_lines
 
 
 def register_check(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     about = "say in one line whether each text is accepted"
-    _add_arguments(commands.add_parser("check", help=about, description=about), _Verdict.line)
+    _add_arguments(commands.add_parser("check", help=about, description=about), _CheckedText.line)
 
 
 def register_explain(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     about = "show where a text goes wrong, why, and what could have come"
-    _add_arguments(commands.add_parser("explain", help=about, description=about), _Verdict.full)
+    _add_arguments(commands.add_parser("explain", help=about, description=about), _CheckedText.full)
 
 
 def _add_arguments(parser: argparse.ArgumentParser, describe: object) -> None:
@@ -30,12 +29,13 @@ def _add_arguments(parser: argparse.ArgumentParser, describe: object) -> None:
     add("--partial", action="store_true", help="pass a text that is only unfinished")
     add("--exact", action="store_true", help="take a file's line ends, and its last, as they are")
     add("--json", action="store_true", help="print one line of JSON for each text")
-    add("--quiet", action="store_true", help="show no progress")
     parser.set_defaults(run=run, describe=describe)
 
 
 @dataclass(frozen=True, slots=True)
-class _Verdict:
+class _CheckedText:
+    """A text, where it came from, and why it is not accepted, if it is not."""
+
     source: str
     text: str
     explanation: Explanation | None
@@ -64,15 +64,13 @@ def run(args: argparse.Namespace) -> int:
     choice = choose(args)
     if args.text is not None and choice.operands:
         raise ChopChopError(f"give --text or a file ({choice.operands[0]:.80}), not both")
-    paths = choice.operands or [STANDARD_INPUT]
     code = 0
-    for number, path in enumerate(paths, start=1):
+    for path in choice.operands or [STANDARD_INPUT]:
         source = "<text>" if args.text is not None else "<stdin>" if path == "-" else path
         try:
             text = read_exact(path) if args.text is None else args.text
-            with Progress(f"checking {source}, {number} of {len(paths)}", quiet=args.quiet):
-                judge = _judge if args.exact or args.text is not None else _judge_file
-                verdict = judge(choice.constraint, source, text)
+            judge = _judge if args.exact or args.text is not None else _judge_file
+            verdict = judge(choice.constraint, source, text)
         except ChopChopError as error:
             # One bad file does not cost the verdicts of the others.
             complain(_complaint(error, source))
@@ -92,16 +90,16 @@ def _complaint(error: ChopChopError, source: str) -> str:
     return str(error) if str(error).startswith(source) else f"{source}: {error}"
 
 
-def _judge(constraint: Constraint, source: str, text: str) -> _Verdict:
-    return _Verdict(source, text, constraint.explain(text))
+def _judge(constraint: Constraint, source: str, text: str) -> _CheckedText:
+    return _CheckedText(source, text, constraint.explain(text))
 
 
-def _judge_file(constraint: Constraint, source: str, saved: str) -> _Verdict:
-    """How a file's lines end, and whether its last one does, is the editor's doing."""
+def _judge_file(constraint: Constraint, source: str, saved: str) -> _CheckedText:
+    """Editors choose a file's line ends and add a last one, so neither is held against it."""
     text = plain_lines(saved)
     verdict = _judge(constraint, source, text)
     if verdict.explanation is None or (saved != text and constraint.accepts(saved)):
-        return _Verdict(source, text, None)
+        return _CheckedText(source, text, None)
     if text.endswith("\n") and verdict.explanation.offset >= len(text) - 1:
         without = _judge(constraint, source, text[:-1])
         if without.explanation is None or not verdict.realizable:

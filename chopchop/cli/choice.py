@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from chopchop import ChopChopError, Constraint, Grammar
-from chopchop.cli.progress import Progress
 from chopchop.cli.user_code import is_object_name, load_object
 from chopchop.constraint.recipe import Option, Recipe
 from chopchop.files import read_text
@@ -20,7 +19,9 @@ _FORMATS = ("schema", "regex", "gbnf", "grammar")
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ChosenConstraint:
+    """The constraint that a command line names, and how a model is asked for its texts."""
+
     constraint: Constraint
     operands: list[str]
     """The positional arguments after the constraint."""
@@ -29,10 +30,11 @@ class Choice:
 
 
 def add_constraint_arguments(parser: argparse.ArgumentParser, *, operands: str) -> None:
-    """Add all the positional arguments, and the flags of the formats."""
+    """Add the positional arguments, the flags of the formats, and `--quiet`."""
     parser.allow_abbrev = False
     parser.usage = f"%(prog)s CONSTRAINT [options] [{operands}]"
     parser.add_argument("words", nargs="*", default=[], help=argparse.SUPPRESS)
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
     group = parser.add_argument_group(
         "the constraint",
         f"CONSTRAINT is a name ({', '.join(Recipe.names())}), or FILE.py:NAME, or one of the "
@@ -89,20 +91,19 @@ def _parsing(option: Option) -> dict[str, Any]:
     return {"metavar": option.kind.upper().replace(" OR ", "|")}
 
 
-def choose(args: argparse.Namespace) -> Choice:
+def choose(args: argparse.Namespace) -> ChosenConstraint:
     """Build the constraint that the parsed arguments ask for."""
     for flag, needed in (("any_order", "schema"), ("start", "grammar"), ("lexer", "grammar")):
         if getattr(args, flag) and getattr(args, needed) is None:
             raise ChopChopError(f"--{flag.replace('_', '-')} goes only with --{needed}")
-    with Progress("building the constraint", quiet=getattr(args, "quiet", False)):
-        if any(getattr(args, name) is not None for name in _FORMATS):
-            return _from_format(args)
-        if not args.words:
-            raise ChopChopError(f"name a constraint. {_ways()}")
-        name, *operands = args.words
-        if isinstance(value := _look_up(name), Recipe):
-            return _from_recipe(name, value, args, operands)
-        return Choice(_as_constraint(name, value), operands)
+    if any(getattr(args, name) is not None for name in _FORMATS):
+        return _from_format(args)
+    if not args.words:
+        raise ChopChopError(f"name a constraint. {_ways()}")
+    name, *operands = args.words
+    if isinstance(value := _look_up(name), Recipe):
+        return _from_recipe(name, value, args, operands)
+    return ChosenConstraint(_as_constraint(name, value), operands)
 
 
 def _ways() -> str:
@@ -139,18 +140,18 @@ def _as_constraint(name: str, value: Any) -> Constraint:
     raise ChopChopError(f"{name} is not a Constraint, but of type {type(value).__name__}")
 
 
-def _from_format(args: argparse.Namespace) -> Choice:
+def _from_format(args: argparse.Namespace) -> ChosenConstraint:
     from chopchop.formats.files import open_gbnf, open_schema
 
     if args.schema is not None:
         constraint = open_schema(args.schema, ordered=not args.any_order)
-        return Choice(constraint, args.words, partial(_with_schema, args.schema), "json")
+        return ChosenConstraint(constraint, args.words, partial(_with_schema, args.schema), "json")
     if args.regex is not None:
-        return Choice(Constraint.from_regex(args.regex), args.words)
+        return ChosenConstraint(Constraint.from_regex(args.regex), args.words)
     if args.gbnf is not None:
-        return Choice(open_gbnf(args.gbnf), args.words)
+        return ChosenConstraint(open_gbnf(args.gbnf), args.words)
     grammar = Grammar.open(args.grammar, start=args.start or "start", lexer=args.lexer or "dynamic")
-    return Choice(Constraint(grammar), args.words)
+    return ChosenConstraint(Constraint(grammar), args.words)
 
 
 def _with_schema(path: str, request: str) -> str:
@@ -159,7 +160,7 @@ def _with_schema(path: str, request: str) -> str:
 
 def _from_recipe(
     name: str, recipe: Recipe, args: argparse.Namespace, operands: list[str]
-) -> Choice:
+) -> ChosenConstraint:
     arguments, sources = {}, []
     for option in recipe.options:
         given = getattr(args, _dest(option), None)
@@ -177,7 +178,7 @@ def _from_recipe(
         if not sources:
             raise
         raise ChopChopError(f"{error}\n(with {'; '.join(sources)})") from error
-    return Choice(constraint, operands, partial(recipe.prompt, **arguments), recipe.fence)
+    return ChosenConstraint(constraint, operands, partial(recipe.prompt, **arguments), recipe.fence)
 
 
 def _value(option: Option, given: Any) -> object:

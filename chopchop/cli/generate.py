@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from chopchop import ChopChopError, generate, load_model
-from chopchop.cli.choice import Choice, add_constraint_arguments, choose
+from chopchop.cli.choice import ChosenConstraint, add_constraint_arguments, choose
 from chopchop.cli.inputs import STANDARD_INPUT, read_input
 from chopchop.cli.program import INTERRUPTED, complain
-from chopchop.cli.progress import Progress
+from chopchop.cli.progress import progress_bar
 from chopchop.decoding.model import RemoteModel
 from chopchop.decoding.request import Request, require_count
-from chopchop.decoding.results import Backtrack, Event, Generation, Listener, Step
+from chopchop.decoding.results import Event, Generation, Step
 
 if TYPE_CHECKING:
     from chopchop.seeing import Trace
@@ -70,7 +70,6 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print one line of JSON for each text")
     add("--trace", metavar="FILE.html", help="write a page that shows each token's refusals")
-    add("--quiet", action="store_true", help="show no progress")
     parser.set_defaults(run=run)
 
 
@@ -82,14 +81,21 @@ def run(args: argparse.Namespace) -> int:
     require_count("--samples", args.samples, least=1)
     trace = None if args.trace is None else _trace(args, choice, prompt)
     model = _load(args)
-    with Progress("generating", quiet=args.quiet) as progress:
+    with progress_bar("generating", "tokens", quiet=args.quiet) as bar:
+
+        def follow(event: Event) -> None:
+            if trace is not None:
+                trace(event)
+            if isinstance(event, Step):
+                bar.update()
+
         results = generate(
             model,
             prompt,
             choice.constraint,
             samples=args.samples,
             time_limit=args.time_limit,
-            on_event=_Ticker(progress, trace),
+            on_event=follow,
             measure_mass=trace is not None and not isinstance(model, RemoteModel),
             **options,
         )
@@ -102,7 +108,7 @@ def run(args: argparse.Namespace) -> int:
     return 0 if all(result.finished for result in results) else 1
 
 
-def _prompt(args: argparse.Namespace, choice: Choice) -> str:
+def _prompt(args: argparse.Namespace, choice: ChosenConstraint) -> str:
     match choice.operands:
         case [request] if request != STANDARD_INPUT:
             pass
@@ -119,13 +125,13 @@ def _prompt(args: argparse.Namespace, choice: Choice) -> str:
     return prompt
 
 
-def _options(args: argparse.Namespace, choice: Choice) -> dict[str, Any]:
+def _options(args: argparse.Namespace, choice: ChosenConstraint) -> dict[str, Any]:
     given = {name: value for name, _, _ in _OPTIONS if (value := getattr(args, name)) is not None}
     fence = args.fence if args.fence is not None or args.raw else choice.fence
     return given | {"fence": fence, "chat": not args.raw}
 
 
-def _trace(args: argparse.Namespace, choice: Choice, prompt: str) -> "Trace":
+def _trace(args: argparse.Namespace, choice: ChosenConstraint, prompt: str) -> "Trace":
     from chopchop.seeing import Trace
 
     path = Path(args.trace)
@@ -146,42 +152,20 @@ def _load(args: argparse.Namespace) -> Any:
             options[name] = {"True": True, "False": False}.get(value, value)
     if args.quiet or not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    with Progress("loading the model", quiet=args.quiet):
-        return load_model(args.model, **options)
-
-
-class _Ticker:
-    """Shows how many tokens there are, and the end of the latest row's text."""
-
-    def __init__(self, progress: Progress, also: Listener | None) -> None:
-        self._progress, self._also = progress, also
-        self._tokens = 0
-        self._tails: dict[int, str] = {}
-
-    def __call__(self, event: Event) -> None:
-        if self._also is not None:
-            self._also(event)
-        match event:
-            case Step(row=row, text=text):
-                self._tokens += 1
-                self._tails[row] = (self._tails.get(row, "") + text)[-40:]
-            case Backtrack(row=row, text=text):
-                self._tails[row] = text[-40:]
-            case _:
-                return
-        self._progress.update(f"{self._tokens} tokens: {self._tails[row]}")
+    return load_model(args.model, **options)
 
 
 def _print(result: Generation, number: int, *, as_json: bool) -> None:
     if as_json:
         fields = ["text", "finished", "stop_reason", "thought", "tokens", "tries", "forced_tokens"]
-        fields += ["backtracks", "seed", "seconds"]
+        fields += ["backtracks", "seed", "seconds", "error"]
         print(json.dumps({"version": 1} | {name: getattr(result, name) for name in fields}))
         return
     if number:
         print()
     print(result.text.removesuffix("\n"), flush=True)
     if not result.finished:
-        complain(f"the text is unfinished ({result.stop_reason})")
+        why = f": {result.error}" if result.error else ""
+        complain(f"the text is unfinished ({result.stop_reason}){why}")
     elif result.stop_reason == "budget":
         complain("the text is accepted, but partly forced. A larger --max-tokens may help.")

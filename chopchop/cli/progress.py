@@ -1,51 +1,29 @@
-"""A line on standard error that says what long work is doing. Short work shows nothing."""
+"""The settings of tqdm that every command shares."""
 
-import shutil
+from __future__ import annotations
+
 import sys
-import threading
-import time
-from typing import Self
+from typing import NoReturn
 
-_CLEAR = "\r\x1b[K"
+from tqdm import tqdm
+
+DELAY = 2.0
+"""Seconds before a bar appears, so that short work shows none."""
+LOG_INTERVAL = 10.0
+"""Seconds between two updates when standard error is a log, which keeps every one of them."""
 
 
-class Progress:
-    """A terminal gets one line, redrawn and at last erased. A log gets a line now and then."""
-
-    def __init__(self, work: str, *, quiet: bool = False, delay: float = 2.0) -> None:
-        self._work, self._detail = work, ""
-        self._quiet, self._delay = quiet, delay
-        self._stream = sys.stderr
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._report, daemon=True)
-
-    def __enter__(self) -> Self:
-        if not self._quiet:
-            self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stop.set()
-        if not self._quiet:
-            self._thread.join()
-
-    def update(self, detail: str) -> None:
-        self._detail = detail
-
-    def _report(self) -> None:
-        started, is_terminal = time.monotonic(), self._stream.isatty()
-        if self._stop.wait(self._delay):
-            return
-        while True:
-            line = f"{self._work} ({time.monotonic() - started:.0f} s) {self._detail}".rstrip()
-            # A model's text must not drive the terminal.
-            line = "".join(c if c.isprintable() else " " for c in line)
-            width = shutil.get_terminal_size().columns - 1
-            self._write(_CLEAR + line[:width] if is_terminal else line + "\n")
-            if self._stop.wait(0.1 if is_terminal else 10):
-                break
-        if is_terminal:
-            self._write(_CLEAR)
-
-    def _write(self, text: str) -> None:
-        print(text, end="", file=self._stream, flush=True)
+def progress_bar(
+    work: str, unit: str, *, total: int | None = None, done: int = 0, quiet: bool = False
+) -> tqdm[NoReturn]:
+    """A bar on standard error that is erased at the end. Use it in a `with`."""
+    return tqdm(
+        desc=work,
+        unit=f" {unit}",
+        total=total,
+        initial=done,
+        disable=quiet,
+        leave=False,
+        delay=DELAY,
+        mininterval=0.1 if sys.stderr.isatty() else LOG_INTERVAL,
+    )

@@ -5,7 +5,6 @@ import argparse
 from chopchop import ChopChopError
 from chopchop.cli.choice import add_constraint_arguments, choose
 from chopchop.cli.inputs import read_input
-from chopchop.cli.progress import Progress
 
 
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -18,7 +17,6 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     add("--svg", action="store_true", help="print SVG, not DOT")
     add("--max-nodes", type=int, default=80, metavar="N", help="leave the rest closed (80)")
     add("--profile", action="store_true", help="say which pruner takes the time, and draw nothing")
-    add("--quiet", action="store_true", help="show no progress")
     parser.set_defaults(run=run)
 
 
@@ -34,12 +32,9 @@ def run(args: argparse.Namespace) -> int:
     if args.file is not None:
         prefix = read_input(args.file).removesuffix("\n")
     if args.profile:
-        with Progress("profiling", quiet=args.quiet):
-            costs = profile(choice.constraint, prefix)
-        print(costs)
+        print(profile(choice.constraint, prefix))
     else:
-        with Progress("drawing", quiet=args.quiet):
-            drawn = picture(choice.constraint, prefix, max_nodes=args.max_nodes)
+        drawn = picture(choice.constraint, prefix, max_nodes=args.max_nodes)
         if args.output:
             drawn.save(args.output)
         else:

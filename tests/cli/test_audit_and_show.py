@@ -13,7 +13,7 @@ def test_an_audit_passes(chopchop):
     assert result.code == 0 and result.out.startswith("No fault in ")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_an_audit_starts_from_examples_and_fails_on_a_fault(chopchop, encoding):
     files = {
         "fussy.py": "def oracle(text): return '7531' not in text",

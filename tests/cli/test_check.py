@@ -65,7 +65,7 @@ def test_partial_passes_what_is_only_unfinished(chopchop):
     assert chopchop("check", "--regex", "abc", "--partial", stdin=b"ab\n").code == 0
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("text", ["é\nb", "é\nb\n", "é\r\nb\r\n"])
 def test_files_as_people_save_them_get_the_same_verdict(chopchop, text, encoding):
     grammar = LINES["lines.lark"].replace("\n", "\r\n").encode(encoding)

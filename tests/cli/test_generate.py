@@ -1,16 +1,12 @@
 """Most of these use a scripted server for a model, which shows what the command asked."""
 
-import io
 import json
 import re
-import sys
-import threading
 from pathlib import Path
 
 import pytest
 
-from chopchop.cli import generate
-from chopchop.cli.progress import Progress
+from chopchop.cli import progress
 from tests.decoding.hosted.fake_server import says, serving
 
 
@@ -52,10 +48,10 @@ def test_an_unfinished_text_is_printed_and_exits_with_1(chopchop):
 
 
 def test_ctrl_c_prints_what_there_is(chopchop, monkeypatch):
-    def interrupt(self, detail):
+    def interrupt(self):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(generate.Progress, "update", interrupt)
+    monkeypatch.setattr(progress.tqdm, "update", interrupt)
     with serving(says("a", "b")) as server:
         run = chopchop("generate", "--regex", "ab", "--model", server.url, "Go.")
     assert (run.code, run.out) == (130, "a\n")
@@ -78,18 +74,11 @@ def test_a_mistake_is_one_message_and_exit_code_2(chopchop, words, complaint):
     assert (run.code, run.out) == (2, "") and complaint in run.err
 
 
-def test_long_work_shows_progress_in_which_text_stays_text(monkeypatch):
-    written = threading.Event()
-
-    class Log(io.StringIO):
-        def flush(self):
-            written.set()
-
-    monkeypatch.setattr(sys, "stderr", Log())
-    with Progress("short work", delay=600):
-        pass
-    progress = Progress("generating", delay=0)
-    progress.update("3 tokens: \x1b[2J")
-    with progress:
-        assert written.wait(60)
-    assert re.fullmatch(r"generating \(\d+ s\) 3 tokens:  \[2J\n", sys.stderr.getvalue())
+def test_long_work_shows_progress_unless_it_is_quiet(chopchop, monkeypatch):
+    with serving(says("a")) as server:
+        words = ["generate", "--regex", "a", "--model", server.url, "Go."]
+        monkeypatch.setattr(progress, "DELAY", 600)
+        assert chopchop(*words).err == ""
+        monkeypatch.setattr(progress, "DELAY", 0)
+        assert "generating: 0 tokens" in chopchop(*words).err
+        assert chopchop(*words, "--quiet").err == ""

@@ -98,7 +98,7 @@ def test_the_smoke_run_needs_no_outside_data(monkeypatch):
     assert sum(len(batch.runs) for batch in plan(read_config("smoke"))) == 4 * 20
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("text", [json.dumps(PUBLISHED) + "\n", json.dumps([PUBLISHED], indent=2)])
 def test_multipl_e_is_read_as_published(tmp_path, text, encoding):
     (tmp_path / "tasks").write_text(text, encoding, newline="\r\n")

@@ -27,7 +27,7 @@ def test_a_file_cut_anywhere_keeps_exactly_its_whole_records(tmp_path_factory, t
     assert read_records(path) == records
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig"])
 def test_a_file_that_windows_saved_is_read_and_added_to(tmp_path, encoding):
     path = tmp_path / "records.jsonl"
     path.write_text(record("a").line().decode(), encoding, newline="\r\n")

@@ -7,7 +7,6 @@ import signal
 import pytest
 
 from chopchop.experiments.records import RecordFile
-from chopchop.experiments.sweep import _status
 
 RUNS = 4 * 4 * 3  # modes, tasks, seeds
 
@@ -113,12 +112,6 @@ def test_a_time_limit_stops_after_a_record(project):
     code, printed = project.run("--minutes", "1e-9")
     assert (code, len(project.records())) == (1, 1)
     assert f"{RUNS - 1} are left" in printed
-
-
-def test_the_time_left_follows_the_pace_so_far(project):
-    project.run("--minutes", "1e-9")
-    status = _status(project.records()[0], total=100, made=10, left=30, elapsed=50)
-    assert status == "70 of 100 runs, about 0:02:30 left (sums, unconstrained)"
 
 
 def test_a_finished_sweep_loads_no_model(project):

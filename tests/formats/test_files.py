@@ -8,7 +8,7 @@ from chopchop.formats import open_gbnf, open_schema
 JSON = '{\n  "enum": ["é", "no", "2024-01-01", 1000, 10]\n}\n'
 YAML = "# answers\nenum:\n  - é\n  - no\n  - 2024-01-01\n  - 1e3\n  - 010\n"
 GBNF = '# a greeting\nroot ::= "é" (\n  "a" |\n  "b"\n)\n'
-SAVINGS = [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+SAVINGS = [("utf-8", "\n"), ("utf-8-sig", "\r\n")]
 
 
 @pytest.mark.parametrize(("encoding", "newline"), SAVINGS)

@@ -119,7 +119,7 @@ def test_a_finished_tree_matches_patterns_and_iterates():
             pytest.fail(repr(other))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_files_are_read_however_they_were_saved(tmp_path, encoding, newline):
     files = {"main": 'start: word+\n    | "é"\n%import .words.word\n', "words": 'word: "a"\n'}

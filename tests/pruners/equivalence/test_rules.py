@@ -46,7 +46,7 @@ def test_a_name_that_a_rule_brings_in_cannot_be_bound():
     assert not constraint.realizable("let pow ")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("rules", ["# é\r\na * 2 <=> a + a\r\n", f"; é\r\n{DOUBLING}\r\n"])
 def test_files_are_read_however_they_were_saved(tmp_path, encoding, rules):
     (tmp_path / "rules").write_bytes(rules.encode(encoding))

@@ -47,7 +47,7 @@ def test_a_connection_is_left_as_it_was():
     assert not constraint.accepts("SELECT tag FROM tags")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_of_ddl(tmp_path, encoding):
     (tmp_path / "shop.sql").write_text(SHOP, encoding, newline="\r\n")
     assert describe(tmp_path / "shop.sql") == describe(SHOP)
