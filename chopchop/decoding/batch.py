@@ -8,15 +8,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from chopchop.decoding.meter import Stop
-from chopchop.decoding.model import LanguageModel, Logits, Overlapping, Predictor, RemoteModel
+from chopchop.decoding.model import LanguageModel, Logits, Overlapping, Predictor
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import (
-    Backtrack,
     Done,
-    Event,
     Generation,
     Listener,
-    Step,
     StopReason,
 )
 from chopchop.decoding.row import Row
@@ -112,37 +109,3 @@ def _fit(logits: Logits, width: int) -> Logits:
     if (missing := width - logits.shape[1]) > 0:
         return np.pad(logits, ((0, 0), (0, missing)), constant_values=-np.inf)
     return logits[:, :width]
-
-
-def run_remotely(
-    model: RemoteModel, requests: Sequence[Request], emit: Listener, deadline: float | None
-) -> list[Generation]:
-    """One row after the other. The events tell what there is of a row that is interrupted."""
-    results: list[Generation] = []
-    steps: list[Step] = []
-
-    def follow(event: Event) -> None:
-        if isinstance(event, Step) and not event.is_end:
-            steps.append(event)
-        elif isinstance(event, Backtrack):
-            del steps[event.position :]
-        emit(event)
-
-    stopped: StopReason | None = None
-    for row, request in enumerate(requests):
-        steps.clear()
-        if stopped is None and deadline is not None and time.monotonic() >= deadline:
-            stopped = "time_limit"
-        if stopped is None:
-            try:
-                results.append(model.write(request, row, follow, deadline))
-            except KeyboardInterrupt:
-                stopped = "interrupted"
-        if stopped is not None:
-            text = request.prefix + "".join(step.text for step in steps)
-            results.append(Generation(text=text, stop_reason=stopped, steps=tuple(steps)))
-        try:
-            emit(Done(row, results[-1]))
-        except KeyboardInterrupt:
-            stopped = "interrupted"
-    return results

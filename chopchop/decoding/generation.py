@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any, overload
 
-from chopchop.decoding.batch import Batch, run_remotely
+from chopchop.decoding.batch import Batch
 from chopchop.decoding.model import RemoteModel, as_model
+from chopchop.decoding.remote import run_remotely
 from chopchop.decoding.request import (
     Prompt,
     Request,

@@ -67,11 +67,11 @@ def load_model(name_or_path: str | os.PathLike[str], **options: Any) -> Language
         raise ChopChopError(f"expected a model's name, path or URL, not {name_or_path!r:.80}")
     name = os.fspath(name_or_path)
     if name.lower().startswith(("http://", "https://")):
-        backend = _backend("hosted", extra="hosted")
+        backend = _backend("hosted.model", extra="hosted")
     elif name.lower().endswith(".gguf"):
-        backend = _backend("llama_cpp", extra="llama-cpp")
+        backend = _backend("backends.llama_cpp", extra="llama-cpp")
     else:
-        backend = _backend("hugging_face", extra="transformers")
+        backend = _backend("backends.hugging_face", extra="transformers")
     model: LanguageModel | RemoteModel = backend.load(name, **options)
     return model
 
@@ -83,12 +83,14 @@ def as_model(model: Any, tokenizer: Any = None) -> LanguageModel | RemoteModel:
     if hasattr(model, "config") and hasattr(model, "forward"):
         if tokenizer is None:
             raise ChopChopError("a transformers model needs its tokenizer: pass tokenizer=")
-        backend = _backend("hugging_face", extra="transformers")
+        backend = _backend("backends.hugging_face", extra="transformers")
         return cast(LanguageModel, backend.TransformersModel(model, tokenizer))
     if tokenizer is not None:
         raise ChopChopError("tokenizer= goes only with a transformers model that you loaded")
     if hasattr(model, "detokenize") and hasattr(model, "n_vocab"):
-        return cast(LanguageModel, _backend("llama_cpp", extra="llama-cpp").LlamaModel(model))
+        return cast(
+            LanguageModel, _backend("backends.llama_cpp", extra="llama-cpp").LlamaModel(model)
+        )
     return model if isinstance(model, LanguageModel | RemoteModel) else load_model(model)
 
 

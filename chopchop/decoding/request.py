@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal
 
+from chopchop.decoding.fences import FENCE
 from chopchop.errors import ChopChopError
 
 if TYPE_CHECKING:
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 
 Message = Mapping[str, Any]
 Prompt = str | Sequence[Message]
-
-FENCE = "```"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

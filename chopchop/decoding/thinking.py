@@ -4,9 +4,9 @@ import codecs
 
 import numpy as np
 
+from chopchop.decoding.fences import FENCE
 from chopchop.decoding.meter import Meter
 from chopchop.decoding.model import LanguageModel
-from chopchop.decoding.request import FENCE
 from chopchop.decoding.results import Listener, Thought
 from chopchop.decoding.strategies.sampling import Draw
 from chopchop.decoding.strategies.walk import Steps

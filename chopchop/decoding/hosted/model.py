@@ -15,9 +15,10 @@ from typing import Any, Literal, TypeVar
 from urllib.parse import unquote, urldefrag
 
 from chopchop import ChopChopError, Constraint, Grammar, Vocabulary
+from chopchop.decoding.fences import FENCE
 from chopchop.decoding.hosted.endpoint import Endpoint, Fault, Piece, Rejected
 from chopchop.decoding.hosted.reply import Draft, FreshReply, Reply, Verdict
-from chopchop.decoding.request import FENCE, Message, Request, require_count, require_number
+from chopchop.decoding.request import Message, Request, require_count, require_number
 from chopchop.decoding.results import Generation, Listener, StopReason
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from chopchop import Matcher
-from chopchop.decoding.request import FENCE
+from chopchop.decoding.fences import FENCE
 from chopchop.decoding.results import Backtrack, Event, Step
 
 NO_TOKEN = -1

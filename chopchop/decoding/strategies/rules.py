@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from chopchop.decoding.fences import may_close
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import RefusalReason
 from chopchop.decoding.strategies.position import Position
@@ -110,7 +111,7 @@ class Rules:
             return False
         if is_allowed:
             return self._spellings.closes(data, position.at_line_start)
-        return self._spellings.may_close(data)
+        return may_close(data)
 
     def _passes_a_cap(self, child: Position) -> bool:
         most, most_blank = self._request.max_ignored, self._request.max_blank

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from chopchop.decoding.fences import closes, may_close
 from chopchop.decoding.strategies.sampling import Mask
 
 if TYPE_CHECKING:
     from chopchop import Vocabulary
-
-_TICKS = re.compile(rb"\s*(`+)\s*")
-_LINE_BREAK = re.compile(rb"[ \t]*(\r?\n)+")
 
 
 class Spellings:
@@ -41,20 +38,12 @@ class Spellings:
 
     @cached_property
     def closers(self) -> list[int]:
-        return np.flatnonzero(self._where(self.may_close)).tolist()
-
-    def may_close(self, data: bytes) -> bool:
-        """Whether a model may write this on its way out of a Markdown fence."""
-        return bool(_TICKS.fullmatch(data) or _LINE_BREAK.fullmatch(data))
+        return np.flatnonzero(self._where(may_close)).tolist()
 
     def closes(self, data: bytes, at_line_start: bool) -> bool:
         """Whether this can only be the start of the closing fence."""
-        match = _TICKS.fullmatch(data)
-        return (
-            match is not None
-            and (at_line_start or b"\n" in data[: match.start(1)])
-            and (len(match[1]) > 1 or self._ticks_come_singly)
-        )
+        least = 1 if self._ticks_come_singly else 2
+        return closes(data, at_line_start=at_line_start, least_ticks=least)
 
     @cached_property
     def _ticks_come_singly(self) -> bool:
