@@ -26,7 +26,7 @@ odd = Constraint(arithmetic, parity.where({1}, why="the value must be odd"))
 
 
 lists = Grammar(r"""
-    ?start: "[" [INT ("," INT)*] "]"
+    start: "[" [INT ("," INT)*] "]"
     %import common.INT
     %ignore " "
 """)
@@ -35,6 +35,8 @@ lists = Grammar(r"""
 @fold(lists, domain=range(101), leaves={"INT": Leaves.integers(0, 100)})
 def total(node):
     match node:
+        case lists.ast.Start(numbers):
+            return numbers
         case Nil():
             return 0
         case Cons(first, rest):

@@ -29,7 +29,7 @@ defined = Constraint(arithmetic, value.where())
 
 
 lists = Grammar(r"""
-    ?start: "[" [DECIMAL ("," DECIMAL)*] "]"
+    start: "[" [DECIMAL ("," DECIMAL)*] "]"
     DECIMAL: /[0-9]+(\.[0-9]+)?/
     %ignore " "
 """)
@@ -38,6 +38,8 @@ lists = Grammar(r"""
 @fold(lists, domain=Interval, leaves={"DECIMAL": Leaves.numbers()})
 def total(node):
     match node:
+        case lists.ast.Start(numbers):
+            return numbers
         case Nil():
             return 0
         case Cons(first, rest):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from chopchop.space.nodes import Join
 
@@ -74,10 +74,28 @@ class Nonterminal:
 Symbol = Terminal | Nonterminal
 
 
+class LarkShape(NamedTuple):
+    """What Lark builds for a rule."""
+
+    label: str | None
+    """The name of Lark's tree. With `None`, the children go to the parent."""
+    collapses: bool
+    """Whether a single child stands in the tree's place."""
+    nones: tuple[int, ...]
+    """For each `None` among the children, the number of symbols before it."""
+
+
 class Rule:
+    """`head` derives `symbols`, and the tree is `shape`'s constructor over the kept ones.
+
+    For `pair: NAME ["=" INT]` there are two rules. One has the symbols `NAME "=" INT`, the slots
+    `(0, None, 1)` and the shape `(Pair, (True, True))`. The other has the symbol `NAME`, the slots
+    `(0,)` and the shape `(Pair, (True, False))`, since its second child is absent.
+    """
+
     __slots__ = (
-        "ahead", "children_from", "first", "head", "index", "rest_cost", "shape", "slots",
-        "symbols",
+        "ahead", "children_from", "first", "head", "in_lark", "index", "rest_cost", "shape",
+        "slots", "symbols",
     )  # fmt: skip
 
     index: int
@@ -93,9 +111,11 @@ class Rule:
         symbols: tuple[Symbol, ...],
         slots: tuple[int | None, ...],
         shape: tuple[type[Join], tuple[bool, ...]] | None,
+        in_lark: LarkShape,
     ) -> None:
         """`slots` says which child each symbol is. Without a `shape`, the one child is the tree."""
         self.head, self.symbols, self.slots, self.shape = head, symbols, slots, shape
+        self.in_lark = in_lark
         kept = [(dot, slot) for dot, slot in enumerate(slots) if slot is not None]
         self.children_from = tuple(
             tuple((slot, symbols[at]) for at, slot in kept if at >= dot)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, product
@@ -13,13 +14,20 @@ import networkx as nx
 from chopchop.errors import GrammarError
 from chopchop.space.nodes import Cons, Group, Join, Nil
 from chopchop.syntax.ebnf import Definition, Expression, Maybe, Name, Options, Repetition, Series
-from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
+from chopchop.syntax.inlining import Inliner
+from chopchop.syntax.productions import (
+    Expansion,
+    Piece,
+    Production,
+    Productions,
+    is_single,
+    width,
+)
+from chopchop.syntax.rules import Nonterminal, Rule, Terminal
 
 MAX_RULES = 200_000
-
-Piece = tuple[Symbol, bool] | None
-"""A symbol and whether it is a child of the tree, or a child that is absent."""
-Expansion = tuple[Piece, ...]
+_LARK_UNROLLS = 50
+"""Lark writes `x~n..m` out in place if `m` is less than this, and as a `_rule` otherwise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,62 +39,85 @@ class _Separated:
 
 
 class Shaper:
+    """Expands the groups, options and repetitions of a grammar, and makes its constructors.
+
+    `call: NAME "(" [arg ("," arg)*] ")"` becomes `call: NAME "(" list ")"`, which builds
+    `Call(name, chain)`, and rules for `list` that build the chain of `Cons` and `Nil`.
+    """
+
     def __init__(self, definitions: dict[str, Definition], terminals: dict[str, Terminal]) -> None:
         self._definitions, self._terminals = definitions, terminals
         self._named = {name: Nonterminal(name) for name in definitions}
         self._made: dict[object, list[Expansion]] = {}
-        self._optional_chains: dict[Piece, Piece] = {}
-        self._rules: dict[tuple[Nonterminal, Expansion, str | type[Join] | None], None] = {}
+        self._lists: set[Piece] = set()
+        """The chains of `x (separator x)*`."""
+        self._productions: Productions = defaultdict(dict)
         self._inlined = _inlinable(definitions)
+        self._size = 0
         self.constructors: dict[str, type[Join]] = {}
 
     def rules_from(self, start: str) -> Nonterminal:
-        for name, definition in self._definitions.items():
-            if name in self._inlined and name != start:
-                continue
-            for expression, alias in definition.alternatives:
-                for expansion in self._expand(expression):
-                    inline = definition.inline_single and not alias and _is_single(expansion)
-                    label = None if inline else camel_case(alias or definition.label)
-                    self._add(self._named[name], expansion, label)
+        for name in self._inlined:  # Inner ones first, which keeps the recursion shallow.
+            self._expand(Name(name, is_terminal=False, kept=True))
+        written = [
+            (self._named[name], Production(expansion, alias or rule.label, collapses))
+            for name, rule in self._definitions.items()
+            if name not in self._inlined or name == start
+            for expression, alias in rule.alternatives
+            for collapses in [rule.inline_single and not alias]
+            for expansion in self._expand(expression)
+        ]
+        transparent = list(self._productions)
+        transparent += [head for name, head in self._named.items() if name.startswith("_")]
+        for head, production in written:
+            if head.name.startswith("_"):
+                self._add(head, production)
+        inliner = Inliner(self._productions, transparent, self._add)
+        for head, production in written:
+            (inliner.split if production.collapses else self._add)(head, production)
         self._declare_constructors()
-        for head, expansion, builds in self._rules:
-            constructor = self.constructors[builds] if isinstance(builds, str) else builds
-            head.rules.append(_rule(head, expansion, constructor))
+        for head, productions in self._productions.items():
+            rules: dict[object, Rule] = {}
+            for production in productions:
+                builds = production.builds
+                made = self.constructors[camel_case(builds)] if isinstance(builds, str) else builds
+                rule = production.rule(head, made)
+                rules.setdefault((rule.symbols, rule.slots, rule.shape), rule)
+            head.rules = list(rules.values())
         return self._named[start]
 
     def _declare_constructors(self) -> None:
         arities = {camel_case(d.label): 0 for d in self._definitions.values()}
-        for _, expansion, label in self._rules:
-            if isinstance(label, str):
-                arities[label] = max(arities.get(label, 0), _width(expansion))
+        for expansion, builds, _ in chain(*self._productions.values()):
+            if isinstance(builds, str):
+                label = camel_case(builds)
+                arities[label] = max(arities.get(label, 0), width(expansion))
         for label, arity in arities.items():
             self.constructors[label] = new_class(
                 label, (Join,), {"arity": arity}, lambda body: body.update(__slots__=())
             )
 
-    def _add(
-        self, head: Nonterminal, expansion: Expansion, builds: str | type[Join] | None
-    ) -> None:
-        self._rules[head, expansion, builds] = None
-        _check_size(len(self._rules))
+    def _add(self, head: Nonterminal, production: Production) -> None:
+        self._productions[head][production] = None
+        self._size += 1
+        _check_size(self._size)
 
     def _expand(self, expression: Expression | _Separated) -> list[Expansion]:
-        if expression not in self._made:
-            self._made[expression] = list(dict.fromkeys(self._expansions(expression)))
-        return self._made[expression]
+        if (made := self._made.get(expression)) is None:
+            made = self._made[expression] = list(dict.fromkeys(self._expansions(expression)))
+        return made
 
     def _expansions(self, expression: Expression | _Separated) -> list[Expansion]:
         match expression:
             case Name(name, is_terminal=True, kept=kept):
-                return [((self._terminals[name], kept),)]
+                return [(Piece(self._terminals[name], kept),)]
             case Name(name) if name in self._inlined:
                 bodies = tuple(body for body, _ in self._definitions[name].alternatives)
                 return self._expand(Options(bodies))
             case Name(name):
                 if name not in self._named:
                     raise GrammarError(f"template `{name}` is used without arguments")
-                return [((self._named[name], True),)]
+                return [(Piece(self._named[name]),)]
             case Series(items):
                 parts = [self._gathered(item) for item in self._with_lists(items)]
                 _check_size(prod(map(len, parts)))
@@ -94,32 +125,39 @@ class Shaper:
             case Options(options):
                 return [expansion for option in options for expansion in self._expand(option)]
             case Maybe(body, placeholders):
-                present = self._expand(body)
-                if len(present) == len(present[0]) == 1 and present[0][0] in self._optional_chains:
-                    return [(self._optional_chains[present[0][0]],)]
-                return [*present, (None,) * (self._placeholders(body) if placeholders else 0)]
+                return self._optional(body, placeholders)
             case Repetition(body, least, most):
-                return [((self._chain(body, least, most, ()), True),)]
+                return [(Piece(self._chain(body, least, most, ())),)]
             case _Separated(element, separator):
                 [between] = self._gathered(separator)
-                some = self._link(element, (), self._chain(element, 0, None, between))
+                some = Piece(self._link(element, (), self._chain(element, 0, None, between)))
+                self._lists.add(some)
+                return [(some,)]
+
+    def _optional(self, body: Expression, placeholders: bool) -> list[Expansion]:
+        present = self._expand(body)
+        ours, larks = (self._placeholders(body), _larks_nones(body)) if placeholders else (0, 0)
+        if len(present) == len(present[0]) == 1 and present[0][0] in self._lists:
+            if (key := ("optional", present[0], larks)) not in self._made:
                 optional = Nonterminal("a list")
-                self._add(optional, ((some, True),), None)
-                self._add(optional, (), Nil)
-                self._optional_chains[some, True] = (optional, True)
-                return [((some, True),)]
+                self._add(optional, Production(present[0], None))
+                self._add(optional, Production((Piece(None, False, True),) * larks, Nil))
+                self._made[key] = [(Piece(optional),)]
+            return self._made[key]
+        _check_size(larks)
+        return [*present, tuple(Piece(None, n < ours, n < larks) for n in range(max(ours, larks)))]
 
     def _gathered(self, expression: Expression | _Separated) -> list[Expansion]:
         """Options with one child each, or none, become one symbol, lest the rules multiply."""
         expansions = self._expand(expression)
-        single = all(map(_is_single, expansions))
-        if len(expansions) < 2 or not (single or not any(map(_width, expansions))):
+        single = all(map(is_single, expansions))
+        if len(expansions) < 2 or not (single or not any(map(width, expansions))):
             return expansions
         if (key := ("gathered", expression)) not in self._made:
             group = Nonterminal("a group")
             for expansion in expansions:
-                self._add(group, expansion, None if single else Group)
-            self._made[key] = [((group, single),)]
+                self._add(group, Production(expansion, None if single else Group))
+            self._made[key] = [(Piece(group, single),)]
         return self._made[key]
 
     def _with_lists(self, items: tuple[Expression, ...]) -> list[Expression | _Separated]:
@@ -130,9 +168,9 @@ class Shaper:
             match item:
                 case Repetition(Series(repeated), 0, None):
                     for cut in range(1, len(repeated)):
-                        separator, element = Series(repeated[:cut]), repeated[cut:]
-                        if any(map(_width, self._expand(separator))):
+                        if any(map(width, self._expand(repeated[cut - 1]))):
                             break
+                        separator, element = Series(repeated[:cut]), repeated[cut:]
                         if tuple(found[-1 - len(element) : -1]) == element:
                             found[-1 - len(element) :] = [_Separated(Series(element), separator)]
                             break
@@ -143,13 +181,13 @@ class Shaper:
     ) -> Nonterminal:
         _check_size(most or least)
         rest = Nonterminal("a repetition")
-        self._add(rest, (), Nil)
+        self._add(rest, Production((), Nil))
         if most is None:
             self._link(element, before, rest, head=rest)
         for count in reversed(range(least if most is None else most)):
             rest = self._link(element, before, rest)
             if count >= least:
-                self._add(rest, (), Nil)
+                self._add(rest, Production((), Nil))
         return rest
 
     def _link(
@@ -159,22 +197,23 @@ class Shaper:
         rest: Nonterminal,
         head: Nonterminal | None = None,
     ) -> Nonterminal:
+        """A nonterminal for `Cons(element, rest)`."""
         head = head or Nonterminal("a repetition")
         if (key := ("heads", element)) not in self._made:
-            heads = self._made[key] = [e for e in self._gathered(element) if _width(e) == 1]
-            if others := [e for e in self._expand(element) if _width(e) != 1]:
-                heads.append(((group := Nonterminal("a group"), True),))
+            heads = self._made[key] = [e for e in self._gathered(element) if width(e) == 1]
+            if others := [e for e in self._expand(element) if width(e) != 1]:
+                heads.append((Piece(group := Nonterminal("a group")),))
                 for expansion in others:
-                    self._add(group, expansion, Group)
+                    self._add(group, Production(expansion, Group))
         for expansion in self._made[key]:
-            self._add(head, (*before, *expansion, (rest, True)), Cons)
+            self._add(head, Production((*before, *expansion, Piece(rest)), Cons))
         return head
 
     def _placeholders(self, expression: Expression | _Separated) -> int:
-        """Lark counts none for a `_rule`, whatever it holds."""
+        """The `None`s that an absent `[expression]` leaves. A chain leaves one."""
         match expression:
-            case Name(name, is_terminal, kept):
-                return kept and (is_terminal or not name.startswith("_"))
+            case Name():
+                return _larks_nones(expression)
             case Series(items):
                 return sum(map(self._placeholders, self._with_lists(items)))
             case Options(options):
@@ -188,15 +227,31 @@ def camel_case(name: str) -> str:
     return "".join(word[:1].upper() + word[1:] for word in name.split("_"))
 
 
-def _inlinable(definitions: dict[str, Definition]) -> set[str]:
-    """The `_rule`s that do not lead back to themselves through `_rule`s alone."""
+def _larks_nones(expression: Expression) -> int:
+    """The `None`s that an absent `[expression]` leaves in Lark: none for a `_rule` or for `x+`."""
+    match expression:
+        case Name(name, is_terminal, kept):
+            return int(kept and (is_terminal or not name.startswith("_")))
+        case Series(items):
+            return sum(map(_larks_nones, items))
+        case Options(options):
+            return max(map(_larks_nones, options))
+        case Maybe(body):
+            return _larks_nones(body)
+        case Repetition(body, _, most):
+            return most * _larks_nones(body) if most and most < _LARK_UNROLLS else 0
+
+
+def _inlinable(definitions: dict[str, Definition]) -> dict[str, None]:
+    """The `_rule`s that do not lead back to themselves through `_rule`s alone, inner ones first."""
     uses: nx.DiGraph[str] = nx.DiGraph()
     uses.add_nodes_from(name for name in definitions if name.startswith("_"))
     for name in list(uses):
         bodies = Options(tuple(body for body, _ in definitions[name].alternatives))
         uses.add_edges_from((name, used) for used in _names(bodies) if used in uses)
-    alone = [part.pop() for part in nx.strongly_connected_components(uses) if len(part) == 1]
-    return {name for name in alone if not uses.has_edge(name, name)}
+    alone = {part.pop() for part in nx.strongly_connected_components(uses) if len(part) == 1}
+    ordered = nx.dfs_postorder_nodes(uses)
+    return {name: None for name in ordered if name in alone and not uses.has_edge(name, name)}
 
 
 def _names(expression: Expression) -> Iterator[str]:
@@ -208,28 +263,6 @@ def _names(expression: Expression) -> Iterator[str]:
                 yield from _names(part)
         case Maybe(body) | Repetition(body):
             yield from _names(body)
-
-
-def _rule(head: Nonterminal, expansion: Expansion, constructor: type[Join] | None) -> Rule:
-    symbols: list[Symbol] = []
-    slots: list[int | None] = []
-    present: list[bool] = []
-    for piece in expansion:
-        if piece is not None:
-            symbols.append(piece[0])
-            slots.append(len(present) if piece[1] else None)
-        if piece is None or piece[1]:
-            present.append(piece is not None)
-    shape = (constructor, tuple(present)) if constructor else None
-    return Rule(head, tuple(symbols), tuple(slots), shape)
-
-
-def _width(expansion: Expansion) -> int:
-    return sum(piece is None or piece[1] for piece in expansion)
-
-
-def _is_single(expansion: Expansion) -> bool:
-    return _width(expansion) == 1 and None not in expansion
 
 
 def _check_size(rules: int) -> None:

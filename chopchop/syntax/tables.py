@@ -10,7 +10,7 @@ from chopchop.space.nodes import Root
 from chopchop.syntax.ebnf import Written
 from chopchop.syntax.lexer import AnySplitLexer, Lexer
 from chopchop.syntax.properties import analyse
-from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Symbol, Terminal
+from chopchop.syntax.rules import END, IGNORED, LarkShape, Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.shaping import Shaper
 from chopchop.syntax.spelling import Speller
 
@@ -36,7 +36,8 @@ class GrammarTables:
         self.root = Nonterminal("the text")
         # Every text starts just after ignored text, of no length.
         symbols = (IGNORED, self.start, END)
-        self.root.rules.append(Rule(self.root, symbols, (None, 0, None), (Root, (True,))))
+        shape, in_lark = (Root, (True,)), LarkShape(None, False, ())
+        self.root.rules.append(Rule(self.root, symbols, (None, 0, None), shape, in_lark))
         readable = [IGNORED, END, *filter(self._find_cost, self.terminals)]
         nonterminals = analyse(self.root, readable)
         if not self.root.rules:

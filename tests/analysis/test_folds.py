@@ -95,7 +95,7 @@ def test_a_long_list_and_a_deep_tree_need_no_deep_stack():
 
 # The rules that share `two` have different values for their children, and so do the two lists.
 SHARED = Grammar(r"""
-    ?start: left | "[" A+ "]" | start "+" B -> two | "<" A left* ">" -> two
+    ?start: left | "[" A+ "]" -> one | start "+" B -> two | "<" A left* ">" -> two
     ?left: A | B "-" left -> two | "(" A [B] start ")" -> three
     A: "a" | "c"
     B: "b"
@@ -116,7 +116,7 @@ def test_a_random_tree_automaton_is_exact(random, wanted):
     ast = SHARED.ast
     table = {
         (constructor, values): random.choice([0, 1, 2, 0, 1, 3])
-        for constructor, arity in [(Nil, 0), (Cons, 2), (ast.Two, 2), (ast.Three, 3)]
+        for constructor, arity in [(Nil, 0), (Cons, 2), (ast.One, 1), (ast.Two, 2), (ast.Three, 3)]
         for values in product([0, 1, 2, None], repeat=arity)
     }
 
