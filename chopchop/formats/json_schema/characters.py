@@ -37,6 +37,8 @@ def merged(spans: Iterable[tuple[int, int, T]]) -> Spans[T]:
 
 
 class Automaton(Protocol):
+    """A state. If too many states follow it to search, it offers an `ending` that it accepts."""
+
     @property
     def accepting(self) -> bool: ...
     @property
@@ -136,6 +138,14 @@ def _rests(words: list[str], depth: int) -> Trie:
     return Trie(frozenset([word[depth:] for word in words]))
 
 
+def _accepts(state: Automaton | None, text: str) -> bool:
+    for character in text:
+        if state is None:
+            break
+        state = target(state.edges, ord(character))
+    return state is not None and state.accepting
+
+
 Parts = tuple[Automaton, ...]
 
 
@@ -158,6 +168,7 @@ class Language:
         self.accepting = all(a.accepting for a in inside) and not any(a.accepting for a in outside)
         self._distance: int | None = 0 if self.accepting else -1  # -1: unknown; None: no way
         self._onward: tuple[str, Language] | None = None
+        self._ending = ""
 
     def __hash__(self) -> int:
         return self._hash
@@ -200,12 +211,7 @@ class Language:
         return moves
 
     def __contains__(self, text: str) -> bool:
-        state: Language | None = self
-        for character in text:
-            if state is None:
-                break
-            state = target(state.edges, ord(character))
-        return state is not None and state.accepting
+        return _accepts(self, text)
 
     def has(self, least: int, most: int | None) -> bool:
         """Whether some string has a length in these bounds."""
@@ -228,7 +234,7 @@ class Language:
             while state._onward:
                 letter, state = state._onward
                 letters.append(letter)
-            return "".join(letters)
+            return "".join(letters) + state._ending
         length = self._length(least, most) or 0
         state = next(last for last in self._layers.at(length) if last.accepting)
         for depth in range(length, 0, -1):
@@ -257,8 +263,8 @@ class Language:
         queue = deque([self])
         while queue:
             state = queue.popleft()
-            if state.accepting:
-                distance = 0
+            if state.accepting or state._takes_an_offered_ending():
+                state._distance = distance = len(state._ending)
                 while step := before[state]:
                     distance += 1
                     step[1]._onward, step[1]._distance = (step[0], state), distance
@@ -272,6 +278,18 @@ class Language:
         for state in before:
             state._distance = None
         return None
+
+    def _takes_an_offered_ending(self) -> bool:
+        inside, outside = self._parts
+        for part in inside:
+            if (
+                (ending := getattr(part, "ending", None))
+                and all(other is part or _accepts(other, ending) for other in inside)
+                and not any(_accepts(other, ending) for other in outside)
+            ):
+                self._ending, self._onward = ending, None
+                return True
+        return False
 
     def _watch(self, states: int) -> None:
         if states > self._limits.automaton_states:

@@ -7,6 +7,7 @@ is plain that there are none.
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
@@ -90,6 +91,8 @@ class Reals:
     among: frozenset[Fraction] | None = None
     preferred: Fraction | None = None
     """A witness takes the nearest number to this."""
+    numerals: Callable[[Numbers], Texts] | None = None
+    """How the numbers are written, if the reader of the text is not an ordinary JSON parser."""
 
     @classmethod
     def where(cls, **conditions: Any) -> Reals:
@@ -121,7 +124,7 @@ class Reals:
             spelling = Numbers(places=numbers.places, exponent=numbers.exponent)
             return Reals(spelling, among, preferred) if among else None
         crossed = low is not None and high is not None and low > high
-        return None if crossed else Reals(numbers, None, preferred)
+        return None if crossed else Reals(numbers, None, preferred, self.numerals or other.numerals)
 
     @cached_property
     def texts(self) -> Texts:
@@ -141,6 +144,8 @@ class Reals:
             spellings = (way for value in sorted(self.among) for way in self._spellings(value))
             return full_match("|".join(spellings))
         numbers = self.numbers
+        if self.numerals is not None:
+            return self.numerals(numbers)
         if numbers.multiple_of or numbers.not_multiple_of:
             numbers = replace(numbers, digits=_EXACT_DIGITS)
         # Parsers round to doubles, and 0.99999999999999999999 must not pass as less than 1.
