@@ -24,6 +24,9 @@ PUBLIC = {
     "chopchop.pruners.equivalence": "PartialWarning equivalent_in equivalent_to grammar",
     "chopchop.pruners.sql": "describe grammar valid_query",
     "chopchop.pruners.typescript": "grammar well_typed",
+    "chopchop.rules": """
+        Refused Scope SuchThat each fits narrow prefer require rule through word
+    """,
     "chopchop.seeing": "Picture Profile Trace picture profile",
     "chopchop.testing": "Audit Fault accepted_texts audit grammar_texts realizable_prefixes",
 }

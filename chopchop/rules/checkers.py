@@ -1,0 +1,229 @@
+"""`@rule`: one recursive function that is both a checker of finished trees and a pruner."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import update_wrapper, wraps
+from types import MethodType
+from typing import Any, Generic, TypeVar
+
+from chopchop.analysis.fold import fold
+from chopchop.errors import PrunerError
+from chopchop.rules.call_sites import CallSites
+from chopchop.rules.evaluation import CURRENT, Evaluation, shielded
+from chopchop.rules.pruning import (
+    Ancestor,
+    Narrow,
+    Placeholder,
+    PruningRun,
+    finished,
+    is_opened,
+    run_of,
+)
+from chopchop.rules.refusals import Refused, Why
+from chopchop.space.nodes import Join, Leaf, Space, done
+from chopchop.space.pruner import positional, pruner
+
+Value = TypeVar("Value")
+
+
+class Checker(Generic[Value]):
+    """What `@rule` makes of a function. The function itself is `__wrapped__`.
+
+    @rule
+    def total(node, most):
+        match node:
+            case ast.Number(digits):
+                return int(word(digits, between=(0, most)))
+            case ast.Pair(left, right):
+                first = total(left, most)
+                return first + total(right, most - first)
+
+    total(grammar.parse("(1, 2)"), 10)    # 3, or it raises Refused
+    Constraint(grammar, total.given(10))  # the texts for which it does not raise
+    """
+
+    __name__: str
+    __qualname__: str
+
+    def __init__(self, body: Callable[..., Value]) -> None:
+        if not inspect.isroutine(body) or inspect.isgeneratorfunction(body):
+            raise PrunerError(f"@rule marks a function that returns its value, not {body!r}")
+        update_wrapper(self, body)
+        self._body = body
+        sites = CallSites()
+
+        def pruned(node: Any, ancestors: tuple[Ancestor, ...], *arguments: Any) -> Any:
+            run = PruningRun(node, ancestors, sites, lambda c, path: replay(c, path, *arguments))
+            return run.space(body, arguments)
+
+        @wraps(body)
+        def verdict(tree: Any, *arguments: Any) -> tuple[Any, Why | None]:
+            """The value and no reason, or else the tree at fault and the reason."""
+            try:
+                return Evaluation().run(body, tree, arguments), None
+            except Refused as refusal:
+                return refusal.where or tree, refusal.why
+
+        pruned.__name__ = body.__name__
+        replay = pruner(pruned)
+        self._pruner = pruner(wraps(body)(lambda node, *arguments: pruned(node, (), *arguments)))
+        self._verdict = fold(verdict)
+
+    def __call__(self, node: Any, /, *arguments: Any, **named: Any) -> Value:
+        run = run_of(node)
+        interest = run and run.interest_in(self.__name__, 1)
+        value: Value = shielded(self._called, node, arguments, named, run, interest)
+        return value
+
+    def given(self, /, *arguments: Any, **named: Any) -> Given:
+        """The pruner for the trees that this rule does not refuse, with these arguments."""
+        arguments = self._positional(arguments, named) if named else arguments
+        arguments = tuple(map(finished, arguments))
+        shielded(self._check_hashable, arguments)
+        return Given(self, arguments)
+
+    def _called(
+        self,
+        node: Any,
+        arguments: tuple[Any, ...],
+        named: dict[str, Any],
+        run: PruningRun | None,
+        interest: Any,
+    ) -> Any:
+        if named:
+            arguments = self._positional(arguments, named)
+        if type(current := CURRENT.get()) is PruningRun:
+            for argument in arguments:
+                if type(argument) is Placeholder or argument is current.root:
+                    arguments = tuple(map(finished, arguments))
+                    break
+        if run is None:
+            return self._value(_tree(node, self.__name__), arguments)
+        self._check_hashable(arguments)
+        if is_opened(node):
+            return run.inline(self._body, node, arguments, interest)
+        return run.demand(
+            node,
+            lambda space: self._pruner(space, *arguments),
+            lambda tree: self._value(tree, arguments),
+            interest,
+        )
+
+    def _value(self, tree: Any, arguments: tuple[Any, ...]) -> Any:
+        try:
+            value, why = self._verdict(tree, *arguments)
+        except PrunerError:
+            self._check_hashable(arguments)
+            raise
+        if why is not None:
+            raise Refused(why, value)
+        return value
+
+    def _positional(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        try:
+            return positional(self._body, None, arguments, named)
+        except TypeError as error:
+            raise PrunerError(f"rule `{self.__name__}` was called wrongly: {error}.") from None
+
+    def _check_hashable(self, arguments: tuple[Any, ...]) -> None:
+        for index, argument in enumerate(arguments, 1):
+            try:
+                hash(argument)
+            except TypeError:
+                names = list(inspect.signature(self._body).parameters)
+                raise PrunerError(
+                    f"rule `{self.__name__}` got an unhashable {type(argument).__name__} for "
+                    f"`{names[min(index, len(names) - 1)]}`. Arguments must be hashable: use a "
+                    "Scope for a dict, a tuple for a list, and a frozenset for a set."
+                ) from None
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Checker[Value]:
+        """As a method, a rule is one rule for each instance."""
+        if instance is None:
+            return self
+        bound = Checker(MethodType(self._body, instance))
+        return vars(instance).setdefault(self.__name__, bound)  # type: ignore[no-any-return]
+
+    def __reduce__(self) -> Any:
+        if isinstance(self._body, MethodType):
+            return getattr, (self._body.__self__, self.__name__)
+        if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
+            return self.__qualname__
+        return Checker, (self._body,)
+
+    def __repr__(self) -> str:
+        return f"<rule {self.__name__}>"
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """A rule with its arguments. It is a pruner, and can itself be an argument."""
+
+    rule: Checker[Any]
+    arguments: tuple[Any, ...]
+
+    def __call__(self, space: Any) -> Any:
+        if space is None:  # An absent child has no space that could be made empty.
+            return None
+        return self.rule._pruner(space, *self.arguments)
+
+    @property
+    def __name__(self) -> str:
+        return self.rule.__name__
+
+
+def rule(body: Callable[..., Value]) -> Checker[Value]:
+    """Mark a pure function of a tree and hashable arguments, which refuses with `require`.
+
+    Called on a finished tree, it is a plain checker, memoized and safe at any depth.
+    `.given(*arguments)` is the same function as a pruner.
+    """
+    return Checker(body)
+
+
+def narrow(node: Any, pruner: Narrow, why: Why | None = None) -> Any:
+    """In a rule: refuse `node` unless it survives `pruner`, and give the finished tree."""
+
+    def survivor(tree: Any) -> Any:
+        if isinstance(pruner, Given):
+            pruner.rule(tree, *pruner.arguments)
+        elif done(pruner(tree)) is None:
+            name = getattr(pruner, "__name__", "a pruner")
+            raise Refused(why or f"`{name}` does not hold", tree)
+        return tree
+
+    return None if node is None else demanded("narrow", node, pruner, survivor)
+
+
+def prefer(node: Any, pruner: Narrow) -> None:
+    """In a rule: have the search for a witness try first what `pruner` leaves of `node`."""
+    if run := run_of(node):
+        run.prefer(node, pruner)
+
+
+def demanded(name: str, node: Any, pruner: Narrow, value: Narrow) -> Any:
+    """`value` of the tree, for the function `name` that a rule has called on `node`.
+
+    `pruner` must leave exactly the trees that `value` does not refuse.
+    """
+    if run := run_of(node):
+        return shielded(run.demand, node, pruner, value, run.interest_in(name, 2))
+    return shielded(lambda: value(_tree(node, name)))
+
+
+def _tree(node: Any, name: str) -> Any:
+    kind = type(node)
+    if node is None or issubclass(kind, (Join, Leaf)):
+        return node
+    if kind is Placeholder:
+        return finished(node)
+    if not issubclass(kind, Space):
+        raise PrunerError(f"`{name}` takes a tree first, as `grammar.parse` gives, not {node!r}.")
+    raise PrunerError(
+        f"`{name}` was given a space, not a tree. In a @pruner, narrow a child with "
+        "`some_rule.given(...)(child)`, and call the rule itself on what `done` gives."
+    )
