@@ -11,12 +11,9 @@ from functools import cache, lru_cache
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any
 
+from chopchop.automata.utf8 import LAST_CODE_POINT, Ranges
 from chopchop.errors import GrammarError
 
-Ranges = tuple[tuple[int, int], ...]
-"""Sorted, disjoint ranges of code points, both ends included."""
-
-LAST_CODE_POINT = 0x10FFFF
 _LAST_CASED = 0x1E943
 
 

@@ -6,26 +6,25 @@ condition. Lookbehind reads the `Past`, which tracks every lookbehind of a progr
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
+from typing import Any
 
 from chopchop.automata.patterns import (
     ANY_BYTE,
     AT_END,
-    LAST_CODE_POINT,
     Chars,
     Choice,
     Look,
     Pattern,
-    Ranges,
     Repeat,
     parse,
     parts_of,
 )
 from chopchop.automata.texts import Texts
+from chopchop.automata.utf8 import FINISHED, CharacterSet, character_set
 
 
 class Node:
@@ -38,25 +37,13 @@ class Node:
 
 
 class Read(Node):
-    """Reads a character in `ranges`, or the `pending` last bytes of one."""
+    """Reads one of `characters`, or the rest of one. Without them it reads any one byte."""
 
-    __slots__ = ("pending", "ranges", "then")
+    __slots__ = ("characters", "cuts", "then")
 
-    def __init__(self, ranges: Ranges, then: Node, pending: int = 0) -> None:
-        self.label, self.ranges, self.then, self.pending = then.label, ranges, then, pending
-
-    @property
-    def cuts(self) -> int:
-        if self.pending:
-            whole = self.ranges == ((0, 64**self.pending - 1),)
-            return 1 << 0x80 | 1 << 0xC0 if whole else (1 << 0xC1) - (1 << 0x80)
-        cuts = 0
-        for low, high in () if self.ranges is ANY_BYTE else self.ranges:
-            cuts |= 1 << min(low, 0x80) | 1 << min(high + 1, 0x80)
-            if high >= 0x80:
-                whole = low <= 0x80 and high == LAST_CODE_POINT
-                return cuts | (LEAD_CUTS if whole else (1 << 0xF6) - (1 << 0xC2))
-        return cuts
+    def __init__(self, characters: CharacterSet | None, then: Node) -> None:
+        self.label, self.characters, self.then = then.label, characters, then
+        self.cuts = characters.cuts if characters else 0
 
 
 class _Fork(Node):
@@ -98,8 +85,6 @@ TRUE: Condition = frozenset([frozenset()])
 FALSE: Condition = frozenset()
 _FEW_CONDITIONS = 100
 _MOST_CLAUSES = 8
-LEAD_CUTS = sum(1 << byte for byte in b"\xc2\xe0\xe1\xed\xee\xf0\xf1\xf4\xf5")
-"""The first bytes of UTF-8 characters at which the length, or the range of the second, changes."""
 
 
 def both(left: Condition, right: Condition) -> Condition:
@@ -156,7 +141,7 @@ class Program:
     """Patterns that run over one text. `starts[i]` leads to a match labelled `i`."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._tails: dict[tuple[Ranges, Node, int], Read] = {}
+        self._tails: dict[tuple[CharacterSet, Node], Read] = {}
         self._claims: dict[tuple[Node, Past], Condition] = {}
         self._pasts: dict[tuple[Past, int], Past] = {}
         self._seen_behind = {
@@ -206,35 +191,11 @@ class Program:
     def read(self, node: Node, byte: int) -> Node | None:
         if type(node) is not Read:
             return None
-        if node.ranges is ANY_BYTE:
-            return node.then
-        if node.pending:
-            if not 0x80 <= byte < 0xC0:
-                return None
-            pending, value, least = node.pending - 1, byte - 0x80, 0
-        elif byte < 0x80:
-            pending, value, least = 0, byte, 0
-        elif 0xC2 <= byte < 0xF5:
-            pending = 1 + (byte >= 0xE0) + (byte >= 0xF0)
-            value, least = byte & 0x3F >> pending, (0x80, 0x800, 0x10000)[pending - 1]
-        else:
-            return None
-        if not pending:
-            index = bisect_right(node.ranges, (value, LAST_CODE_POINT))
-            return node.then if index and value <= node.ranges[index - 1][1] else None
-        base = value << 6 * pending
-        first = max(base, least)  # No longer encoding than needed,
-        last = 0xD7FF if byte == 0xED else base + 64**pending - 1  # and no surrogate.
-        ranges = tuple(
-            (max(low, first) - base, min(high, last) - base)
-            for low, high in node.ranges
-            if low <= last and high >= first
-        )
-        if not ranges:
-            return None
-        return self._tails.setdefault(
-            (ranges, node.then, pending), Read(ranges, node.then, pending)
-        )
+        rest = node.characters.step(byte) if node.characters else FINISHED
+        if rest is None or rest is FINISHED:
+            return None if rest is None else node.then
+        tail = self._tails.get(key := (rest, node.then))
+        return tail or self._tails.setdefault(key, Read(rest, node.then))
 
     def claim(self, node: Node, past: Past) -> Condition:
         """The condition that the pattern matches from `node` on."""
@@ -297,7 +258,7 @@ class Program:
         for part in reversed(pattern):
             match part:
                 case Chars(ranges):
-                    then = Read(ranges, then)
+                    then = Read(None if ranges is ANY_BYTE else character_set(ranges), then)
                 case Choice(branches):
                     then = _Fork([self._build(branch, then) for branch in branches], then.label)
                 case Repeat():
@@ -339,6 +300,12 @@ class _Branch:
 @dataclass(frozen=True, slots=True)
 class _FullMatch(Texts):
     branches: frozenset[_Branch]
+    regex: str | None = field(default=None, compare=False)
+    """The first state has it, and is pickled as it."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        assert self.regex is not None
+        return full_match, (self.regex,)
 
     @property
     def accepting(self) -> bool:
@@ -357,4 +324,4 @@ def full_match(regex: str) -> Texts:
     """The texts that `re.fullmatch(regex, text)` matches."""
     program = Program([(*parse(regex), AT_END)])
     condition = program.claim(program.starts[0], program.no_past)
-    return _FullMatch(frozenset([_Branch(program, condition, program.no_past, {})]))
+    return _FullMatch(frozenset([_Branch(program, condition, program.no_past, {})]), regex)

@@ -80,6 +80,9 @@ class Anything(Texts):
     def cuts(self) -> int:
         return 0
 
+    def __reduce__(self) -> str:
+        return "ANYTHING"
+
 
 ANYTHING = Anything()
 

@@ -2,89 +2,107 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
+from weakref import WeakValueDictionary
 
 from chopchop.errors import GrammarError, ParseError
 from chopchop.files import read_text
 from chopchop.limits import Limits
 from chopchop.reference.definition import Pruned, definition
-from chopchop.space.nodes import Join, Tree
+from chopchop.space.nodes import Tree
 from chopchop.space.store import Store
+from chopchop.syntax.constructors import Constructors, publish
+from chopchop.syntax.ebnf import Written
 from chopchop.syntax.lark_reader import read_lark
 from chopchop.syntax.positions import Position, encoded
 from chopchop.syntax.tables import GrammarTables
 
+LexerName = Literal["dynamic", "basic"]
 
-class NoSuchConstructor(GrammarError, AttributeError):
-    pass
-
-
-class Constructors:
-    """A grammar's constructors, as attributes: `if_statement` is `IfStatement`."""
-
-    def __init__(self, constructors: dict[str, type[Join]]) -> None:
-        vars(self).update(constructors)
-
-    def __getattr__(self, name: str) -> Any:
-        near = get_close_matches(name, vars(self)) or sorted(vars(self))[:20]
-        raise NoSuchConstructor(f"no rule or alias is called {name}. There are: {', '.join(near)}")
+_loaded: WeakValueDictionary[tuple[type, str], Any] = WeakValueDictionary()
+"""The grammars that are alive, by their class and a digest of what they were made from."""
 
 
 class Grammar:
-    """A grammar in Lark's notation. `lexer` means what it means in Lark."""
+    """A grammar in Lark's notation. `lexer` means what it means in Lark.
 
-    def __init__(
-        self, text: str, start: str = "start", lexer: Literal["dynamic", "basic"] = "dynamic"
-    ) -> None:
-        self._load(text, start, lexer, None)
+        sums = Grammar('?start: /[0-9]/ | start "+" /[0-9]/ -> add')
+        assert isinstance(sums.parse("1+2"), sums.ast.Add)
+
+    `ast` holds a constructor for each rule and alias. One source with the same options is one
+    object in a process, however it got there. So a grammar that is unpickled in a worker has the
+    very constructors that the worker's own modules match on.
+    """
+
+    tables: GrammarTables
+    limits: Limits
+    """The bounds on loading it, and on `parse`."""
+    ast: Any
+
+    def __new__(
+        cls,
+        text: str,
+        start: str = "start",
+        lexer: LexerName = "dynamic",
+        *,
+        limits: Limits = Limits(),
+    ) -> Self:
+        return cls._read(text, start, lexer, limits, None)
 
     @classmethod
     def open(
         cls,
         path: str | PathLike[str],
         start: str = "start",
-        lexer: Literal["dynamic", "basic"] = "dynamic",
-    ) -> Grammar:
+        lexer: LexerName = "dynamic",
+        *,
+        limits: Limits = Limits(),
+    ) -> Self:
         """The grammar in a file. Its relative imports are looked for beside it."""
-        grammar = cls.__new__(cls)
         try:
-            grammar._load(read_text(path), start, lexer, Path(path).absolute())
+            return cls._read(read_text(path), start, lexer, limits, Path(path).absolute())
         except GrammarError as error:
             raise GrammarError(f"{path}: {error}") from None
-        return grammar
 
-    def _load(self, text: str, start: str, lexer: str, path: Path | None) -> None:
+    @classmethod
+    def _read(cls, text: str, start: str, lexer: str, limits: Limits, path: Path | None) -> Self:
         if lexer not in ("dynamic", "basic"):
             raise GrammarError(f'lexer={lexer!r} is not supported. Use "dynamic" or "basic"')
         if not isinstance(text, str):
             raise GrammarError(
                 f"expected a grammar's text, not {text!r}. Grammar.open reads a file"
             )
-        written = read_lark(text, start, path)
-        self._take(GrammarTables(written, start, basic=lexer == "basic", any_split=False))
+        return cls.of_written(read_lark(text, start, lexer, path), limits)
 
     @classmethod
-    def of_tables(cls, tables: GrammarTables) -> Grammar:
-        """A grammar that was read from another notation than Lark's."""
-        grammar = cls.__new__(cls)
-        grammar._take(tables)
+    def of_written(cls, written: Written, limits: Limits) -> Self:
+        """The grammar that a reader found, in whichever notation."""
+        source = repr((cls.__name__, written, limits)).encode()
+        name = f"grammar_{sha256(source).hexdigest()[:20]}"
+        grammar: Self | None = _loaded.get((cls, name))
+        if grammar is None:
+            made = object.__new__(cls)
+            made.tables, made.limits = GrammarTables(written, limits), limits
+            made.ast = Constructors(made.tables.constructors, made)
+            grammar = _loaded.setdefault((cls, name), made)
+            if grammar is made:
+                publish(made.ast, name)
         return grammar
 
-    def _take(self, tables: GrammarTables) -> None:
-        self.tables = tables
-        self.ast: Any = Constructors(tables.constructors)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of_written, (self.tables.written, self.limits)
 
     @property
     def space(self) -> Pruned:
         """Every tree."""
-        return definition(self.tables, Store(Limits()))[1].of(self.tables.start)
+        return definition(self.tables, Store(self.limits))[1].of(self.tables.start)
 
     def parse(self, text: str | bytes) -> Any:
         """A finished tree of `text`: one of them, if it has several."""
-        chart, pruning = definition(self.tables, store := Store(Limits()))
+        chart, pruning = definition(self.tables, store := Store(self.limits))
         data = encoded(text, store.limits)
         read = chart.read(data)
         if read == len(data) and (parses := chart.ended()):

@@ -24,7 +24,6 @@ from chopchop.syntax.ebnf import (
     Token,
     Written,
 )
-from chopchop.syntax.tables import GrammarTables
 
 _LONGEST = 20_000
 _DEEPEST = 30
@@ -35,9 +34,8 @@ def from_gbnf(text: str, *, limits: Limits) -> Constraint:
     """The texts of a grammar in llama.cpp's notation, which starts at the rule `root`."""
     if not isinstance(text, str):
         raise GrammarError(f"expected the text of a GBNF grammar, not {text!r:.60}")
-    written = _Translator(read_gbnf(text.removeprefix("\ufeff"))).written()
-    tables = GrammarTables(written, "root", basic=False, any_split=True)
-    return Constraint(Grammar.of_tables(tables), limits=limits)
+    written = _Translator(read_gbnf(text.removeprefix("\ufeff"))).written(len(text))
+    return Constraint(Grammar.of_written(written, limits), limits=limits)
 
 
 class _Regex(NamedTuple):
@@ -61,12 +59,13 @@ class _Translator:
         self._terminals: dict[str, str] = {}
         self._names: set[str] = set()
 
-    def written(self) -> Written:
+    def written(self, length: int) -> Written:
         unnested(self._part(Reference("root")))
         used = self._used_names()
         named = ((name, regex) for regex, name in self._terminals.items() if name in used)
         tokens = tuple(Token(name, regex, None, False, (), False) for name, regex in named)
-        return Written({n: d for n, d in self._definitions.items() if n in used}, tokens)
+        definitions = {n: d for n, d in self._definitions.items() if n in used}
+        return Written(definitions, tokens, "root", "any split", length)
 
     def _used_names(self) -> set[str]:
         seen: set[str] = set()

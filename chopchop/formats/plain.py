@@ -1,5 +1,6 @@
 """Plain text as one leaf, for the formats that are an automaton and no more."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from chopchop.automata.texts import Texts
@@ -15,13 +16,25 @@ PLAIN = Grammar(r"""
 """)
 
 
+@pruner
+def _text_in(node: Any, texts: Texts, why: str) -> Any:
+    if node.children:
+        return node.map(lambda leaf: leaf.within(texts, why=why))
+    return node if texts.accepting else refuse(why)
+
+
+@dataclass(frozen=True)
+class _TextIn:
+    """`_text_in` with its arguments, in a form that can be pickled."""
+
+    texts: Texts
+    why: str
+    __name__ = "text_in"
+
+    def __call__(self, space: Any) -> Any:
+        return _text_in(space, self.texts, self.why)
+
+
 def text_in(texts: Texts, why: str, limits: Limits) -> Constraint:
-    """All of them share a grammar, so any two combine with `&`."""
-
-    @pruner
-    def narrowed(node: Any) -> Any:
-        if node.children:
-            return node.map(lambda leaf: leaf.within(texts, why=why))
-        return node if texts.accepting else refuse(why)
-
-    return Constraint(PLAIN, narrowed, limits=limits)
+    """The constraint for a set of texts. All of them share a grammar, so they combine with `&`."""
+    return Constraint(PLAIN, _TextIn(texts, why), limits=limits)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from chopchop.automata.texts import ALL_BYTES, ANYTHING, Texts
+from chopchop.automata.utf8 import CONTINUATIONS, LEAD_CUTS, begun
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import ChopChopError
 from chopchop.formats.plain import PLAIN, text_in
@@ -91,7 +92,8 @@ class _Lists:
     def cuts(self) -> int:
         if self.whole:
             return ALL_BYTES
-        return sum(1 << byte for byte in {0x80, 0xC0, *self.bytes, *(b + 1 for b in self.bytes)})
+        edges = {CONTINUATIONS.start, CONTINUATIONS.stop, *self.bytes, *(b + 1 for b in self.bytes)}
+        return sum(1 << byte for byte in edges) | LEAD_CUTS
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,9 +119,11 @@ class Mentions(Texts):
 
     def step(self, byte: int) -> Texts | None:
         lists, data = self.lists, self.pending + bytes([byte])
-        if 0x80 <= data[0] < 0xC0:
-            return self  # the rest of a character that is in no word
-        whole = len(data) == 1 + (data[0] >= 0xC0) + (data[0] >= 0xE0) + (data[0] >= 0xF0)
+        if data[0] in CONTINUATIONS:
+            return self  # This is the rest of a character that is in no word.
+        if (first := begun(data[0])) is None:
+            return None
+        whole = len(data) > first.pending
         if not whole and (lists.whole or data in lists.partial):
             return Mentions(lists, self.owed, self.tail, self.in_word, data)
         character = data.decode(errors="replace")[0]

@@ -64,6 +64,13 @@ class Token:
 
 @dataclass(frozen=True, slots=True)
 class Written:
+    """All that a reader found. It needs no files any more, so it is what a `Grammar` pickles."""
+
     definitions: dict[str, Definition]
     tokens: tuple[Token, ...]
     """In the order in which the basic lexer tries them."""
+    start: str
+    lexer: str
+    """Lark's "dynamic" or "basic", or "any split", where a lexeme may end at any match."""
+    length: int
+    """The characters of the source."""

@@ -29,7 +29,7 @@ from chopchop.syntax.ebnf import (
 _OPERATORS = {"*": (0, None), "+": (1, None)}
 
 
-def read_lark(text: str, start: str, path: Path | None) -> Written:
+def read_lark(text: str, start: str, lexer: str, path: Path | None) -> Written:
     """Relative imports are looked for beside `path`, or in the working directory."""
     source = str(path or Path.cwd() / "<grammar>")
     try:
@@ -38,7 +38,7 @@ def read_lark(text: str, start: str, path: Path | None) -> Written:
             raise GrammarError(f"the grammar has no rule `{start}`. Pass start= to name another")
         terminals, _, ignored = grammar.compile([start], set())
         definitions = _Reader(grammar.rule_defs, terminals).definitions_from(start)
-        return Written(definitions, _tokens(terminals, ignored))
+        return Written(definitions, _tokens(terminals, ignored), start, lexer, len(text))
     except VisitError as error:
         raise GrammarError(str(error.orig_exc)) from None
     except (LarkError, AssertionError, re.error) as error:

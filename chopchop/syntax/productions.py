@@ -26,7 +26,7 @@ Expansion = tuple[Piece, ...]
 class Production(NamedTuple):
     expansion: Expansion
     builds: str | type[Join] | None
-    """The name of the rule or alias, or a built-in constructor. With `None`, the child is the tree."""
+    """The name of a rule or alias, a built-in constructor, or `None` to pass the one child on."""
     collapses: bool = False
     """Whether it is of a `?rule`, so that Lark builds no node around a single child."""
 

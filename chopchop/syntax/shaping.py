@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, product
 from math import prod
-from types import new_class
 
 import networkx as nx
 
 from chopchop.errors import GrammarError
 from chopchop.space.nodes import Cons, Group, Join, Nil
+from chopchop.syntax.constructors import constructor
 from chopchop.syntax.ebnf import Definition, Expression, Maybe, Name, Options, Repetition, Series
 from chopchop.syntax.inlining import Inliner
 from chopchop.syntax.productions import (
@@ -93,9 +93,7 @@ class Shaper:
                 label = camel_case(builds)
                 arities[label] = max(arities.get(label, 0), width(expansion))
         for label, arity in arities.items():
-            self.constructors[label] = new_class(
-                label, (Join,), {"arity": arity}, lambda body: body.update(__slots__=())
-            )
+            self.constructors[label] = constructor(label, arity)
 
     def _add(self, head: Nonterminal, production: Production) -> None:
         self._productions[head][production] = None

@@ -21,9 +21,10 @@ _LEXER_STATES = 20_000
 class GrammarTables:
     """Everything that is computed from a grammar once, when it is loaded."""
 
-    def __init__(self, written: Written, start: str, *, basic: bool, any_split: bool) -> None:
-        self._tokens, self._basic = written.tokens, basic
-        self._lexer_class = AnySplitLexer if any_split else Lexer
+    def __init__(self, written: Written, limits: Limits) -> None:
+        self._tokens, self._basic = written.tokens, written.lexer == "basic"
+        self.written, self._limits, start = written, limits, written.start
+        self._lexer_class = AnySplitLexer if written.lexer == "any split" else Lexer
         self._named = {
             token.name: Terminal(token.name, index, token.literal)
             for index, token in enumerate(written.tokens, END.index + 1)
@@ -55,6 +56,6 @@ class GrammarTables:
 
     def _find_cost(self, terminal: Terminal) -> bool:
         """Notes the length of a terminal's shortest text, and returns whether there is one."""
-        texts = Speller(self.lexer(), Limits()).whole_texts(terminal, State(ANYTHING, {}))
+        texts = Speller(self.lexer(), self._limits).whole_texts(terminal, State(ANYTHING, {}))
         terminal.cost = len(next(texts, b""))
         return terminal.cost > 0

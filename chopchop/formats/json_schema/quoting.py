@@ -13,8 +13,8 @@ from functools import cached_property, reduce
 from itertools import pairwise
 from operator import is_, or_
 
-from chopchop.automata.regex import LEAD_CUTS
 from chopchop.automata.texts import ALL_BYTES, ANYTHING, Texts
+from chopchop.automata.utf8 import LEAD_CUTS
 from chopchop.formats.json_schema.characters import (
     Language,
     Spans,
