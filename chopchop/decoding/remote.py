@@ -27,7 +27,7 @@ def run_remotely(
 ) -> list[Generation]:
     """One row after the other. A row that raises gets the stop reason "error" (or "limit").
 
-    The first error is raised only if there is nothing to lose: every row has raised, or an
+    An error is raised only if there is nothing to lose: every row has raised, or an
     `AccessError` has come before any result.
     """
     results: list[Generation] = []
@@ -49,8 +49,9 @@ def run_remotely(
                 if error is transcript.listener_error:
                     raise
                 errors.append(error)
-                is_hopeless = isinstance(error, AccessError) or row == len(requests) - 1
-                if is_hopeless and len(errors) == row + 1:
+                if isinstance(error, AccessError) and len(errors) == row + 1:
+                    raise
+                if len(errors) == len(requests):
                     raise errors[0] from errors[0].__cause__
                 reason: StopReason = "limit" if isinstance(error, LimitError) else "error"
                 kind = "" if isinstance(error, ChopChopError) else f"{type(error).__name__}: "

@@ -76,7 +76,7 @@ class Generation:
     value: Any = None
     """What the constraint read from a finished text, such as an instance of a dataclass."""
     error: str | None = None
-    """What went wrong, if `stop_reason` is `"error"`. `text` holds what was written until then."""
+    """Why the text is unfinished, where `stop_reason` does not say it all, as for `"error"`."""
     thought: str = ""
     steps: tuple[Step, ...] = field(default=(), repr=False)
     ending: Step | None = field(default=None, repr=False)

@@ -1,25 +1,32 @@
-"""One HTTP request to an OpenAI-compatible server, its stream of events, and its faults."""
+"""One HTTP request to an OpenAI-compatible server, its stream of events, and its failures."""
 
 import json
 import math
 import os
+import random
 import time
 import weakref
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
 
+from chopchop.decoding.hosted.options import HostedOptions
+from chopchop.decoding.hosted.pieces import Piece, pieces_of
+from chopchop.decoding.remote import AccessError
 from chopchop.errors import ChopChopError
 
+T = TypeVar("T")
+
 _LONGEST_EVENT = 4_000_000
+"""Bytes. This bounds the memory that a server which never ends a line can take."""
 _LONGEST_MESSAGE = 500
+"""Characters of a server's own words in an error: a proxy may send a whole page."""
 
 
-class Fault(ChopChopError):
+class PassingFailure(ChopChopError):
     """The request failed in a way that may pass. `wait` is the server's Retry-After."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
@@ -27,19 +34,40 @@ class Fault(ChopChopError):
         self.wait = wait
 
 
-class Rejected(ChopChopError):
-    """The server will not take this request, however often it is sent."""
+class _NoConnection(PassingFailure):
+    """Nothing answers at the server's address."""
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
-    """One token of a reply, or all the text of an event that does not tell its tokens apart."""
+class Rejection(ChopChopError):
+    """The server will not take this request, however often it is sent. `said` is its reason."""
 
-    text: str
-    alternatives: tuple[tuple[str, float], ...] = ()
-    """The likeliest tokens in its place, with their log-probabilities."""
-    finish: str | None = None
-    """Why the reply ends here. Only its last piece has one."""
+    def __init__(self, message: str, said: str = "") -> None:
+        super().__init__(message)
+        self.said = said
+
+
+class _WrongKey(Rejection, AccessError):
+    """The server will take no request with this key."""
+
+
+def retrying(attempt: Callable[[], T], options: HostedOptions, deadline: float) -> T | None:
+    """The result of `attempt`, tried again after each passing failure. None if time runs out."""
+    retries = 0
+    while True:
+        try:
+            return attempt()
+        except PassingFailure as failure:
+            backoff = min(2**retries * random.uniform(0.25, 0.5), options.max_wait)
+            wait = backoff if failure.wait is None else failure.wait
+            if time.monotonic() + min(wait, options.max_wait) >= deadline:
+                return None
+            kind = AccessError if isinstance(failure, _NoConnection) else ChopChopError
+            if wait > options.max_wait:
+                raise kind(f"{failure}. It asks for {wait:.0f} s, over max_wait.") from None
+            if retries == options.max_retries:
+                raise kind(f"{failure} (after max_retries={retries})") from None
+            retries += 1
+            time.sleep(wait)
 
 
 class Endpoint:
@@ -57,6 +85,8 @@ class Endpoint:
             )
         path = address.path.rstrip("/").removesuffix("/completions").removesuffix("/chat")
         self.url = str(address.copy_with(path=path or "/v1", fragment=None))
+        self.software = ""
+        """What runs the server, as far as it has shown: "llamacpp", "vllm", "ollama" or other."""
         self._timeout = timeout
         self._key = (_key_for(address) if api_key is None else api_key).strip()
         if not (self._key.isascii() and self._key.isprintable()):
@@ -84,7 +114,7 @@ class Endpoint:
             heard = time.monotonic()
             for event in _events(response):
                 if event == b"[DONE]":
-                    yield Piece("", finish="stop")
+                    yield Piece(finish="stop")
                     return
                 for piece in self._read(event) if event else ():
                     yield piece
@@ -92,8 +122,8 @@ class Endpoint:
                         return
                     heard = time.monotonic()
                 if time.monotonic() > min(heard + self._timeout, deadline):
-                    raise Fault(f"{self.url} timed out")
-        raise Fault(f"{self.url} cut the reply short")
+                    raise PassingFailure(f"{self.url} timed out")
+        raise PassingFailure(f"{self.url} cut the reply short")
 
     @contextmanager
     def _response(
@@ -109,34 +139,39 @@ class Endpoint:
                 self._check(response)
                 yield response
         except httpx.TimeoutException:
-            failure = "timed out"
+            failure = PassingFailure(f"{self.url} timed out")
         except httpx.HTTPError as error:
-            failure = f"cannot be reached, or hung up: {self._safe(str(error))}"
+            kind = _NoConnection if isinstance(error, httpx.ConnectError) else PassingFailure
+            failure = kind(f"{self.url} cannot be reached, or hung up: {self.safe(str(error))}")
         if failure:
-            raise Fault(f"{self.url} {failure}")
+            raise failure
 
     def _check(self, response: httpx.Response) -> None:
         status = response.status_code
         if status == 200:
             return
-        said = self._safe(_start_of(response).decode(errors="replace"))
+        said = self.safe(_start_of(response).decode(errors="replace"))
         message = f"{self.url} answered {status}: {said or 'no reason given'}"
-        if status in (408, 429) or status >= 500:
-            raise Fault(message, _seconds(response.headers.get("Retry-After", "")))
+        # llama-server answers 500 to a prefill that it does not take.
+        if status in (408, 429) or (status >= 500 and "prefill" not in said):
+            raise PassingFailure(message, _seconds(response.headers.get("Retry-After", "")))
         if status in (401, 403):
             message += ". Pass the key as api_key=, or in CHOPCHOP_API_KEY."
-        raise Rejected(message)
+        raise (_WrongKey if status == 401 else Rejection)(message, said)
 
     def _read(self, event: bytes) -> list[Piece]:
         try:
             data = json.loads(event)
+            if data.get("system_fingerprint") == "fp_ollama":
+                self.software = "ollama"
             if not data.get("error"):
-                return _pieces(data["choices"][0]) if data["choices"] else []
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                return pieces_of(data["choices"][0]) if data["choices"] else []
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             pass
-        raise Fault(f"{self.url} sent no completion: {self._safe(event.decode(errors='replace'))}")
+        said = self.safe(event.decode(errors="replace"))
+        raise PassingFailure(f"{self.url} sent no completion: {said}")
 
-    def _safe(self, said: str) -> str:
+    def safe(self, said: str) -> str:
         """A server's words, shortened and without the key, which some servers repeat."""
         if self._key:
             escaped = json.dumps(self._key)[1:-1]
@@ -174,35 +209,6 @@ def _events(response: httpx.Response) -> Iterator[bytes]:
             return
         yield from (line[5:].strip() for line in lines if line.startswith(b"data:"))
         yield b""
-
-
-def _pieces(choice: Mapping[str, Any]) -> list[Piece]:
-    delta = choice.get("delta") or choice.get("message") or {}
-    text = "" + (delta.get("content") or choice.get("text") or "")
-    text.encode()  # Half a surrogate pair is no text.
-    tokens = _tokens(choice.get("logprobs") or {})
-    if text:
-        pieces = tokens if "".join(token.text for token in tokens) == text else [Piece(text)]
-    else:  # A token of hidden reasoning has no text, but is paid for.
-        pieces = [Piece("")] if delta.get("reasoning_content") or delta.get("reasoning") else []
-    finish = choice.get("finish_reason")
-    return [*pieces, Piece("", finish=str(finish))] if finish else pieces
-
-
-def _tokens(logprobs: Mapping[str, Any]) -> list[Piece]:
-    """Log-probabilities come in one shape from chats, and in an older one from completions."""
-    if "tokens" in logprobs:
-        pairs = zip(logprobs["tokens"], logprobs.get("top_logprobs") or (), strict=False)
-        entries = [(token, list((top or {}).items())) for token, top in pairs]
-    else:
-        entries = [
-            (entry["token"], [(t["token"], t["logprob"]) for t in entry.get("top_logprobs") or ()])
-            for entry in logprobs.get("content") or ()
-        ]
-    return [
-        Piece(token, tuple((str(text), float(p)) for text, p in top if p is not None))
-        for token, top in entries
-    ]
 
 
 def _seconds(retry_after: str) -> float | None:

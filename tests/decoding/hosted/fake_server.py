@@ -5,6 +5,9 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from chopchop import generate, load_model
+from chopchop.decoding.results import Backtrack, Step, Thought
+
 
 def event(delta=None, finish=None, top=None):
     choice = {"delta": delta or {}, "finish_reason": finish}
@@ -17,9 +20,12 @@ def event(delta=None, finish=None, top=None):
 
 
 def says(*pieces, finish="stop"):
-    """A piece is a text, or a text and its alternatives. With no `finish`, the stream is cut."""
-    pairs = [(piece, None) if isinstance(piece, str) else piece for piece in pieces]
-    body = "".join(event({"content": text}, top=top) for text, top in pairs)
+    """A piece is a text, a text and its alternatives, or a delta. No `finish` cuts the stream."""
+    pairs = [piece if isinstance(piece, tuple) else (piece, None) for piece in pieces]
+    body = "".join(
+        event(delta if isinstance(delta, dict) else {"content": delta}, top=top)
+        for delta, top in pairs
+    )
     return sends(body + (event(finish=finish) + "data: [DONE]\n\n" if finish else ""))
 
 
@@ -43,6 +49,11 @@ def repeats(text):
             handler.wfile.write(text.encode())
 
     return answer
+
+
+def by_request(choose):
+    """Answers as `choose(body)` says."""
+    return lambda handler: choose(handler.server.requests[-1])(handler)
 
 
 def hangs(handler):
@@ -72,9 +83,29 @@ def serving(*script, owner="someone", models=("tiny",)):
         server.script, server.owner, server.models = script, owner, models
         server.requests, server.keys, server.closing = [], [], threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.001,), daemon=True).start()
         try:
             yield server
         finally:
             server.closing.set()
             server.shutdown()
+
+
+def ask(constraint, *script, owner="someone", load=None, **options):
+    """The result and the requests. The events must add up to the result's text and thought."""
+    events = []
+    with serving(*script, owner=owner) as server:
+        model = load_model(server.url, **load or {})
+        result = generate(model, "Write it.", constraint, on_event=events.append, **options)
+    shown = options.get("prefix", "")
+    for each in events:
+        if isinstance(each, Step | Backtrack):
+            shown = shown + each.text if isinstance(each, Step) else each.text
+    assert shown == result.text
+    assert "".join(each.text for each in events if isinstance(each, Thought)) == result.thought
+    return result, server.requests
+
+
+def prefills(requests):
+    lasts = [request["messages"][-1] for request in requests]
+    return [last["content"] if last["role"] == "assistant" else "" for last in lasts]

@@ -13,9 +13,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chopchop import ChopChopError, Constraint, generate, load_model
-from chopchop.decoding.hosted import model as hosted
-from chopchop.decoding.results import Backtrack, Step
-from tests.decoding.hosted.fake_server import event, hangs, repeats, says, sends, serving
+from tests.decoding.hosted.fake_server import (
+    ask,
+    event,
+    hangs,
+    prefills,
+    repeats,
+    says,
+    sends,
+    serving,
+)
 from tests.integrations import installs
 from tests.integrations.installs import ODD_SUM, odd_sums
 
@@ -25,32 +32,6 @@ KEY = "sk-not/a-real-key"
 @pytest.fixture(scope="module")
 def odds():
     return odd_sums()
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    waits = []
-    monkeypatch.setattr(hosted.time, "sleep", waits.append)
-    return waits
-
-
-def ask(constraint, *script, owner="someone", load=None, **options):
-    """The result and the requests. The events must add up to the result's text."""
-    events = []
-    with serving(*script, owner=owner) as server:
-        model = load_model(server.url, **load or {})
-        result = generate(model, "Write it.", constraint, on_event=events.append, **options)
-    shown = options.get("prefix", "")
-    for each in events:
-        if isinstance(each, Step | Backtrack):
-            shown = shown + each.text if isinstance(each, Step) else each.text
-    assert shown == result.text
-    return result, server.requests
-
-
-def prefills(requests):
-    lasts = [request["messages"][-1] for request in requests]
-    return [last["content"] if last["role"] == "assistant" else "" for last in lasts]
 
 
 def test_a_good_reply_takes_one_request(odds):
@@ -139,9 +120,9 @@ def test_whatever_a_server_says_what_is_finished_is_accepted(odds, replies, owne
     assert not result.finished or re.fullmatch(ODD_SUM, result.text)
 
 
-def test_talk_after_a_final_text_is_dropped_but_no_word_is_cut():
+def test_talk_after_a_final_text_is_dropped_as_a_last_resort_but_no_word_is_cut():
     result, _ = ask(Constraint.from_regex("yes|no"), says("no", "t sure"), says("yes", ", it is"))
-    assert (result.text, result.finished) == ("yes", True)
+    assert (result.text, result.stop_reason) == ("yes", "budget")
 
 
 def test_talk_that_uses_up_the_budget_is_not_an_empty_text():
@@ -307,6 +288,6 @@ def test_llama_server_writes_well_typed_code_in_a_fence(llama_server):
 def test_llama_server_is_asked_again_and_checks_its_key(llama_server, odds):
     model = load_model(llama_server, api_key=KEY, continues=False, max_requests=2)
     result = generate(model, "Say hello.", odds, temperature=0)
-    assert (result.stop_reason, result.total_tries) == ("max_tries", 2)
+    assert (result.stop_reason, result.text) == ("max_tries", "")
     with pytest.raises(ChopChopError, match="401"):
         generate(load_model(llama_server, api_key="wrong"), "Say hello.", odds)

@@ -1,0 +1,61 @@
+"""The text of one row, which outlives the replies that it is put together from."""
+
+from typing import Literal
+
+from chopchop.constraint.matcher import Matcher
+from chopchop.decoding.results import Backtrack, Listener, Step, Thought
+
+NO_TOKEN = -1
+"""What a step has for a token's id, which a server does not give."""
+
+
+class Draft:
+    """The text so far, which is always realizable, as steps that can be taken back."""
+
+    def __init__(self, start: Matcher, prefix: str, row: int, emit: Listener) -> None:
+        self._matchers = [start]
+        self._prefix, self._row, self._emit = prefix, row, emit
+        self.steps: list[Step] = []
+        self.thoughts: list[str] = []
+        self.backtracks = 0
+
+    @property
+    def matcher(self) -> Matcher:
+        return self._matchers[-1]
+
+    @property
+    def text(self) -> str:
+        return self._prefix + "".join(step.text for step in self.steps)
+
+    def allows(self, text: str) -> bool:
+        return self.matcher.after(text.encode(errors="surrogatepass")) is not None
+
+    def add(
+        self, text: str, after: Matcher | None = None, *, tries: int = 1, forced: bool = False
+    ) -> None:
+        """Add text that is allowed. `after` is the matcher after it, if that is at hand."""
+        after = after or self.matcher.after(text.encode())
+        assert after is not None
+        self._matchers.append(after)
+        self.steps.append(Step(self._row, len(self.steps), NO_TOKEN, text, tries, forced=forced))
+        self._emit(self.steps[-1])
+
+    def think(self, text: str) -> None:
+        if text:
+            self.thoughts.append(text)
+            self._emit(Thought(self._row, text))
+
+    def keep(self, steps: int, reason: Literal["dead_end", "value"] = "dead_end") -> None:
+        """Take back all but this many steps."""
+        if steps < len(self.steps):
+            del self.steps[steps:], self._matchers[steps + 1 :]
+            self.backtracks += 1
+            self._emit(Backtrack(self._row, steps, self.text, reason))
+
+    def cut(self, length: int) -> None:
+        """Take back all but this many characters, of which the last step holds the boundary."""
+        if (surplus := len(self.text) - length) > 0:
+            kept = self.steps[-1].text[:-surplus]
+            self.keep(len(self.steps) - 1)
+            if kept:
+                self.add(kept)

@@ -1,0 +1,240 @@
+"""The requests for one row.
+
+A reply is checked as it streams. At its first impossible character the request is dropped, and
+the next one continues from the last good point or, where the server cannot, asks again.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from chopchop.constraint.constraint import Constraint
+from chopchop.constraint.grammar import Grammar
+from chopchop.decoding.hosted.dialect import Dialect
+from chopchop.decoding.hosted.draft import Draft
+from chopchop.decoding.hosted.endpoint import Endpoint, Rejection, retrying
+from chopchop.decoding.hosted.options import HostedOptions
+from chopchop.decoding.hosted.pieces import Piece, is_end_token
+from chopchop.decoding.hosted.preamble import THOUGHT_END, Preamble, Prefill
+from chopchop.decoding.hosted.repair import Repairer
+from chopchop.decoding.hosted.reply import Reply, ReplyState
+from chopchop.decoding.request import Message, Request
+from chopchop.decoding.results import Generation, Listener, StopReason
+from chopchop.tokens.vocabulary import Vocabulary
+
+_CONTINUED_REQUESTS, _WHOLE_REQUESTS = 32, 4
+"""The defaults of `max_requests`. A continued request pays for new tokens only, so it is cheap."""
+
+_NextMove = StopReason | Literal["again"]
+
+
+@dataclass(slots=True)
+class _Heard:
+    """What one reply held, beside its text."""
+
+    has_text: bool = False
+    has_reasoning: bool = False
+    refusal: str = ""
+    finish: str = ""
+    """Empty if the reply was dropped before its end."""
+
+
+class HostedRow:
+    """Sends requests until the text is accepted, or the requests, tokens or time run out."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        options: HostedOptions,
+        vocabulary: Vocabulary,
+        request: Request,
+        row: int,
+        emit: Listener,
+    ) -> None:
+        self._endpoint, self._options, self._request = endpoint, options, request
+        self._constraint = request.constraint or Constraint(Grammar(r"start: /[\s\S]+/?"))
+        start = self._constraint.matcher(vocabulary, prefix=request.prefix)
+        self._draft = Draft(start, request.prefix, row, emit)
+        self._dialect = Dialect(endpoint, options, request)
+        self._repairer = Repairer(self._draft, request)
+        self._max_spent = options.max_total_tokens or _WHOLE_REQUESTS * request.max_tokens
+        self._requests = self._whole_requests = self._spent = 0
+        self._feedback: list[Message] = []
+        self._value: Any = None
+        self._error: str | None = None
+
+    def run(self, deadline: float) -> Generation:
+        started, own_time = time.monotonic(), self._request.row_time_limit
+        deadline = min(deadline, math.inf if own_time is None else started + own_time)
+        move: _NextMove = "again"
+        while move == "again":
+            move = (
+                retrying(lambda: self._attempt(deadline), self._options, deadline) or "time_limit"
+            )
+        return Generation(
+            text=self._draft.text,
+            stop_reason=move,
+            value=self._value,
+            error=self._error,
+            thought="".join(self._draft.thoughts),
+            steps=tuple(self._draft.steps),
+            backtracks=self._draft.backtracks,
+            total_tries=self._spent,
+            seconds=time.monotonic() - started,
+            seed=self._request.seed,
+        )
+
+    @property
+    def _has_run_out(self) -> bool:
+        if self._spent >= self._max_spent or self._whole_requests >= (
+            self._options.max_requests or _WHOLE_REQUESTS
+        ):
+            return True
+        return self._requests >= (self._options.max_requests or _CONTINUED_REQUESTS)
+
+    def _attempt(self, deadline: float) -> _NextMove:
+        """One request. After a passing failure, the next goes on from whatever this one added."""
+        draft, dialect, request = self._draft, self._dialect, self._request
+        if time.monotonic() >= deadline:
+            return "time_limit"
+        if dialect.continues and len(draft.steps) >= request.max_tokens:
+            return self._out_of_tokens()
+        if self._has_run_out:
+            return "max_tries"
+        if not dialect.continues:
+            draft.keep(0)
+        room = min(request.max_tokens - len(draft.steps), self._max_spent - self._spent)
+        answer = request.fence_opening + draft.text
+        body = dialect.body(answer, self._feedback, room, self._requests)
+        prefill, heard = dialect.prefill(has_steps=bool(draft.steps)), _Heard()
+        try:
+            with closing(self._endpoint.stream(dialect.path, body, deadline)) as stream:
+                reply, state = self._listen(self._texts(stream, room, heard), prefill, heard)
+        except Rejection as rejection:
+            if not dialect.give_way(rejection):
+                raise
+            return "again"
+        self._requests += 1
+        self._whole_requests += not dialect.continues
+        return self._decide(reply, state, heard, was_prefilled=prefill.is_sent and bool(answer))
+
+    def _texts(self, stream: Iterator[Piece], room: int, heard: _Heard) -> Iterator[Piece]:
+        """The pieces of text in a stream, up to `room` tokens. All else is noted in `heard`."""
+        for count, piece in enumerate(stream):
+            is_one_token = bool(piece.text and piece.alternatives)
+            finish = "stop" if is_one_token and is_end_token(piece.text) else piece.finish
+            if finish or count >= room:
+                heard.finish = finish or "length"
+                return
+            self._spent += 1
+            self._draft.think(piece.reasoning)
+            heard.has_reasoning |= bool(piece.reasoning)
+            heard.has_text |= bool(piece.text.strip())
+            heard.refusal += piece.refusal
+            if piece.text:
+                yield piece
+
+    def _listen(
+        self, pieces: Iterator[Piece], prefill: Prefill, heard: _Heard
+    ) -> tuple[Reply, ReplyState]:
+        """Read a reply until it is decided."""
+        draft = self._draft
+        reply = Reply(draft, Preamble(draft, self._request.fence_opening, prefill))
+        state: ReplyState = "open"
+        for piece in pieces:
+            reply.preamble.has_thought |= heard.has_reasoning
+            if (state := reply.read(piece)) != "open":
+                break
+        else:
+            return reply, reply.read(Piece(), is_last=True) if heard.finish == "stop" else "open"
+        if reply.preamble.has_thought or not self._may_be_thought(reply, prefill):
+            return reply, state
+        rest, end, after = "".join([reply.held, *(p.text for p in pieces)]).partition(THOUGHT_END)
+        if not end:
+            return reply, state
+        thought = reply.preamble.talk + "".join(step.text for step in draft.steps) + rest
+        draft.keep(0)
+        draft.think(thought)
+        heard.has_reasoning = True
+        return self._listen(iter([Piece(after)]), replace(prefill, is_sent=False), heard)
+
+    def _may_be_thought(self, reply: Reply, prefill: Prefill) -> bool:
+        """Whether what was read may be a thought that the chat template opened.
+
+        Only the closing tag shows such a thought, so the rest of the reply must be read and paid
+        for. That is worth it after talk before a fence, or a second refusal of the first word.
+        """
+        is_refused_again = bool(self._feedback) and not (prefill.is_sent or self._draft.steps)
+        return bool(reply.preamble.talk) or is_refused_again
+
+    def _decide(
+        self, reply: Reply, state: ReplyState, heard: _Heard, *, was_prefilled: bool
+    ) -> _NextMove:
+        draft, dialect, preamble = self._draft, self._dialect, reply.preamble
+        has_reasoned = heard.has_reasoning or preamble.has_thought
+        if heard.refusal:
+            self._error = f"the model refused: {self._endpoint.safe(heard.refusal)}"
+            return "error"
+        if heard.finish not in ("", "stop", "length"):
+            self._error = f"the server ended the reply for {self._endpoint.safe(heard.finish)}"
+            return "error"
+        if state == "open":
+            return self._cut_short(has_reasoned=has_reasoned, has_text=heard.has_text)
+        # A server that sorts a continued reply into "reasoning" cannot be made to continue.
+        is_only_thought = has_reasoned and not heard.has_text
+        if preamble.is_in_thought or (is_only_thought and (was_prefilled or state != "ended")):
+            dialect.stop_continuing()
+            return "again"
+        if state == "started_over":
+            dialect.stop_continuing(starts_over=True)
+            return "again"
+        if state == "ended":
+            return self._finish("end")
+        if dialect.continues:
+            repaired = self._repairer.repair(reply)
+            return "again" if repaired == "again" else self._finish(repaired)
+        if self._has_run_out and self._request.budget and reply.goes_on_talking:
+            return self._finish("budget")
+        said = draft.text + reply.held
+        return self._ask_again(said, str(self._constraint.explain(said)))
+
+    def _cut_short(self, *, has_reasoned: bool, has_text: bool) -> StopReason:
+        """The reply used up its tokens."""
+        is_spent = self._spent >= self._max_spent
+        if has_reasoned or not has_text:
+            limit = f"max_tokens={self._request.max_tokens}"
+            limit = f"max_total_tokens={self._max_spent}" if is_spent else limit
+            cause = "the model's reasoning" if has_reasoned else "no text came, so hidden reasoning"
+            self._error = (
+                f"{cause} used up {limit} before the answer was finished. "
+                "Raise that limit, or have the model reason less."
+            )
+        if is_spent:
+            return "max_tries"
+        return "max_tokens" if self._error else self._out_of_tokens()
+
+    def _ask_again(self, said: str, why: str) -> Literal["again"]:
+        said = self._request.fence_opening + said
+        self._feedback = [
+            *([{"role": "assistant", "content": said}] if said.strip() else []),
+            {"role": "user", "content": f"{why}\n\nWrite the whole answer again, corrected."},
+        ]
+        return "again"
+
+    def _out_of_tokens(self) -> StopReason:
+        if not (self._request.budget and self._draft.steps and self._draft.matcher.is_complete):
+            return "max_tokens"
+        move = self._finish("budget")
+        return "max_tokens" if move == "again" else move
+
+    def _finish(self, reason: StopReason) -> _NextMove:
+        text = self._draft.text
+        try:
+            self._value = self._constraint.read_value(text)
+        except ValueError as error:
+            self._draft.keep(0, "value")
+            return self._ask_again(text, str(error))
+        return "budget" if any(step.forced for step in self._draft.steps) else reason
