@@ -314,7 +314,7 @@ def test_a_nested_pattern_prunes_as_the_text_is_written():
 
     constraint = agrees(shaped, good=["(-ab, 2)", "(-abcde, 5)"], bad=["(-ab, 3)", "(ab, 1)"])
     assert not any(map(constraint.realizable, ["(1", "(-ax, 1", "(-ab, 3", "(-ab, -"]))
-    assert constraint.complete("") == "(-ab,0)"
+    assert constraint.complete("(-ab") == "(-ab,0)"
 
 
 def test_trees_compare_by_value():
