@@ -61,7 +61,7 @@ class _CheckedText:
 
 
 def run(args: argparse.Namespace) -> int:
-    choice = choose(args)
+    choice = choose(args, ordered=False)
     if args.text is not None and choice.operands:
         raise ChopChopError(f"give --text or a file ({choice.operands[0]:.80}), not both")
     code = 0

@@ -13,7 +13,6 @@ from typing import Any
 from chopchop import ChopChopError, Constraint, Grammar
 from chopchop.cli.user_code import is_object_name, load_object
 from chopchop.constraint.recipe import Option, Recipe
-from chopchop.files import read_text
 
 _FORMATS = ("schema", "regex", "gbnf", "grammar")
 
@@ -41,7 +40,9 @@ def add_constraint_arguments(parser: argparse.ArgumentParser, *, operands: str) 
         "first four flags here. With a name, --help lists that constraint's own flags too.",
     )
     formats = group.add_mutually_exclusive_group()
-    formats.add_argument("--schema", metavar="FILE", help="a JSON Schema, in JSON or YAML")
+    formats.add_argument(
+        "--schema", metavar="FILE", help="a JSON Schema in JSON or YAML, or FILE#/pointer"
+    )
     formats.add_argument("--regex", metavar="PATTERN", help="a regular expression, as in Python")
     formats.add_argument("--gbnf", metavar="FILE", help="a grammar in llama.cpp's GBNF")
     formats.add_argument("--grammar", metavar="FILE", help="a grammar in Lark")
@@ -91,19 +92,22 @@ def _parsing(option: Option) -> dict[str, Any]:
     return {"metavar": option.kind.upper().replace(" OR ", "|")}
 
 
-def choose(args: argparse.Namespace) -> ChosenConstraint:
-    """Build the constraint that the parsed arguments ask for."""
+def choose(args: argparse.Namespace, *, ordered: bool = True) -> ChosenConstraint:
+    """Build the constraint that the parsed arguments ask for.
+
+    Without `ordered`, a schema or a type takes its properties in any order.
+    """
     for flag, needed in (("any_order", "schema"), ("start", "grammar"), ("lexer", "grammar")):
         if getattr(args, flag) and getattr(args, needed) is None:
             raise ChopChopError(f"--{flag.replace('_', '-')} goes only with --{needed}")
     if any(getattr(args, name) is not None for name in _FORMATS):
-        return _from_format(args)
+        return _from_format(args, ordered)
     if not args.words:
         raise ChopChopError(f"name a constraint. {_ways()}")
     name, *operands = args.words
     if isinstance(value := _look_up(name), Recipe):
         return _from_recipe(name, value, args, operands)
-    return ChosenConstraint(_as_constraint(name, value), operands)
+    return ChosenConstraint(_as_constraint(name, value, ordered), operands)
 
 
 def _ways() -> str:
@@ -119,7 +123,7 @@ def _look_up(name: str) -> Any:
     return Recipe.named(name)
 
 
-def _as_constraint(name: str, value: Any) -> Constraint:
+def _as_constraint(name: str, value: Any, ordered: bool) -> Constraint:
     """A constraint, a grammar, a type, or a function of no arguments that returns one of those."""
     if inspect.isfunction(value) or isinstance(value, partial):
         try:
@@ -136,16 +140,16 @@ def _as_constraint(name: str, value: Any) -> Constraint:
     if isinstance(value, type):
         from chopchop.formats.typed import constraint_for
 
-        return constraint_for(value)
+        return constraint_for(value, ordered=ordered)
     raise ChopChopError(f"{name} is not a Constraint, but of type {type(value).__name__}")
 
 
-def _from_format(args: argparse.Namespace) -> ChosenConstraint:
+def _from_format(args: argparse.Namespace, ordered: bool) -> ChosenConstraint:
     from chopchop.formats.files import open_gbnf, open_schema
 
     if args.schema is not None:
-        constraint = open_schema(args.schema, ordered=not args.any_order)
-        return ChosenConstraint(constraint, args.words, partial(_with_schema, args.schema), "json")
+        constraint = open_schema(args.schema, ordered=ordered and not args.any_order)
+        return ChosenConstraint(constraint, args.words, partial(_with_schema, constraint), "json")
     if args.regex is not None:
         return ChosenConstraint(Constraint.from_regex(args.regex), args.words)
     if args.gbnf is not None:
@@ -154,8 +158,8 @@ def _from_format(args: argparse.Namespace) -> ChosenConstraint:
     return ChosenConstraint(Constraint(grammar), args.words)
 
 
-def _with_schema(path: str, request: str) -> str:
-    return f"{request}\n\nAnswer with JSON that follows this schema:\n{read_text(path)}".strip()
+def _with_schema(constraint: Constraint, request: str) -> str:
+    return f"{request}\n\n{constraint.instructions}".strip()
 
 
 def _from_recipe(

@@ -82,11 +82,11 @@ def test_line_ends_count_where_the_constraint_or_exact_says_so(chopchop):
 
 def test_the_formats_flags(chopchop):
     files = LINES | {
-        "s.yaml": "properties:\n  a: {type: integer}\n  b: {type: integer}\n",
+        "s.yaml": "properties:\n  a: {type: integer}\n  b: {type: integer}\nrequired: [a]\n",
         "g.gbnf": 'root ::= "x"+',
     }
     for flags, good, bad in [
-        (["--schema", "s.yaml"], '{"a": 1, "b": 2}', '{"a": true}'),
+        (["--schema", "s.yaml"], '{"b": 1, "a": 2}', '{"a": true}'),
         (["--schema", "s.yaml", "--any-order"], '{"b": 1, "a": 2}', '{"b": ""}'),
         (["--gbnf", "g.gbnf"], "xx", "y"),
         (["--grammar", "lines.lark", "--start", "other", "--lexer", "basic"], "1", "a"),

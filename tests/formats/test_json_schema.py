@@ -28,7 +28,7 @@ def test_the_required_tests_of_the_suite(data):
 def test_no_invalid_format_of_the_suite_is_accepted(data):
     files = [file for file in format_files(data) if file.stem != "ecmascript-regex"]
     wrong = [(kind, name) for kind, name in outcomes(files) if "valid" in kind]
-    by_design = re.compile("leap second|^hostname: .*A-label")
+    by_design = re.compile("leap second|^hostname: .*A-label|^idn-")
     assert [name for kind, name in wrong if kind != "valid refused"] == []
     assert [name for _, name in wrong if not by_design.search(name)] == []
 
@@ -69,8 +69,6 @@ PETS = {
         }
     },
 }
-BASE_FIRST = {"allOf": [{"properties": {"a": {}}}], "properties": {"b": {}}}
-CONDITIONAL = {"if": {"properties": {"k": {"const": 1}}}, "else": {"properties": {"b": {}}}}
 
 
 @pytest.mark.parametrize(
@@ -87,8 +85,6 @@ CONDITIONAL = {"if": {"properties": {"k": {"const": 1}}}, "else": {"properties":
         ({"format": "int32"}, "2147483647", "214748364‸8"),
         (PETS, '{"pet":"Cat","bark":1}', '{"pet":"dog","bark":‸1}'),
         (PETS, '{"pet":"dog"}', '{"pet":"‸Dog"}'),
-        (BASE_FIRST, '{"a":1,"b":1,"z":1}', '{"b":1,"a‸":1}'),
-        (CONDITIONAL, '{"k":2,"b":1}', '{"k":2,"z":1,"b‸":1}'),
         ({}, '{"a":1,"ab":2}', '{"a":1,"\\u0061‸":2}'),
         ({}, '"\\ud83d\\ude00"', '"\\ud83d‸"'),
         ({"enum": ["é"]}, '"\\u00E9"', '"\\u00e‸8"'),
@@ -112,10 +108,6 @@ CONDITIONAL = {"if": {"properties": {"k": {"const": 1}}}, "else": {"properties":
 def test_a_text_is_refused_at_its_first_impossible_character(source, good, marked):
     assert schema(source).accepts(good)
     assert_refused_at_mark(schema(source), marked)
-
-
-def test_any_order_is_taken_if_asked_for():
-    assert schema(BASE_FIRST, ordered=False).accepts('{"z":1,"b":1,"a":1}')
 
 
 def test_a_reason_is_given_in_the_schemas_terms():

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from chopchop.formats.json_schema.demands import Demand, Reasoner
 from chopchop.formats.json_schema.rules import Among, AnyOf, Not, Rule, equal, with_value
 from chopchop.formats.json_schema.search import Way, given
 from chopchop.formats.json_schema.shapes import Arrays, Count, Each
+from chopchop.formats.json_schema.unlike import (
+    Unlike,
+    ends_here,
+    is_large,
+    rests_after,
+    values_to_avoid,
+    ways_to_differ,
+)
 from chopchop.formats.json_schema.values import Value
-
-if TYPE_CHECKING:
-    from chopchop.formats.json_schema.demands import Demand, Reasoner
 
 Rules = tuple[Rule, ...]
 
@@ -28,13 +33,15 @@ class Items:
     shape: Arrays
     seen: tuple[Among, ...] = ()
     """The items so far, if `uniqueItems` needs them."""
+    pending: Unlike = ()
+    """Arrays to be unlike, still with the item that is being written. `after` takes it off."""
 
     def __hash__(self) -> int:
         return self._hash
 
     @cached_property
     def _hash(self) -> int:
-        return hash((self.shape, self.seen))
+        return hash((self.shape, self.seen, self.pending))
 
     @property
     def lack(self) -> str | None:
@@ -44,7 +51,7 @@ class Items:
             return f"the array needs {shape.least} more item{'s' * (shape.least > 1)}"
         if any(count.least for count in shape.counts):
             return "the array does not yet contain what the schema asks for"
-        if shape.unique is False or () in shape.unlike:
+        if shape.unique is False or ends_here(shape.unlike, ()):
             return "the schema rules this array out"
         return None
 
@@ -52,20 +59,23 @@ class Items:
     def waits(self) -> bool:
         """Whether to demand these only once the item before them is finished: because they depend
         on it, or because so many are owed that looking ahead would count them all."""
-        return self.shape.unique is not None or 2 * self.shape.least > self.reasoner.limits.demands
+        owes_many = 2 * self.shape.least > self.reasoner.limits.demands
+        return self.shape.unique is not None or bool(self.pending) or owes_many
 
     def after(self, item: Value) -> Items:
-        return (
-            replace(self, seen=with_value(self.seen, item))
-            if self.shape.unique is not None
-            else self
-        )
+        shape = self.shape
+        if self.pending:
+            shape = replace(shape, unlike=rests_after(self.pending, None, item))
+        seen = self.seen if shape.unique is None else with_value(self.seen, item)
+        return Items(self.reasoner, shape, seen)
 
     @cached_property
     def moves(self) -> list[tuple[Demand, Items]]:
         """The ways to go on that lead to a whole array, if there is one from here."""
         possible, moves = self.reasoner.possible, []
-        for demand, rest in self._moves():
+        unlike = self.shape.unlike
+        waiting = is_large(unlike, None)
+        for demand, rest in self._moves(differing=[((), ())] if waiting else None):
             if rest.shape.unique is not False and not possible(rest):
                 continue
             if rest.shape.unique and not self._uniform:
@@ -74,22 +84,30 @@ class Items:
                 demand = demand.also(
                     Not(Among(frozenset(v for v in needed if not possible(rest.after(v)))))
                 )
+            if waiting:
+                demand = demand.also(*values_to_avoid(self.reasoner, unlike, None, rest))
+                rest = replace(rest, pending=unlike)
             if possible(demand):
                 moves.append((demand, rest))
         return moves
+
+    def unlike_after(self, step: None, item: Value, unlike: Unlike) -> Items:
+        return replace(self, pending=unlike).after(item)
 
     @property
     def prefix(self) -> int:
         """The number of places that differ from those after them."""
         shape = self.shape
         ends = [*(each.stop or each.start for each in shape.each), *(c.start for c in shape.counts)]
-        return max([0, *ends, *map(len, shape.unlike)])
+        return max([0, *ends, *(part.longest for part in shape.unlike)])
 
     @property
     def _uniform(self) -> bool:
         return not (self.prefix or self.shape.counts or self.shape.unlike)
 
-    def _moves(self, *needed: Count) -> Iterator[tuple[Demand, Items]]:
+    def _moves(
+        self, *needed: Count, differing: Iterable[tuple[Rules, Unlike]] | None = None
+    ) -> Iterator[tuple[Demand, Items]]:
         """Every way to go on, with the item counted by the `needed` counts."""
         shape = self.shape
         if shape.most == 0:
@@ -101,9 +119,12 @@ class Items:
         )
         least, most = max(shape.least - 1, 0), shape.most and shape.most - 1
         choices: list[Any] = [_counted(count, count in needed) for count in shape.counts]
-        for (repeats, unique), (differs, unlike), *counted in product(
-            self._repeats(), _differing(shape.unlike), *choices
-        ):
+        cases: Iterator[Any] = (
+            (difference, *others)
+            for difference in differing or ways_to_differ(shape.unlike, None)
+            for others in product(self._repeats(), *choices)
+        )
+        for (differs, unlike), (repeats, unique), *counted in cases:
             counts = tuple(count for _, count in counted if count.least or count.most is not None)
             rest = Arrays(
                 each=each, counts=counts, least=least, most=most, unique=unique, unlike=unlike
@@ -155,17 +176,3 @@ def _counted(count: Count, needed: bool) -> list[tuple[Rules, Count]]:
     hit: tuple[Rules, Count] = ((rule,), Count(0, rule, max(least - 1, 0), most and most - 1))
     miss: tuple[Rules, Count] = (() if most is None else (Not(rule),), count)
     return [hit][: most != 0] + [miss][: not needed]
-
-
-def _differing(unlike: frozenset[Any]) -> list[tuple[Rules, frozenset[Any]]]:
-    return parted([(array[0], array[1:]) for array in unlike if array])
-
-
-def parted(splits: list[tuple[Value, Any]]) -> list[tuple[Rules, frozenset[Any]]]:
-    """To be unlike some containers, each split into its next value and its rest, either differ in
-    that value, or be unlike the rests of those that share it."""
-    rests = defaultdict(list)
-    for value, rest in splits:
-        rests[value].append(rest)
-    different: Rules = (Not(Among(frozenset(rests))),) if rests else ()
-    return [(different, frozenset()), *(((equal(v),), frozenset(r)) for v, r in rests.items())]

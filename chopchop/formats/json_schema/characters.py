@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from heapq import heappop, heappush
+from itertools import count, pairwise
 from operator import itemgetter
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from chopchop.automata.patterns import Chars, parse, parts_of
 from chopchop.automata.regex import full_match
@@ -20,6 +22,13 @@ Spans = tuple[tuple[int, int, T], ...]
 """Sorted, disjoint ranges `(start, stop, target)`."""
 
 _CHARACTERS = ((0, 0xD800), (0xE000, 0x110000))  # half a surrogate pair is no character
+_FEW_NAMES = 4
+"""A subset of so few names is cheap to spell out, and then equals the same set from elsewhere."""
+_UNKNOWN = -1
+_SHORT_REST = 64
+"""The ends of longer words are not copied at each character, which would be quadratic."""
+_FEW_STATES = 64
+"""The most states of an automaton that are visited only to let its masks be shared."""
 
 
 def target(spans: Spans[T], point: int) -> T | None:
@@ -36,13 +45,16 @@ def merged(spans: Iterable[tuple[int, int, T]]) -> Spans[T]:
     return tuple(result)
 
 
-class Automaton(Protocol):
-    """A state. If too many states follow it to search, it offers an `ending` that it accepts."""
+class CharacterAutomaton(Protocol):
+    """One state of a deterministic automaton on code points.
+
+    If too many states follow it to search, it offers an `ending` that it accepts.
+    """
 
     @property
     def accepting(self) -> bool: ...
     @property
-    def edges(self) -> Spans[Automaton]: ...
+    def edges(self) -> Spans[CharacterAutomaton]: ...
 
 
 class Matches:
@@ -52,12 +64,15 @@ class Matches:
         self._regex = regex
         self._states: dict[Texts, _Match] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Matches, (self._regex,)
+
     @cached_property
     def _source(self) -> str:
         return self._regex()
 
     @cached_property
-    def _start(self) -> Automaton:
+    def _start(self) -> CharacterAutomaton:
         return self.state(full_match(self._source))
 
     @cached_property
@@ -84,7 +99,7 @@ class Matches:
         return self._start.accepting
 
     @property
-    def edges(self) -> Spans[Automaton]:
+    def edges(self) -> Spans[CharacterAutomaton]:
         return self._start.edges
 
 
@@ -94,7 +109,7 @@ class _Match:
         self.accepting = texts.accepting
 
     @cached_property
-    def edges(self) -> Spans[Automaton]:
+    def edges(self) -> Spans[CharacterAutomaton]:
         classes, onward = self._matches.classes, {}
         for character in {delegate for _, _, delegate in classes}:
             texts: Texts | None = self._texts
@@ -122,7 +137,7 @@ class Trie:
         return self._key[1] in map(len, self._key[0])
 
     @cached_property
-    def edges(self) -> Spans[Automaton]:
+    def edges(self) -> Spans[CharacterAutomaton]:
         words, depth = self._key
         groups = defaultdict(list)
         for word in words:
@@ -133,12 +148,74 @@ class Trie:
 
 def _rests(words: list[str], depth: int) -> Trie:
     """Short rests are cut off, so that sets with the same rests share their states and masks."""
-    if max(map(len, words)) - depth > 64:
+    if max(map(len, words), default=0) - depth > _SHORT_REST:
         return Trie(frozenset(words), depth)
     return Trie(frozenset([word[depth:] for word in words]))
 
 
-def _accepts(state: Automaton | None, text: str) -> bool:
+class NameTree:
+    """A trie of names that each have a bit, so that any subset of them is an automaton at once."""
+
+    def __init__(self, bits: dict[str, int], depth: int = 0) -> None:
+        self._bits, self._depth = bits, depth
+        self._all = sum(bits.values())
+
+    def subset(self, bits: int, *, extended: bool = False) -> CharacterAutomaton:
+        """The names with these bits. If `extended`, the strings that start with one of them."""
+        bits &= self._all
+        if extended:
+            return _EVERYTHING if bits & self.own else _Subset(self, bits, True)
+        if len(self._bits) > _FEW_NAMES:
+            return _Subset(self, bits, False)
+        return _rests([name for name, bit in self._bits.items() if bit & bits], self._depth)
+
+    @cached_property
+    def own(self) -> int:
+        """The bit of the name that ends here, if any does."""
+        return sum(bit for name, bit in self._bits.items() if len(name) == self._depth)
+
+    def children(self, bits: int) -> Iterator[tuple[int, NameTree]]:
+        return ((code, child) for code, child in self._children if child._all & bits)
+
+    @cached_property
+    def _children(self) -> list[tuple[int, NameTree]]:
+        groups: dict[int, dict[str, int]] = defaultdict(dict)
+        for name, bit in self._bits.items():
+            if len(name) > self._depth:
+                groups[ord(name[self._depth])][name] = bit
+        return [(code, NameTree(groups[code], self._depth + 1)) for code in sorted(groups)]
+
+
+@dataclass(frozen=True)
+class _Subset:
+    tree: NameTree
+    bits: int
+    extended: bool
+
+    @property
+    def accepting(self) -> bool:
+        return bool(self.bits & self.tree.own)
+
+    @cached_property
+    def edges(self) -> Spans[CharacterAutomaton]:
+        return tuple(
+            (code, code + 1, child.subset(self.bits, extended=self.extended))
+            for code, child in self.tree.children(self.bits)
+        )
+
+
+class _Everything:
+    accepting = True
+
+    @property
+    def edges(self) -> Spans[CharacterAutomaton]:
+        return tuple((start, stop, self) for start, stop in _CHARACTERS)
+
+
+_EVERYTHING = _Everything()
+
+
+def _accepts(state: CharacterAutomaton | None, text: str) -> bool:
     for character in text:
         if state is None:
             break
@@ -146,27 +223,34 @@ def _accepts(state: Automaton | None, text: str) -> bool:
     return state is not None and state.accepting
 
 
-Parts = tuple[Automaton, ...]
+def _is_finite(part: CharacterAutomaton) -> bool:
+    return type(part) is Trie or (type(part) is _Subset and not part.extended)
+
+
+Parts = tuple[CharacterAutomaton, ...]
 
 
 class Language:
-    """The strings that every automaton `inside` accepts, and none `outside` does."""
+    """The strings that every automaton `inside` accepts, and none `outside` does.
+
+    This is one state of the product automaton. `table` holds each state once, so that what is
+    learned about it is kept.
+    """
 
     def __init__(
-        self,
-        inside: Parts,
-        outside: Parts,
-        limits: Limits,
-        table: dict[tuple[Parts, Parts], Language] | None = None,
+        self, inside: Parts, outside: Parts, limits: Limits, table: dict[Any, Language]
     ) -> None:
         self._parts = inside, outside
         self._hash = hash(self._parts)
-        self._limits = limits
-        self._table = {self._parts: self} if table is None else table
+        self._limits, self._table = limits, table
         self.free = not inside and not outside
-        self._cofinite = not inside and all(type(part) is Trie for part in outside)
+        self._cofinite = not inside and all(map(_is_finite, outside))
+        self._listed = not outside and len(inside) == 1 and type(inside[0]) is _Subset
         self.accepting = all(a.accepting for a in inside) and not any(a.accepting for a in outside)
-        self._distance: int | None = 0 if self.accepting else -1  # -1: unknown; None: no way
+        self._distance: int | None = 0 if self.accepting else _UNKNOWN
+        """The length of the shortest string, or `None` if there is no string."""
+        if _EVERYTHING in outside:
+            self._distance = None
         self._onward: tuple[str, Language] | None = None
         self._ending = ""
 
@@ -192,10 +276,10 @@ class Language:
                 for start, stop, parts in spans
                 for a, b, after in _filled(clipped(part.edges, start, stop), start, stop)
             ]
-        count = len(inside)
-        return merged((a, b, self._state(parts[:count], parts[count:])) for a, b, parts in spans)
+        size = len(inside)
+        return merged((a, b, self.state(parts[:size], parts[size:])) for a, b, parts in spans)
 
-    def _state(self, inside: Parts, outside: Parts) -> Language:
+    def state(self, inside: Parts, outside: Parts) -> Language:
         known = self._table.get((inside, outside))
         return known or self._table.setdefault(
             (inside, outside), Language(inside, outside, self._limits, self._table)
@@ -215,16 +299,35 @@ class Language:
 
     def has(self, least: int, most: int | None) -> bool:
         """Whether some string has a length in these bounds."""
-        if self._cofinite and most is None:
+        if self._cofinite and (most is None or most >= max(least, 1)):
+            return True  # There are more characters than a schema or a document rules out.
+        if self._listed and not least and most is None:
             return True
         if (distance := self._shortest()) is None or (
             most is not None and most < max(least, distance)
         ):
             return False
-        return self.free or distance >= least or self._length(least, most) is not None
+        if distance >= least or self._way_out(least, most):
+            return True
+        return self._length(least, most) is not None
+
+    def _way_out(self, least: int, most: int | None) -> tuple[str, Language] | None:
+        """A first character that no excluded word has, which spares a search through them all."""
+        if self._relaxed is not self and most != 0:
+            for after, letter in self._moves.items():
+                if after._relaxed is after and after.has(least - 1, most and most - 1):
+                    return letter, after
+        return None
+
+    @cached_property
+    def _relaxed(self) -> Language:
+        """This language with the single words that it excludes."""
+        inside, outside = self._parts
+        kept = tuple(part for part in outside if not _is_finite(part))
+        return self if len(kept) == len(outside) else self.state(inside, kept)
 
     def example(self, least: int, most: int | None) -> str | None:
-        """One of the shortest strings with a length in these bounds."""
+        """A short string with a length in these bounds."""
         if not self.has(least, most):
             return None
         if self.free:
@@ -235,6 +338,8 @@ class Language:
                 letter, state = state._onward
                 letters.append(letter)
             return "".join(letters) + state._ending
+        if way_out := self._way_out(least, most):
+            return way_out[0] + (way_out[1].example(least - 1, most and most - 1) or "")
         length = self._length(least, most) or 0
         state = next(last for last in self._layers.at(length) if last.accepting)
         for depth in range(length, 0, -1):
@@ -257,29 +362,33 @@ class Language:
         return _Layers(self)
 
     def _shortest(self) -> int | None:
-        if self._distance != -1:
+        """A* search. Its estimate ignores the excluded words, so it does not visit them all."""
+        if self._distance != _UNKNOWN:
             return self._distance
         before: dict[Language, tuple[str, Language] | None] = {self: None}
-        queue = deque([self])
+        depths, turn = {self: 0}, count()
+        queue = [(0, 0, 0, self)]
         while queue:
-            state = queue.popleft()
-            if state.accepting or state._takes_an_offered_ending():
-                state._distance = distance = len(state._ending)
+            state = heappop(queue)[-1]
+            if state._distance == _UNKNOWN and (ending := state._offered_ending()):
+                state._ending, state._distance = ending, len(ending)
+            if (distance := state._distance) is not None and distance != _UNKNOWN:
                 while step := before[state]:
                     distance += 1
                     step[1]._onward, step[1]._distance = (step[0], state), distance
                     state = step[1]
                 return distance
+            depth = depths[state] + 1
             for after, letter in state._moves.items():
-                if after not in before and after._distance is not None:
-                    before[after] = letter, state
-                    queue.append(after)
+                if depth < depths.get(after, depth + 1) and (left := after._estimate()) is not None:
+                    before[after], depths[after] = (letter, state), depth
+                    heappush(queue, (depth + left, -depth, next(turn), after))
             self._watch(len(before))
         for state in before:
             state._distance = None
         return None
 
-    def _takes_an_offered_ending(self) -> bool:
+    def _offered_ending(self) -> str | None:
         inside, outside = self._parts
         for part in inside:
             if (
@@ -287,9 +396,14 @@ class Language:
                 and all(other is part or _accepts(other, ending) for other in inside)
                 and not any(_accepts(other, ending) for other in outside)
             ):
-                self._ending, self._onward = ending, None
-                return True
-        return False
+                return str(ending)
+        return None
+
+    def _estimate(self) -> int | None:
+        """No more than the length of the shortest string."""
+        if self._distance != _UNKNOWN:
+            return self._distance
+        return 0 if self._relaxed is self else self._relaxed._shortest()
 
     def _watch(self, states: int) -> None:
         if states > self._limits.automaton_states:
@@ -299,7 +413,7 @@ class Language:
     def slack(self) -> int | None:
         """A length in which any start of a string can be finished, if that is cheap to find."""
         seen, todo = {self}, [self]
-        while todo and len(seen) <= 64:
+        while todo and len(seen) <= _FEW_STATES:
             todo += (fresh := todo.pop()._moves.keys() - seen)
             seen |= fresh
         return None if todo else max(state._shortest() or 0 for state in seen)

@@ -4,24 +4,55 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 from chopchop.automata.texts import ANYTHING
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import ChopChopError
-from chopchop.formats.json_schema.demands import Reasoner
+from chopchop.formats.json_schema.arrays import Items
+from chopchop.formats.json_schema.demands import Demand, Reasoner
 from chopchop.formats.json_schema.notation import plain, read_json
+from chopchop.formats.json_schema.objects import first_members
 from chopchop.formats.json_schema.paths import check_path
-from chopchop.formats.json_schema.reader import SchemaError, read_schema
+from chopchop.formats.json_schema.reader import read_part, read_schema
+from chopchop.formats.json_schema.references import SchemaError
 from chopchop.formats.json_schema.rules import Rule
 from chopchop.formats.json_schema.trees import JSON
-from chopchop.formats.json_schema.watches import Watch, narrowed, watched
+from chopchop.formats.json_schema.watches import PrunerAt, Watch, narrowed, watched
+from chopchop.formats.json_schema.wrappers import unwrapped
 from chopchop.limits import Limits
 
 
+@dataclass(frozen=True, eq=False)
+class _Conformance:
+    """The pruner of a schema and its relations. What it has learned is not pickled."""
+
+    rule: Rule
+    ordered: bool
+    limits: Limits
+    watches: tuple[Watch, ...] = ()
+
+    @cached_property
+    def demand(self) -> Demand:
+        reasoner = Reasoner(self.limits, Items, partial(first_members, ordered=self.ordered))
+        return reasoner.demand([self.rule])
+
+    def __call__(self, space: Any) -> Any:
+        return watched(space, self.demand, self.watches)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Conformance, (self.rule, self.ordered, self.limits, self.watches)
+
+
 class JsonConstraint(Constraint):
-    """The JSON texts that are valid under `schema`."""
+    """The JSON texts that are valid under `schema`. `Constraint.from_json_schema` makes one.
+
+    >>> digit = Constraint.from_json_schema({"type": "integer", "minimum": 3, "maximum": 9})
+    >>> digit.complete(""), digit.realizable("1")
+    ('3', False)
+    """
 
     def __init__(
         self,
@@ -33,29 +64,26 @@ class JsonConstraint(Constraint):
         limits: Limits,
     ) -> None:
         self.schema, self._read = schema, read
-        self._demand = Reasoner(limits, ordered=ordered).demand([rule])
-        self._watches: tuple[Watch, ...] = ()
-        if not self._demand.reasoner.possible(self._demand):
+        self._conformance = _Conformance(rule, ordered, limits)
+        if narrowed(self._conformance.demand, ()) is None:
             raise SchemaError("the schema admits no value: its keywords contradict each other")
-        super().__init__(JSON, self._pruner(), limits=limits)
-
-    def _pruner(self) -> Callable[[Any], Any]:
-        return partial(watched, demand=self._demand, watches=self._watches)
+        super().__init__(JSON, self._conformance, limits=limits)
 
     def such_that(self, *relations: Watch | Callable[[Any], Any]) -> Self:
         """This constraint, with relations between fields or pruners of your own."""
         for relation in relations:
-            if isinstance(relation, Watch):
+            if isinstance(relation, Watch | PrunerAt):
                 for path in relation.paths:
-                    check_path(self._demand, path)
+                    check_path(self._conformance.demand, path)
             elif not callable(relation):
                 raise ChopChopError(f"expected a relation or a pruner, not {relation!r:.60}")
         narrower = self.within(ANYTHING)
-        narrower._watches += tuple(r for r in relations if isinstance(r, Watch))
-        if narrowed(self._demand, narrower._watches) is None:
+        watches = self._conformance.watches + tuple(r for r in relations if isinstance(r, Watch))
+        narrower._conformance = replace(self._conformance, watches=watches)
+        if narrowed(narrower._conformance.demand, watches) is None:
             raise SchemaError("the schema admits no value in which these relations hold")
         own = (r for r in relations if not isinstance(r, Watch))
-        narrower.pruners = (narrower._pruner(), *self.pruners[1:], *own)
+        narrower.pruners = (narrower._conformance, *self.pruners[1:], *own)
         return narrower
 
     @property
@@ -73,7 +101,13 @@ class JsonConstraint(Constraint):
             raise ValueError(str(error)) from error
 
 
-def from_json_schema(schema: Any, ordered: bool = True, *, limits: Limits) -> JsonConstraint:
-    """The constraint of a schema that is given as data, or as JSON text."""
-    schema = read_json(schema) if isinstance(schema, str) else plain(schema)
-    return JsonConstraint(schema, read_schema(schema), ordered=ordered, limits=limits)
+def from_json_schema(
+    schema: Any, ordered: bool = True, *, limits: Limits, fragment: str = ""
+) -> JsonConstraint:
+    """The constraint of a schema that is given as data or as JSON text, or of a part of it."""
+    document = read_json(schema) if isinstance(schema, str) else plain(schema)
+    if fragment:
+        rule, schema = read_part(document, fragment)
+    else:
+        rule = read_schema(schema := unwrapped(document))
+    return JsonConstraint(schema, rule, ordered=ordered, limits=limits)

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from chopchop.formats.json_schema.arrays import Items
 from chopchop.formats.json_schema.expansion import Expander
-from chopchop.formats.json_schema.objects import Members, Plan
 from chopchop.formats.json_schema.quoting import Inside
 from chopchop.formats.json_schema.rules import ALWAYS, Rule
 from chopchop.formats.json_schema.search import Goal, Way, find, given
-from chopchop.formats.json_schema.shapes import Reals, Strings
+from chopchop.formats.json_schema.shapes import Arrays, Objects, Reals, Strings
 from chopchop.formats.json_schema.values import Kind
 from chopchop.limits import Limits
 
 
 class Reasoner(Expander):
-    """What is known about one schema. It belongs to the constraint, and is bounded."""
+    """What is known about one schema. It belongs to the constraint, and is bounded.
 
-    def __init__(self, limits: Limits, *, ordered: bool) -> None:
+    `start_array` and `start_objects` give the states in which containers of some shapes begin.
+    """
+
+    def __init__(
+        self,
+        limits: Limits,
+        start_array: Callable[[Reasoner, Arrays], Goal],
+        start_objects: Callable[[Reasoner, list[Objects]], Iterable[Goal]],
+    ) -> None:
         super().__init__(limits)
-        self.ordered = ordered
+        self.start_array, self.start_objects = start_array, start_objects
         self._members: dict[Goal, Any] = {}
         self._demands: dict[tuple[Rule, ...], Demand] = {}
 
@@ -76,20 +82,24 @@ class Demand:
         return self.reasoner.shapes(self.rules, Kind.STRING)
 
     @cached_property
-    def arrays(self) -> list[Items]:
+    def arrays(self) -> list[Any]:
+        """The `Items` that an array may start with."""
         return list(filter(self.reasoner.possible, self._arrays))
 
     @cached_property
-    def objects(self) -> list[Members]:
+    def objects(self) -> list[Any]:
+        """The `Members` that an object may start with."""
         return list(filter(self.reasoner.possible, self._objects))
 
     @cached_property
-    def _arrays(self) -> list[Items]:
-        return [Items(self.reasoner, s) for s in self.reasoner.shapes(self.rules, Kind.ARRAY)]
+    def _arrays(self) -> list[Goal]:
+        reasoner = self.reasoner
+        return [reasoner.start_array(reasoner, s) for s in reasoner.shapes(self.rules, Kind.ARRAY)]
 
     @cached_property
-    def _objects(self) -> list[Members]:
-        return [Plan(self.reasoner, s).start for s in self.reasoner.shapes(self.rules, Kind.OBJECT)]
+    def _objects(self) -> list[Goal]:
+        shapes = self.reasoner.shapes(self.rules, Kind.OBJECT)
+        return list(self.reasoner.start_objects(self.reasoner, shapes))
 
     def ways(self) -> Iterator[Way]:
         yield from (given(kind) for kind in (Kind.NULL, Kind.TRUE, Kind.FALSE) if self.has(kind))

@@ -5,10 +5,10 @@ Only the value itself is split up. The rules for its items and properties wait u
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
-from chopchop.formats.json_schema.characters import Language
+from chopchop.formats.json_schema.characters import Language, Trie
 from chopchop.formats.json_schema.clauses import folded
 from chopchop.formats.json_schema.rules import (
     ALWAYS,
@@ -31,15 +31,23 @@ from chopchop.formats.json_schema.values import Kind
 from chopchop.formats.nesting import Nested, unnested
 from chopchop.limits import Limits
 
+T = TypeVar("T")
+
 _CONTAINERS = (Kind.ARRAY, Kind.OBJECT)
 _Marked = list[tuple[Shape, tuple[Rule | int, ...]]]
 """Shapes, each with what the rules that hold for it have evaluated."""
 
 
 class Expander:
+    """Turns rules into shapes, and remembers the results.
+
+    For numbers, `{"minimum": 0, "not": {"maximum": 5}}` comes to the one shape "more than 5".
+    """
+
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self._memo: dict[Any, Any] = {}
+        self._languages: dict[Any, Language] = {}
 
     def _remember(self, key: Any, value: Any) -> Any:
         if len(self._memo) > self.limits.cache_entries:
@@ -55,14 +63,27 @@ class Expander:
         return shapes  # type: ignore[no-any-return]
 
     def language(self, strings: Strings) -> Language:
-        return self._memo.get(strings) or self._remember(strings, strings.language(self.limits))  # type: ignore[no-any-return]
+        if len(self._languages) > self.limits.cache_entries:
+            self._languages = {}
+        words = () if strings.among is None else (Trie(strings.among),)
+        parts = (*words, *strings.inside), strings.outside
+        return self._languages.get(parts) or self._languages.setdefault(
+            parts, Language(*parts, self.limits, self._languages)
+        )
+
+    def remembered(self, key: Any, compute: Callable[[], T]) -> T:
+        """The result of `compute`, which is kept under `key` while there is room."""
+        known: T | None = self._memo.get(key)
+        return self._remember(key, compute()) if known is None else known
 
     def admits(self, rule: Rule, text: str) -> bool:
-        return any(
+        return any(self.includes(strings, text) for strings in self.shapes((rule,), Kind.STRING))
+
+    def includes(self, strings: Strings, text: str) -> bool:
+        return (
             strings.least <= len(text) <= (len(text) if strings.most is None else strings.most)
             and (strings.among is None or text in strings.among)
             and (not (strings.inside or strings.outside) or text in self.language(strings))
-            for strings in self.shapes((rule,), Kind.STRING)
         )
 
     def rules_for(self, objects: Objects, key: str) -> tuple[Rule, ...]:

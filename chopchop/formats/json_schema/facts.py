@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -11,7 +12,15 @@ from chopchop.errors import GrammarError
 from chopchop.formats.json_schema.characters import Matches
 from chopchop.formats.json_schema.patterns import possibly, surely
 from chopchop.formats.json_schema.rules import NEVER, All, Among, Fact, Kinds, Not, Rule
-from chopchop.formats.json_schema.shapes import Arrays, Count, Each, Objects, Reals, Strings
+from chopchop.formats.json_schema.shapes import (
+    Arrays,
+    Count,
+    Each,
+    Objects,
+    Precedence,
+    Reals,
+    Strings,
+)
 from chopchop.formats.json_schema.string_formats import FORMATS
 from chopchop.formats.json_schema.values import Kind
 
@@ -66,7 +75,7 @@ def size(keyword: str, count: int) -> Fact:
 
 def pattern(source: str) -> Fact:
     try:
-        narrow, wide = Matches(lambda: surely(source)), Matches(lambda: possibly(source))
+        narrow, wide = Matches(partial(surely, source)), Matches(partial(possibly, source))
         narrow.accepting  # noqa: B018 (a mistake is reported now, not in the middle of a text)
     except GrammarError as error:
         # The message may quote the translation, which the user has never seen.
@@ -81,14 +90,18 @@ def pattern(source: str) -> Fact:
 
 def string_format(name: str) -> Fact:
     narrow, wide, longest = FORMATS[name]
-    holds = Strings(inside=(Matches(lambda: narrow),), most=longest, notes=(f"in {name} format",))
-    fails = Strings(outside=(Matches(lambda: wide or narrow),), notes=(f"not in {name} format",))
+    holds = Strings(
+        inside=(Matches(partial(str, narrow)),), most=longest, notes=(f"in {name} format",)
+    )
+    fails = Strings(
+        outside=(Matches(partial(str, wide or narrow)),), notes=(f"not in {name} format",)
+    )
     return Fact(Kind.STRING, (holds,), (fails,))
 
 
 def matching(regex: str, note: str) -> Fact:
     """A Python regex, which is never denied."""
-    return Fact(Kind.STRING, (Strings(inside=(Matches(lambda: regex),), notes=(note,)),), ())
+    return Fact(Kind.STRING, (Strings(inside=(Matches(partial(str, regex)),), notes=(note,)),), ())
 
 
 def first_items(rules: tuple[Rule, ...]) -> Fact:
@@ -97,13 +110,14 @@ def first_items(rules: tuple[Rule, ...]) -> Fact:
     return Fact(Kind.ARRAY, (holds,), tuple(fails), evaluates=len(rules))
 
 
-def contains(rule: Rule, least: int, most: int | None) -> Fact:
+def contains(rule: Rule, least: int, most: int | None, *, evaluates: bool) -> Fact:
     def counting(least: int, most: int | None) -> tuple[Arrays, ...]:
         possible = most is None or least <= most
         return (Arrays(counts=(Count(0, rule, least, most),)),) if possible else ()
 
     too_many = () if most is None else counting(most + 1, None)
-    return Fact(Kind.ARRAY, counting(least, most), counting(0, least - 1) + too_many, rule)
+    fails = counting(0, least - 1) + too_many
+    return Fact(Kind.ARRAY, counting(least, most), fails, rule if evaluates else None)
 
 
 def unique() -> Fact:
@@ -133,3 +147,9 @@ def needs(key: str, names: tuple[str, ...]) -> Fact:
 
 def order(names: Iterable[str]) -> Fact:
     return Fact(Kind.OBJECT, (Objects(order=tuple(names)),), ())
+
+
+def precedence(names: tuple[str, ...], leading: frozenset[str]) -> Fact:
+    """None of `names` comes before one of `leading` that is ahead of it."""
+    ahead = tuple(name for name in names if name in leading)
+    return Fact(Kind.OBJECT, (Objects(precedences=(Precedence(names, ahead),)),), ())

@@ -5,10 +5,12 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from chopchop.formats.json_schema.reader import SchemaError
+from chopchop.files import plain_lines
+from chopchop.formats.json_schema.references import SchemaError
 from chopchop.syntax.positions import Position
 
 _ALIASED_VALUES = 200_000
+"""A YAML file may stand for so many more values than it has characters."""
 
 
 def plain(schema: Any) -> Any:
@@ -30,19 +32,23 @@ def plain(schema: Any) -> Any:
         raise _too_deep() from None
 
 
-def read_json(text: str) -> Any:
-    text = text.removeprefix("\ufeff")
+def read_json(text: str | bytes) -> Any:
+    """Bytes may be in UTF-8, UTF-16 or UTF-32."""
     try:
-        return json.loads(text)
+        return json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
     except json.JSONDecodeError as error:
-        raise _located(text, error.pos, f"this is not JSON: {error.msg}") from None
+        if not error.doc.strip():
+            raise SchemaError("the schema is empty") from None
+        raise _located(error.doc, error.pos, f"this is not JSON: {error.msg}") from None
+    except UnicodeDecodeError as error:
+        raise _not_text(error.object, error.start) from None
     except ValueError as error:
         raise SchemaError(f"the schema cannot be read: {error}") from None
     except RecursionError:
         raise _too_deep() from None
 
 
-def read_yaml(text: str) -> Any:
+def read_yaml(text: str | bytes) -> Any:
     """Scalars are read as YAML 1.2 and OpenAPI read them: `no` and `2024-01-01` are strings."""
     import yaml
 
@@ -61,9 +67,12 @@ def read_yaml(text: str) -> Any:
     try:
         data = yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
-        offset = error.problem_mark.index if error.problem_mark else 0
-        raise _located(text, offset, f"this is not YAML: {error.problem}") from None
+        mark: Any = error.problem_mark or error.context_mark
+        whole = mark.buffer.removesuffix("\0")
+        raise _located(whole, mark.pointer, f"this is not YAML: {error.problem}") from None
     except yaml.reader.ReaderError as error:
+        if isinstance(text, bytes):
+            raise _not_text(text, error.position) from None
         raise _located(text, error.position, f"this is not YAML: {error.reason}") from None
     except (AttributeError, LookupError, TypeError, ValueError) as error:  # As from `!!bool x`.
         raise SchemaError(f"the schema cannot be read: {error}") from None
@@ -87,7 +96,13 @@ def _check_aliases(data: Any, most: int) -> None:
 
 
 def _located(text: str, offset: int, message: str) -> SchemaError:
+    offset, text = len(plain_lines(text[:offset])), plain_lines(text)
     return SchemaError(Position.within(text, offset).report(message))
+
+
+def _not_text(data: bytes, offset: int) -> SchemaError:
+    line = data.count(b"\n", 0, offset) + 1
+    return SchemaError(f"line {line}: this is not UTF-8 text. Save the file as UTF-8")
 
 
 def _too_deep() -> SchemaError:

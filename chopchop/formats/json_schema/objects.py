@@ -2,57 +2,140 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
 
-from chopchop.formats.json_schema.arrays import parted
-from chopchop.formats.json_schema.rules import NEVER, Among, AnyOf, Not, Rule, equal, with_value
+from chopchop.formats.json_schema.characters import NameTree
+from chopchop.formats.json_schema.demands import Demand, Reasoner
+from chopchop.formats.json_schema.rules import (
+    NEVER,
+    All,
+    Among,
+    AnyOf,
+    Fact,
+    Not,
+    Rule,
+    equal,
+    with_value,
+)
 from chopchop.formats.json_schema.search import Way, given
 from chopchop.formats.json_schema.shapes import Clause, Objects, Strings
-from chopchop.formats.json_schema.values import Kind
+from chopchop.formats.json_schema.unlike import (
+    Unlike,
+    ends_here,
+    is_large,
+    rests_after,
+    values_to_avoid,
+    ways_to_differ,
+)
+from chopchop.formats.json_schema.values import Kind, Value
 
-if TYPE_CHECKING:
-    from chopchop.formats.json_schema.demands import Demand, Reasoner
+
+def first_members(reasoner: Reasoner, shapes: list[Objects], ordered: bool) -> Iterator[Members]:
+    """The state before the first member, for each of a value's alternatives."""
+    counts = Counter(each for shape in shapes for each in shape.precedences if ordered)
+    tags = frozenset(name for each in counts if counts[each] < len(shapes) for name in each.leading)
+    for shape in shapes:
+        # Each item under `uniqueItems` is unlike other objects, and they can still share a plan.
+        keys = frozenset(key for part in shape.unlike for key in part.by_step)
+        common = replace(shape, unlike=(), precedences=shape.precedences if ordered else ())
+        parts = common, keys, tags.intersection(shape.required)
+        plan = reasoner.remembered(parts, partial(Plan, reasoner, *parts))
+        owed = plan.needed_by(plan.set_of(shape.required))
+        yield Members(
+            plan, plan.all, owed, (), shape.least, shape.most, shape.clauses, shape.unlike
+        )
 
 
 class Plan:
-    """What the states of one shape share. A set of its `names` is an integer's bits."""
+    """What the states of one shape share. A set of its `names` is an integer's bits.
 
-    def __init__(self, reasoner: Reasoner, shape: Objects) -> None:
+    The names are all the keys that the shape mentions, and `more_names`. `tags` are required
+    names that lead in some of the value's alternatives, and may decide between them.
+    """
+
+    def __init__(
+        self, reasoner: Reasoner, shape: Objects, more_names: frozenset[str], tags: frozenset[str]
+    ) -> None:
         self.reasoner, self.shape = reasoner, shape
         listed = [k for clause in shape.clauses for k, _ in clause.present if isinstance(k, Among)]
-        mentioned: list[str] = [
-            *shape.rules_by_name,
-            *shape.required,
+        entangled: list[str] = [
             *(name for pair in shape.needs for name in pair),
-            *sorted({name for members in shape.unlike for name, _ in members}),
+            *sorted(more_names),
             *(name for keys in listed for name in sorted(map(str, keys.values))),
             *(name for clause in shape.clauses for name in sorted(clause.absent)),
         ]
+        ordered = (name for each in shape.precedences for name in each.names)
+        mentioned = [*shape.rules_by_name, *shape.required, *ordered, *entangled]
         self.bits = {
             name: 1 << i for i, name in enumerate(dict.fromkeys([*shape.order, *mentioned]))
         }
         self.names = list(self.bits)
-        self.in_order = self._set(shape.order) if reasoner.ordered else 0
+        self.all = (1 << len(self.names)) - 1
+        self.tags = self.set_of(tags)
+        by_pattern = len(listed) < sum(len(clause.present) for clause in shape.clauses)
+        self.entangled = self.all if by_pattern else self.set_of(entangled)
+        """The names that bear on others in more than being counted."""
         self._needs = [(self.bits[key], self.bits[other]) for key, other in shape.needs]
         self._values: dict[str, Demand] = {}
         self._splits: dict[tuple[Clause, str], tuple[tuple[Rule, ...], Clause]] = {}
 
-    def _set(self, names: Iterable[str]) -> int:
-        return sum(self.bits[name] for name in names)
+    def set_of(self, names: Iterable[str]) -> int:
+        return sum(self.bits[name] for name in set(names))
+
+    def first(self, bits: int) -> str:
+        return self.names[(bits & -bits).bit_length() - 1]
 
     def listed(self, bits: int) -> list[str]:
         return [
             name for name, bit in zip(self.names, f"{bits:b}"[::-1], strict=False) if bit == "1"
         ]
 
-    @property
-    def start(self) -> Members:
-        shape, owed = self.shape, self.needed_by(self._set(self.shape.required))
-        names = self._set(self.names)
-        return Members(self, names, owed, (), shape.least, shape.most, shape.clauses, shape.unlike)
+    @cached_property
+    def tree(self) -> NameTree:
+        return NameTree(self.bits)
+
+    @cached_property
+    def valued(self) -> int:
+        """The names that can have a value."""
+        return self.set_of(name for name in self.names if self.reasoner.possible(self.value(name)))
+
+    @cached_property
+    def _followers(self) -> list[list[tuple[int, int]]]:
+        """For each `properties`, its leading names in order, each with the names after it."""
+        lists = []
+        for names, leading in self.shape.precedences:
+            later, after = 0, {}
+            for name in reversed(names):
+                after[name], later = later, later | self.bits[name]
+            lists.append([(self.bits[name], after[name]) for name in leading])
+        return lists
+
+    def held_back(self, owed: int) -> int:
+        """The names that must wait for a required one that is declared ahead of them."""
+        held = 0
+        for leading in self._followers:
+            index = bisect_left(leading, True, key=lambda pair: bool(pair[0] & owed))
+            held |= leading[index][1] if index < len(leading) else 0
+        # Two `properties` may order the same names in opposite ways. Then the first name goes.
+        return held if owed & ~held else held & ~(owed & -owed)
+
+    def matches(self, key: str) -> bool:
+        """Whether one of `patternProperties` declares the key."""
+        patterns = (keys for keys, _ in self.shape.each if isinstance(keys, Fact))
+        return any(self.reasoner.admits(keys, key) for keys in patterns)
+
+    @cached_property
+    def takes_any_key(self) -> bool:
+        """Whether all keys without a name are treated alike, and none is ruled out."""
+        if len(self.classes) != 1:
+            return False
+        declared = Among(frozenset(self.names))
+        return not self.reasoner.shapes((Not(declared), Not(All(self.classes[0]))), Kind.STRING)
 
     def needed_by(self, keys: int) -> int:
         while more := [other for key, other in self._needs if key & keys and not other & keys]:
@@ -102,7 +185,10 @@ class Plan:
 
 
 class Members(NamedTuple):
-    """What is demanded of the members that are still to come."""
+    """What is demanded of the members that are still to come.
+
+    Under `{"required": ["a", "b"]}` and after `{"b": 1`, the name `a` is both `open` and `owed`.
+    """
 
     plan: Plan
     open: int
@@ -113,16 +199,33 @@ class Members(NamedTuple):
     least: int
     most: int | None
     clauses: tuple[Clause, ...]
-    unlike: frozenset[Any]
+    unlike: Unlike
+    pending: tuple[str, Unlike] | None = None
+    """The key whose value is being written, and the objects to be unlike, which still have it."""
+
+    @property
+    def waits(self) -> bool:
+        """Whether these depend on the value before them."""
+        return self.pending is not None
+
+    def after(self, value: Value) -> Members:
+        return (
+            self
+            if self.pending is None
+            else self.unlike_after(self.pending[0], value, self.pending[1])
+        )
+
+    def unlike_after(self, key: str, value: Value, unlike: Unlike) -> Members:
+        return self._replace(unlike=rests_after(unlike, key, value), pending=None)
 
     @property
     def lack(self) -> str | None:
         """Why the object cannot end here."""
         if self.owed:
-            return f'the property "{self.plan.listed(self.owed)[0]}" is required'
+            return f'the property "{self.plan.first(self.owed)}" is required'
         if self.least:
             return f"the object needs {self.least} more propert{'ies' if self.least > 1 else 'y'}"
-        if self._unmet or frozenset() in self.unlike:
+        if self._unmet or ends_here(self.unlike, frozenset()):
             return "the schema rules this object out"
         return None
 
@@ -131,35 +234,71 @@ class Members(NamedTuple):
         return list(self._live(key))
 
     def _live(self, key: str) -> Iterator[tuple[Demand, Members]]:
-        plan = self.plan
-        before = self._without(self.open & plan.in_order & plan.bits.get(key, 0) - 1)
-        moves = before._moves(key) if before else ()
-        needed = 1 if self._plain else 2  # the value, or the rest as well
-        return (move for move in moves if plan.reasoner.possible(*move[:needed]))
+        reasoner, unlike = self.plan.reasoner, self.unlike
+        if not is_large(unlike, key):
+            needed = 1 if self._plain else 2  # the value, or the rest as well
+            yield from (move for move in self._moves(key) if reasoner.possible(*move[:needed]))
+            return
+        for demand, rest in self._replace(unlike=())._live(key):
+            demand = demand.also(*values_to_avoid(reasoner, unlike, key, rest))
+            if reasoner.possible(demand):
+                yield demand, rest._replace(pending=(key, unlike))
 
-    def next_names(self) -> list[str]:
+    @property
+    def held_back(self) -> int:
+        """The names that must wait for a required one."""
+        return self.plan.held_back(self.owed) & self.open
+
+    def next_names(self) -> int:
         """The names that can come next, if the object can be finished at all."""
-        plan, names = self.plan, self.open
-        if blocking := self.owed & plan.in_order:
-            names &= 2 * (blocking & -blocking) - 1
+        plan = self.plan
+        names = self.open & plan.valued & ~self.held_back
         if self._plain:
-            return [name for name in plan.listed(names) if plan.reasoner.possible(plan.value(name))]
-        return [name for name in plan.listed(names) if any(self._live(name))]
+            return names
+        # Names that are only counted stand for each other, so one of each sort is tried.
+        free = names & ~plan.entangled
+        sorts = [free & self.owed, free & ~self.owed]
+        sorts += [plan.bits[name] for name in plan.listed(names & plan.entangled)]
+        return sum(sort for sort in sorts if sort and any(self._live(plan.first(sort))))
 
     def next_others(self) -> list[tuple[str, list[Strings]]]:
-        """And those of `others` that can."""
-        if self.owed & self.plan.in_order:
+        """The classes of `others` that can come next.
+
+        A model that is refused `limit` must not be steered to `limit_`, so a key waits as long as a
+        name that it starts with. Where the value has other alternatives, the key may be one of
+        theirs that is out of order, so it waits for the names that decide between them.
+        """
+        plan, held = self.plan, self.held_back
+        if plan.tags & self.owed:
             return []
-        return [(key, shapes) for key, shapes in self.others() if any(self._live(key))]
+        live = [(key, shapes) for key, shapes in self.others() if any(self._live(key))]
+        if not held or not live:
+            return live
+        later, language = (
+            Strings(outside=(plan.tree.subset(held, extended=True),)),
+            plan.reasoner.language,
+        )
+
+        def narrowed(shapes: list[Strings]) -> list[Strings]:
+            return [s for s in map(later.meet, shapes) if s and language(s).has(s.least, s.most)]
+
+        return [(key, left) for key, shapes in live if (left := narrowed(shapes))]
+
+    def takes_other(self, key: str) -> bool:
+        """Whether a key without a name can come next."""
+        shapes = (shape for _, shapes in self.next_others() for shape in shapes)
+        return any(self.plan.reasoner.includes(shape, key) for shape in shapes)
 
     def next_owed(self) -> str | None:
         """A key that brings the end nearer."""
-        bits = self.plan.bits
+        plan = self.plan
+        if ready := self.owed & ~self.held_back:
+            return plan.first(ready)
         if self._plain:
-            return next(iter(self.plan.listed(self.owed)), None)
-        keys: set[str] = {key for key, _ in self.plan.reasoner.example(self) or ()}
-        if named := keys & bits.keys():
-            return min(named, key=bits.__getitem__)
+            return None
+        keys: set[str] = {key for key, _ in plan.reasoner.example(self) or ()}
+        if named := keys & plan.bits.keys():
+            return min(named, key=plan.bits.__getitem__)
         return next((key for key, _ in self.others() if key in keys), min(keys, default=None))
 
     @property
@@ -196,10 +335,11 @@ class Members(NamedTuple):
         if most is not None and owed.bit_count() > most:
             return
         seen = self.seen if bit else with_value(self.seen, key)
-        splits = [(v, whole - {(k, v)}) for whole in self.unlike for k, v in whole if k == key]
-        for (differs, unlike), (demand, clauses) in product(parted(splits), self._met(key, needed)):
-            rest = Members(plan, names, owed, seen, least, most, clauses, unlike)
-            yield demand.also(*differs) if differs else demand, rest
+        cases = self._met(key, needed)
+        for differs, unlike in ways_to_differ(self.unlike, key):
+            for demand, clauses in cases:
+                rest = Members(plan, names, owed, seen, least, most, clauses, unlike)
+                yield demand.also(*differs) if differs else demand, rest
 
     def _met(self, key: str, needed: Clause | None) -> list[tuple[Demand, tuple[Clause, ...]]]:
         """The values of `key`, split by the clauses that they leave unmet."""
@@ -221,14 +361,14 @@ class Members(NamedTuple):
         return cases
 
     def ways(self) -> Iterator[Way]:
-        """Order is of no account here: any set of keys can be written in the declared one."""
+        """Order is of no account here: any set of keys can be written in some order."""
         plan = self.plan
         if self.lack is None:
             yield given(frozenset())
         elif self._plain:
             yield self._owed()
         elif self.owed:
-            yield from self._with(plan.listed(self.owed)[0])
+            yield from self._with(plan.first(self.owed))
         elif clause := self._unmet:
             for key in [*plan.listed(self.open), *(key for key, _ in self.others())]:
                 yield from self._with(key, clause)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from difflib import get_close_matches
 from typing import Any
 
 from chopchop.errors import ChopChopError
@@ -76,15 +77,21 @@ def check_path(demand: Demand, path: Path) -> None:
     """A key must be declared, where any is, so that a slip of the pen is noticed."""
     reasoner, demands = demand.reasoner, [demand]
     for depth, step in enumerate(path):
-        inner = []
-        for outer in demands:
+        inner, outers = [], demands
+        declares = any(start.plan.names for outer in outers for start in outer.objects)
+        for outer in outers:
             for array in outer.arrays if step == EVERY or step.isdecimal() else ():
                 places = range(array.prefix + 1) if step == EVERY else [int(step)]
                 inner += [reasoner.demand(array.shape.rules_at(index)) for index in places]
             for start in outer.objects:
                 keys = start.plan.names + [key for key, _ in start.others()]
                 if step != EVERY:
-                    keys = [step] * (step in start.plan.bits or not start.plan.names)
+                    keys = [step] * (
+                        step in start.plan.bits or not declares or start.plan.matches(step)
+                    )
                 inner += map(start.plan.value, keys)
         if not (demands := list(filter(reasoner.possible, dict.fromkeys(inner)))):
-            raise ChopChopError(f"the schema declares nothing at /{'/'.join(path[: depth + 1])}")
+            known = [name for outer in outers for s in outer.objects for name in s.plan.names]
+            hint = "".join(f". Did you mean {name}?" for name in get_close_matches(step, known, 1))
+            pointer = "/".join(path[: depth + 1])
+            raise ChopChopError(f"the schema declares nothing at /{pointer}{hint}")

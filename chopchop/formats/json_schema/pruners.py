@@ -61,26 +61,42 @@ def members(node: Any, state: Members) -> Any:
         case Member(key, value, rest):
             others = [shape for _, shapes in state.next_others() for shape in shapes]
             key = keys(key, state, names := state.next_names(), others)
-            if len(names) == 1 and not others:
-                moves = state.moves(names[0])
+            if names.bit_count() == 1 and not others:
+                moves = state.moves(state.plan.first(names))
             elif (written := done(key)) is None:
                 return Member(key, value, rest)
             else:
                 moves = state.moves(text_of(written))
-            return union(*[Member(key, conforms(value, d), members(rest, s)) for d, s in moves])
+            return union(*[_member(key, conforms(value, d), rest, after) for d, after in moves])
 
 
-def keys(leaf: Any, state: Members, names: list[str], others: list[Strings]) -> Any:
+def _member(key: Any, value: Any, rest: Any, after: Members) -> Any:
+    if after.waits:
+        if (written := done(value)) is None:
+            return Member(key, value, rest)
+        after = after.after(value_of(written))
+    return Member(key, value, members(rest, after))
+
+
+def keys(leaf: Any, state: Members, names: int, others: list[Strings]) -> Any:
     """Only keys after which the object can be finished, so that waiting for one loses nothing."""
-    shapes = [Strings(among=frozenset(names)), *others] if names else others
-    if not shapes:
+    plan = state.plan
+    if not names and not others:
         return refuse("the object can have no further property")
 
     def expected(_: str) -> str:
         more = ["a key that is neither declared nor used"] * bool(others)
-        return "the next key must be " + one_of([f'"{name}"' for name in names] + more)
+        wanted = one_of([f'"{name}"' for name in plan.listed(names)] + more)
+        if waiting := state.held_back:
+            return f'the next key must be {wanted}: "{plan.first(waiting)}" is declared later'
+        return f"the next key must be {wanted}"
 
-    choices = tuple(map(state.plan.reasoner.inside, shapes))
+    shapes = [Strings(inside=(plan.tree.subset(names),)), *others] if names else others
+    if others and others[0].among is None and plan.takes_any_key and not state.held_back:
+        # "Any key but these few" is soon any string, whose masks all schemas share.
+        taken = [plan.tree.subset(plan.all & ~names)] * (names != plan.all)
+        shapes = [Strings(outside=(*taken, *(part.trie for part in state.seen)))]
+    choices = tuple(map(plan.reasoner.inside, shapes))
     return leaf.within(Quoted(choices, state.next_owed()), why=expected)
 
 

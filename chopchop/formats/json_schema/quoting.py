@@ -14,7 +14,7 @@ from itertools import pairwise
 from operator import is_, or_
 
 from chopchop.automata.texts import ALL_BYTES, ANYTHING, Texts
-from chopchop.automata.utf8 import LEAD_CUTS
+from chopchop.automata.utf8 import CONTINUATIONS, LEAD_CUTS, begun
 from chopchop.formats.json_schema.characters import (
     Language,
     Spans,
@@ -23,13 +23,16 @@ from chopchop.formats.json_schema.characters import (
     target,
 )
 
-_FEW, _LARGE = 20, 1_000
+_FEW = 20
+"""With no more next characters than this, a mask follows each instead of walking all tokens."""
+_LARGE = 1_000
+"""From this count on, a run of plain characters is read in one step."""
 _UNESCAPED = re.compile(rb'[^"\\\x00-\x1f]+')
 _BROKEN = re.compile("[\udc80-\udcff]")
 _QUOTE, _BACKSLASH, _U = b'"\\u'
 _ESCAPES = dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t', strict=True))
 _HEX = {byte: int(chr(byte), 16) for byte in b"0123456789abcdefABCDEF"}
-_CONTINUATIONS = {0x80 + value: value for value in range(64)}
+_CONTINUATIONS = {byte: value for value, byte in enumerate(CONTINUATIONS)}
 
 
 def _bits(members: bytes) -> int:
@@ -140,9 +143,10 @@ class Inside(_Open):
             return _Escape(self.spans) if self.spans else None
         if byte < 0x80:
             return target(self.spans, byte) if byte >= 0x20 else None
-        if not 0xC2 <= byte < 0xF5:
+        if (character := begun(byte)) is None:
             return None
-        following, base, start, stop = _sequence_of(byte)
+        base, start, last, following = character
+        stop = last + 1
         if (spans := clipped(self.spans, start, stop)) == ((start, stop, ANYTHING),):
             return ANYTHING
         return _Digits(_moved(spans, -base), following, 64) if spans else None
@@ -179,16 +183,6 @@ class Inside(_Open):
 def _inside(language: Language, least: int, most: int | None) -> Texts:
     free = language.free and not least and most is None
     return ANYTHING if free else Inside(language, least, most)
-
-
-def _sequence_of(lead: int) -> tuple[int, int, int, int]:
-    """For the first byte of a long UTF-8 sequence: how many bytes follow, the code point if their
-    bits were all zero, and the range of code points that it may spell."""
-    following = 1 + (lead >= 0xE0) + (lead >= 0xF0)
-    base = (lead & 0x3F >> following) << 6 * following
-    beyond = 0xD800 if lead == 0xED else 0x110000
-    least = (0x80, 0x800, 0x10000)[following - 1]
-    return following, base, max(base, least), min(base + 64**following, beyond)
 
 
 def _moved(spans: Spans[Texts], offset: int) -> Spans[Texts]:

@@ -3,18 +3,34 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from graphlib import CycleError, TopologicalSorter
 from math import isinf
-from typing import Any
+from typing import Any, cast
 
-from chopchop.automata.numerals import exact
 from chopchop.errors import ChopChopError, GrammarError
 from chopchop.formats.json_schema import facts
-from chopchop.formats.json_schema.references import BrokenReferenceError, Document, Place
+from chopchop.formats.json_schema.bundling import bundled
+from chopchop.formats.json_schema.dialects import (
+    ANNOTATIONS,
+    ASSERTIONS,
+    DEPENDENCIES,
+    DRAFT_3,
+    FOREIGN,
+    REFERENCES,
+    SIZES,
+)
+from chopchop.formats.json_schema.references import (
+    BrokenReferenceError,
+    Document,
+    Subschema,
+)
+from chopchop.formats.json_schema.references import SchemaError as SchemaError
 from chopchop.formats.json_schema.rules import (
     ALWAYS,
     NEVER,
@@ -32,26 +48,13 @@ from chopchop.formats.json_schema.rules import (
 )
 from chopchop.formats.json_schema.string_formats import FORMATS, HINTS, INTEGERS
 from chopchop.formats.json_schema.values import Kind, frozen
+from chopchop.formats.json_schema.wrappers import is_only_a_holder, unwrapped
 
-_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
-_SIZES = tuple(end + noun for noun in ("Length", "Items", "Properties") for end in ("min", "max"))
-_DEPENDENCIES = ("dependencies", "dependentRequired", "dependentSchemas")
-_DRAFT_3 = ("disallow", "divisibleBy", "extends")
-_ASSERTIONS = frozenset(
-    """additionalItems additionalProperties allOf anyOf const contains discriminator else enum
-    exclusiveMaximum exclusiveMinimum format if items maxContains maximum minContains minimum
-    multipleOf not nullable oneOf pattern patternProperties prefixItems properties propertyNames
-    required then type unevaluatedItems unevaluatedProperties uniqueItems""".split()
-).union(_REFERENCES, _SIZES, _DEPENDENCIES, _DRAFT_3)
-_ANNOTATIONS = frozenset(
-    """$anchor $comment $defs $dynamicAnchor $id $recursiveAnchor $schema $vocabulary
-    contentEncoding contentMediaType contentSchema default definitions deprecated description
-    example examples id readOnly title writeOnly""".split()
-)
-
-
-class SchemaError(GrammarError):
-    """A schema is wrong, uses what cannot be enforced, or admits no value."""
+_IN_LOWER_CASE = {keyword.lower(): keyword for keyword in sorted(ASSERTIONS)}
+_DATA = ("contentSchema", "default", "example", "$vocabulary")
+"""Annotations whose values are objects."""
+_ALIKE = 0.88
+"""The similarity to a keyword from which an unknown word is taken for a misspelling."""
 
 
 def read_schema(schema: Any, *, bare_integers: bool = False) -> Rule:
@@ -63,34 +66,104 @@ def read_schema(schema: Any, *, bare_integers: bool = False) -> Rule:
         raise SchemaError(f"a schema is an object or a boolean, not {schema!r:.60}")
     if isinstance(schema, dict) and not isinstance(schema.get("$id", ""), str):
         raise SchemaError("$id at #/$id: it must be a string")
-    return _Reader(Document(schema), bare_integers).read()
+    document = Document(schema)
+    rule = _SchemaReader(document, bare_integers).read(document.root)
+    return _Rereadable((rule,), partial(read_schema, schema, bare_integers=bare_integers))
 
 
-class _Reader:
+def read_part(document: Any, fragment: str) -> tuple[Rule, Any]:
+    """The rule of the subschema at `#fragment`, and that subschema as one that stands alone."""
+    if not isinstance(document, dict | list):
+        raise SchemaError(f"there is nothing at #{fragment}")
+    reader = _SchemaReader(Document(document), bare_integers=False)
+    part = reader.document.at(fragment)
+    part = replace(part, schema=unwrapped(part.schema))
+    if not isinstance(part.schema, dict | bool) or is_only_a_holder(part.schema):
+        raise SchemaError(f"#{fragment} is not a schema, but {part.schema!r:.60}")
+    rule = reader.read(part)
+    alone = bundled(part.schema, reader.targets)
+    if isinstance(alone, dict) and "$schema" in document:
+        alone = {"$schema": document["$schema"]} | alone  # type: ignore[call-overload]
+    return _Rereadable((rule,), partial(_rule_of_part, document, fragment)), alone
+
+
+def _rule_of_part(document: Any, fragment: str) -> Rule:
+    return read_part(document, fragment)[0]
+
+
+@dataclass(eq=False)
+class _Rereadable(All):
+    """A whole schema. It is pickled as its source, since its rules are a deep graph with cycles."""
+
+    read: Callable[[], Rule] = All
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _quietly, (self.read,)
+
+
+def _quietly(read: Callable[[], Rule]) -> Rule:
+    with warnings.catch_warnings(action="ignore"):
+        return read()
+
+
+class _SchemaReader:
+    """Reads each subschema that can be reached, once.
+
+    A schema may declare one draft and use keywords of another. Its validator ignores those, and its
+    author meant them. So it is read both ways, and a value must be valid in both.
+    """
+
     def __init__(self, document: Document, bare_integers: bool) -> None:
         self.document, self.bare_integers = document, bare_integers
         self.pattern, self.format = cache(facts.pattern), cache(facts.string_format)
+        self.reads_foreign = False
+        """Whether this is the reading in which the keywords of other drafts count."""
+        self.targets: dict[tuple[int, str], Any] = {}
+        """Where each reference leads, by the `id` of the schema that makes it and its keyword."""
+        self.conditions: set[int] = set()
+        """The `id` of each schema under an `if`, which tests properties and declares none."""
         self._warned: set[Any] = set()
         self._rules: dict[Any, All] = {}
-        self._places: list[tuple[All, Place]] = []
+        self._places: list[tuple[All, Subschema]] = []
+        self._reading: Any = None
+        self._users: dict[Any, list[Any]] = defaultdict(list)
+        self._with_foreign: list[Any] = []
+        self._declared: dict[Rule, tuple[tuple[tuple[str, ...], ...], frozenset[str]]] = {}
 
-    def rule(self, place: Place) -> Rule:
-        if isinstance(place.schema, bool) or _ASSERTIONS.isdisjoint(place.schema):
+    def rule(self, place: Subschema) -> Rule:
+        if isinstance(place.schema, bool) or ASSERTIONS.isdisjoint(place.schema):
             self._check_spelling(place.schema)
             return NEVER if place.schema is False else ALWAYS
         if (key := place.key) not in self._rules:
             self._rules[key] = All()
             self._places.append((self._rules[key], place))
+        self._users[key].append(self._reading)
         return self._rules[key]
 
-    def read(self) -> Rule:
-        root = self.rule(self.document.root)
-        for rule, place in self._places:  # It grows as subschemas are met.
+    def read(self, root: Subschema) -> Rule:
+        as_declared = self._read_from(root)
+        if as_declared is ALWAYS and root.schema is not True:
+            self._check_for_contents(root.schema)
+        if not self._with_foreign:
+            return as_declared
+        for key in (stale := self._with_foreign):  # The two readings share all other rules.
+            if self._rules.pop(key, None):
+                stale += self._users[key]
+        self.reads_foreign, self._with_foreign = True, []
+        return All((as_declared, self._read_from(root)))
+
+    def _read_from(self, root: Subschema) -> Rule:
+        self._places, self._reading = [], None
+        first = self.rule(root)
+        own = {}
+        for rule, place in self._places:  # The list grows as subschemas are met.
+            self._reading = place.key
             self._check_spelling(place.schema)
-            rule.rules = _Keywords(self, place).rules()
-        graph = {rule: list(_schemas_in_place(rule)) for rule, _ in self._places}
+            own[rule] = _Keywords(self, place, self._keywords(place))
+            rule.rules = own[rule].rules()
+        graph = {rule: list(_schemas_in_place(rule)) for rule in own}
         try:
-            TopologicalSorter(graph).prepare()
+            inner_first = list(TopologicalSorter(graph).static_order())
         except CycleError as error:
             looping = next(place for rule, place in self._places if rule in error.args[1])
             raise SchemaError(
@@ -98,7 +171,53 @@ class _Reader:
                 "without going into an item or a property, so it admits no value that a validator "
                 "could finish checking"
             ) from None
-        return root
+        for rule in filter(own.__contains__, inner_first):
+            self._add_precedence(rule, *own[rule].declared())
+        return first
+
+    def _keywords(self, place: Subschema) -> dict[str, Any]:
+        """The keywords of a subschema that count in this reading."""
+        schema: dict[str, Any] = place.schema
+        foreign = schema.keys() & FOREIGN.get(place.draft or 0, ())
+        if self.reads_foreign or not foreign:
+            return schema
+        self._with_foreign.append(place.key)
+        if "nullable" in foreign and schema["nullable"] is True:
+            self.warn_once(
+                "nullable",
+                schema,
+                "nullable at {}/nullable belongs to OpenAPI 3.0, and admits no null under the "
+                'draft that is declared. Add "null" to the type',
+            )
+        return {word: value for word, value in schema.items() if word not in foreign}
+
+    def _add_precedence(self, rule: All, names: tuple[str, ...], required: list[str]) -> None:
+        """Puts required properties ahead of those declared after them.
+
+        Only what `allOf` and `$ref` join counts. If a condition could make a property lead, writing
+        its follower first would rule the condition out.
+        """
+        parts = [self._declared[part] for part in rule.rules if part in self._declared]
+        lists = tuple(dict.fromkeys([names, *(each for part, _ in parts for each in part)]))
+        leading = frozenset(required).union(*(part for _, part in parts))
+        self._declared[rule] = lists, leading
+        rule.rules += tuple(
+            facts.precedence(each, leading)
+            for each in lists
+            if not leading.isdisjoint(each[:-1])
+            and not any(each in part and leading == same for part, same in parts)
+        )
+
+    def _check_for_contents(self, schema: dict[str, Any]) -> None:
+        """A root without assertions that holds schemas is most likely a file of definitions."""
+        for word, value in schema.items():
+            if isinstance(value, dict) and value and word not in _DATA:
+                self.warn_once(
+                    "contents",
+                    schema,
+                    f"the schema at {{}} has no keyword that rules anything out, so it admits any "
+                    f"JSON. To use a part of {word!r}, name it with $ref, or as FILE#/pointer",
+                )
 
     def warn_once(self, subject: Any, schema: Any, message: str) -> None:
         """Warns of the first subschema with `subject`, whose pointer goes at the first `{}`."""
@@ -107,14 +226,17 @@ class _Reader:
             warnings.warn(message.replace("{}", self.document.pointer(schema), 1), stacklevel=2)
 
     def _check_spelling(self, schema: Any) -> None:
-        for word in () if isinstance(schema, bool) else schema.keys() - _ASSERTIONS - _ANNOTATIONS:
-            known = {keyword.lower(): keyword for keyword in _ASSERTIONS}
-            for near in get_close_matches(word.lower(), known, 1, 0.88) * (word[:2] != "x-"):
-                warnings.warn(
-                    f"{word} at {self.document.pointer(schema)} is no keyword of JSON Schema, and "
-                    f"has no effect. Did you mean {known[near]}?",
-                    stacklevel=2,
+        for word in () if isinstance(schema, bool) else schema.keys() - ASSERTIONS - ANNOTATIONS:
+            if word in self._warned or word.startswith("x-"):
+                continue
+            for near in get_close_matches(word.lower(), _IN_LOWER_CASE, 1, _ALIKE):
+                self.warn_once(
+                    word,
+                    schema,
+                    f"{word} at {{}} is no keyword of JSON Schema, and has no effect. "
+                    f"Did you mean {_IN_LOWER_CASE[near]}?",
                 )
+            self._warned.add(word)
 
 
 def _schemas_in_place(schema: All) -> Iterator[All]:
@@ -129,12 +251,22 @@ def _schemas_in_place(schema: All) -> Iterator[All]:
 class _Keywords:
     """The keywords of one subschema."""
 
-    def __init__(self, reader: _Reader, place: Place) -> None:
+    def __init__(self, reader: _SchemaReader, place: Subschema, schema: dict[str, Any]) -> None:
         self.reader, self.document, self.place = reader, reader.document, place
-        self.schema: dict[str, Any] = place.schema
+        self.schema = schema
+        self.draft = place.draft or 2020
+        self.only_refers = "$ref" in schema and self.draft <= 7
+        """Up to draft 7, the siblings of `$ref` have no effect."""
 
     def refusal(self, keyword: str, why: str) -> SchemaError:
-        return SchemaError(f"{keyword} at {self.document.pointer(self.schema)}/{keyword}: {why}")
+        pointer = self.document.pointer(self.place.schema)
+        return SchemaError(f"{keyword} at {pointer}/{keyword}: {why}")
+
+    def declared(self) -> tuple[tuple[str, ...], list[str]]:
+        """The names in `properties`, and those in `required`."""
+        if self.only_refers or id(self.place.schema) in self.reader.conditions:
+            return (), []
+        return tuple(self.schema.get("properties") or ()), self.schema.get("required") or []
 
     def get(self, keyword: str, kind: Any, noun: str, default: Any = None) -> Any:
         value = self.schema.get(keyword, default)
@@ -150,7 +282,7 @@ class _Keywords:
         if isinstance(value, float) and isinf(value) and (value > 0) == ("ax" in keyword):
             return None
         try:
-            return None if value is None else exact(value)
+            return None if value is None else cast(Fraction, frozen(value))
         except ChopChopError as error:
             raise self.refusal(keyword, str(error)) from None
 
@@ -182,7 +314,7 @@ class _Keywords:
         schemas = self.get(keyword, [dict], "an object", {})
         return {name: self.rule_of(keyword, schema) for name, schema in schemas.items()}
 
-    def target(self, keyword: str, reference: Any) -> Place:
+    def target(self, keyword: str, reference: Any) -> Subschema:
         if not isinstance(reference, str):
             raise self.refusal(keyword, f"it must be a string, not {reference!r:.60}")
         try:
@@ -193,21 +325,23 @@ class _Keywords:
             raise self.refusal(keyword, f"{reference!r} is not a schema")
         return place
 
+    def referred(self, keyword: str) -> Rule:
+        target = self.target(keyword, self.schema[keyword])
+        self.reader.targets[id(self.place.schema), keyword] = target.schema
+        return self.reader.rule(target)
+
     def rules(self) -> tuple[Rule, ...]:
         """Plain facts come first, so that they cut the choices short."""
         schema = self.schema
-        for keyword in _DRAFT_3:
+        for keyword in DRAFT_3:
             if keyword in schema:
                 raise self.refusal(keyword, "it belongs to draft 3, which is not supported")
-        if self.place.draft == 3:
+        if self.draft == 3:
             raise self.refusal("$schema", "draft 3 is not supported")
-        rules: tuple[Rule, ...]
-        if "$ref" in schema and self.place.draft <= 7:  # These drafts ignore its siblings.
-            rules = (self.reader.rule(self.target("$ref", schema["$ref"])),)
-        else:
-            groups = (self.kinds, self.scalars, self.arrays, self.objects, self.parts, self.choices)
-            rules = tuple(rule for group in groups for rule in group())
-        siblings = rules
+        if self.only_refers:
+            return (self.referred("$ref"),)
+        groups = (self.kinds, self.scalars, self.arrays, self.objects, self.parts, self.choices)
+        siblings = rules = tuple(rule for group in groups for rule in group())
         for kind, noun in ((Kind.ARRAY, "Items"), (Kind.OBJECT, "Properties")):
             if f"unevaluated{noun}" in schema:
                 rules += (Unevaluated(kind, siblings, self.one(f"unevaluated{noun}")),)
@@ -228,7 +362,7 @@ class _Keywords:
         if (types := self.types()) is not None:
             yield facts.of_types(types)
             if "integer" in types and "number" not in types:
-                yield facts.integer(point=self.place.draft > 4 and not self.reader.bare_integers)
+                yield facts.integer(point=self.draft > 4 and not self.reader.bare_integers)
         for keyword in ("const", "enum"):
             if keyword in self.schema:
                 value = self.schema[keyword]
@@ -237,7 +371,7 @@ class _Keywords:
                     yield Among(frozenset(map(frozen, values)))
                 except ChopChopError as error:
                     raise self.refusal(keyword, str(error)) from None
-        for keyword in _SIZES:
+        for keyword in SIZES:
             if keyword in self.schema and (size := self.count(keyword)) is not None:
                 yield facts.size(keyword, size)
 
@@ -265,7 +399,7 @@ class _Keywords:
         elif name is not None and name not in HINTS:
             self.reader.warn_once(
                 ("format", name),
-                self.schema,
+                self.place.schema,
                 f"format at {{}}/format: {name!r} is not known, so it is an annotation and rules "
                 "nothing out. To enforce it, give a pattern",
             )
@@ -280,7 +414,7 @@ class _Keywords:
         prefix = self.many("prefixItems")
         if prefix:
             yield facts.first_items(prefix)
-        rest, start = "items", len(prefix) if self.place.draft >= 2020 else 0
+        rest, start = "items", len(prefix)
         if isinstance(self.schema.get("items"), list):
             yield facts.first_items(prefix := self.many("items"))
             rest, start = "additionalItems", len(prefix)
@@ -288,7 +422,8 @@ class _Keywords:
             yield every_item(start, self.one(rest), evaluates=ALWAYS)
         if "contains" in self.schema:
             least, most = self.count("minContains"), self.count("maxContains")
-            yield facts.contains(self.one("contains"), 1 if least is None else least, most)
+            least = 1 if least is None else least
+            yield facts.contains(self.one("contains"), least, most, evaluates=self.draft != 2019)
         if self.flag("uniqueItems"):
             yield facts.unique()
 
@@ -313,7 +448,7 @@ class _Keywords:
             yield facts.required((self.discriminator()[0],))
 
     def dependencies(self) -> Iterator[tuple[str, str, Any]]:
-        for keyword in _DEPENDENCIES:
+        for keyword in DEPENDENCIES:
             for key, value in self.get(keyword, [dict], "an object", {}).items():
                 yield keyword, key, value
 
@@ -324,8 +459,8 @@ class _Keywords:
                 yield facts.order(value)
             elif keyword == "allOf":
                 yield from self.many(keyword)
-            elif keyword in _REFERENCES:
-                yield self.reader.rule(self.target(keyword, value))
+            elif keyword in REFERENCES:
+                yield self.referred(keyword)
 
     def choices(self) -> Iterator[Rule]:
         for keyword, choice in (("anyOf", AnyOf), ("oneOf", OneOf)):
@@ -333,10 +468,8 @@ class _Keywords:
                 branches = zip(self.many(keyword), self.schema[keyword], strict=True)
                 yield choice(tuple(self.tagged(*branch) for branch in branches))
         if "if" in self.schema:
-            condition = If(self.one("if"), self.one("then"), self.one("else"))
-            if isinstance(names := _at(self.schema, "if", "properties"), dict):
-                yield facts.order(names)  # They have their place whether it holds or not.
-            yield condition
+            self.reader.conditions.add(id(self.schema["if"]))
+            yield If(self.one("if"), self.one("then"), self.one("else"))
         for keyword, key, value in self.dependencies():
             if not isinstance(value, list):
                 yield If(facts.has_key(key), self.rule_of(keyword, value), ALWAYS)

@@ -16,6 +16,7 @@ from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema import facts, paths, totals
 from chopchop.formats.json_schema.arrays import Items
 from chopchop.formats.json_schema.demands import Demand
+from chopchop.formats.json_schema.number_texts import written
 from chopchop.formats.json_schema.objects import Members
 from chopchop.formats.json_schema.paths import Path, Step, everywhere, read_path
 from chopchop.formats.json_schema.rules import (
@@ -29,12 +30,9 @@ from chopchop.formats.json_schema.rules import (
     Rule,
     with_value,
 )
-from chopchop.formats.json_schema.shapes import Reals, written
-from chopchop.formats.json_schema.trees import Array, Item, Member, Object, text_of
+from chopchop.formats.json_schema.shapes import Reals
 from chopchop.formats.json_schema.values import Kind, Value
-from chopchop.formats.json_schema.watches import Watch
-from chopchop.space.nodes import done
-from chopchop.space.pruner import pruner
+from chopchop.formats.json_schema.watches import PrunerAt, Watch
 
 
 def drawn_from(path: str, source: str, *, within: str = "") -> Watch:
@@ -75,25 +73,9 @@ def sums_to(total: Number, *parts: str, within: str | None = None) -> Watch:
 
 def at(path: str, narrow: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """A pruner that applies `narrow` to every value at `path`."""
-    steps = read_path(path)
-
-    @pruner
-    def descend(node: Any, rest: Path) -> Any:
-        def both(step: Step, value: Any, later: Any) -> tuple[Any, Any]:
-            here, there = paths.inside(rest, step), paths.beyond(rest, step)
-            inner = value if here is None else descend(value, here) if here else narrow(value)
-            return inner, descend(later, there) if there else later
-
-        match node:
-            case Object() | Array():
-                return node.map(lambda chain: descend(chain, rest))
-            case Item(value, later):
-                return Item(*both(None, value, later))
-            case Member(key, value, later) if (name := done(key)) is not None:
-                return Member(key, *both(text_of(name), value, later))
-        return node
-
-    return (lambda space: descend(space, steps)) if steps else narrow
+    if not callable(narrow):
+        raise ChopChopError(f"expected a pruner, not {narrow!r:.60}")
+    return PrunerAt(read_path(path), narrow)
 
 
 def _relative(within: str, *pointers: str) -> tuple[Path, list[Path]]:

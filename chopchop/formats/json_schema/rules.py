@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from chopchop.formats.json_schema.characters import Trie
+from chopchop.formats.json_schema.number_texts import ExcludedNumbers
 from chopchop.formats.json_schema.shapes import (
     Arrays,
     Clause,
@@ -19,23 +21,24 @@ from chopchop.formats.json_schema.shapes import (
     Strings,
     Unexamined,
 )
-from chopchop.formats.json_schema.values import Kind, Value, kind_of
+from chopchop.formats.json_schema.shapes import Rule as Rule
+from chopchop.formats.json_schema.values import Kind, Value, kind_of, parsed
 
 
 @dataclass(eq=False)
-class All:
+class All(Rule):
     """A schema. It is filled in after it is made, so that schemas can refer to each other."""
 
     rules: tuple[Rule, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
-class Not:
+class Not(Rule):
     rule: Rule
 
 
 @dataclass(frozen=True, slots=True)
-class Noted:
+class Noted(Rule):
     """A rule that is not the schema's, with the reason to give for it."""
 
     rule: Rule
@@ -43,36 +46,42 @@ class Noted:
 
 
 @dataclass(frozen=True, slots=True)
-class AnyOf:
+class AnyOf(Rule):
     rules: tuple[Rule, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class OneOf:
+class OneOf(Rule):
     rules: tuple[Rule, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class If:
+class If(Rule):
     condition: Rule
     then: Rule
     otherwise: Rule
 
 
 @dataclass(frozen=True, slots=True)
-class Kinds:
+class Kinds(Rule):
+    """Every value of these kinds."""
+
     kinds: frozenset[Kind]
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """`ALWAYS` and `NEVER` are told by identity, so they are pickled by name."""
+        return "ALWAYS" if self is ALWAYS else "NEVER" if self is NEVER else (Kinds, (self.kinds,))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Fact:
+class Fact(Rule):
     """A keyword about one kind of value: the shapes for which it holds, and fails.
 
     All values of other kinds pass.
     """
 
     kind: Kind
-    holds: tuple[Shape, ...]
+    holds: Iterable[Shape]
     fails: tuple[Shape, ...]
     evaluates: Rule | int | None = None
     """What `unevaluated…` leaves alone: the keys or the items that follow a rule, or the first
@@ -80,7 +89,7 @@ class Fact:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Unevaluated:
+class Unevaluated(Rule):
     """The items or properties that none of `siblings` has evaluated follow the rule."""
 
     kind: Kind
@@ -89,8 +98,25 @@ class Unevaluated:
 
 
 @dataclass(frozen=True)
-class Among:
+class Among(Rule):
+    """Exactly these values."""
+
     values: frozenset[Value]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Among, (self.values,)
+
+    def __hash__(self) -> int:
+        return hash(self.values)
+
+    def __eq__(self, other: object) -> bool:
+        """`9007199254740993.0` equals that integer, but a parser reads it as another."""
+        same = isinstance(other, Among) and self.values == other.values
+        return same and self._parsed == other._parsed  # type: ignore[attr-defined]
+
+    @cached_property
+    def _parsed(self) -> frozenset[Hashable]:
+        return frozenset(map(parsed, self.values))
 
     @cached_property
     def _by_kind(self) -> dict[Kind, frozenset[Any]]:
@@ -112,20 +138,73 @@ class Among:
             self._facts[kind] = Fact(kind, *_equal_and_unlike(kind, self._by_kind[kind]))
         return self._facts[kind]
 
+    @cached_property
+    def by_step(self) -> dict[str | None, Beginnings]:
+        """For a set of objects, their values at each key. For one of arrays, their first items."""
+        rests: dict[Any, dict[Value, list[Value]]] = defaultdict(lambda: defaultdict(list))
+        for whole in self.values:
+            if isinstance(whole, frozenset):
+                for key, value in whole:
+                    rests[key][value].append(whole - {(key, value)})
+            elif isinstance(whole, tuple) and whole:
+                rests[None][whole[0]].append(whole[1:])
+        return {step: Beginnings(by_value) for step, by_value in rests.items()}
+
+    @cached_property
+    def trie(self) -> Trie:
+        """The automaton of the strings."""
+        return Trie(self._by_kind.get(Kind.STRING, frozenset()))
+
+    @cached_property
+    def longest(self) -> int:
+        """The length of the longest array."""
+        return max(map(len, self._by_kind.get(Kind.ARRAY, ())), default=0)
+
+
+class Beginnings:
+    """The values that some containers have at one step, and what is left of each container."""
+
+    def __init__(self, rests: dict[Value, list[Value]]) -> None:
+        self.values = Among(frozenset(rests))
+        self.in_order, self._rests = list(rests), rests
+
+    @cached_property
+    def _alike(self) -> dict[Hashable, list[Value]]:
+        alike = defaultdict(list)
+        for value in self._rests:
+            alike[parsed(value)].append(value)
+        return alike
+
+    def after(self, value: Value) -> list[Value]:
+        """The rests of the containers with this value, exactly or as a parser reads it."""
+        equals = {value, *self._alike.get(parsed(value), ())}
+        return [rest for each in equals for rest in self._rests.get(each, ())]
+
+
+@dataclass(frozen=True)
+class _Lazily:
+    """The shapes of some containers. `uniqueItems` only ever denies them, and needs none."""
+
+    shape_of: Callable[[Any], Shape]
+    values: frozenset[Any]
+
+    def __iter__(self) -> Iterator[Shape]:
+        return map(self.shape_of, self.values)
+
 
 def _equal_and_unlike(
     kind: Kind, values: frozenset[Any]
-) -> tuple[tuple[Shape, ...], tuple[Shape, ...]]:
+) -> tuple[Iterable[Shape], tuple[Shape, ...]]:
     match kind:
         case Kind.STRING:
             others = Strings(outside=(Trie(values),), notes=("other than those ruled out",))
             return (Strings(among=values),), (others,)
         case Kind.NUMBER:
-            return (Reals(among=values),), (Reals.where(excluded=values),)
+            return (Reals(among=values),), (Reals(excluded=(ExcludedNumbers(values),)),)
         case Kind.ARRAY:
-            return tuple(map(_array, values)), (Arrays(unlike=values),)
+            return _Lazily(_array, values), (Arrays(unlike=(Among(values),)),)
         case Kind.OBJECT:
-            return tuple(map(_object, values)), (Objects(unlike=values),)
+            return _Lazily(_object, values), (Objects(unlike=(Among(values),)),)
     return (Unexamined(),), ()
 
 
@@ -142,8 +221,6 @@ def _object(members: frozenset[tuple[str, Value]]) -> Objects:
         required=tuple(sorted(values)),
     )
 
-
-Rule = All | Not | Noted | AnyOf | OneOf | If | Kinds | Fact | Unevaluated | Among
 
 ALWAYS = Kinds(frozenset(Kind))
 NEVER = Kinds(frozenset())

@@ -12,22 +12,28 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from math import inf, nextafter
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from chopchop.automata.numerals import Numbers, Numerals, common_multiple, exact
-from chopchop.automata.regex import full_match
+from chopchop.automata.numerals import Numbers, common_multiple
 from chopchop.automata.texts import Texts
-from chopchop.formats.json_schema.characters import Automaton, Language, Trie
-from chopchop.limits import Limits
-
-if TYPE_CHECKING:
-    from chopchop.formats.json_schema.rules import Rule
+from chopchop.formats.json_schema.characters import CharacterAutomaton
+from chopchop.formats.json_schema.number_texts import (
+    ExcludedNumbers,
+    Preferring,
+    numerals_among,
+    numerals_except,
+    some_numeral,
+    written,
+)
 
 T = TypeVar("T")
 
-_EXACT_DIGITS = 15
-"""A double holds this many digits, so a parser still sees whether the number is a multiple."""
+
+class Rule:
+    """A set of values. Shapes hold rules for their items and properties, and `rules.py` has the
+    kinds of rule."""
+
+    __slots__ = ()
 
 
 def _both(left: tuple[T, ...], right: tuple[T, ...]) -> tuple[T, ...]:
@@ -52,9 +58,12 @@ class Unexamined:
 
 @dataclass(frozen=True, kw_only=True)
 class Strings:
+    """The strings that every automaton `inside` accepts, and none `outside`, with a length in
+    bounds."""
+
     among: frozenset[str] | None = None
-    inside: tuple[Automaton, ...] = ()
-    outside: tuple[Automaton, ...] = ()
+    inside: tuple[CharacterAutomaton, ...] = ()
+    outside: tuple[CharacterAutomaton, ...] = ()
     least: int = 0
     most: int | None = None
     notes: tuple[str, ...] = ()
@@ -71,10 +80,6 @@ class Strings:
             among=among, inside=inside, outside=outside, least=least, most=most, notes=notes
         )
 
-    def language(self, limits: Limits) -> Language:
-        words = () if self.among is None else (Trie(self.among),)
-        return Language((*words, *self.inside), self.outside, limits)
-
     def __str__(self) -> str:
         noun = "a string"
         if self.among is not None:
@@ -87,12 +92,15 @@ class Strings:
 
 @dataclass(frozen=True)
 class Reals:
+    """The numbers in `numbers`, or else those of `among`, that are not excluded."""
+
     numbers: Numbers = Numbers(exponent=True)  # noqa: RUF009 (it is frozen)
     among: frozenset[Fraction] | None = None
     preferred: Fraction | None = None
     """A witness takes the nearest number to this."""
     numerals: Callable[[Numbers], Texts] | None = None
     """How the numbers are written, if the reader of the text is not an ordinary JSON parser."""
+    excluded: tuple[ExcludedNumbers, ...] = ()
 
     @classmethod
     def where(cls, **conditions: Any) -> Reals:
@@ -114,17 +122,19 @@ class Reals:
             high_open=not high_closed,
             multiple_of=multiple,
             not_multiple_of=one.not_multiple_of | two.not_multiple_of,
-            excluded=one.excluded | two.excluded,
             places=_least(one.places, two.places),
             exponent=one.exponent and two.exponent,
         )
         preferred = other.preferred if self.preferred is None else self.preferred
+        excluded = _both(self.excluded, other.excluded)
         if (among := _common(self.among, other.among)) is not None:
-            among = frozenset(value for value in among if value in numbers)
+            left = (value for value in among if not any(value in part for part in excluded))
+            among = frozenset(value for value in left if value in numbers)
             spelling = Numbers(places=numbers.places, exponent=numbers.exponent)
             return Reals(spelling, among, preferred) if among else None
         crossed = low is not None and high is not None and low > high
-        return None if crossed else Reals(numbers, None, preferred, self.numerals or other.numerals)
+        numerals = self.numerals or other.numerals
+        return None if crossed else Reals(numbers, None, preferred, numerals, excluded)
 
     @cached_property
     def texts(self) -> Texts:
@@ -136,44 +146,24 @@ class Reals:
         nearest = nearest if low is None else max(nearest, low)
         if self.among is not None:
             nearest = min(self.among, key=lambda value: abs(value - wanted))
-        return _Preferring(self._numerals, written(nearest).encode())
+        return Preferring(self._numerals, written(nearest).encode())
 
     @cached_property
     def _numerals(self) -> Texts:
         if self.among is not None:
-            spellings = (way for value in sorted(self.among) for way in self._spellings(value))
-            return full_match("|".join(spellings))
-        numbers = self.numbers
+            return numerals_among(self.among, self.numbers)
         if self.numerals is not None:
-            return self.numerals(numbers)
-        if numbers.multiple_of or numbers.not_multiple_of:
-            numbers = replace(numbers, digits=_EXACT_DIGITS)
-        # Parsers round to doubles, and 0.99999999999999999999 must not pass as less than 1.
-        if numbers.low_open and (low := _next_double(numbers.low, inf)) is not None:
-            numbers = replace(numbers, low=low, low_open=False)
-        if numbers.high_open and (high := _next_double(numbers.high, -inf)) is not None:
-            numbers = replace(numbers, high=high, high_open=False)
-        return Numerals(numbers)
-
-    def _spellings(self, value: Fraction) -> list[str]:
-        """Regexes for the decimal, with any zeros after it, and for Python's spelling."""
-        plain = written(value).replace(".", r"\.")
-        if self.numbers.places == 0:
-            return [plain]
-        if value.denominator > 1:
-            spellings = [plain + "0*"]
-        else:
-            is_double = abs(value) < 1e308 and float(value) == value
-            spellings = [("" if value else "-?") + plain + r"(?:\.0+)?" * is_double]
-        if abs(value) < 1e308 and "e" in repr(float(value)) and exact(float(value)) == value:
-            spellings.append(repr(float(value)).replace(".", r"\.").replace("+", r"\+"))
-        return spellings
+            values = frozenset(value for part in self.excluded for value in part.values)
+            return self.numerals(replace(self.numbers, excluded=values))
+        return numerals_except(self.numbers, self.excluded)
 
     @cached_property
     def example(self) -> Fraction | None:
         if self.among is not None:
             return min(self.among, key=abs)
         text = self._numerals.example()
+        if text is None and self.numerals is None:
+            text = some_numeral(self.numbers, self.excluded)
         return None if text is None else Fraction(Decimal(text.decode()))
 
     def __str__(self) -> str:
@@ -192,45 +182,10 @@ class Reals:
         if numbers.multiple_of is not None and numbers.multiple_of != 1:
             notes.append(f"a multiple of {written(numbers.multiple_of)}")
         notes += [f"no multiple of {written(n)}" for n in sorted(numbers.not_multiple_of)]
-        if numbers.excluded:
-            notes.append("not " + one_of([written(n) for n in sorted(numbers.excluded)]))
+        if excluded := sorted(value for part in self.excluded for value in part.values):
+            notes.append("not " + one_of([written(value) for value in excluded]))
         noun = "an integer" if numbers.multiple_of == 1 else "a number"
         return f"{noun} that is {' and '.join(notes)}" if notes else noun
-
-
-@dataclass(frozen=True, slots=True)
-class _Preferring(Texts):
-    texts: Texts
-    text: bytes
-
-    @property
-    def accepting(self) -> bool:
-        return self.texts.accepting
-
-    @property
-    def cuts(self) -> int:
-        return self.texts.cuts
-
-    def step(self, byte: int) -> Texts | None:
-        return self.texts.step(byte)
-
-    def example(self) -> bytes:
-        return self.text
-
-
-def _next_double(bound: Fraction | None, direction: float) -> Fraction | None:
-    if bound is None or abs(bound) >= 2**53:
-        return None
-    return exact(nextafter(float(bound), direction))
-
-
-def written(value: Fraction) -> str:
-    """A decimal fraction, in full."""
-    places = next(
-        n for n in range(value.denominator.bit_length()) if 10**n % value.denominator == 0
-    )
-    sign, digits, _ = Decimal(int(value * 10**places)).as_tuple()
-    return format(Decimal((sign, digits, -places)), "f")
 
 
 def one_of(names: list[str]) -> str:
@@ -257,13 +212,16 @@ class Count(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Arrays:
+    """The arrays that meet all of these conditions."""
+
     each: tuple[Each, ...] = ()
     counts: tuple[Count, ...] = ()
     least: int = 0
     most: int | None = None
     unique: bool | None = None
     """`False` asks for two equal items."""
-    unlike: frozenset[tuple[Any, ...]] = frozenset()
+    unlike: tuple[Any, ...] = ()
+    """Arrays that are ruled out, in parts that are each an `Among`."""
 
     def meet(self, other: Arrays) -> Arrays | None:
         if {self.unique, other.unique} == {True, False}:
@@ -274,7 +232,7 @@ class Arrays:
             least=max(self.least, other.least),
             most=_least(self.most, other.most),
             unique=other.unique if self.unique is None else self.unique,
-            unlike=self.unlike | other.unlike,
+            unlike=_both(self.unlike, other.unlike),
         )
         return arrays if arrays.has_room else None
 
@@ -299,13 +257,25 @@ class Clause:
     def __hash__(self) -> int:
         return self._hash
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Clause, (self.present, self.absent)  # Another process has other hashes.
+
     @cached_property
     def _hash(self) -> int:
         return hash((self.present, self.absent))
 
 
+class Precedence(NamedTuple):
+    """The names of one `properties`, and those of them that must come before all later ones."""
+
+    names: tuple[str, ...]
+    leading: tuple[str, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Objects:
+    """The objects that meet all of these conditions."""
+
     named: tuple[tuple[str, Rule], ...] = ()
     """If the key is there, its value follows the rule."""
     each: tuple[tuple[Rule, Rule], ...] = ()
@@ -316,8 +286,11 @@ class Objects:
     """If the first key is there, so is the second."""
     least: int = 0
     most: int | None = None
-    unlike: frozenset[frozenset[tuple[str, Any]]] = frozenset()
+    unlike: tuple[Any, ...] = ()
+    """Objects that are ruled out, in parts that are each an `Among`."""
     order: tuple[str, ...] = ()
+    """The declared names, in the order in which a witness writes them."""
+    precedences: tuple[Precedence, ...] = ()
 
     def meet(self, other: Objects) -> Objects | None:
         objects = Objects(
@@ -328,8 +301,9 @@ class Objects:
             needs=_both(self.needs, other.needs),
             least=max(self.least, other.least),
             most=_least(self.most, other.most),
-            unlike=self.unlike | other.unlike,
+            unlike=_both(self.unlike, other.unlike),
             order=_both(self.order, other.order),
+            precedences=_both(self.precedences, other.precedences),
         )
         needed = max(objects.least, len(objects.required))
         return objects if objects.most is None or objects.most >= needed else None

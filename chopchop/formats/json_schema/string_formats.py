@@ -93,6 +93,21 @@ _IRI, _IRI_REFERENCE = _references(
     r"\ue000-\uf8ff\U000f0000-\U000ffffd\U00100000-\U0010fffd",
 )
 _POINTER = "(?:/(?:[^~/]|~[01])*)*"
+_VARIABLE = rf"(?:[A-Za-z0-9_]|%{_HEX}{{2}})+"
+_EXPANDED = rf"{_VARIABLE}(?:\.{_VARIABLE})*(?::[1-9][0-9]{{0,3}}|\*)?"
+_TEMPLATE = (
+    rf"(?:[!#$&-;=?-\[\]_a-z~\xa0-\ud7ff\ue000-\ufdcf\ufdf0-\uffef{_PLANES}]|%{_HEX}{{2}}"
+    rf"|\{{[+#./;?&]?{_EXPANDED}(?:,{_EXPANDED})*\}})*"
+)
+# Small Latin, Greek and Cyrillic letters, kana, Han and Hangul: IDNA takes these in any context.
+_LETTER = (
+    r"[a-z0-9\xe0-\xf6\xf8-\xff\u03ac-\u03c1\u03c3-\u03ce\u0430-\u045f\u3041-\u3096\u30a1-\u30fa"
+    r"\u4e00-\u9fa5\uac00-\ud7a3]"
+)
+_WIDE_LABEL = f"(?=[^.]{{1,15}}(?:\\.|\\Z)){_LETTER}+(?:-{_LETTER}+)*"  # short enough for Punycode
+_HOST = rf"{_PLAIN_LABEL}(?:\.{_PLAIN_LABEL})*"
+_WIDE_HOST = rf"{_WIDE_LABEL}(?:\.{_WIDE_LABEL}){{0,3}}"
+_WIDE_ATOM = rf"(?:[A-Za-z0-9!#$%&'*+/=?^_`{{|}}~-]|{_LETTER})+"
 _BASE64 = "(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 
 FORMATS = MappingProxyType(
@@ -102,9 +117,11 @@ FORMATS = MappingProxyType(
         "date-time": Format(f"{_DATE}[Tt]{_TIME}", f"{_ANY_DATE}[Tt]{_ANY_TIME}"),
         "duration": Format(f"P(?:{_YEARS}(?:{_HOURS})?|{_HOURS}|[0-9]+W)"),
         "email": Format(_EMAIL, "(?s:.*@.*)"),
-        "hostname": Format(
-            rf"{_PLAIN_LABEL}(?:\.{_PLAIN_LABEL})*", rf"{_LABEL}(?:\.{_LABEL})*\.?", 253
+        "idn-email": Format(
+            rf"{_EMAIL}|{_WIDE_ATOM}(?:\.{_WIDE_ATOM})*@(?:{_HOST}|{_WIDE_HOST})", "(?s:.*@.*)"
         ),
+        "hostname": Format(_HOST, rf"{_LABEL}(?:\.{_LABEL})*\.?", 253),
+        "idn-hostname": Format(rf"(?!(?:.*\.)?[^.]{{2}}--){_HOST}|{_WIDE_HOST}", _ANYTHING, 253),
         "ipv4": Format(_IPV4),
         "ipv6": Format(_IPV6),
         "uri": Format(_URI),
@@ -112,6 +129,7 @@ FORMATS = MappingProxyType(
         "uri-reference": Format(_URI_REFERENCE),
         "iri": Format(_IRI),
         "iri-reference": Format(_IRI_REFERENCE),
+        "uri-template": Format(_TEMPLATE, _ANYTHING),
         "uuid": Format(f"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}"),
         "json-pointer": Format(_POINTER),
         "relative-json-pointer": Format(f"(?:0|[1-9][0-9]*)(?:#|{_POINTER})"),

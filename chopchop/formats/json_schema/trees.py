@@ -7,7 +7,7 @@ from typing import Any
 
 from chopchop.analysis.fold import fold
 from chopchop.constraint.grammar import Grammar
-from chopchop.formats.json_schema.values import Kind, Value
+from chopchop.formats.json_schema.values import Kind, Rounded, Value
 
 # A member holds the rest of its object, so that a pruner that knows the key can narrow what follows
 # without waiting for the value. The closing bracket is part of the chain for the same reason.
@@ -61,7 +61,8 @@ def value_of(tree: Any) -> Value:
         case Number(leaf):
             digits, _, exponent = leaf.text.lower().partition("e")
             power = int(Decimal(exponent or 0).min(_FAR).max(-_FAR))
-            return Fraction(Decimal(digits)) * Fraction(10) ** power
+            number = Fraction(Decimal(digits)) * Fraction(10) ** power
+            return Rounded(number) if exponent or "." in digits else number
         case Constant(leaf):
             return Kind(leaf.text)
     parts: list[Any] = []

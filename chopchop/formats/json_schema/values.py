@@ -1,7 +1,9 @@
 """JSON values as hashable ones, equal exactly when JSON Schema says that they are."""
 
+from collections.abc import Hashable
 from enum import Enum
 from fractions import Fraction
+from math import inf
 from typing import Any
 
 from chopchop.automata.numerals import exact
@@ -22,6 +24,12 @@ class Kind(Enum):
     __hash__ = object.__hash__
 
 
+class Rounded(Fraction):
+    """A number that was written with a point or an exponent, so that parsers make it a double."""
+
+    __slots__ = ()
+
+
 Value = Kind | Fraction | str | tuple[Any, ...] | frozenset[tuple[str, Any]]
 
 
@@ -33,6 +41,34 @@ def kind_of(value: Value) -> Kind:
     return Kind.ARRAY if isinstance(value, tuple) else Kind.OBJECT
 
 
+def double(number: Fraction) -> float:
+    """The nearest double, which may be infinite."""
+    try:
+        return float(number)
+    except OverflowError:
+        return inf if number > 0 else -inf
+
+
+def parsed_number(number: Fraction) -> int | float:
+    """What `json.loads` makes of a number."""
+    is_integer = number.denominator == 1 and not isinstance(number, Rounded)
+    return number.numerator if is_integer else double(number)
+
+
+def parsed(value: Value) -> Hashable:
+    """A key that is equal for two values exactly when they are equal after `json.loads`."""
+    return value if isinstance(value, str | Kind) else unnested(_parsed(value))
+
+
+def _parsed(value: Any) -> Nested[Hashable]:
+    if not isinstance(value, tuple | frozenset):
+        return parsed_number(value) if isinstance(value, Fraction) else value
+    parts = []
+    for part in value:  # An object's member is a pair, which is treated like an array.
+        parts.append((yield _parsed(part)))
+    return type(value)(parts)
+
+
 def frozen(data: Any) -> Value:
     """The value of what `json.loads` returns."""
     return data if isinstance(data, str) else unnested(_frozen(data))
@@ -42,6 +78,8 @@ def _frozen(data: Any) -> Nested[Value]:
     if data is None or isinstance(data, bool):
         return Kind.NULL if data is None else Kind.TRUE if data else Kind.FALSE
     if not isinstance(data, list | dict):
+        if isinstance(data, float):
+            return Rounded(exact(data))
         return data if isinstance(data, str) else exact(data)
     parts = []
     for part in data if isinstance(data, list) else data.values():

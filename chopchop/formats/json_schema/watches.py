@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from chopchop.formats.json_schema.arrays import Items
 from chopchop.formats.json_schema.demands import Demand
 from chopchop.formats.json_schema.objects import Members
-from chopchop.formats.json_schema.paths import EVERY, Path, Step
+from chopchop.formats.json_schema.paths import EVERY, Path, Step, beyond, inside
 from chopchop.formats.json_schema.pruners import conforms, items, keys, members
 from chopchop.formats.json_schema.rules import Rule
+from chopchop.formats.json_schema.shapes import Strings
 from chopchop.formats.json_schema.trees import Array, End, Item, Member, Object, text_of, value_of
 from chopchop.formats.json_schema.values import Value
 from chopchop.space.nodes import done, refuse, union
@@ -56,6 +58,38 @@ class Watch(ABC):
 Watches = tuple[Watch, ...]
 
 
+@dataclass(frozen=True)
+class PrunerAt:
+    """A user's pruner, applied to every value at a path."""
+
+    path: Path
+    narrow: Callable[[Any], Any]
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path,)
+
+    def __call__(self, space: Any) -> Any:
+        return _descend(space, self.path, self.narrow) if self.path else self.narrow(space)
+
+
+@pruner
+def _descend(node: Any, rest: Path, narrow: Callable[[Any], Any]) -> Any:
+    def both(step: Step, value: Any, later: Any) -> tuple[Any, Any]:
+        here, there = inside(rest, step), beyond(rest, step)
+        inner = value if here is None else PrunerAt(here, narrow)(value)
+        return inner, _descend(later, there, narrow) if there else later
+
+    match node:
+        case Object() | Array():
+            return node.map(lambda chain: _descend(chain, rest, narrow))
+        case Item(value, later):
+            return Item(*both(None, value, later))
+        case Member(key, value, later) if (name := done(key)) is not None:
+            return Member(key, *both(text_of(name), value, later))
+    return node
+
+
 def narrowed(demand: Demand, watches: Watches) -> Demand | None:
     for watch in watches:
         demand = demand.also(*watch.rules(demand))
@@ -88,10 +122,14 @@ def _members(node: Any, state: Members, watches: Watches) -> Any:
     def open_to(name: str) -> bool:
         return any(narrowed(d, _into(watches, name, later)) for d, later in state.moves(name))
 
-    others = [shape for name, shapes in state.next_others() if open_to(name) for shape in shapes]
-    firsts = {path[0] for watch in watches for path in watch.paths}
-    unnamed = sorted(firsts - {EVERY, *state.plan.names}) if state.next_others() else []
-    key = keys(key, state, list(filter(open_to, state.next_names() + unnamed)), others)
+    names, others = state.next_names(), state.next_others()
+    plan, firsts = state.plan, {path[0] for watch in watches for path in watch.paths}
+    names = plan.set_of(filter(open_to, plan.listed(names)))
+    unnamed = [name for name in sorted(firsts - {EVERY, *plan.bits}) if state.takes_other(name)]
+    shapes = [shape for name, each in others if open_to(name) for shape in each]
+    if wanted := frozenset(filter(open_to, unnamed)):
+        shapes.append(Strings(among=wanted))
+    key = keys(key, state, names, shapes)
     if (written := done(key)) is None:
         return Member(key, value, rest)
     name = text_of(written)
@@ -123,11 +161,11 @@ def _ways(
     for demand, later in moves:
         narrow = watched(child, demand, _into(watches, step, later))
         value = None
-        if (step is None and later.waits) or any(watch.reads(step) for watch in watches):
+        if later.waits or any(watch.reads(step) for watch in watches):
             if (written := done(narrow)) is None:
                 yield narrow, rest
                 continue
             value = value_of(written)
-            later = later.after(value) if step is None else later
+            later = later.after(value)
         remaining = tuple(filter(None, (watch.past(step, value) for watch in watches)))
         yield narrow, (_items if step is None else _members)(rest, later, remaining)

@@ -1,0 +1,71 @@
+"""Keeping a container different from some others, as `uniqueItems` and a denied `const` ask.
+
+To be unlike `[1, 2]` and `[3, 4]`, an array either starts with neither 1 nor 3, or starts with 1
+and goes on unlike `[2]`, or starts with 3 and goes on unlike `[4]`. Where that would be many cases,
+the value is read first, and only its own case is looked up.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from typing import Any, Protocol
+
+from chopchop.formats.json_schema.demands import Reasoner
+from chopchop.formats.json_schema.rules import Among, Not, Rule, equal
+from chopchop.formats.json_schema.search import Goal
+from chopchop.formats.json_schema.values import Value
+
+Unlike = tuple[Among, ...]
+"""Containers that are ruled out, in parts that a growing set can keep."""
+
+_FEW_CASES = 4
+"""The parser follows each case by itself, which costs more than waiting once they are more."""
+
+
+class _Remainder(Protocol):
+    def unlike_after(self, step: Any, value: Value, unlike: Unlike, /) -> Goal:
+        """The rest of a container that has `value` at `step`, and must be unlike these."""
+
+
+def ends_here(unlike: Unlike, empty: Value) -> bool:
+    """Whether nothing is left of one of the containers, so that ending now would repeat it."""
+    return any(empty in part.values for part in unlike)
+
+
+def is_large(unlike: Unlike, step: str | None) -> bool:
+    sizes = (len(part.by_step[step].in_order) for part in unlike if step in part.by_step)
+    return sum(sizes) > _FEW_CASES
+
+
+def rests_after(unlike: Unlike, step: str | None, value: Value) -> Unlike:
+    """What is left of those containers that have `value` at `step`: a key, or the first item."""
+    beginnings = (part.by_step[step] for part in unlike if step in part.by_step)
+    rests = frozenset(rest for each in beginnings for rest in each.after(value))
+    return (Among(rests),) if rests else ()
+
+
+def ways_to_differ(unlike: Unlike, step: str | None) -> Iterator[tuple[tuple[Rule, ...], Unlike]]:
+    """The cases: rules for the value at `step`, and what the rest must then be unlike."""
+    beginnings = [part.by_step[step] for part in unlike if step in part.by_step]
+    yield tuple(Not(each.values) for each in beginnings), ()
+    for value in dict.fromkeys(chain.from_iterable(each.in_order for each in beginnings)):
+        yield (equal(value),), rests_after(unlike, step, value)
+
+
+def values_to_avoid(
+    reasoner: Reasoner, unlike: Unlike, step: str | None, rest: _Remainder
+) -> Iterator[Rule]:
+    """Rules against the values at `step` after which `rest` could only repeat a container.
+
+    A value is judged with the last part that has it, so that older parts keep their verdicts.
+    """
+
+    def dead_ends(parts: Unlike) -> Rule:
+        values = parts[-1].by_step[step].in_order
+        dead = (v for v in values if not reasoner.possible(rest.unlike_after(step, v, parts)))
+        return Not(Among(frozenset(dead)))
+
+    for count, part in enumerate(unlike, start=1):
+        if step in part.by_step:
+            parts = unlike[:count]
+            yield reasoner.remembered((rest, step, parts), partial(dead_ends, parts))
