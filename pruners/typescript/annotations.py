@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from .rules import IllTyped, Tree, judgement
 from .syntax import ast, number_value, string_value
@@ -16,24 +16,27 @@ from .types import (
     UNDEFINED,
     Array,
     Function,
-    Literal,
+    LiteralType,
     Member,
     Object,
     Signature,
     Tuple,
     Type,
-    Variable,
+    TypeParameter,
     either,
 )
 
-if TYPE_CHECKING:
-    from .library import Library
+Variables = tuple[TypeParameter, ...]
 
-Variables = tuple[Variable, ...]
+
+class TypeNames(Protocol):
+    """What gives the names in an annotation their meaning: the library."""
+
+    def named(self, name: str, arguments: tuple[Type, ...]) -> Type: ...
 
 
 @judgement
-def spelled(tree: Tree, library: Library, variables: Variables = ()) -> Type:
+def spelled(tree: Tree, library: TypeNames, variables: Variables = ()) -> Type:
     def read(part: Tree) -> Type:
         return spelled(part, library, variables)
 
@@ -44,9 +47,9 @@ def spelled(tree: Tree, library: Library, variables: Variables = ()) -> Type:
             parameters = (variable for variable in variables if variable.name == name.text)
             return next(parameters, None) or library.named(name.text, ())
         case ast.LiteralType(leaf) if leaf.terminal == "STRING":
-            return Literal("string", string_value(leaf.text))
+            return LiteralType("string", string_value(leaf.text))
         case ast.LiteralType(leaf):
-            return Literal("number", number_value(leaf.text))
+            return LiteralType("number", number_value(leaf.text))
         case ast.UnionType(left, right):
             return either(read(left), read(right))
         case ast.ArrayType(element):
@@ -68,17 +71,19 @@ def linked(tree: Tree) -> Iterator[Tree]:
 
 
 def type_parameters(tree: Tree, owner: str = "") -> Variables:
-    return () if tree is None else tuple(Variable(name.text, owner) for name in tree.children[0])
+    return (
+        () if tree is None else tuple(TypeParameter(name.text, owner) for name in tree.children[0])
+    )
 
 
-def overload_of(tree: Tree, library: Library, variables: Variables = ()) -> Signature:
+def overload_of(tree: Tree, library: TypeNames, variables: Variables = ()) -> Signature:
     generic, parameters, result = tree.children
     own = type_parameters(generic)
     return _signature(parameters, result, library, own + variables, own)
 
 
 def _signature(
-    parameters: Tree, result: Tree, library: Library, variables: Variables, own: Variables
+    parameters: Tree, result: Tree, library: TypeNames, variables: Variables, own: Variables
 ) -> Signature:
     types: list[Type] = []
     required, rest = 0, None
@@ -108,7 +113,7 @@ def _signature(
     return Signature(tuple(types), required, rest, BOOLEAN, own, guard, subject == "this")
 
 
-def object_of(tree: Tree, library: Library, variables: Variables) -> Object:
+def object_of(tree: Tree, library: TypeNames, variables: Variables) -> Object:
     fields: dict[str, Member] = {}
     key = entry = None
     for field in linked(tree):

@@ -18,7 +18,7 @@ from .types import (
     Between,
     Function,
     Iterates,
-    Literal,
+    LiteralType,
     Member,
     Named,
     Object,
@@ -26,8 +26,8 @@ from .types import (
     Signature,
     Tuple,
     Type,
-    Union,
-    Variable,
+    TypeParameter,
+    UnionType,
     defined,
     either,
     high,
@@ -44,16 +44,16 @@ _UNDECIDED = Between(NEVER, UNKNOWN)
 def assignable(source: Type, target: Type) -> bool:
     if source is target:
         return source is not UNINFERRED
-    if type(target) is Primitive and type(source) is Literal:
+    if type(target) is Primitive and type(source) is LiteralType:
         return source.base == target.name or target is ANY or target is UNKNOWN
     if type(target) is Primitive and (source is NUMBER or source is STRING):
         return target is ANY or target is UNKNOWN
-    return _Relation(any_fits=True).holds(source, target)
+    return _Assignability(any_fits=True).holds(source, target)
 
 
 def subtype(source: Type, target: Type) -> bool:
     """Assignable, and not thanks to an `any` in `source`."""
-    return source is target or _Relation(any_fits=False).holds(source, target)
+    return source is target or _Assignability(any_fits=False).holds(source, target)
 
 
 def comparable(left: Type, right: Type) -> bool:
@@ -93,13 +93,13 @@ def element_of(type_: Type) -> Type | None:
             return element
         case Tuple(elements):
             return either(*elements)
-        case Literal("string") | Primitive("string"):
+        case LiteralType("string") | Primitive("string"):
             return STRING
         case Primitive("any"):
             return ANY
         case Named(interface, arguments):
             return next(filter(None, map(element_of, interface.bases(arguments))), None)
-        case Union(alternatives):
+        case UnionType(alternatives):
             found = list(filter(None, map(element_of, alternatives)))
             return either(*found) if len(found) == len(alternatives) else None
         case Between(least, most):
@@ -137,7 +137,7 @@ def overloads_of(type_: Type, kind: str = CALL) -> tuple[Signature, ...]:
     return type_.overloads if isinstance(type_, Function) else ()
 
 
-class _Relation:
+class _Assignability:
     """Where it is unsure it says no, so it may refuse what `tsc` accepts, never the reverse."""
 
     __slots__ = ("_any_fits", "_assumed")
@@ -152,21 +152,21 @@ class _Relation:
         if source == target:
             return True
         source, target = high(source), low(target)
-        if target is ANY or target is UNKNOWN or source is NEVER or type(target) is Variable:
+        if target is ANY or target is UNKNOWN or source is NEVER or type(target) is TypeParameter:
             return True
-        if source is ANY or type(source) is Variable:
+        if source is ANY or type(source) is TypeParameter:
             return self._any_fits and target is not NEVER
-        if type(source) is Union:
+        if type(source) is UnionType:
             return all(self.holds(member, target) for member in source.members)
         match target:
-            case Union(alternatives):
+            case UnionType(alternatives):
                 return source in alternatives or any(self.holds(source, t) for t in alternatives)
             case Primitive(name):
-                if type(source) is Literal:
+                if type(source) is LiteralType:
                     return source.base == name
                 return source is target or (source is UNDEFINED and target is VOID)
-            case Literal(base, value):
-                return type(source) is Literal and (source.base, source.value) == (base, value)
+            case LiteralType(base, value):
+                return type(source) is LiteralType and (source.base, source.value) == (base, value)
             case Array(element):
                 array = as_array(source)
                 return array is not None and self.holds(array.element, element)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from chopchop import fold
 
 from ..values import value
-from . import checker, signatures
 from .annotations import spelled
 from .assignability import assignable, element_of, shape_of
-from .names import Names
+from .names import AUTO, AUTO_ARRAY, Binding, Names, NarrowedType
 from .narrowing import assigned, learned
+from .recursion import checked, folds
 from .rules import IllTyped, Tree, judgement
-from .scopes import AUTO, AUTO_ARRAY, Binding, Fact, Scope
+from .scopes import FlowScope
 from .syntax import ast
 from .types import (
     ANY,
@@ -25,15 +25,15 @@ from .types import (
     Object,
     Tuple,
     Type,
-    Union,
+    UnionType,
     described,
     members,
     widened,
 )
-from .wants import ANYTHING, Form, Present, Reference, Typed, Want
+from .wants import ANYTHING, AccessPath, Form, Present, Typed, TypeWant
 
 
-def declared(tree: Tree, binding: Binding, scope: Scope) -> Scope:
+def declared(tree: Tree, binding: Binding, scope: FlowScope) -> FlowScope:
     return scope.with_names(_added(tree, binding, scope.names), binding.depth)
 
 
@@ -56,7 +56,7 @@ def part_of(type_: Type, key: int | str) -> Type:
         shape = shape_of(type_)
         member = dict(shape.fields).get(key) if shape else None
         found = member.type if member else None
-    elif not isinstance(type_, Union | Between):
+    elif not isinstance(type_, UnionType | Between):
         found = element_of(type_)
     if found is None:
         raise IllTyped(f"{described(type_)} cannot be taken apart like this")
@@ -117,34 +117,34 @@ def _unpacks(type_: Type, shape: Type) -> bool:
     return assignable(type_, shape)
 
 
-def hiding(pattern: Tree, scope: Scope, depth: int, type_: Type = NEVER) -> Scope:
+def hiding(pattern: Tree, scope: FlowScope, depth: int, type_: Type = NEVER) -> FlowScope:
     """The scope of an initializer, in which the names being declared cannot be used."""
     for name, _ in parts(pattern, ANY):
         scope = declared(name, Binding(name.text, depth, type_, ready=False), scope)
     return scope
 
 
-def bound(pattern: Tree, type_: Type, scope: Scope, depth: int, mutable: bool) -> Scope:
+def bound(pattern: Tree, type_: Type, scope: FlowScope, depth: int, mutable: bool) -> FlowScope:
     for name, part in parts(pattern, type_):
         scope = declared(name, Binding(name.text, depth, part, mutable), scope)
     return scope
 
 
 def initializer(
-    pattern: Tree, annotation: Tree, scope: Scope, depth: int
-) -> tuple[Scope, Want, Binding | None]:
+    pattern: Tree, annotation: Tree, scope: FlowScope, depth: int
+) -> tuple[FlowScope, TypeWant, Binding | None]:
     """The scope of an initializer, the want on it, and the name by which it may call itself."""
     type_ = NEVER if annotation is None else spelled(annotation, scope.library)
     scope = hiding(pattern, scope, depth, type_)
     own = scope.names.get(pattern.children[0].text) if isinstance(pattern, ast.Bind) else None
     if annotation is not None:
         parts(pattern, type_)
-        return scope, Want("the value of this variable", type_), own
+        return scope, TypeWant("the value of this variable", type_), own
     return scope, ANYTHING if own else Unpacks("what is taken apart", outline(pattern)), own
 
 
 @judgement
-def variable(tree: Tree, scope: Scope, depth: int, mutable: bool) -> Scope:
+def variable(tree: Tree, scope: FlowScope, depth: int, mutable: bool) -> FlowScope:
     """The scope after `name: type = value`."""
     pattern, annotation, initial = tree.children
     inner, want, own = initializer(pattern, annotation, scope, depth)
@@ -152,17 +152,16 @@ def variable(tree: Tree, scope: Scope, depth: int, mutable: bool) -> Scope:
         type_ = AUTO if annotation is None else want.type
         return _without_value(pattern.children[0], type_, inner, depth)
     if isinstance(initial, ast.Lambda):
-        expected = signatures.expected(want.context)
-        given = want.check(signatures.lambda_of(initial, inner, expected, own))
+        given = want.check(folds.function_value(initial, inner, want.context, own))
     else:
-        given = checker.checked(initial, inner, want)
+        given = checked(initial, inner, want)
     type_ = want.type if annotation is not None else widened(given.type) if mutable else given.type
     if own is None:
         scope = bound(pattern, type_, given.scope, depth, mutable)
         for (name, part), (_, start) in zip(
             parts(pattern, type_), _starts(pattern, given), strict=True
         ):
-            scope = assigned(scope, Reference((name.text, depth), part), start)
+            scope = assigned(scope, AccessPath((name.text, depth), part), start)
         return scope
     if annotation is None and given.form & Form.EMPTY_ARRAY:
         type_ = AUTO_ARRAY
@@ -172,8 +171,8 @@ def variable(tree: Tree, scope: Scope, depth: int, mutable: bool) -> Scope:
     binding = Binding(own.name, depth, type_, mutable, tests=tests)
     scope = declared(pattern, binding, given.scope)
     if not scope.reachable and type_ in (AUTO, AUTO_ARRAY):
-        return scope.knowing({(own.name, depth): Fact(UNASSIGNED, type_)})
-    return assigned(scope, Reference((own.name, depth), type_), given.type, given.form)
+        return scope.knowing({(own.name, depth): NarrowedType(UNASSIGNED, type_)})
+    return assigned(scope, AccessPath((own.name, depth), type_), given.type, given.form)
 
 
 def _starts(pattern: Tree, given: Typed) -> tuple[tuple[Tree, Type], ...]:
@@ -184,9 +183,9 @@ def _starts(pattern: Tree, given: Typed) -> tuple[tuple[Tree, Type], ...]:
         return parts(pattern, ANY)
 
 
-def _without_value(name: Tree, type_: Type, scope: Scope, depth: int) -> Scope:
+def _without_value(name: Tree, type_: Type, scope: FlowScope, depth: int) -> FlowScope:
     scope = declared(name, Binding(name.text, depth, type_, mutable=True), scope)
     if type_ is not AUTO and members(type_) & {ANY, UNKNOWN, UNDEFINED}:
         return scope
     start = UNDEFINED if type_ is AUTO and scope.reachable else UNASSIGNED
-    return scope.knowing({(name.text, depth): Fact(start, type_)})
+    return scope.knowing({(name.text, depth): NarrowedType(start, type_)})

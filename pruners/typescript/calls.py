@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
-from . import checker, signatures
+from . import signatures
 from .assignability import assignable, element_of, overloads_of, subtype
 from .inference import covering, infer
 from .members import receiver, skippable
 from .narrowing import grown, guarded, narrowed
+from .recursion import checked, folds
 from .rules import IllTyped, Tree, judgement
-from .scopes import Scope, joined
+from .scopes import FlowScope, joined
 from .syntax import ast
 from .types import (
     ANY,
@@ -25,7 +26,7 @@ from .types import (
     Function,
     Signature,
     Type,
-    Variable,
+    TypeParameter,
     between,
     contains,
     described,
@@ -36,7 +37,7 @@ from .types import (
     substituted,
     widened,
 )
-from .wants import ANYTHING, ITERABLE, Form, Typed, Want
+from .wants import ANYTHING, ITERABLE, Form, Typed, TypeWant
 
 Overloads = tuple[Signature, ...]
 Relation = Callable[[Type, Type], bool]
@@ -70,7 +71,7 @@ def constructors(class_: Typed, given: tuple[Type, ...] | None) -> Overloads:
     return overloads
 
 
-def instantiated(signature: Signature, chosen: dict[Variable, Type]) -> Signature:
+def instantiated(signature: Signature, chosen: dict[TypeParameter, Type]) -> Signature:
     if not signature.variables:
         return signature
     return replace(signature.map(lambda part: substituted(part, chosen)), variables=())
@@ -107,8 +108,8 @@ def guide(overloads: Overloads, context: Type | None) -> Type | None:
 
 @judgement
 def resolved(
-    arguments: Tree, overloads: Overloads, scope: Scope, context: Type | None
-) -> tuple[Signature, tuple[Typed, ...], Scope]:
+    arguments: Tree, overloads: Overloads, scope: FlowScope, context: Type | None
+) -> tuple[Signature, tuple[Typed, ...], FlowScope]:
     """As `tsc` does: the first overload that fits without the help of `any`, else the first."""
     trees = list(arguments)
     fitting = [s for s in overloads if s.required <= len(trees) and _has_room(s, trees)]
@@ -132,7 +133,7 @@ def _has_room(signature: Signature, trees: Sequence[Tree]) -> bool:
 
 
 def viable(
-    overloads: Overloads, trees: Sequence[Tree], scope: Scope, context: Type | None
+    overloads: Overloads, trees: Sequence[Tree], scope: FlowScope, context: Type | None
 ) -> Overloads:
     """The overloads that the first arguments leave."""
     kept, failure = [], IllTyped("no overload takes these arguments")
@@ -148,7 +149,11 @@ def viable(
 
 
 def next_argument(
-    overloads: Overloads, trees: Sequence[Tree], position: int, scope: Scope, context: Type | None
+    overloads: Overloads,
+    trees: Sequence[Tree],
+    position: int,
+    scope: FlowScope,
+    context: Type | None,
 ) -> Type:
     """What the argument after `trees` may be. A parameter that a later one decides is `any`."""
     values: list[Type] = []
@@ -175,11 +180,13 @@ def _is_function(type_: Type) -> bool:
     return any(isinstance(member, Function) for member in members(type_))
 
 
-def _mentions(type_: Type, variable: Variable) -> bool:
+def _mentions(type_: Type, variable: TypeParameter) -> bool:
     return contains(type_, variable.__eq__)
 
 
-def _infer_known(pairs: list[tuple[Type | None, Type]], found: dict[Variable, list[Type]]) -> None:
+def _infer_known(
+    pairs: list[tuple[Type | None, Type]], found: dict[TypeParameter, list[Type]]
+) -> None:
     for source, target in pairs:
         if source is not None:
             infer(source, target, found)
@@ -190,14 +197,14 @@ class _Attempt:
     """One overload, tried on the arguments: first the values, then the functions."""
 
     signature: Signature
-    scope: Scope
+    scope: FlowScope
     context: Type | None
-    hints: dict[Variable, list[Type]] = field(default_factory=dict)
+    hints: dict[TypeParameter, list[Type]] = field(default_factory=dict)
     """What the type wanted of the result suggests."""
-    found: dict[Variable, list[Type]] = field(default_factory=dict)
-    taken: dict[Variable, list[Type]] = field(default_factory=dict)
+    found: dict[TypeParameter, list[Type]] = field(default_factory=dict)
+    taken: dict[TypeParameter, list[Type]] = field(default_factory=dict)
     """What the parameters of function arguments are declared to take."""
-    fixed: dict[Variable, Type] = field(default_factory=dict)
+    fixed: dict[TypeParameter, Type] = field(default_factory=dict)
     """Those that a function's parameters have been typed by."""
     given: list[Typed] = field(default_factory=list)
 
@@ -216,11 +223,11 @@ class _Attempt:
                     self._note_annotations(tree, expected)
                 continue
             if isinstance(tree, ast.Spread):
-                whole = checker.checked(tree.children[0], self.scope, ITERABLE)
+                whole = checked(tree.children[0], self.scope, ITERABLE)
                 given = Typed(element_of(whole.type) or NEVER, whole.scope)
             else:
-                context = Want("", self.context_of(parameter, 0)).context
-                given = ANYTHING.check(checker.typed(tree, self.scope, context))
+                context = TypeWant("", self.context_of(parameter, 0)).context
+                given = ANYTHING.check(folds.typed(tree, self.scope, context))
             self.given.append(given)
             self.scope = given.scope
             if variables:
@@ -245,7 +252,7 @@ class _Attempt:
 
     def take_functions(
         self, trees: Sequence[Tree], relation: Relation, settled: dict[Tree, tuple[Type, ...]]
-    ) -> tuple[Signature, tuple[Typed, ...], Scope]:
+    ) -> tuple[Signature, tuple[Typed, ...], FlowScope]:
         for position, tree in enumerate(trees):
             if isinstance(tree, ast.Lambda):
                 parameter = self.signature.at(position) or NEVER
@@ -257,7 +264,7 @@ class _Attempt:
                     types = tuple(type_ for type_, written in pairs if written is None)
                     if settled.setdefault(tree, types) != types:
                         raise IllTyped("the parameters of this function fit no overload")
-                given = checker.typed(tree, self.given[position].scope, context)
+                given = folds.typed(tree, self.given[position].scope, context)
                 self.given[position] = given
                 self.scope = self.scope.owing(joined(self.scope, given.scope).owed)
                 infer(given.type, parameter, self.found)
@@ -284,7 +291,7 @@ class _Attempt:
 
         return each(parameter, seen)
 
-    def _choice(self, variable: Variable) -> Type | None:
+    def _choice(self, variable: TypeParameter) -> Type | None:
         found, taken = self.found[variable], self.taken[variable]
         if not (found or taken):
             # Some of our wants are no context to `tsc`, and any of them would decide a bare result.
@@ -296,7 +303,7 @@ class _Attempt:
             return given
         return reduce(lambda least, type_: type_ if subtype(type_, least) else least, taken)
 
-    def _choices(self, final: bool) -> dict[Variable, Type]:
+    def _choices(self, final: bool) -> dict[TypeParameter, Type]:
         chosen = {}
         for variable in self.signature.variables:
             choice = self.fixed.get(variable) or self._choice(variable)
@@ -315,21 +322,21 @@ class _Attempt:
                 chosen[variable] = choice or UNKNOWN
         return chosen
 
-    def _bound(self, variable: Variable) -> Type | None:
+    def _bound(self, variable: TypeParameter) -> Type | None:
         """In the real library, the `S` of a test `(x: T) => x is S` extends `T`."""
         tests = filter(None, map(signatures.expected, self.signature.parameters))
         return next((test.at(0) for test in tests if test.guards == variable), None)
 
-    def _is_bare(self, variable: Variable) -> bool:
+    def _is_bare(self, variable: TypeParameter) -> bool:
         """Whether it is the whole type of a parameter, so that a literal for it widens."""
         parameters = (*self.signature.parameters, self.signature.rest or NEVER)
         return any(variable in members(parameter) for parameter in parameters)
 
-    def _check(self, relation: Relation, chosen: dict[Variable, Type]) -> Signature:
+    def _check(self, relation: Relation, chosen: dict[TypeParameter, Type]) -> Signature:
         signature = instantiated(self.signature, chosen)
         for position, given in enumerate(self.given):
             parameter = signature.at(position) or NEVER
             if not relation(given.type, parameter):
-                Want("this argument", parameter).check(given)
+                TypeWant("this argument", parameter).check(given)
                 raise IllTyped("no overload takes these arguments")
         return signature

@@ -6,8 +6,9 @@ from . import calls, literals, members, operators, signatures
 from .annotations import spelled
 from .bindings import Unpacks, part_of
 from .narrowing import branches
+from .recursion import checked, checked_in_turn, folds
 from .rules import IllTyped, Tree, judgement
-from .scopes import Scope
+from .scopes import FlowScope
 from .syntax import ast
 from .types import ANY, Tuple, Type
 from .wants import (
@@ -16,20 +17,16 @@ from .wants import (
     OPERAND,
     POSITION,
     VALUE,
+    AccessPath,
     Form,
-    Reference,
     Typed,
-    Want,
+    TypeWant,
     guided,
 )
 
 
-def checked(tree: Tree, scope: Scope, want: Want) -> Typed:
-    return want.check(typed(tree, scope, want.context))
-
-
 @judgement
-def typed(tree: Tree, scope: Scope, context: Type | None) -> Typed:
+def typed(tree: Tree, scope: FlowScope, context: Type | None) -> Typed:
     match tree:
         case ast.Name(name):
             return members.variable(name.text, scope)
@@ -58,9 +55,9 @@ def typed(tree: Tree, scope: Scope, context: Type | None) -> Typed:
         case ast.Object(properties):
             return literals.object_of(properties, scope, context)
         case ast.Template(parts):
-            return Typed(literals.TEMPLATE, in_turn(parts, scope, ANYTHING))
+            return Typed(literals.TEMPLATE, checked_in_turn(parts, scope, ANYTHING))
         case ast.Lambda():
-            return signatures.lambda_of(tree, scope, signatures.expected(context), None)
+            return signatures.function_value(tree, scope, context, None)
         case ast.New(name, type_arguments, arguments):
             return constructed(arguments, constructors(name, type_arguments, scope), scope, context)
     raise IllTyped("`...` belongs in an array or a call")
@@ -95,13 +92,7 @@ def parenthesized(inner: Typed) -> Typed:
     )
 
 
-def in_turn(trees: Tree, scope: Scope, want: Want) -> Scope:
-    for tree in trees:
-        scope = checked(tree, scope, want).scope
-    return scope
-
-
-def constructors(name: Tree, type_arguments: Tree, scope: Scope) -> calls.Overloads:
+def constructors(name: Tree, type_arguments: Tree, scope: FlowScope) -> calls.Overloads:
     given = None
     if type_arguments is not None:
         given = tuple(spelled(tree, scope.library) for tree in type_arguments.children[0])
@@ -109,7 +100,7 @@ def constructors(name: Tree, type_arguments: Tree, scope: Scope) -> calls.Overlo
 
 
 def constructed(
-    arguments: Tree, overloads: calls.Overloads, scope: Scope, context: Type | None
+    arguments: Tree, overloads: calls.Overloads, scope: FlowScope, context: Type | None
 ) -> Typed:
     signature, _, scope = calls.resolved(
         arguments, overloads, scope, calls.guide(overloads, context)
@@ -118,7 +109,7 @@ def constructed(
 
 
 @judgement
-def target(tree: Tree, scope: Scope, operator: str) -> Typed:
+def target(tree: Tree, scope: FlowScope, operator: str) -> Typed:
     """The left side of an assignment."""
     match tree:
         case ast.Name(name) if operator == "=":
@@ -133,19 +124,19 @@ def target(tree: Tree, scope: Scope, operator: str) -> Typed:
         case ast.Access(head, ast.Index(index)) if operator == "=":
             array = checked(head, scope, OPERAND)
             if array.reference and members.is_evolving(array):
-                reference = Reference((*array.reference.path, "[]"), ANY, owner=array)
+                reference = AccessPath((*array.reference.path, "[]"), ANY, owner=array)
                 return Typed(ANY, checked(index, array.scope, POSITION).scope, 0, reference, ANY)
     return checked(tree, scope, VALUE)
 
 
-def unpacked_into(tree: Tree, scope: Scope) -> Typed:
+def unpacked_into(tree: Tree, scope: FlowScope) -> Typed:
     """A target in a pattern, where `tsc` takes `xs[0]` for a reading of `xs`."""
     if isinstance(tree, ast.Name | ast.List):
         return target(tree, scope, "=")
     return checked(tree, scope, VALUE)
 
 
-def assigned_want(left: Tree, goal: Typed, operator: str, want: Want = ANYTHING) -> Want:
+def assigned_want(left: Tree, goal: Typed, operator: str, want: TypeWant = ANYTHING) -> TypeWant:
     if isinstance(left, ast.List) and isinstance(goal.writes, Tuple):
         if not want.admits(goal.writes) or want is CONDITION:
             raise IllTyped("a destructuring assignment has no value to use here")
@@ -154,7 +145,7 @@ def assigned_want(left: Tree, goal: Typed, operator: str, want: Want = ANYTHING)
 
 
 @judgement
-def _unpacked(pattern: Tree, before: Scope, given: Typed) -> Typed:
+def _unpacked(pattern: Tree, before: FlowScope, given: Typed) -> Typed:
     """`[a, b] = [b, a]`"""
     scope = given.scope
     for position, element in enumerate(pattern.children[0]):
@@ -164,3 +155,6 @@ def _unpacked(pattern: Tree, before: Scope, given: Typed) -> Typed:
         else:
             scope = operators.assignment(target(element, before, "="), "=", part).scope
     return Typed(given.type, scope)
+
+
+folds.typed = typed

@@ -9,11 +9,11 @@ import networkx as nx
 
 from chopchop import Join, fold
 
-from .names import Names
+from .names import AUTO, AUTO_ARRAY, Names
 from .rules import IllTyped, Tree
-from .scopes import AUTO, AUTO_ARRAY, Scope
+from .scopes import FlowScope
 from .syntax import ast
-from .types import Union, high
+from .types import UnionType, high
 
 T = TypeVar("T")
 
@@ -78,7 +78,7 @@ def _dependency(node: Tree) -> Iterable[tuple[str, str, str]]:
     ]
 
 
-def check_inference(trees: Iterable[Tree], start: Scope) -> None:
+def check_inference(trees: Iterable[Tree], start: FlowScope) -> None:
     """Refuse `const y = !x; x = y;` in a loop that `x` enters narrowed: `y` would be `any`."""
     needs = {need for tree in trees for need in _gathered(tree, _dependency)}
     inferred = {name for how, name, _ in needs if how == "declares"}
@@ -89,7 +89,7 @@ def check_inference(trees: Iterable[Tree], start: Scope) -> None:
         flows.add(("tests", path[0]))
         if fact.declared is AUTO or fact.declared is AUTO_ARRAY:
             flows |= {("assigns", path[0]), ("pushes", path[0])}
-        elif isinstance(high(fact.declared), Union):
+        elif isinstance(high(fact.declared), UnionType):
             flows.add(("assigns", path[0]))
     graph = nx.DiGraph((a, b) for how, a, b in needs if how == "declares" or (how, a) in flows)
     for circle in nx.strongly_connected_components(graph):

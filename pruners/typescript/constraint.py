@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from chopchop import ChopChopError, Constraint, Grammar, Limits
 
-from . import (
-    checker,  # noqa: F401  # The folds import one another, and this one must load first.
-    flow,
-)
+from . import flow
 from .library import Library
-from .pruning.program import Progress, program
-from .rules import Tree
-from .scopes import Facts, Scope
+from .pruning.program import ProgramSoFar, program
+from .rules import Pruned, Tree
+from .scopes import Facts, FlowScope
 from .syntax import GRAMMAR, ast
 
 
@@ -37,16 +34,27 @@ def well_typed(
     for name, text in (("declarations", declarations), ("defines", defines or "")):
         if not isinstance(text, str):
             raise ChopChopError(f"{name} must be TypeScript in a string, not {text!r}")
-    library = Library(declarations)
-    start = Progress(
-        Scope(library, library.names(), 0, Facts()), flow.Site(0, may_owe=forward_calls)
-    )
-    if defines is not None:
-        start = _requiring(defines, start)
-    return Constraint(GRAMMAR, lambda space: program(space, start), limits=limits)
+    return Constraint(GRAMMAR, _WellTyped(declarations, defines, forward_calls), limits=limits)
 
 
-def _requiring(defines: str, start: Progress) -> Progress:
+class _WellTyped:
+    """The pruner of whole programs. It is pickled as its arguments, and built again from them."""
+
+    def __init__(self, declarations: str, defines: str | None, forward_calls: bool) -> None:
+        self._arguments = declarations, defines, forward_calls
+        library = Library(declarations)
+        scope = FlowScope(library, library.names(), 0, Facts())
+        start = ProgramSoFar(scope, flow.Site(0, may_owe=forward_calls))
+        self._start = start if defines is None else _requiring(defines, start)
+
+    def __call__(self, space: Tree) -> Pruned:
+        return program(space, self._start)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _WellTyped, self._arguments
+
+
+def _requiring(defines: str, start: ProgramSoFar) -> ProgramSoFar:
     text = defines.strip().removesuffix(";").removesuffix("{").rstrip()
     text = text if text.split()[:1] == ["function"] else f"function {text}"
     text += "\n{ throw 0; }"
@@ -59,4 +67,4 @@ def _requiring(defines: str, start: Progress) -> Progress:
             "defines must be one signature with its return type, such as "
             f'"function area(r: number): number", not {defines!r}'
         )
-    return Progress(start.after(function).scope, start.site, required=function)
+    return ProgramSoFar(start.after(function).scope, start.site, required=function)

@@ -7,13 +7,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..values import Value, value
-from . import bindings, checker, signatures
+from . import bindings
 from .assignability import as_array, best, element_of, shape_of
 from .circularity import check_inference
+from .names import Binding
 from .narrowing import branches, equality
 from .operators import CONTAINER
+from .recursion import checked, checked_in_turn, folds
 from .rules import IllTyped, Tree, judgement
-from .scopes import Binding, Scope, joined, met
+from .scopes import FlowScope, joined, met
 from .syntax import ast
 from .types import (
     NEVER,
@@ -21,8 +23,6 @@ from .types import (
     NUMBER,
     STRING,
     UNDEFINED,
-    VOID,
-    Function,
     Iterates,
     Type,
     is_unit,
@@ -33,11 +33,11 @@ from .wants import (
     ANYTHING,
     CONDITION,
     DISCARDED,
+    ComparableTo,
     Form,
-    Overlapping,
     Present,
     Typed,
-    Want,
+    TypeWant,
     ever_equal,
 )
 
@@ -50,33 +50,33 @@ class Site(Value):
 
     depth: int
     """That of the names which it declares."""
-    returns: Want | None = None
+    returns: TypeWant | None = None
     annotated: bool = False
     """Whether the function around it has a return type."""
     jumps: frozenset[str] = frozenset()
     may_owe: bool = False
     """Whether a function that is declared here may call one that is declared later."""
 
-    def nested(self, scope: Scope, *jumps: str) -> Site:
+    def nested(self, scope: FlowScope, *jumps: str) -> Site:
         return Site(scope.depth + 1, self.returns, self.annotated, self.jumps.union(jumps))
 
 
-class Flow(NamedTuple):
-    scope: Scope
-    breaks: Scope | None = None
-    continues: Scope | None = None
+class ControlFlow(NamedTuple):
+    scope: FlowScope
+    breaks: FlowScope | None = None
+    continues: FlowScope | None = None
     returns: Type | None = None
     leaves: bool = False
     """It has a `return` without a value."""
     has_returned: bool = False
     """Some `return` in it can be reached."""
 
-    def beside(self, other: Flow, scope: Scope) -> Flow:
+    def beside(self, other: ControlFlow, scope: FlowScope) -> ControlFlow:
         """The ways out of both, and `scope` as the way on."""
         returns = self.returns or other.returns
         if self.returns and other.returns:
             returns = best(self.returns, other.returns)
-        return Flow(
+        return ControlFlow(
             scope,
             met(self.breaks, other.breaks),
             met(self.continues, other.continues),
@@ -85,12 +85,12 @@ class Flow(NamedTuple):
             self.has_returned or other.has_returned,
         )
 
-    def back_in(self, outer: Scope) -> Flow:
+    def back_in(self, outer: FlowScope) -> ControlFlow:
         if self.scope.names is outer.names:
             return self
         return self.jumping_to(outer)._replace(scope=self.scope.back_in(outer))
 
-    def jumping_to(self, outer: Scope) -> Flow:
+    def jumping_to(self, outer: FlowScope) -> ControlFlow:
         """With jumps that have left the blocks entered since `outer`."""
         if self.breaks is None and self.continues is None:
             return self
@@ -99,7 +99,7 @@ class Flow(NamedTuple):
 
 
 @judgement
-def through(tree: Tree, scope: Scope, site: Site) -> Flow:
+def through(tree: Tree, scope: FlowScope, site: Site) -> ControlFlow:
     """The flow through a statement, or a list of them."""
     match tree:
         case ast.Then(before, last):
@@ -107,14 +107,16 @@ def through(tree: Tree, scope: Scope, site: Site) -> Flow:
             second = through(last, first.scope, site).jumping_to(scope)
             return first.beside(second, second.scope)
         case ast.Evaluate(expression):
-            return Flow(checker.checked(expression, scope, DISCARDED).scope)
+            return ControlFlow(checked(expression, scope, DISCARDED).scope)
         case ast.Variables(kind, variables):
             for variable in variables:
                 scope = bindings.variable(variable, scope, site.depth, kind.text == "let")
-            return Flow(scope)
+            return ControlFlow(scope)
         case ast.Return(expression):
-            given = checker.checked(expression, scope, returned(site))
-            return Flow(given.scope.unreachable(), returns=given.type, has_returned=scope.reachable)
+            given = checked(expression, scope, returned(site))
+            return ControlFlow(
+                given.scope.unreachable(), returns=given.type, has_returned=scope.reachable
+            )
         case ast.If(condition, then, otherwise):
             yes, no = tested(condition, scope)
             one, other = enclosed(then, yes, site), enclosed(otherwise, no, site)
@@ -124,68 +126,47 @@ def through(tree: Tree, scope: Scope, site: Site) -> Flow:
         case ast.Loop(header, body):
             return looped(unbraced(body), header, scope, site)
         case ast.Function(name, head, body):
-            return Flow(_function(name, head, body, scope, site))
+            return ControlFlow(folds.after_function(name, head, body, scope, site))
         case ast.Leave():
             returned(site).require(UNDEFINED, "a bare `return`")
-            return Flow(scope.unreachable(), leaves=True, has_returned=scope.reachable)
+            return ControlFlow(scope.unreachable(), leaves=True, has_returned=scope.reachable)
         case ast.Throw(expression):
-            return Flow(checker.checked(expression, scope, ANYTHING).scope.unreachable())
+            return ControlFlow(checked(expression, scope, ANYTHING).scope.unreachable())
         case ast.Jump(word) if word.text == "break":
-            return Flow(scope.unreachable(), breaks=scope)
+            return ControlFlow(scope.unreachable(), breaks=scope)
         case ast.Jump():
-            return Flow(scope.unreachable(), continues=scope)
+            return ControlFlow(scope.unreachable(), continues=scope)
         case ast.Repeat(body, condition):
             return repeated(body, condition, scope, site)
         case ast.Switch(subject, clauses):
             return _switched(subject, clauses, scope, site)
         case ast.Steps(expressions):
-            return Flow(checker.in_turn(expressions, scope, DISCARDED))
-    return Flow(scope)
+            return ControlFlow(checked_in_turn(expressions, scope, DISCARDED))
+    return ControlFlow(scope)
 
 
-def returned(site: Site) -> Want:
+def returned(site: Site) -> TypeWant:
     if site.returns is None:
         raise IllTyped("`return` belongs in a function")
     return site.returns
 
 
-def tested(condition: Tree, scope: Scope) -> tuple[Scope, Scope]:
-    return branches(checker.checked(condition, scope, CONDITION))
+def tested(condition: Tree, scope: FlowScope) -> tuple[FlowScope, FlowScope]:
+    return branches(checked(condition, scope, CONDITION))
 
 
 def unbraced(statement: Tree) -> Tree:
     return statement.children[0] if isinstance(statement, ast.Block) else statement
 
 
-def enclosed(statement: Tree, scope: Scope, site: Site, *jumps: str) -> Flow:
+def enclosed(statement: Tree, scope: FlowScope, site: Site, *jumps: str) -> ControlFlow:
     """The flow through a part of a statement, which is a block of its own."""
     if isinstance(statement, ast.Nothing):
-        return Flow(scope)
+        return ControlFlow(scope)
     return through(unbraced(statement), scope, site.nested(scope, *jumps)).back_in(scope)
 
 
-def function_start(name: Tree, scope: Scope, site: Site) -> tuple[signatures.Header, Binding]:
-    own = Binding(name.text, site.depth, NEVER, ready=False)
-    return signatures.Header.start(bindings.declared(name, own, scope), None, hoisted=True), own
-
-
-def function_inside(name: Tree, head: Tree, scope: Scope, site: Site) -> tuple[Scope, Site]:
-    inner, inner_site = signatures.inside(head, *function_start(name, scope, site))
-    # What a later function returns cannot change the type of one that states its own.
-    return inner.owing(frozenset()) if site.may_owe and inner_site.annotated else inner, inner_site
-
-
-def _function(name: Tree, head: Tree, body: Tree, scope: Scope, site: Site) -> Scope:
-    header, _ = signatures.header_of(head, function_start(name, scope, site)[0])
-    inner, inner_site = function_inside(name, head, scope, site)
-    returns = signatures.result_of(unbraced(body), inner, inner_site)
-    signature = header.signature(VOID if returns is NEVER else returns)
-    signature = signatures.with_guard(signature, head, body, inner, inner_site)
-    scope = scope.owing(through(unbraced(body), inner, inner_site).scope.owed)
-    return bindings.declared(name, Binding(name.text, site.depth, Function((signature,))), scope)
-
-
-def traversed(pattern: Tree, over: str) -> Want:
+def traversed(pattern: Tree, over: str) -> TypeWant:
     """The want on what a `for...of` or a `for...in` runs over."""
     if over == "in":
         if not isinstance(pattern, ast.Bind):
@@ -195,7 +176,7 @@ def traversed(pattern: Tree, over: str) -> Want:
 
 
 @judgement
-def loop_start(header: Tree, scope: Scope, site: Site) -> Scope:
+def loop_start(header: Tree, scope: FlowScope, site: Site) -> FlowScope:
     """Before the first round, with the loop's own variables."""
     depth = scope.depth + 1
     match header:
@@ -203,7 +184,7 @@ def loop_start(header: Tree, scope: Scope, site: Site) -> Scope:
             return through(first, scope, site.nested(scope)).scope
         case ast.Each(kind, pattern, over, source):
             hidden = bindings.hiding(pattern, scope, depth)
-            given = checker.checked(source, hidden, traversed(pattern, over.text))
+            given = checked(source, hidden, traversed(pattern, over.text))
             mutable = kind.text == "let"
             if over.text == "of":
                 element = element_of(given.type) or NEVER
@@ -215,7 +196,7 @@ def loop_start(header: Tree, scope: Scope, site: Site) -> Scope:
     return scope
 
 
-def loop_test(header: Tree, scope: Scope) -> tuple[Scope, Scope]:
+def loop_test(header: Tree, scope: FlowScope) -> tuple[FlowScope, FlowScope]:
     """The scopes in which a round is run, and in which the loop ends."""
     match header:
         case ast.For(_, ast.Nothing(), _):
@@ -226,8 +207,8 @@ def loop_test(header: Tree, scope: Scope) -> tuple[Scope, Scope]:
 
 
 @judgement
-def looped(body: Tree, header: Tree, scope: Scope, site: Site) -> Flow:
-    def round_from(head: Scope) -> tuple[Flow, Scope, Scope]:
+def looped(body: Tree, header: Tree, scope: FlowScope, site: Site) -> ControlFlow:
+    def round_from(head: FlowScope) -> tuple[ControlFlow, FlowScope, FlowScope]:
         yes, no = loop_test(header, head)
         flow = enclosed(body, yes, site, "break", "continue")
         again = joined(flow.scope, flow.continues)
@@ -238,8 +219,8 @@ def looped(body: Tree, header: Tree, scope: Scope, site: Site) -> Flow:
     return _settled(round_from, loop_start(header, scope, site), (header, body)).back_in(scope)
 
 
-def repeated(body: Tree, condition: Tree, scope: Scope, site: Site) -> Flow:
-    def round_from(head: Scope) -> tuple[Flow, Scope, Scope]:
+def repeated(body: Tree, condition: Tree, scope: FlowScope, site: Site) -> ControlFlow:
+    def round_from(head: FlowScope) -> tuple[ControlFlow, FlowScope, FlowScope]:
         flow = enclosed(body, head, site, "break", "continue")
         return flow, *tested(condition, joined(flow.scope, flow.continues))
 
@@ -247,8 +228,10 @@ def repeated(body: Tree, condition: Tree, scope: Scope, site: Site) -> Flow:
 
 
 def _settled(
-    round_from: Callable[[Scope], tuple[Flow, Scope, Scope]], start: Scope, trees: tuple[Tree, Tree]
-) -> Flow:
+    round_from: Callable[[FlowScope], tuple[ControlFlow, FlowScope, FlowScope]],
+    start: FlowScope,
+    trees: tuple[Tree, Tree],
+) -> ControlFlow:
     """Check a loop again and again, until what is known at its head holds in every round."""
     head = start
     for _ in range(_MAX_ROUNDS):
@@ -269,7 +252,7 @@ class _Subject(Present):
         return Present.admits(self, type_) and type_ not in (NULL, UNDEFINED)
 
     def check(self, typed: Typed) -> Typed:
-        return Want.check(self, ever_equal(typed))
+        return TypeWant.check(self, ever_equal(typed))
 
 
 SUBJECT = _Subject("the subject of a switch")
@@ -281,38 +264,40 @@ class Cases(Value):
 
     subject: Typed
     site: Site
-    unmatched: Scope
+    unmatched: FlowScope
     left: Type
     """The values of the subject that no case has taken."""
-    flow: Flow
+    flow: ControlFlow
     """Of the clauses so far. Its scope is that which falls through."""
 
     @staticmethod
     def start(subject: Typed, site: Site) -> Cases:
-        return Cases(subject, site, subject.scope, subject.type, Flow(subject.scope.unreachable()))
+        return Cases(
+            subject, site, subject.scope, subject.type, ControlFlow(subject.scope.unreachable())
+        )
 
     @property
-    def want(self) -> Want:
-        return Overlapping("a case", self.subject.type)
+    def want(self) -> TypeWant:
+        return ComparableTo("a case", self.subject.type)
 
     def matching(self, label: Tree | None) -> Cases:
         """At the start of a clause. `default` has no label."""
         if label is None:
             return self._entered(self.unmatched, self.unmatched.unreachable(), NEVER)
-        given = checker.checked(label, self.subject.scope, self.want)
+        given = checked(label, self.subject.scope, self.want)
         type_, unmatched = (
             regular(given.type),
             self.unmatched.owing(joined(self.unmatched, given.scope).owed),
         )
         if self.subject.form & Form.KEYWORD:
-            yes, no = equality(self.subject, checker.typed(label, unmatched, None), strict=True)
+            yes, no = equality(self.subject, folds.typed(label, unmatched, None), strict=True)
         else:
             yes, no = equality(self.subject, Typed(type_, unmatched), strict=True)
         return self._entered(
             yes, no, only(self.left, lambda m: not is_unit(m) or regular(m) != type_)
         )
 
-    def _entered(self, yes: Scope, no: Scope, left: Type) -> Cases:
+    def _entered(self, yes: FlowScope, no: FlowScope, left: Type) -> Cases:
         flow = self.flow._replace(scope=joined(yes, self.flow.scope))
         return Cases(self.subject, self.site, no, left, flow)
 
@@ -321,8 +306,8 @@ class Cases(Value):
         return replace(self, flow=self.flow.beside(flow, flow.scope))
 
 
-def _switched(subject: Tree, clauses: Tree, scope: Scope, site: Site) -> Flow:
-    cases = Cases.start(checker.checked(subject, scope, SUBJECT), site)
+def _switched(subject: Tree, clauses: Tree, scope: FlowScope, site: Site) -> ControlFlow:
+    cases = Cases.start(checked(subject, scope, SUBJECT), site)
     while isinstance(clauses, ast.Case):
         label, statements, clauses = clauses.children
         cases = cases.matching(label).running(statements)

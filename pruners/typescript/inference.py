@@ -15,14 +15,14 @@ from .types import (
     Between,
     Function,
     Iterates,
-    Literal,
+    LiteralType,
     Named,
     Object,
     Primitive,
     Tuple,
     Type,
-    Union,
-    Variable,
+    TypeParameter,
+    UnionType,
     base,
     contains,
     either,
@@ -40,35 +40,37 @@ def covering(types: list[Type]) -> Type:
     absent = [m for type_ in types for m in members(low(type_)) if m in (NULL, UNDEFINED)]
     if absent and len(types) > 1:
         return either(covering([only(t, lambda m: m not in absent) for t in types]), *absent)
-    if all(isinstance(t, Literal) for t in types) and len(set(map(base, types))) == 1:
+    if all(isinstance(t, LiteralType) for t in types) and len(set(map(base, types))) == 1:
         return either(*types)
     choices = [type_ for type_ in types if type_ != SOMETHING] or types
     return next((t for t in choices if all(assignable(o, widened(t)) for o in types)), choices[0])
 
 
-def infer(source: Type, target: Type, found: dict[Variable, list[Type]]) -> None:
+def infer(source: Type, target: Type, found: dict[TypeParameter, list[Type]]) -> None:
     """Note what each type parameter in `target` stands for, if `source` is to fit it."""
 
     def pairwise(sources: Iterable[Type], targets: Iterable[Type]) -> None:
         for one, other in zip(sources, targets, strict=False):
             infer(one, other, found)
 
-    if not found or (source is NEVER and not isinstance(target, Variable)):
+    if not found or (source is NEVER and not isinstance(target, TypeParameter)):
         return
     match target:
-        case Variable():
-            if target in found and not contains(source, lambda part: isinstance(part, Variable)):
+        case TypeParameter():
+            if target in found and not contains(
+                source, lambda part: isinstance(part, TypeParameter)
+            ):
                 found[target].append(source)
-        case Union(alternatives):
+        case UnionType(alternatives):
             rest = only(source, lambda m: not (isinstance(m, Primitive) and m in alternatives))
-            shaped = [a for a in alternatives if not isinstance(a, Variable | Primitive)]
+            shaped = [a for a in alternatives if not isinstance(a, TypeParameter | Primitive)]
             for alternative in sorted(shaped, key=str):
                 fits = only(rest, lambda m: m is not ANY and assignable(m, alternative))  # noqa: B023
                 infer(fits, alternative, found)
             bare = only(rest, lambda m: m is ANY or not any(assignable(m, a) for a in shaped))
             if bare is not NEVER:
-                pairwise([bare], (a for a in alternatives if isinstance(a, Variable)))
-        case _ if isinstance(source, Union):
+                pairwise([bare], (a for a in alternatives if isinstance(a, TypeParameter)))
+        case _ if isinstance(source, UnionType):
             pairwise(sorted(members(source), key=str), [target] * len(members(source)))
         case Iterates(element) if source is not ANY and (given := element_of(source)):
             infer(given, element, found)

@@ -14,9 +14,8 @@ from chopchop import ChopChopError
 
 from .annotations import linked, object_of, overload_of, spelled, type_parameters
 from .assignability import as_array, overloads_of, shape_of
-from .names import NO_NAMES, Names
+from .names import NO_NAMES, RESERVED, Binding, Names
 from .rules import IllTyped, Tree
-from .scopes import RESERVED, Binding
 from .syntax import GRAMMAR, ast
 from .types import (
     ANY,
@@ -34,7 +33,7 @@ from .types import (
     Array,
     Function,
     Iterates,
-    Literal,
+    LiteralType,
     Member,
     Named,
     Object,
@@ -228,7 +227,7 @@ class Library:
         elif not isinstance(type_, Object | Named | Iterates):
             return {}
         if isinstance(type_, Tuple):
-            length = Member(Literal("number", float(len(type_.elements))), readonly=True)
+            length = Member(LiteralType("number", float(len(type_.elements))), readonly=True)
             shapes.append(Object((("length", length),)))
         shapes.append(shape_of(type_) or Object())
         return {name: member for s in shapes for name, member in s.fields if name[-2:] != "()"}
@@ -256,13 +255,13 @@ def _check_ancestry(interface: Interface) -> None:
         if isinstance(ancestor, Named):
             if ancestor.interface is interface or count > 100:
                 raise IllTyped("it extends itself, or more than 100 interfaces")
-            ancestors += ancestor.interface.extends
+            ancestors += ancestor.interface.bases(ancestor.arguments)
 
 
 def _record(keys: Type, entry: Type) -> Type:
     if keys is STRING or keys is NUMBER:
         return Object((), keys, entry)
-    names = [key.value for key in members(keys) if isinstance(key, Literal)]
+    names = [key.value for key in members(keys) if isinstance(key, LiteralType)]
     if len(names) < len(members(keys)) or not all(isinstance(name, str) for name in names):
         raise IllTyped("the keys of a Record must be `string`, `number` or literal strings")
     return Object(tuple((name, Member(entry)) for name in sorted(map(str, names))))

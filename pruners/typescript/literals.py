@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from . import checker
 from .assignability import as_array, best, element_of, shape_of
 from .members import key_text, variable
+from .recursion import checked, folds
 from .rules import IllTyped, Tree, judgement
-from .scopes import Scope
+from .scopes import FlowScope
 from .syntax import ast, number_value, string_value
 from .types import (
     NEVER,
@@ -16,7 +16,7 @@ from .types import (
     Array,
     Between,
     Iterates,
-    Literal,
+    LiteralType,
     Member,
     Object,
     Tuple,
@@ -27,33 +27,37 @@ from .types import (
     regular,
     widened,
 )
-from .wants import ANYTHING, ITERABLE, Form, Typed, Want
+from .wants import ANYTHING, ITERABLE, Form, Typed, TypeWant
 
 _NEW_OBJECT = Form.FIXED_TRUTH | Form.NEVER_EQUAL
 
-TEMPLATE = Between(Literal("string", "${}", fresh=True), STRING)
+TEMPLATE = Between(LiteralType("string", "${}", fresh=True), STRING)
 """`tsc` works out the value of a template if its substitutions are all constants."""
 
 
-def constant(leaf: Tree, scope: Scope) -> Typed:
+def constant(leaf: Tree, scope: FlowScope) -> Typed:
     match leaf.terminal:
         case "NUMBER":
             size = number_value(leaf.text)
             form = Form.NUMERAL | Form.FIXED_TRUTH * (leaf.text not in ("0", "1"))
-            return Typed(Literal("number", size, fresh=True), scope, form)
+            return Typed(LiteralType("number", size, fresh=True), scope, form)
         case "BOOLEAN":
-            return Typed(Literal("boolean", leaf.text == "true", fresh=True), scope, Form.KEYWORD)
+            return Typed(
+                LiteralType("boolean", leaf.text == "true", fresh=True), scope, Form.KEYWORD
+            )
         case "NULLISH":
             type_ = NULL if leaf.text == "null" else UNDEFINED
             return Typed(type_, scope, Form.NULLISH | Form.FIXED_TRUTH)
         case "REGEX":
             return Typed(scope.library.regexp(), scope, _NEW_OBJECT)
-    return Typed(Literal("string", string_value(leaf.text), fresh=True), scope, Form.FIXED_TRUTH)
+    return Typed(
+        LiteralType("string", string_value(leaf.text), fresh=True), scope, Form.FIXED_TRUTH
+    )
 
 
 def stored(type_: Type, context: Type | None) -> Type:
     """The type of an element or a member. A literal stays one where the context has its like."""
-    kept = {m.base for m in members(context) if isinstance(m, Literal)} if context else set()
+    kept = {m.base for m in members(context) if isinstance(m, LiteralType)} if context else set()
     return each(type_, lambda m: regular(m) if getattr(m, "base", None) in kept else widened(m))
 
 
@@ -64,22 +68,22 @@ def element_context(context: Type | None, position: int) -> Type | None:
             found += member.elements[position : position + 1]
         elif isinstance(member, Iterates) or as_array(member):
             found.append(element_of(member) or NEVER)
-    return Want("", either(*found)).context if found else None
+    return TypeWant("", either(*found)).context if found else None
 
 
 @judgement
-def array_of(elements: Tree, scope: Scope, context: Type | None) -> Typed:
+def array_of(elements: Tree, scope: FlowScope, context: Type | None) -> Typed:
     types: list[Type] = []
     is_tuple = context is not None and any(isinstance(m, Tuple) for m in members(context))
     for tree in elements:
         inner = element_context(context, len(types))
         if isinstance(tree, ast.Spread):
-            typed = checker.checked(tree.children[0], scope, ITERABLE)
+            typed = checked(tree.children[0], scope, ITERABLE)
             is_tuple &= isinstance(typed.type, Tuple)
             spread = typed.type.elements if isinstance(typed.type, Tuple) else ()
             types += spread or [element_of(typed.type) or NEVER]
         else:
-            typed = ANYTHING.check(checker.typed(tree, scope, inner))
+            typed = ANYTHING.check(folds.typed(tree, scope, inner))
             types.append(stored(typed.type, inner))
         scope = typed.scope
     form = _NEW_OBJECT | Form.SHAPED | Form.EMPTY_ARRAY * (not types)
@@ -88,7 +92,7 @@ def array_of(elements: Tree, scope: Scope, context: Type | None) -> Typed:
 
 def key_of(leaf: Tree) -> str:
     if leaf.terminal == "NUMBER":
-        return key_text(Literal("number", number_value(leaf.text)))
+        return key_text(LiteralType("number", number_value(leaf.text)))
     return string_value(leaf.text) if leaf.terminal == "STRING" else str(leaf.text)
 
 
@@ -106,7 +110,7 @@ def shapes(context: Type | None) -> list[Object]:
 
 
 @judgement
-def object_of(properties: Tree, scope: Scope, context: Type | None) -> Typed:
+def object_of(properties: Tree, scope: FlowScope, context: Type | None) -> Typed:
     fields: dict[str, Member] = {}
     offered = shapes(context)
     for tree in properties:
@@ -116,10 +120,10 @@ def object_of(properties: Tree, scope: Scope, context: Type | None) -> Typed:
         if offered and not (offered := [shape for shape in offered if slot(shape, key)]):
             raise IllTyped(f'{context} has no member "{key}"')
         slots = [slot(shape, key) or NEVER for shape in offered]
-        inner = Want("", either(*slots)).context if slots else None
+        inner = TypeWant("", either(*slots)).context if slots else None
         if isinstance(tree, ast.Shorthand):
             typed = variable(key, scope)
         else:
-            typed = checker.typed(tree.children[1], scope, inner)
+            typed = folds.typed(tree.children[1], scope, inner)
         fields[key], scope = Member(stored(ANYTHING.check(typed).type, inner)), typed.scope
     return Typed(Object(tuple(sorted(fields.items()))), scope, _NEW_OBJECT | Form.SHAPED)

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from .assignability import OBJECT_MEMBERS, as_array, assignable, element_of, shape_of
 from .library import Library
+from .names import AUTO, AUTO_ARRAY, RESERVED
 from .narrowing import recalled
 from .rules import IllTyped
-from .scopes import AUTO, AUTO_ARRAY, RESERVED, Scope
+from .scopes import FlowScope
 from .types import (
     ANY,
     GROWS,
@@ -25,7 +26,7 @@ from .types import (
     Between,
     Evolving,
     Function,
-    Literal,
+    LiteralType,
     Member,
     Tuple,
     Type,
@@ -39,7 +40,7 @@ from .types import (
     low,
     members,
 )
-from .wants import KEY, POSITION, Form, Reference, Typed, Want
+from .wants import KEY, POSITION, AccessPath, Form, Typed, TypeWant
 
 _MAX_PATH = 24
 _TAKEN_BY: Mapping[Type, Type] = {AUTO: ANY, AUTO_ARRAY: Array(ANY)}
@@ -51,11 +52,11 @@ _UNTYPED_ARRAY = {
 }
 
 
-def variable(name: str, scope: Scope) -> Typed:
+def variable(name: str, scope: FlowScope) -> Typed:
     """A name, as it is read."""
     binding = scope.names.get(name)
     if binding is None and scope.owed is not None:
-        return Typed(OWED, scope, 0, Reference((name, 0), OWED))
+        return Typed(OWED, scope, 0, AccessPath((name, 0), OWED))
     target = assignee(name, scope)
     assert binding and target.reference
     type_ = scope.type_at(target.reference.path, binding.type)
@@ -77,7 +78,7 @@ def _evolved(type_: Type, name: str) -> Type:
     return each(type_, lambda m: Array(m.element) if isinstance(m, Evolving) else m)
 
 
-def assignee(name: str, scope: Scope) -> Typed:
+def assignee(name: str, scope: FlowScope) -> Typed:
     """A name, as the target of `=`: it need not have a value yet."""
     binding = scope.names.get(name)
     if binding is None or not binding.uses:
@@ -85,11 +86,11 @@ def assignee(name: str, scope: Scope) -> Typed:
     writes = _TAKEN_BY.get(binding.type, binding.type)
     # `tsc` narrows a constant that holds a function, but not a function that was declared.
     doubtful = isinstance(binding.type, Function) and not binding.mutable
-    reference = Reference((name, binding.depth), binding.type, doubtful)
+    reference = AccessPath((name, binding.depth), binding.type, doubtful)
     return Typed(writes, scope, 0, reference, writes if binding.mutable else None)
 
 
-def why_unusable(name: str, scope: Scope) -> str:
+def why_unusable(name: str, scope: FlowScope) -> str:
     binding = scope.names.get(name)
     if binding is None:
         return f'"{name}" is not declared'
@@ -160,7 +161,7 @@ def is_evolving(typed: Typed) -> bool:
     return isinstance(typed.scope.type_at(reference.path, reference.declared), Evolving)
 
 
-def index_want(owner: Typed) -> Want:
+def index_want(owner: Typed) -> TypeWant:
     type_ = receiver(owner)
     if has_any_member(type_):
         return KEY
@@ -168,8 +169,8 @@ def index_want(owner: Typed) -> Want:
     if isinstance(type_, Evolving) or all(shape and shape.key is NUMBER for shape in shapes):
         return POSITION
     fields = shapes[0].fields if len(members(type_)) == 1 and shapes[0] else ()
-    if names := [Literal("string", name) for name, _ in fields if not name.endswith("()")]:
-        return Want("a key of this object", either(*names))
+    if names := [LiteralType("string", name) for name, _ in fields if not name.endswith("()")]:
+        return TypeWant("a key of this object", either(*names))
     raise IllTyped(lambda: f"{owner} is {described(type_)}, which cannot be indexed")
 
 
@@ -185,15 +186,15 @@ def element(owner: Typed, index: Typed) -> Typed:
         assert binding is not None
         doubtful = binding.mutable
         step = index.reference.path
-        if isinstance(binding.type, Literal) and not binding.mutable:
+        if isinstance(binding.type, LiteralType) and not binding.mutable:
             step, doubtful = key_text(binding.type), False
-    elif isinstance(keys, Literal):
+    elif isinstance(keys, LiteralType):
         step = key_text(keys)
         doubtful = not index.form & Form.NUMERAL and keys.base != "string"
     return _part(owner, found, step, index.scope, False, doubtful)
 
 
-def key_text(key: Literal) -> str:
+def key_text(key: LiteralType) -> str:
     whole = isinstance(key.value, float) and key.value.is_integer()
     return str(int(key.value)) if whole else str(key.value)
 
@@ -215,14 +216,14 @@ def element_at(type_: Type, keys: Type, library: Library) -> Member:
 def _element_at(type_: Type, key: Type, library: Library) -> Member:
     if type_ is ANY:
         return Member(ANY)
-    if isinstance(type_, Tuple) and isinstance(key, Literal):
+    if isinstance(type_, Tuple) and isinstance(key, LiteralType):
         if key.value not in range(len(type_.elements)):
             raise IllTyped(f"{type_} has no element {key}")
         return Member(type_.elements[int(key.value)])
     if (as_array(type_) or base(type_) is STRING) and assignable(key, NUMBER):
         return Member(element_of(type_) or NEVER, readonly=base(type_) is STRING)
     shape = shape_of(type_)
-    if isinstance(key, Literal) and (key.base == "string" or not (shape and shape.entry)):
+    if isinstance(key, LiteralType) and (key.base == "string" or not (shape and shape.entry)):
         return _member(type_, key_text(key), library)
     if shape and shape.entry:
         return Member(shape.entry)
@@ -230,11 +231,16 @@ def _element_at(type_: Type, key: Type, library: Library) -> Member:
 
 
 def _part(
-    owner: Typed, found: Member, step: object, scope: Scope, optional: bool, doubtful: bool = False
+    owner: Typed,
+    found: Member,
+    step: object,
+    scope: FlowScope,
+    optional: bool,
+    doubtful: bool = False,
 ) -> Typed:
     type_, reference = found.type, None
     if (whole := owner.reference) and step is not None and len(whole.path) < _MAX_PATH:
-        reference = Reference((*whole.path, step), type_, whole.doubtful or doubtful, owner)
+        reference = AccessPath((*whole.path, step), type_, whole.doubtful or doubtful, owner)
         type_ = scope.type_at(reference.path, type_)
     if owner.unless_skipped or optional:
         return Typed(skippable(owner, type_), scope, Form.ACCESS, reference, unless_skipped=type_)

@@ -1,20 +1,82 @@
-"""The names in scope, as a persistent trie, which is also the automaton of what may be written.
+"""Bindings, and the persistent trie that holds them, which is also the automaton of usable names.
 
-A declaration copies one path of it, so it costs the same after ten names or a thousand.
+A declaration copies one path of the trie, so it costs the same after ten names or a thousand.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from chopchop import Texts
 
-if TYPE_CHECKING:
-    from .scopes import Binding
+from ..values import Value, value
+from .assignability import shape_of
+from .types import ANY, NUMBER, VOID, Array, Primitive, Tuple, Type, either, members
 
 READABLE, COUNTER, HOLDS_COUNTER, WRITABLE = 1, 2, 4, 8
 """What a name can be used for. A counter is what `++` can change."""
+
+
+Path = tuple[object, ...]
+"""A name and its depth, then for `a.b[i]` a key for `b` and the path of `i`."""
+
+AUTO, AUTO_ARRAY = Primitive("any, until it is assigned"), Primitive("an array of what it is given")
+"""The declared types of `let x;` and `let x = []`, which take the types of their writes."""
+RESERVED = Primitive("reserved")
+"""The type of a keyword, and of a name of the real library that is not supported."""
+
+
+class NarrowedType(NamedTuple):
+    """That a reference has a narrower type here than its declared one."""
+
+    type: Type
+    declared: Type
+
+
+Knowledge = frozenset[tuple[Path, NarrowedType]]
+
+
+@value
+class Binding(Value):
+    name: str
+    depth: int
+    """Of its block. The library and the top level have 0."""
+    type: Type
+    mutable: bool = False
+    ready: bool = True
+    """False within its own declaration."""
+    numeric_key: bool = False
+    """It runs over the keys of an array, so it may index one although it is a string."""
+    tests: tuple[Knowledge, Knowledge] | None = None
+    """For `const zero = n === 0`: what follows if it is true, and if it is false."""
+
+    @property
+    def uses(self) -> int:
+        if not self.ready or VOID in members(self.type):
+            return 0
+        uses = READABLE | HOLDS_COUNTER * holds_counter(self.type)
+        return uses | WRITABLE | COUNTER * is_counter(self.type) if self.mutable else uses
+
+
+def is_counter(type_: Type) -> bool:
+    return type_ is NUMBER or type_ is ANY
+
+
+def holds_counter(type_: Type, depth: int = 3) -> bool:
+    """Whether some element or member of it, not far down, is a number that can be written."""
+    parts: Iterable[Type] = ()
+    if isinstance(type_, Array):
+        parts = (type_.element,)
+    elif isinstance(type_, Tuple):
+        parts = (either(*type_.elements),)
+    elif shape := shape_of(type_):
+        fields = [member.type for _, member in shape.fields if not member.readonly]
+        parts = filter(None, (*fields, shape.entry))
+    return type_ is ANY or any(
+        is_counter(part) or (depth > 0 and holds_counter(part, depth - 1)) for part in parts
+    )
 
 
 class Names:
@@ -78,7 +140,7 @@ class Usable(Texts):
 
 
 @dataclass(frozen=True, slots=True)
-class Undeclared(Texts):
+class UndeclaredNames(Texts):
     """Every text but the names declared in the block at `depth`, or deeper."""
 
     names: Names
@@ -90,7 +152,7 @@ class Undeclared(Texts):
 
     def step(self, byte: int) -> Texts:
         child = self.names.children.get(byte)
-        return Undeclared(child, self.depth) if child else Texts.anything()
+        return UndeclaredNames(child, self.depth) if child else Texts.anything()
 
     @property
     def cuts(self) -> int:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .assignability import as_array, assignable, overlap, overloads_of, shape_of
-from .scopes import AUTO, AUTO_ARRAY, Fact, Knowledge, Scope
+from .names import AUTO, AUTO_ARRAY, Knowledge, NarrowedType
+from .scopes import FlowScope
 from .types import (
     ANY,
     BOOLEAN,
@@ -21,11 +22,11 @@ from .types import (
     VOID,
     Between,
     Evolving,
-    Literal,
+    LiteralType,
     Primitive,
     Tuple,
     Type,
-    Union,
+    UnionType,
     base,
     between,
     defined,
@@ -38,28 +39,28 @@ from .types import (
     only,
     widened,
 )
-from .wants import Form, Reference, Typed
+from .wants import AccessPath, Form, Typed
 
 Change = Callable[[Type], Type]
-Branches = tuple[Scope, Scope]
+Branches = tuple[FlowScope, FlowScope]
 
 _TYPEOF = {"number": NUMBER, "string": STRING, "boolean": BOOLEAN, "undefined": UNDEFINED}
 
 
 def truthy(type_: Type) -> Type:
-    return only(defined(type_), lambda m: not isinstance(m, Literal) or bool(m.value))
+    return only(defined(type_), lambda m: not isinstance(m, LiteralType) or bool(m.value))
 
 
 def falsy(type_: Type) -> Type:
     def may_be(member: Type) -> bool:
-        if isinstance(member, Literal):
+        if isinstance(member, LiteralType):
             return not member.value
         return isinstance(member, Primitive) or member == SOMETHING
 
     return only(type_, may_be)
 
 
-def narrowed(scope: Scope, typed: Typed, change: Change) -> Scope:
+def narrowed(scope: FlowScope, typed: Typed, change: Change) -> FlowScope:
     """`scope`, where the value of `typed` is known to be of the type that `change` leaves."""
     if (reference := typed.reference) is None or not scope.reachable:
         return scope
@@ -73,7 +74,7 @@ def narrowed(scope: Scope, typed: Typed, change: Change) -> Scope:
     return scope
 
 
-def _known(scope: Scope, reference: Reference, type_: Type) -> Scope:
+def _known(scope: FlowScope, reference: AccessPath, type_: Type) -> FlowScope:
     if reference.doubtful:
         type_ = between(type_, reference.declared)
     return scope.narrowed(reference.path, type_, reference.declared)
@@ -85,7 +86,7 @@ def _discriminated(type_: Type, key: object, change: Change) -> Type:
     def tag(member: Type) -> Type:
         if isinstance(member, Tuple):
             tags = {str(index): element for index, element in enumerate(member.elements)}
-            return {**tags, "length": Literal("number", len(tags))}.get(str(key), ANY)
+            return {**tags, "length": LiteralType("number", len(tags))}.get(str(key), ANY)
         found = dict(shape.fields).get(str(key)) if (shape := shape_of(member)) else None
         return found.type if found else ANY
 
@@ -112,11 +113,11 @@ def equality(left: Typed, right: Typed, strict: bool) -> Branches:
     """The scopes in which the two are equal, and are not."""
     yes = no = right.scope
     for one, other in ((left, right), (right, left)):
-        if one.queried and isinstance(other.type, Literal) and not other.reference:
+        if one.queried and isinstance(other.type, LiteralType) and not other.reference:
             holds, fails = _typeof(str(other.type.value))
             one = one.queried
         elif other.form & Form.KEYWORD and one.branches and not one.reference:
-            assert isinstance(other.type, Literal)
+            assert isinstance(other.type, LiteralType)
             return one.branches if other.type.value else one.branches[::-1]
         elif one.reference:
             holds, fails = _equal_to(other.type, strict)
@@ -137,7 +138,7 @@ def _equal_to(other: Type, strict: bool) -> tuple[Change, Change]:
             lambda t: only(t, lambda m: m not in hit),
         )
     values = members(other)
-    plain = all(isinstance(value, Primitive | Literal) for value in values)
+    plain = all(isinstance(value, Primitive | LiteralType) for value in values)
     coerces = not strict and (other is BOOLEAN or not all(map(is_unit, values)))
 
     def equal(member: Type) -> Type:
@@ -153,7 +154,7 @@ def _equal_to(other: Type, strict: bool) -> tuple[Change, Change]:
             return member
         if member in NULLISH and not values & NULLISH:
             return NEVER
-        exact = not coerces and (plain or isinstance(member, Primitive | Literal))
+        exact = not coerces and (plain or isinstance(member, Primitive | LiteralType))
         return NEVER if exact else between(NEVER, member)
 
     def unequal(member: Type) -> bool:
@@ -168,7 +169,7 @@ def _unknown_as(member: Type, types: frozenset[Type] | set[Primitive]) -> Type:
 
 def _typeof(name: str) -> tuple[Change, Change]:
     def kind(member: Type) -> str:
-        if isinstance(member, Literal):
+        if isinstance(member, LiteralType):
             return member.base
         if isinstance(member, Primitive):
             return {"null": "object", "void": "undefined"}.get(member.name, member.name)
@@ -189,7 +190,7 @@ def _typeof(name: str) -> tuple[Change, Change]:
     return lambda t: each(t, holds), lambda t: each(t, fails)
 
 
-def guarded(scope: Scope, typed: Typed, guard: Type) -> Branches:
+def guarded(scope: FlowScope, typed: Typed, guard: Type) -> Branches:
     """The scopes in which a function has said that `typed` is a `guard`, and that it is not."""
 
     def part(member: Type) -> Type:
@@ -208,14 +209,14 @@ def guarded(scope: Scope, typed: Typed, guard: Type) -> Branches:
     return narrowed(scope, typed, holds), narrowed(scope, typed, fails)
 
 
-def assigned(scope: Scope, reference: Reference, value: Type, form: int = 0) -> Scope:
+def assigned(scope: FlowScope, reference: AccessPath, value: Type, form: int = 0) -> FlowScope:
     """After a value is assigned to a reference."""
     declared = reference.declared
     if declared is AUTO or declared is AUTO_ARRAY:
         type_ = Evolving(NEVER) if form & Form.EMPTY_ARRAY else widened(value)
         if declared is AUTO_ARRAY and not (form & Form.EMPTY_ARRAY or as_array(type_)):
             type_ = between(NEVER, type_)
-    elif isinstance(high(declared), Union):
+    elif isinstance(high(declared), UnionType):
         type_ = between(_reduced(low(declared), low(value)), _reduced(high(declared), high(value)))
     else:
         type_ = declared
@@ -226,8 +227,8 @@ def _reduced(declared: Type, value: Type) -> Type:
     if declared == value or value is ANY:
         return declared
     kept = only(declared, lambda m: any(assignable(given, m) for given in members(value)))
-    if isinstance(value, Literal) and value.fresh and value.base == "boolean":
-        return each(kept, lambda m: value if isinstance(m, Literal) else m)
+    if isinstance(value, LiteralType) and value.fresh and value.base == "boolean":
+        return each(kept, lambda m: value if isinstance(m, LiteralType) else m)
     return kept
 
 
@@ -244,7 +245,7 @@ def learned(typed: Typed) -> tuple[Knowledge, Knowledge] | None:
     return (yes, no) if yes or no else None
 
 
-def recalled(scope: Scope, knowledge: Knowledge) -> Scope:
+def recalled(scope: FlowScope, knowledge: Knowledge) -> FlowScope:
     """`tsc` recalls a stored test only of what is never assigned, so it is held in doubt."""
     for path, fact in knowledge:
         now = scope.type_at(path, fact.declared)
@@ -254,10 +255,10 @@ def recalled(scope: Scope, knowledge: Knowledge) -> Scope:
     return scope
 
 
-def grown(scope: Scope, reference: Reference, element: Type) -> Scope:
+def grown(scope: FlowScope, reference: AccessPath, element: Type) -> FlowScope:
     """After an element is written to an array that began as `[]`."""
     now = scope.type_at(reference.path, reference.declared)
     if not isinstance(now, Evolving):
         return scope
     type_ = Evolving(either(now.element, base(element)))
-    return scope.knowing({reference.path: Fact(type_, reference.declared)})
+    return scope.knowing({reference.path: NarrowedType(type_, reference.declared)})

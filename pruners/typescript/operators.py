@@ -5,9 +5,10 @@ from __future__ import annotations
 from ..values import value
 from .assignability import assignable, best, comparable, overloads_of, shape_of
 from .members import is_evolving
+from .names import AUTO
 from .narrowing import assigned, branches, equality, falsy, grown, narrowed, truthy, unfolded
 from .rules import IllTyped
-from .scopes import AUTO, Scope, joined
+from .scopes import FlowScope, joined
 from .types import (
     ANY,
     BOOLEAN,
@@ -20,7 +21,7 @@ from .types import (
     UNDEFINED,
     UNKNOWN,
     Between,
-    Literal,
+    LiteralType,
     Primitive,
     Type,
     base,
@@ -41,12 +42,12 @@ from .wants import (
     UNTYPED,
     VALUE,
     Both,
+    ComparableTo,
     Form,
-    Overlapping,
     Present,
     Tight,
     Typed,
-    Want,
+    TypeWant,
     ever_equal,
     untestable,
 )
@@ -58,10 +59,10 @@ LOGICAL = frozenset({"&&", "||", "??"})
 _ADDED = Tight("what is added to a number", either(NUMBER, STRING))
 _TEXT = Tight("the right side here", STRING)
 _ORDERED = Tight("what is compared by size", either(NUMBER, STRING))
-_CONVERTED = Want("the operand of +", either(NUMBER, STRING, BOOLEAN))
+_CONVERTED = TypeWant("the operand of +", either(NUMBER, STRING, BOOLEAN))
 _TYPEOF = either(
     *(
-        Literal("string", name)
+        LiteralType("string", name)
         for name in [
             "string",
             "number",
@@ -87,21 +88,21 @@ class Container(Present):
     def admits(self, type_: Type) -> bool:
         if type_ is ANY:
             return True
-        plain = isinstance(type_, Primitive | Literal | Between) or type_ == SOMETHING
+        plain = isinstance(type_, Primitive | LiteralType | Between) or type_ == SOMETHING
         return len(members(type_)) == 1 and not plain
 
 
 @value
-class _Text(Tight):
+class _TextOperand(Tight):
     def admits(self, type_: Type) -> bool:
         return type_ is ANY or _is_text(type_)
 
     @property
-    def left(self) -> Want:
+    def left(self) -> TypeWant:
         return _TEXT  # It takes `never`, which only a `+ ""` can mend.
 
 
-_ORDERED_TEXT = _Text("what a string is compared with", STRING)
+_ORDERED_TEXT = _TextOperand("what a string is compared with", STRING)
 
 
 @value
@@ -110,7 +111,7 @@ class _Searched(Container, Tight):
         return type_ is NEVER or Container.admits(self, type_)
 
     @property
-    def inner(self) -> Want:
+    def inner(self) -> TypeWant:
         return CONTAINER
 
 
@@ -126,7 +127,9 @@ def _is_text(type_: Type) -> bool:
     return low(type_) is not NEVER and _is(type_, STRING)
 
 
-def right_side(left: Typed, operator: str, want: Want = DISCARDED) -> tuple[Scope, Want]:
+def right_side(
+    left: Typed, operator: str, want: TypeWant = DISCARDED
+) -> tuple[FlowScope, TypeWant]:
     """The scope of the right operand and the want on it, given the want on the result."""
     if left.form & Form.ENDS_IN_TYPE and operator in ("<", "|", "&"):
         raise IllTyped(f"`{operator}` would be read as a part of the type. Add parentheses")
@@ -146,7 +149,7 @@ def right_side(left: Typed, operator: str, want: Want = DISCARDED) -> tuple[Scop
     if want.type is not BOOLEAN:
         want.require(BOOLEAN)
     if operator in EQUALITY:
-        return left.scope, Overlapping("the other side of this comparison", ever_equal(left).type)
+        return left.scope, ComparableTo("the other side of this comparison", ever_equal(left).type)
     if operator == "in":
         KEY.check(left)
         return left.scope, _SEARCHED
@@ -159,7 +162,7 @@ def right_side(left: Typed, operator: str, want: Want = DISCARDED) -> tuple[Scop
     return left.scope, ARITHMETIC
 
 
-def _added_to(left: Type, want: Want) -> Want:
+def _added_to(left: Type, want: TypeWant) -> TypeWant:
     if _is_text(left):
         want.require(STRING)
         return VALUE
@@ -171,15 +174,15 @@ def _added_to(left: Type, want: Want) -> Want:
     return _TEXT
 
 
-def _after_short_circuit(left: Typed, operator: str, want: Want) -> tuple[Scope, Want]:
+def _after_short_circuit(left: Typed, operator: str, want: TypeWant) -> tuple[FlowScope, TypeWant]:
     if why := untestable(left):
         raise IllTyped(why)
-    if not isinstance(want, Overlapping):
+    if not isinstance(want, ComparableTo):
         want.require(_kept(left.type, operator), left)
     return branches(left)[operator == "||"], want.inner
 
 
-def _fallback(left: Typed, want: Want) -> tuple[Scope, Want]:
+def _fallback(left: Typed, want: TypeWant) -> tuple[FlowScope, TypeWant]:
     """After `??`. Nothing can follow its result, so all that could refuse that is checked here."""
     if not left.form & Form.ACCESS:
         raise IllTyped("the left side of `??` must be a name, a member or a call")
@@ -187,7 +190,7 @@ def _fallback(left: Typed, want: Want) -> tuple[Scope, Want]:
     scope = narrowed(left.scope, left, lambda type_: each(type_, _missing))
     if not _may_be_missing(left.type):
         want.require(left.type, left)
-    fits = isinstance(want, Overlapping) or want.admits(defined(left.type))
+    fits = isinstance(want, ComparableTo) or want.admits(defined(left.type))
     return scope, want.inner if fits else UNTYPED
 
 
@@ -204,7 +207,11 @@ def _may_be_missing(type_: Type) -> bool:
 def _kept(left: Type, operator: str) -> Type:
     """What is left of the left operand where the right one is not evaluated."""
     if operator == "&&":
-        zeros = {NUMBER: Literal("number", 0.0), STRING: Literal("string", ""), SOMETHING: NEVER}
+        zeros = {
+            NUMBER: LiteralType("number", 0.0),
+            STRING: LiteralType("string", ""),
+            SOMETHING: NEVER,
+        }
         return each(falsy(left), lambda member: zeros.get(member, member))
     return truthy(left) if operator == "||" else defined(left)
 
@@ -224,7 +231,7 @@ def binary(left: Typed, operator: str, right: Typed) -> Typed:
         yes, no = equality(left, right, strict=len(operator) == 3)
         tested = (yes, no) if operator[0] == "=" else (no, yes)
         return Typed(BOOLEAN, right.scope, form, branches=tested)
-    if operator == "in" and isinstance(low(left.type), Literal) and right.type is not ANY:
+    if operator == "in" and isinstance(low(left.type), LiteralType) and right.type is not ANY:
         # If the key names a member, `tsc` knows that the test cannot fail.
         absent = narrowed(right.scope, right, lambda t: between(NEVER, t))
         shape = shape_of(right.type)
@@ -272,7 +279,7 @@ def conditional(then: Typed, otherwise: Typed) -> Typed:
     return Typed(best(then.type, otherwise.type), joined(then.scope, otherwise.scope), form)
 
 
-def operand_want(operator: str) -> Want:
+def operand_want(operator: str) -> TypeWant:
     return {"!": CONDITION, "typeof": VALUE, "+": _CONVERTED}.get(operator, ARITHMETIC)
 
 
@@ -287,26 +294,26 @@ def unary(operator: str, operand: Typed) -> Typed:
         return Typed(type_, operand.scope, branches=(no, yes))
     if operator == "typeof":
         return Typed(_TYPEOF, operand.scope, queried=operand)
-    if operator != "~" and operand.form & Form.NUMERAL and isinstance(operand.type, Literal):
+    if operator != "~" and operand.form & Form.NUMERAL and isinstance(operand.type, LiteralType):
         size = float(operand.type.value)
-        return Typed(Literal("number", -size if operator == "-" else size, True), operand.scope)
+        return Typed(LiteralType("number", -size if operator == "-" else size, True), operand.scope)
     return Typed(NUMBER, operand.scope)
 
 
 def _negated(type_: Type) -> Type:
     may_hold, may_fail = truthy(type_) is not NEVER, falsy(type_) is not NEVER
-    return BOOLEAN if may_hold == may_fail else Literal("boolean", may_fail, True)
+    return BOOLEAN if may_hold == may_fail else LiteralType("boolean", may_fail, True)
 
 
-def _stored(target: Typed, operator: str) -> Want:
+def _stored(target: Typed, operator: str) -> TypeWant:
     if target.writes is None:
         raise IllTyped(lambda: f"{target} cannot be assigned to")
     # The result of `+=` must also fit the type that the target has been narrowed to.
     narrower = operator != "=" and assignable(base(target.type), target.writes)
-    return Want("what is assigned here", base(target.type) if narrower else target.writes)
+    return TypeWant("what is assigned here", base(target.type) if narrower else target.writes)
 
 
-def assigned_want(target: Typed, operator: str, want: Want = DISCARDED) -> Want:
+def assigned_want(target: Typed, operator: str, want: TypeWant = DISCARDED) -> TypeWant:
     """The want on the right side of `=`, `+=` and the like."""
     stored = _stored(target, operator)
     if not want.admits(UNKNOWN) or isinstance(want, Present):
@@ -322,7 +329,7 @@ def assignment(target: Typed, operator: str, given: Typed) -> Typed:
         _stored(target, operator).require(result)
         return Typed(result, _updated(target, given.scope), form)
 
-    def stored(scope: Scope) -> Scope:
+    def stored(scope: FlowScope) -> FlowScope:
         if reference is None:
             return scope
         if reference.owner and reference.owner.reference and is_evolving(reference.owner):
@@ -342,7 +349,7 @@ def stepped(target: Typed) -> Typed:
     return Typed(NUMBER, _updated(target, target.scope))
 
 
-def _updated(target: Typed, scope: Scope) -> Scope:
+def _updated(target: Typed, scope: FlowScope) -> FlowScope:
     if target.reference is None:
         return scope
     alone = Typed(target.type, scope, 0, target.reference)

@@ -6,7 +6,7 @@ from chopchop import Constraint, Option, Recipe
 def _build(
     declarations: str = "", defines: str | None = None, declare_first: bool = False
 ) -> Constraint:
-    from . import well_typed
+    from .constraint import well_typed
 
     return well_typed(declarations, defines, forward_calls=not declare_first)
 

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Mapping
 
 from ..values import Value, value
-from .assignability import assignable, shape_of
-from .names import COUNTER, HOLDS_COUNTER, READABLE, WRITABLE, Names
+from .assignability import assignable
+from .library import Library
+from .names import (
+    AUTO,
+    AUTO_ARRAY,
+    Names,
+    NarrowedType,
+    Path,
+)
 from .types import (
-    ANY,
-    NUMBER,
     UNASSIGNED,
-    VOID,
-    Array,
-    Primitive,
-    Tuple,
     Type,
     between,
     each,
@@ -24,68 +24,6 @@ from .types import (
     only,
 )
 
-if TYPE_CHECKING:
-    from .library import Library
-
-Path = tuple[object, ...]
-"""A name and its depth, then for `a.b[i]` a key for `b` and the path of `i`."""
-
-AUTO, AUTO_ARRAY = Primitive("any, until it is assigned"), Primitive("an array of what it is given")
-"""The declared types of `let x;` and `let x = []`, which take the types of their writes."""
-RESERVED = Primitive("reserved")
-"""The type of a keyword, and of a name of the real library that is not supported."""
-
-
-class Fact(NamedTuple):
-    """That a reference has a narrower type here than its declared one."""
-
-    type: Type
-    declared: Type
-
-
-Knowledge = frozenset[tuple[Path, Fact]]
-
-
-@value
-class Binding(Value):
-    name: str
-    depth: int
-    """Of its block. The library and the top level have 0."""
-    type: Type
-    mutable: bool = False
-    ready: bool = True
-    """False within its own declaration."""
-    numeric_key: bool = False
-    """It runs over the keys of an array, so it may index one although it is a string."""
-    tests: tuple[Knowledge, Knowledge] | None = None
-    """For `const zero = n === 0`: what follows if it is true, and if it is false."""
-
-    @property
-    def uses(self) -> int:
-        if not self.ready or VOID in members(self.type):
-            return 0
-        uses = READABLE | HOLDS_COUNTER * holds_counter(self.type)
-        return uses | WRITABLE | COUNTER * is_counter(self.type) if self.mutable else uses
-
-
-def is_counter(type_: Type) -> bool:
-    return type_ is NUMBER or type_ is ANY
-
-
-def holds_counter(type_: Type, depth: int = 3) -> bool:
-    """Whether some element or member of it, not far down, is a number that can be written."""
-    parts: Iterable[Type] = ()
-    if isinstance(type_, Array):
-        parts = (type_.element,)
-    elif isinstance(type_, Tuple):
-        parts = (either(*type_.elements),)
-    elif shape := shape_of(type_):
-        fields = [member.type for _, member in shape.fields if not member.readonly]
-        parts = filter(None, (*fields, shape.entry))
-    return type_ is ANY or any(
-        is_counter(part) or (depth > 0 and holds_counter(part, depth - 1)) for part in parts
-    )
-
 
 class Facts:
     """An immutable map from paths to facts. A change costs no Python steps for the other paths."""
@@ -93,7 +31,7 @@ class Facts:
     __slots__ = ("_hash", "known", "parts", "unassigned")
 
     def __init__(self) -> None:
-        self.known: Mapping[Path, Fact] = {}
+        self.known: Mapping[Path, NarrowedType] = {}
         self.parts: frozenset[Path] = frozenset()
         """The paths that are more than a name."""
         self.unassigned: frozenset[Path] = frozenset()
@@ -105,7 +43,7 @@ class Facts:
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Facts) and self.known == other.known)
 
-    def changed(self, changes: Mapping[Path, Fact | None]) -> Facts:
+    def changed(self, changes: Mapping[Path, NarrowedType | None]) -> Facts:
         changes = {path: fact for path, fact in changes.items() if fact != self.known.get(path)}
         if not changes:
             return self
@@ -129,7 +67,7 @@ class Facts:
 
 
 @value
-class Scope(Value):
+class FlowScope(Value):
     """Entering a block leaves it as it is, so that blocks share their predictions."""
 
     library: Library
@@ -143,24 +81,26 @@ class Scope(Value):
     banned: frozenset[str] = frozenset()
     """Operators that `tsc` would parse as something else here."""
 
-    def knowing(self, changes: Mapping[Path, Fact | None]) -> Scope:
+    def knowing(self, changes: Mapping[Path, NarrowedType | None]) -> FlowScope:
         facts = self.facts.changed(changes)
         return self if facts is self.facts else self._with(facts, self.reachable, self.owed)
 
-    def owing(self, owed: frozenset[str] | None) -> Scope:
+    def owing(self, owed: frozenset[str] | None) -> FlowScope:
         return self if owed == self.owed else self._with(self.facts, self.reachable, owed)
 
-    def banning(self, operators: frozenset[str]) -> Scope:
+    def banning(self, operators: frozenset[str]) -> FlowScope:
         if operators == self.banned:
             return self
         fields = (self.library, self.names, self.depth, self.facts, self.reachable, self.owed)
-        return Scope(*fields, operators)
+        return FlowScope(*fields, operators)
 
-    def _with(self, facts: Facts, reachable: bool, owed: frozenset[str] | None) -> Scope:
-        return Scope(self.library, self.names, self.depth, facts, reachable, owed, self.banned)
+    def _with(self, facts: Facts, reachable: bool, owed: frozenset[str] | None) -> FlowScope:
+        return FlowScope(self.library, self.names, self.depth, facts, reachable, owed, self.banned)
 
-    def with_names(self, names: Names, depth: int) -> Scope:
-        return Scope(self.library, names, depth, self.facts, self.reachable, self.owed, self.banned)
+    def with_names(self, names: Names, depth: int) -> FlowScope:
+        return FlowScope(
+            self.library, names, depth, self.facts, self.reachable, self.owed, self.banned
+        )
 
     @property
     def unassigned(self) -> frozenset[str]:
@@ -179,12 +119,12 @@ class Scope(Value):
         # What it is a member of has been narrowed since.
         return each(declared, lambda member: only(fact.type, lambda m: assignable(m, member)))
 
-    def narrowed(self, path: Path, type_: Type, declared: Type) -> Scope:
+    def narrowed(self, path: Path, type_: Type, declared: Type) -> FlowScope:
         if not self.reachable:
             return self
-        return self.knowing({path: None if type_ == declared else Fact(type_, declared)})
+        return self.knowing({path: None if type_ == declared else NarrowedType(type_, declared)})
 
-    def overwritten(self, path: Path) -> Scope:
+    def overwritten(self, path: Path) -> FlowScope:
         """Without what was known of the parts of `path`, and of the elements that it indexes."""
         stale = [
             known
@@ -193,16 +133,16 @@ class Scope(Value):
         ]
         return self.knowing(dict.fromkeys(stale)) if stale else self
 
-    def unreachable(self) -> Scope:
+    def unreachable(self) -> FlowScope:
         """After a jump. `tsc` narrows nothing there."""
         if not self.reachable:
             return self
         return self._with(self._carried(lambda path, fact: None), False, self.owed)
 
-    def captured(self, hoisted: bool) -> Scope:
+    def captured(self, hoisted: bool) -> FlowScope:
         """As the body of a function sees it, which may run at any later time."""
 
-        def carried(path: Path, fact: Fact) -> Fact | None:
+        def carried(path: Path, fact: NarrowedType) -> NarrowedType | None:
             binding = self.names.get(str(path[0]))
             if UNASSIGNED in members(fact.type):
                 return fact
@@ -211,21 +151,21 @@ class Scope(Value):
             if not binding.mutable:
                 return fact
             # A local variable stays narrowed, unless it is assigned somewhere further on.
-            doubted = Fact(between(fact.type, fact.declared), fact.declared)
+            doubted = NarrowedType(between(fact.type, fact.declared), fact.declared)
             return doubted if binding.depth and doubted.type != fact.declared else None
 
         return self._with(self._carried(carried), True, self.owed)
 
-    def _carried(self, carry: Callable[[Path, Fact], Fact | None]) -> Facts:
+    def _carried(self, carry: Callable[[Path, NarrowedType], NarrowedType | None]) -> Facts:
         changes = {
-            path: Fact(UNASSIGNED, fact.declared)
+            path: NarrowedType(UNASSIGNED, fact.declared)
             if fact.declared is AUTO or fact.declared is AUTO_ARRAY
             else carry(path, fact)
             for path, fact in self.facts.known.items()
         }
         return self.facts.changed(changes)
 
-    def back_in(self, outer: Scope) -> Scope:
+    def back_in(self, outer: FlowScope) -> FlowScope:
         """After leaving the blocks that were entered since `outer`."""
         if self.names is outer.names:
             return self
@@ -238,25 +178,25 @@ class Scope(Value):
         return outer._with(self.facts.changed(gone), self.reachable, self.owed)
 
 
-def joined(one: Scope, other: Scope | None) -> Scope:
+def joined(one: FlowScope, other: FlowScope | None) -> FlowScope:
     """Where two paths through the same block meet."""
     if other is None or one is other:
         return one
     owed = one.owed if other.owed is None or one.owed is None else one.owed | other.owed
     if not (one.reachable and other.reachable):
         return (one if one.reachable else other).owing(owed)
-    changes: dict[Path, Fact | None] = {}
+    changes: dict[Path, NarrowedType | None] = {}
     for path in one.facts.differences(other.facts):
         mine, theirs = one.facts.known.get(path), other.facts.known.get(path)
         changes[path] = None
         if mine and theirs:
             type_, declared = either(mine.type, theirs.type), either(mine.declared, theirs.declared)
-            changes[path] = None if type_ == declared else Fact(type_, declared)
+            changes[path] = None if type_ == declared else NarrowedType(type_, declared)
         elif (fact := mine or theirs) and UNASSIGNED in members(fact.type):
-            changes[path] = Fact(UNASSIGNED, fact.declared)
+            changes[path] = NarrowedType(UNASSIGNED, fact.declared)
     return one.knowing(changes).owing(owed)
 
 
-def met(one: Scope | None, other: Scope | None) -> Scope | None:
+def met(one: FlowScope | None, other: FlowScope | None) -> FlowScope | None:
     """`joined`, where either path may not exist."""
     return joined(one, other) if one else other

@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..values import Value, value
-from . import bindings, checker, flow
+from . import bindings, flow
 from .annotations import spelled
 from .literals import stored
+from .names import Binding
 from .narrowing import unfolded
+from .recursion import checked, folds
 from .rules import IllTyped, Tree, judgement
-from .scopes import Binding, Scope
+from .scopes import FlowScope
 from .syntax import ast
 from .types import (
     ANY,
@@ -23,7 +25,7 @@ from .types import (
     Function,
     Signature,
     Type,
-    Variable,
+    TypeParameter,
     between,
     contains,
     either,
@@ -33,7 +35,7 @@ from .types import (
     regular,
     widened,
 )
-from .wants import ANYTHING, Form, Typed, Want
+from .wants import ANYTHING, Form, Typed, TypeWant
 
 
 def expected(context: Type | None) -> Signature | None:
@@ -42,7 +44,7 @@ def expected(context: Type | None) -> Signature | None:
     return found[0].overloads[0] if len(found) == 1 and len(found[0].overloads) == 1 else None
 
 
-def written_types(lambda_: Tree, scope: Scope) -> list[Type | None]:
+def written_types(lambda_: Tree, scope: FlowScope) -> list[Type | None]:
     """The type that each parameter is given in writing."""
     head = lambda_.children[0]
     if isinstance(head, ast.Lone):
@@ -50,13 +52,13 @@ def written_types(lambda_: Tree, scope: Scope) -> list[Type | None]:
     return [_written(p, scope) for p in head.children[0] if not isinstance(p, ast.Rest)]
 
 
-def written_result(lambda_: Tree, scope: Scope) -> Type | None:
+def written_result(lambda_: Tree, scope: FlowScope) -> Type | None:
     head = lambda_.children[0]
     annotation = None if isinstance(head, ast.Lone) else head.children[1]
     return None if annotation is None else spelled(annotation, scope.library)
 
 
-def _written(parameter: Tree, scope: Scope) -> Type | None:
+def _written(parameter: Tree, scope: FlowScope) -> Type | None:
     if (annotation := parameter.children[1]) is None:
         return None
     type_ = spelled(annotation, scope.library)
@@ -68,7 +70,7 @@ def _written(parameter: Tree, scope: Scope) -> Type | None:
 class Header(Value):
     """A function, as far as its parameters have been read."""
 
-    scope: Scope
+    scope: FlowScope
     depth: int
     expected: Signature | None
     parameters: tuple[Type, ...] = ()
@@ -76,13 +78,13 @@ class Header(Value):
     rest: Type | None = None
 
     @staticmethod
-    def start(outer: Scope, expected: Signature | None, hoisted: bool = False) -> Header:
+    def start(outer: FlowScope, expected: Signature | None, hoisted: bool = False) -> Header:
         return Header(outer.captured(hoisted), outer.depth + 1, expected)
 
     def signature(self, returns: Type) -> Signature:
         return Signature(self.parameters, self.required, self.rest, returns)
 
-    def adding(self, type_: Type, required: bool, scope: Scope) -> Header:
+    def adding(self, type_: Type, required: bool, scope: FlowScope) -> Header:
         if required and self.required < len(self.parameters):
             raise IllTyped("a required parameter cannot come after an optional one")
         parameters = (*self.parameters, type_ if required else either(type_, UNDEFINED))
@@ -92,14 +94,14 @@ class Header(Value):
     def contextual(self) -> Type | None:
         """The type that the context gives the next parameter."""
         type_ = self.expected and self.expected.at(len(self.parameters))
-        if type_ is None or contains(type_, lambda part: isinstance(part, Variable)):
+        if type_ is None or contains(type_, lambda part: isinstance(part, TypeParameter)):
             return None
         return type_
 
 
-def default_want(pattern: Tree, annotation: Tree, header: Header) -> tuple[Scope, Want]:
+def default_want(pattern: Tree, annotation: Tree, header: Header) -> tuple[FlowScope, TypeWant]:
     type_ = header.contextual if annotation is None else spelled(annotation, header.scope.library)
-    want = Want("the default of this parameter", _with_default(type_)) if type_ else _DEFAULT
+    want = TypeWant("the default of this parameter", _with_default(type_)) if type_ else _DEFAULT
     return bindings.hiding(pattern, header.scope, header.depth), want
 
 
@@ -110,7 +112,7 @@ def _with_default(type_: Type) -> Type:
 
 
 @value
-class _Default(Want):
+class _Default(TypeWant):
     def admits(self, type_: Type) -> bool:
         if UNDEFINED in members(type_):
             return False
@@ -139,7 +141,7 @@ def with_parameter(tree: Tree, header: Header) -> Header:
         case ast.Parameter(pattern, annotation, default):
             type_ = header.contextual if annotation is None else spelled(annotation, scope.library)
             if default is not None:
-                given = checker.checked(default, *default_want(pattern, annotation, header))
+                given = checked(default, *default_want(pattern, annotation, header))
                 type_, scope = type_ or widened(given.type), scope.owing(given.scope.owed)
             if type_:
                 scope = bindings.bound(pattern, type_, scope, depth, mutable=True)
@@ -159,7 +161,7 @@ def header_of(head: Tree, header: Header) -> tuple[Header, Type | None]:
 
 
 @judgement
-def inside(head: Tree, start: Header, own: Binding | None) -> tuple[Scope, flow.Site]:
+def inside(head: Tree, start: Header, own: Binding | None) -> tuple[FlowScope, flow.Site]:
     """Where a function's body is checked. By the name `own` it may call itself."""
     header, annotated = header_of(head, start)
     scope = header.scope
@@ -168,13 +170,13 @@ def inside(head: Tree, start: Header, own: Binding | None) -> tuple[Scope, flow.
         binding = Binding(own.name, own.depth, itself if own.type is NEVER else own.type)
         scope = scope.with_names(bindings.declared(head, binding, scope).names, scope.depth)
     returns = annotated or (start.expected and start.expected.returns)
-    want = Want("the result of this function", returns) if returns else ANYTHING
+    want = TypeWant("the result of this function", returns) if returns else ANYTHING
     if annotated is None and returns is VOID:
         want = ANYTHING
     return scope, flow.Site(header.depth, want, annotated is not None)
 
 
-def result_of(statements: Tree, scope: Scope, site: flow.Site) -> Type:
+def result_of(statements: Tree, scope: FlowScope, site: flow.Site) -> Type:
     """What a function's block returns."""
     assert site.returns is not None
     outcome, want = flow.through(statements, scope, site), site.returns
@@ -193,12 +195,14 @@ def result_of(statements: Tree, scope: Scope, site: flow.Site) -> Type:
     return type_
 
 
-def _inferred(type_: Type, want: Want) -> Type:
+def _inferred(type_: Type, want: TypeWant) -> Type:
     return stored(type_, want.context) if is_unit(low(type_)) else type_
 
 
 @judgement
-def lambda_of(tree: Tree, outer: Scope, context: Signature | None, own: Binding | None) -> Typed:
+def lambda_of(
+    tree: Tree, outer: FlowScope, context: Signature | None, own: Binding | None
+) -> Typed:
     head, body = tree.children
     start = Header.start(outer, context)
     header, annotated = header_of(head, start)
@@ -209,7 +213,7 @@ def lambda_of(tree: Tree, outer: Scope, context: Signature | None, own: Binding 
         returns = result_of(body.children[0], scope, site)
         after = flow.through(body.children[0], scope, site).scope
     else:
-        given = checker.checked(body, scope, site.returns)
+        given = checked(body, scope, site.returns)
         returns, after = annotated or _inferred(given.type, site.returns), given.scope
         form |= given.form & Form.HAS_LESS
     signature = with_guard(header.signature(returns), head, body, scope, site)
@@ -217,7 +221,7 @@ def lambda_of(tree: Tree, outer: Scope, context: Signature | None, own: Binding 
 
 
 def with_guard(
-    signature: Signature, head: Tree, body: Tree, scope: Scope, site: flow.Site
+    signature: Signature, head: Tree, body: Tree, scope: FlowScope, site: flow.Site
 ) -> Signature:
     """`x => x !== null` says what `x` is, if it holds of exactly the values of some type."""
     first = head if isinstance(head, ast.Lone) else next(iter(head.children[0]), None)
@@ -240,8 +244,8 @@ def with_guard(
         scope = flow.through(before, scope, site).scope
     path, declared = (name.text, site.depth), signature.parameters[0]
 
-    def after(start: Scope, held: bool) -> Type:
-        return unfolded(checker.typed(body, start, None))[not held].type_at(path, declared)
+    def after(start: FlowScope, held: bool) -> Type:
+        return unfolded(folds.typed(body, start, None))[not held].type_at(path, declared)
 
     guard = after(scope, True)
     if guard == declared or declared is BOOLEAN:
@@ -252,3 +256,39 @@ def with_guard(
     except IllTyped:
         sure = False
     return replace(signature, guards=regular(guard if sure else between(guard, declared)))
+
+
+def function_start(name: Tree, scope: FlowScope, site: flow.Site) -> tuple[Header, Binding]:
+    own = Binding(name.text, site.depth, NEVER, ready=False)
+    return Header.start(bindings.declared(name, own, scope), None, hoisted=True), own
+
+
+def function_inside(
+    name: Tree, head: Tree, scope: FlowScope, site: flow.Site
+) -> tuple[FlowScope, flow.Site]:
+    inner, inner_site = inside(head, *function_start(name, scope, site))
+    # What a later function returns cannot change the type of one that states its own.
+    return inner.owing(frozenset()) if site.may_owe and inner_site.annotated else inner, inner_site
+
+
+def after_function(
+    name: Tree, head: Tree, body: Tree, scope: FlowScope, site: flow.Site
+) -> FlowScope:
+    """The scope after the declaration of a function."""
+    header, _ = header_of(head, function_start(name, scope, site)[0])
+    inner, inner_site = function_inside(name, head, scope, site)
+    returns = result_of(flow.unbraced(body), inner, inner_site)
+    signature = header.signature(VOID if returns is NEVER else returns)
+    signature = with_guard(signature, head, body, inner, inner_site)
+    scope = scope.owing(flow.through(flow.unbraced(body), inner, inner_site).scope.owed)
+    return bindings.declared(name, Binding(name.text, site.depth, Function((signature,))), scope)
+
+
+def function_value(
+    tree: Tree, scope: FlowScope, context: Type | None, own: Binding | None
+) -> Typed:
+    """An arrow or a function expression where a value of the type `context` is wanted."""
+    return lambda_of(tree, scope, expected(context), own)
+
+
+folds.function_value, folds.after_function = function_value, after_function

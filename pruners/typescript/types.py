@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ..values import Value, value
 from .rules import IllTyped
-
-if TYPE_CHECKING:
-    from .library import Interface
 
 _MAX_DEPTH, _MAX_SIZE = 32, 5000
 
@@ -58,7 +55,7 @@ GROWS = Primitive("`push` or `unshift` of an array that has no type yet")
 
 
 @value
-class Literal(Type):
+class LiteralType(Type):
     """`1`, `"a"` or `true`. A fresh one comes from an expression, and widens in a `let`."""
 
     base: str
@@ -70,7 +67,7 @@ class Literal(Type):
 
 
 @value
-class Union(Type):
+class UnionType(Type):
     members: frozenset[Type]
 
     def parts(self) -> Iterable[Type]:
@@ -86,8 +83,8 @@ class Union(Type):
         return " | ".join(sorted(names, key=lambda name: (name in ("null", "undefined"), name)))
 
 
-TRUE, FALSE = Literal("boolean", True), Literal("boolean", False)
-BOOLEAN = Union(frozenset({TRUE, FALSE}))
+TRUE, FALSE = LiteralType("boolean", True), LiteralType("boolean", False)
+BOOLEAN = UnionType(frozenset({TRUE, FALSE}))
 _BASES: Mapping[str, Type] = {"number": NUMBER, "string": STRING, "boolean": BOOLEAN}
 
 
@@ -151,7 +148,7 @@ class Tuple(Type):
 
 
 @value
-class Variable(Type):
+class TypeParameter(Type):
     """A type parameter. Until it is inferred, anything fits it."""
 
     name: str
@@ -162,7 +159,7 @@ class Variable(Type):
         return self.name
 
 
-THIS = Variable("this")
+THIS = TypeParameter("this")
 
 
 @value
@@ -173,7 +170,7 @@ class Signature(Type):
     rest: Type | None
     """The type of each further argument."""
     returns: Type
-    variables: tuple[Variable, ...] = ()
+    variables: tuple[TypeParameter, ...] = ()
     guards: Type | None = None
     """`T`, where the result says whether the first argument is a `T`."""
     guards_this: bool = False
@@ -248,9 +245,26 @@ class Object(Type):
         return f"{{ {'; '.join(fields + index)} }}" if fields or index else "{}"
 
 
+class DeclaredInterface(Protocol):
+    """What a type needs to know of the interface that it names."""
+
+    name: str
+    standard: bool
+    """Whether it is part of the standard library."""
+
+    def bases(self, arguments: tuple[Type, ...]) -> list[Type]:
+        """The types that it extends, for these type arguments."""
+
+    @property
+    def shape(self) -> Callable[[tuple[Type, ...]], Object]:
+        """Its members, for some type arguments."""
+
+
 @value
 class Named(Type):
-    interface: Interface
+    """An interface with its type arguments, such as `Map<string, number>`."""
+
+    interface: DeclaredInterface
     arguments: tuple[Type, ...] = ()
 
     def parts(self) -> Iterable[Type]:
@@ -289,7 +303,7 @@ def members(type_: Type) -> frozenset[Type]:
     """The alternatives that a value of this type may have."""
     if type(type_) is Between:
         type_ = type_.high
-    if type(type_) is Union:
+    if type(type_) is UnionType:
         return type_.members
     return frozenset(() if type_ is NEVER else (type_,))
 
@@ -317,17 +331,17 @@ def either(*types: Type) -> Type:
     for top in (ANY, UNKNOWN):
         if top in found:
             found = found & {top, UNASSIGNED}
-    for literal in [member for member in found if type(member) is Literal]:
+    for literal in [member for member in found if type(member) is LiteralType]:
         if _BASES[literal.base] in found or (literal.fresh and regular(literal) in found):
             found.remove(literal)
-    if len(booleans := {m for m in found if type(m) is Literal and m.base == "boolean"}) == 2:
+    if len(booleans := {m for m in found if type(m) is LiteralType and m.base == "boolean"}) == 2:
         found = found - booleans | BOOLEAN.members
     if len(evolving := [member for member in found if type(member) is Evolving]) > 1:
         found.difference_update(evolving)
         found.add(Evolving(either(*(array.element for array in evolving))))
     if len(found) < 2:
         return found.pop() if found else NEVER
-    return BOOLEAN if found == BOOLEAN.members else Union(frozenset(found))
+    return BOOLEAN if found == BOOLEAN.members else UnionType(frozenset(found))
 
 
 def each(type_: Type, change: Callable[[Type], Type]) -> Type:
@@ -349,30 +363,30 @@ def defined(type_: Type) -> Type:
 
 
 def regular(type_: Type) -> Type:
-    if type(type_) is Literal:
-        return Literal(type_.base, type_.value) if type_.fresh else type_
-    return type_.map(regular) if isinstance(type_, Union | Between) else type_
+    if type(type_) is LiteralType:
+        return LiteralType(type_.base, type_.value) if type_.fresh else type_
+    return type_.map(regular) if isinstance(type_, UnionType | Between) else type_
 
 
 def widened(type_: Type) -> Type:
     """The type of a mutable place that starts with a value of this type."""
     if type(type_) is Primitive:
         return type_
-    return each(type_, lambda m: _BASES[m.base] if type(m) is Literal and m.fresh else m)
+    return each(type_, lambda m: _BASES[m.base] if type(m) is LiteralType and m.fresh else m)
 
 
 def base(type_: Type) -> Type:
     """With `number`, `string` or `boolean` for each literal."""
-    return each(type_, lambda m: _BASES[m.base] if type(m) is Literal else m)
+    return each(type_, lambda m: _BASES[m.base] if type(m) is LiteralType else m)
 
 
 def is_unit(type_: Type) -> bool:
     """Whether the type has exactly one value."""
-    return type(type_) is Literal or type_ is NULL or type_ is UNDEFINED
+    return type(type_) is LiteralType or type_ is NULL or type_ is UNDEFINED
 
 
-def substituted(type_: Type, chosen: Mapping[Variable, Type]) -> Type:
-    if type(type_) is Variable:
+def substituted(type_: Type, chosen: Mapping[TypeParameter, Type]) -> Type:
+    if type(type_) is TypeParameter:
         return chosen.get(type_, type_)
     return type_.map(lambda part: substituted(part, chosen))
 
@@ -383,7 +397,7 @@ def contains(type_: Type, test: Callable[[Type], bool]) -> bool:
 
 def described(type_: Type) -> str:
     """`a number`, `undefined`, `an Error`: for a sentence."""
-    text = str(base(type_) if type(type_) is Literal and type_.fresh else type_)
+    text = str(base(type_) if type(type_) is LiteralType and type_.fresh else type_)
     if isinstance(high(type_), Function):
         return f"a function {text}"
     if text in (

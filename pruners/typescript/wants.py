@@ -6,8 +6,9 @@ from typing import ClassVar
 
 from ..values import Value, value
 from .assignability import assignable, comparable, overloads_of
+from .names import Path
 from .rules import IllTyped
-from .scopes import Path, Scope
+from .scopes import FlowScope
 from .types import (
     ANY,
     BOOLEAN,
@@ -58,7 +59,7 @@ class Form:
 
 
 @value
-class Reference(Value):
+class AccessPath(Value):
     """A name or a chain of members: what tests and assignments narrow."""
 
     path: Path
@@ -71,13 +72,13 @@ class Reference(Value):
 @value
 class Typed(Value):
     type: Type
-    scope: Scope
+    scope: FlowScope
     """After it is evaluated."""
     form: int = 0
-    reference: Reference | None = None
+    reference: AccessPath | None = None
     writes: Type | None = None
     """What may be assigned to it, if anything."""
-    branches: tuple[Scope, Scope] | None = None
+    branches: tuple[FlowScope, FlowScope] | None = None
     """The scopes if it is truthy and if it is falsy, where it is a test."""
     unless_skipped: Type | None = None
     """In an optional chain, its type where no `?.` has cut the chain short."""
@@ -98,7 +99,7 @@ def _is_callee(type_: Type) -> bool:
 
 
 @value
-class Want(Value):
+class TypeWant(Value):
     """That an expression be assignable to `type`. `place` names it in a reason."""
 
     place: str
@@ -111,12 +112,12 @@ class Want(Value):
         return None if self.type is BOOLEAN or type(self.type) is Primitive else self.type
 
     @property
-    def inner(self) -> Want:
+    def inner(self) -> TypeWant:
         """The want on a part that gives the whole its value, such as a branch of `?:`."""
         return self
 
     @property
-    def left(self) -> Want:
+    def left(self) -> TypeWant:
         """The want on the left side of an operator. A `?:` or an `as` could still mend anything."""
         return OPERAND
 
@@ -151,20 +152,20 @@ def _no_value(typed: Typed) -> str:
 
 
 @value
-class Tight(Want):
+class Tight(TypeWant):
     """On the right of an operator that binds too tightly for a `?:` or an `as` to follow."""
 
     @property
-    def inner(self) -> Want:
-        return Want(self.place, self.type)
+    def inner(self) -> TypeWant:
+        return TypeWant(self.place, self.type)
 
     @property
-    def left(self) -> Want:
+    def left(self) -> TypeWant:
         return self
 
 
 @value
-class Present(Want):
+class Present(TypeWant):
     """Any value, and so no `void`."""
 
     @property
@@ -182,12 +183,12 @@ class Operand(Present):
     takes_callees: ClassVar[bool] = True
 
     @property
-    def inner(self) -> Want:
+    def inner(self) -> TypeWant:
         return VALUE
 
 
 @value
-class Discarded(Want):
+class Discarded(TypeWant):
     def admits(self, type_: Type) -> bool:
         return True
 
@@ -195,7 +196,7 @@ class Discarded(Want):
 @value
 class Condition(Present):
     def check(self, typed: Typed) -> Typed:
-        if why := untestable(Want.check(self, typed)):
+        if why := untestable(TypeWant.check(self, typed)):
             raise IllTyped(why)
         return typed
 
@@ -212,7 +213,7 @@ def untestable(typed: Typed) -> str | None:
 
 
 @value
-class Overlapping(Want):
+class ComparableTo(TypeWant):
     """The other side of `===`."""
 
     @property
@@ -229,7 +230,7 @@ class Overlapping(Want):
         return bool({type_, self.type} & {NULL, UNDEFINED}) or comparable(self.type, type_)
 
     def check(self, typed: Typed) -> Typed:
-        return Want.check(self, ever_equal(typed))
+        return TypeWant.check(self, ever_equal(typed))
 
 
 def ever_equal(typed: Typed) -> Typed:
@@ -239,15 +240,15 @@ def ever_equal(typed: Typed) -> Typed:
 
 
 @value
-class Position(Want):
+class ArrayIndex(TypeWant):
     """An index of an array."""
 
     def check(self, typed: Typed) -> Typed:
-        return typed if typed.form & Form.NUMERIC_KEY else Want.check(self, typed)
+        return typed if typed.form & Form.NUMERIC_KEY else TypeWant.check(self, typed)
 
 
 @value
-class Untyped(Want):
+class Untyped(TypeWant):
     """Exactly `any`. A search for a witness that is handed this finds `as any`."""
 
     @property
@@ -259,34 +260,34 @@ class Untyped(Want):
 
 
 @value
-class Both(Want):
+class Both(TypeWant):
     """The value of an assignment, which is stored and also used."""
 
-    outer: Want = Want("this")
+    outer: TypeWant = TypeWant("this")
 
     def admits(self, type_: Type) -> bool:
-        return Want.admits(self, type_) and self.outer.admits(type_)
+        return TypeWant.admits(self, type_) and self.outer.admits(type_)
 
     def require(self, type_: Type, subject: object = "this") -> None:
         self.outer.require(type_, subject)
-        Want.require(self, type_, subject)
+        TypeWant.require(self, type_, subject)
 
     def check(self, typed: Typed) -> Typed:
-        return Want.check(self, self.outer.check(typed))
+        return TypeWant.check(self, self.outer.check(typed))
 
 
-def guided(context: Type | None) -> Want:
+def guided(context: Type | None) -> TypeWant:
     """No want at all, but for the context."""
     return Discarded("this", context) if context else DISCARDED
 
 
-ANYTHING = Want("this")
+ANYTHING = TypeWant("this")
 VALUE = Present("this")
 OPERAND = Operand("an operand")
 DISCARDED = Discarded("a statement")
 CONDITION = Condition("a condition")
 ARITHMETIC = Tight("an operand of arithmetic", NUMBER)
-KEY = Want("a key", either(NUMBER, STRING))
-POSITION = Position("an index", NUMBER)
-ITERABLE = Want("what is spread", Iterates(UNKNOWN))
+KEY = TypeWant("a key", either(NUMBER, STRING))
+POSITION = ArrayIndex("an index", NUMBER)
+ITERABLE = TypeWant("what is spread", Iterates(UNKNOWN))
 UNTYPED = Untyped("this", ANY)

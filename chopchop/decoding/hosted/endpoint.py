@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import httpx
 
 from chopchop.decoding.hosted.options import HostedOptions
-from chopchop.decoding.hosted.pieces import Piece, pieces_of
+from chopchop.decoding.hosted.pieces import ReplyPiece, pieces_of
 from chopchop.decoding.remote import AccessError
 from chopchop.errors import ChopChopError
 
@@ -107,14 +107,14 @@ class Endpoint:
 
     def stream(
         self, path: str, body: Mapping[str, Any], deadline: float
-    ) -> Generator[Piece, None, None]:
+    ) -> Generator[ReplyPiece, None, None]:
         """The pieces of a reply. Closing the generator hangs up, which stops the server."""
         timeout = max(min(self._timeout, deadline - time.monotonic()), 0.001)
         with self._response("POST", path, body, timeout) as response:
             heard = time.monotonic()
             for event in _events(response):
                 if event == b"[DONE]":
-                    yield Piece(finish="stop")
+                    yield ReplyPiece(finish="stop")
                     return
                 for piece in self._read(event) if event else ():
                     yield piece
@@ -159,7 +159,7 @@ class Endpoint:
             message += ". Pass the key as api_key=, or in CHOPCHOP_API_KEY."
         raise (_WrongKey if status == 401 else Rejection)(message, said)
 
-    def _read(self, event: bytes) -> list[Piece]:
+    def _read(self, event: bytes) -> list[ReplyPiece]:
         try:
             data = json.loads(event)
             if data.get("system_fingerprint") == "fp_ollama":

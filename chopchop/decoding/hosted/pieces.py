@@ -20,7 +20,7 @@ _ENDS_REPLY = re.compile(r"^$|end|eo[stm]|</s>|\|return|turn\|>|e~", re.IGNORECA
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class ReplyPiece:
     """One token of a reply, or all the text of an event that does not tell its tokens apart."""
 
     text: str = ""
@@ -44,19 +44,19 @@ def is_end_token(token: str) -> bool:
     return bool(_NOT_TEXT.fullmatch(token) and _ENDS_REPLY.search(token))
 
 
-def pieces_of(choice: Mapping[str, Any]) -> list[Piece]:
+def pieces_of(choice: Mapping[str, Any]) -> list[ReplyPiece]:
     """The pieces in one entry of `choices`. A malformed entry raises TypeError or the like."""
     delta = choice.get("delta") or choice.get("message") or {}
     pieces = []
     if reasoning := _text(delta.get("reasoning_content") or delta.get("reasoning")):
-        pieces.append(Piece(reasoning=reasoning))
+        pieces.append(ReplyPiece(reasoning=reasoning))
     if text := _text(delta.get("content") or choice.get("text")):
         tokens = _tokens(choice.get("logprobs") or {})
-        pieces += tokens if "".join(token.text for token in tokens) == text else [Piece(text)]
+        pieces += tokens if "".join(token.text for token in tokens) == text else [ReplyPiece(text)]
     if refusal := _text(delta.get("refusal")):
-        pieces.append(Piece(refusal=refusal))
+        pieces.append(ReplyPiece(refusal=refusal))
     if finish := "tool_calls" if delta.get("tool_calls") else choice.get("finish_reason"):
-        pieces.append(Piece(finish=_FINISHES.get(finish, str(finish))))
+        pieces.append(ReplyPiece(finish=_FINISHES.get(finish, str(finish))))
     return pieces
 
 
@@ -66,7 +66,7 @@ def _text(field: Any) -> str:
     return text
 
 
-def _tokens(logprobs: Mapping[str, Any]) -> list[Piece]:
+def _tokens(logprobs: Mapping[str, Any]) -> list[ReplyPiece]:
     """Log-probabilities come in one shape from chats, and in an older one from completions."""
     if "tokens" in logprobs:
         pairs = zip(logprobs["tokens"], logprobs.get("top_logprobs") or (), strict=False)
@@ -77,7 +77,7 @@ def _tokens(logprobs: Mapping[str, Any]) -> list[Piece]:
             for entry in logprobs.get("content") or ()
         ]
     return [
-        Piece(
+        ReplyPiece(
             token, tuple((str(t), float(p)) for t, p in top if p is not None and math.isfinite(p))
         )
         for token, top in entries

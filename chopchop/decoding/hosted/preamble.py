@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from chopchop.decoding.fences import FENCE, OPENING_LINE
 from chopchop.decoding.hosted.draft import Draft
-from chopchop.decoding.hosted.pieces import Piece
+from chopchop.decoding.hosted.pieces import ReplyPiece
 
 THOUGHT_END = "</think>"
 _THOUGHT_TAGS = {
@@ -55,7 +55,7 @@ class Preamble:
     def __init__(self, draft: Draft, fence_opening: str, prefill: Prefill) -> None:
         self._draft, self._fence_opening, self._prefill = draft, fence_opening, prefill
         self._text = draft.text
-        self._pieces: list[Piece] = []
+        self._pieces: list[ReplyPiece] = []
         self._held = ""
         self._is_last = False
         self._thought_end = ""
@@ -79,7 +79,7 @@ class Preamble:
     def is_in_thought(self) -> bool:
         return bool(self._thought_end)
 
-    def read(self, piece: Piece, *, is_last: bool = False) -> list[Piece]:
+    def read(self, piece: ReplyPiece, *, is_last: bool = False) -> list[ReplyPiece]:
         """The pieces of new text that are known once this one is read."""
         if not self._stages:
             return [piece]
@@ -200,4 +200,4 @@ class Preamble:
             first = self._pieces[0]
             cut = first.text[:count]
             others = tuple((t.removeprefix(cut), p) for t, p in first.alternatives if t != cut)
-            self._pieces[0] = Piece(first.text[count:], others)
+            self._pieces[0] = ReplyPiece(first.text[count:], others)

@@ -7,7 +7,7 @@ import numpy as np
 
 from chopchop.decoding.fences import closes, may_close
 from chopchop.decoding.hosted.draft import Draft
-from chopchop.decoding.hosted.pieces import Piece, is_end_token, is_text
+from chopchop.decoding.hosted.pieces import ReplyPiece, is_end_token, is_text
 from chopchop.decoding.hosted.reply import Reply
 from chopchop.decoding.request import Request
 from chopchop.decoding.strategies.sampling import Draw
@@ -28,7 +28,7 @@ class Repairer:
 
     def repair(self, reply: Reply) -> Repaired:
         draft = self._draft
-        piece, before = reply.refused or (Piece(), "")
+        piece, before = reply.refused or (ReplyPiece(), "")
         if piece.alternatives:
             draft.cut(len(before))
             held = before[len(draft.text) :]
@@ -39,7 +39,7 @@ class Repairer:
             return "again"
         return self._follow_witness()
 
-    def _replace(self, piece: Piece, held: str, *, is_fenced: bool) -> Repaired | None:
+    def _replace(self, piece: ReplyPiece, held: str, *, is_fenced: bool) -> Repaired | None:
         """Sample among the alternatives that may be written, as a local model does among all."""
         draft = self._draft
         tokens, scores = zip(*piece.alternatives, strict=True)

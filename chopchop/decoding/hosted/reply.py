@@ -6,7 +6,7 @@ from typing import Literal
 from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.fences import FENCE
 from chopchop.decoding.hosted.draft import Draft
-from chopchop.decoding.hosted.pieces import Piece
+from chopchop.decoding.hosted.pieces import ReplyPiece
 from chopchop.decoding.hosted.preamble import Preamble
 
 ReplyState = Literal["open", "ended", "impossible", "started_over"]
@@ -28,10 +28,10 @@ class Reply:
         self.preamble = preamble
         self.held = ""
         """Read and not added. After "impossible", it starts with the refused character."""
-        self.refused: tuple[Piece, str] | None = None
+        self.refused: tuple[ReplyPiece, str] | None = None
         """The piece with the first refused character, and all the text before that piece."""
 
-    def read(self, piece: Piece, *, is_last: bool = False) -> ReplyState:
+    def read(self, piece: ReplyPiece, *, is_last: bool = False) -> ReplyState:
         pieces = self.preamble.read(piece, is_last=is_last)
         if self.preamble.starts_over:
             return "started_over"
@@ -51,7 +51,7 @@ class Reply:
         is_prose = pause is not None and self.held[pause.end() :][:1].isalpha()
         return is_prose and matcher.is_complete and not matcher.mask()[:256].any()
 
-    def _check(self, piece: Piece) -> ReplyState:
+    def _check(self, piece: ReplyPiece) -> ReplyState:
         text, matcher = self.held + piece.text, self._draft.matcher
         state: ReplyState = "open"
         good = 0

@@ -17,7 +17,7 @@ from chopchop.decoding.hosted.dialect import Dialect
 from chopchop.decoding.hosted.draft import Draft
 from chopchop.decoding.hosted.endpoint import Endpoint, Rejection, retrying
 from chopchop.decoding.hosted.options import HostedOptions
-from chopchop.decoding.hosted.pieces import Piece, is_end_token
+from chopchop.decoding.hosted.pieces import ReplyPiece, is_end_token
 from chopchop.decoding.hosted.preamble import THOUGHT_END, Preamble, Prefill
 from chopchop.decoding.hosted.repair import Repairer
 from chopchop.decoding.hosted.reply import Reply, ReplyState
@@ -121,7 +121,9 @@ class HostedRow:
         self._whole_requests += not dialect.continues
         return self._decide(reply, state, heard, was_prefilled=prefill.is_sent and bool(answer))
 
-    def _texts(self, stream: Iterator[Piece], room: int, heard: _Heard) -> Iterator[Piece]:
+    def _texts(
+        self, stream: Iterator[ReplyPiece], room: int, heard: _Heard
+    ) -> Iterator[ReplyPiece]:
         """The pieces of text in a stream, up to `room` tokens. All else is noted in `heard`."""
         for count, piece in enumerate(stream):
             is_one_token = bool(piece.text and piece.alternatives)
@@ -138,7 +140,7 @@ class HostedRow:
                 yield piece
 
     def _listen(
-        self, pieces: Iterator[Piece], prefill: Prefill, heard: _Heard
+        self, pieces: Iterator[ReplyPiece], prefill: Prefill, heard: _Heard
     ) -> tuple[Reply, ReplyState]:
         """Read a reply until it is decided."""
         draft = self._draft
@@ -149,7 +151,9 @@ class HostedRow:
             if (state := reply.read(piece)) != "open":
                 break
         else:
-            return reply, reply.read(Piece(), is_last=True) if heard.finish == "stop" else "open"
+            return reply, reply.read(
+                ReplyPiece(), is_last=True
+            ) if heard.finish == "stop" else "open"
         if reply.preamble.has_thought or not self._may_be_thought(reply, prefill):
             return reply, state
         rest, end, after = "".join([reply.held, *(p.text for p in pieces)]).partition(THOUGHT_END)
@@ -159,7 +163,7 @@ class HostedRow:
         draft.keep(0)
         draft.think(thought)
         heard.has_reasoning = True
-        return self._listen(iter([Piece(after)]), replace(prefill, is_sent=False), heard)
+        return self._listen(iter([ReplyPiece(after)]), replace(prefill, is_sent=False), heard)
 
     def _may_be_thought(self, reply: Reply, prefill: Prefill) -> bool:
         """Whether what was read may be a thought that the chat template opened.

@@ -7,10 +7,10 @@ from chopchop import Cons, done, union
 from ...values import Value, value
 from .. import calls, checker
 from ..rules import IllTyped, Pruned, Tree, rule
-from ..scopes import Scope
+from ..scopes import FlowScope
 from ..syntax import ANY_VALUE, ast
-from ..types import Iterates, Type, Variable, contains, either
-from ..wants import ITERABLE, Typed, Want
+from ..types import Iterates, Type, TypeParameter, contains, either
+from ..wants import ITERABLE, Typed, TypeWant
 from . import containers, type_annotations
 
 
@@ -19,13 +19,13 @@ class _Arguments(Value):
     """A call, as far as it has been read."""
 
     overloads: calls.Overloads
-    scope: Scope
+    scope: FlowScope
     context: Type | None
     written: tuple[Tree, ...] = ()
 
 
 @rule
-def call(node: Tree, function: Typed, want: Want) -> Pruned:
+def call(node: Tree, function: Typed, want: TypeWant) -> Pruned:
     overloads = calls.callee(function)
     _check_result(overloads, want, function)
     start = _Arguments(overloads, function.scope, calls.guide(overloads, want.context))
@@ -36,7 +36,7 @@ def call(node: Tree, function: Typed, want: Want) -> Pruned:
 
 
 @rule
-def construction(node: Tree, scope: Scope, want: Want) -> Pruned:
+def construction(node: Tree, scope: FlowScope, want: TypeWant) -> Pruned:
     name, type_arguments, given = node.children
     classes = [text for text in scope.library.classes if _is_global(text, scope)]
     name = name.among(classes, why=lambda text: f'"{text}" is no class that may be used here')
@@ -58,22 +58,22 @@ def construction(node: Tree, scope: Scope, want: Want) -> Pruned:
     return ast.New(name, type_arguments, given)
 
 
-def _is_global(name: str, scope: Scope) -> bool:
+def _is_global(name: str, scope: FlowScope) -> bool:
     binding = scope.names.get(name)
     return binding is not None and binding.depth == 0
 
 
-def _check_result(overloads: calls.Overloads, want: Want, callee: object) -> None:
+def _check_result(overloads: calls.Overloads, want: TypeWant, callee: object) -> None:
     """Refuse the opening bracket if no overload returns what is wanted."""
     results = [overload.returns for overload in overloads]
     if not any(
-        contains(t, lambda part: isinstance(part, Variable)) or want.admits(t) for t in results
+        contains(t, lambda part: isinstance(part, TypeParameter)) or want.admits(t) for t in results
     ):
         want.require(results[0], f"what {callee} returns")
 
 
 @rule
-def _arguments(node: Tree, call: _Arguments, scope: Scope) -> Pruned:
+def _arguments(node: Tree, call: _Arguments, scope: FlowScope) -> Pruned:
     match node:
         case Cons(first, rest):
             first = _argument(first, call, scope)
@@ -93,16 +93,16 @@ def _arguments(node: Tree, call: _Arguments, scope: Scope) -> Pruned:
     return node
 
 
-def _want(call: _Arguments) -> Want:
+def _want(call: _Arguments) -> TypeWant:
     position = len(call.written)
     type_ = calls.next_argument(call.overloads, call.written, position, call.scope, call.context)
-    return Want("this argument", type_)
+    return TypeWant("this argument", type_)
 
 
-def _argument(child: Tree, call: _Arguments, scope: Scope) -> Pruned:
+def _argument(child: Tree, call: _Arguments, scope: FlowScope) -> Pruned:
     position = len(call.written)
     rests = [s.rest for s in call.overloads if s.rest and position >= len(s.parameters)]
-    spread = Want(ITERABLE.place, Iterates(either(*rests))) if rests else None
+    spread = TypeWant(ITERABLE.place, Iterates(either(*rests))) if rests else None
     narrowed = containers.element(child, scope, _want(call), spread)
     if position and (len(call.overloads) > 1 or call.overloads[0].variables):
         # It has to agree with the arguments before it. A witness can, by writing `0 as any`.

@@ -9,8 +9,9 @@ from chopchop import EMPTY, Cons, done, refuse, union
 from .. import checker, literals
 from ..assignability import element_of, shape_of
 from ..members import variable
+from ..recursion import checked
 from ..rules import IllTyped, Pruned, Tree, rule
-from ..scopes import Scope
+from ..scopes import FlowScope
 from ..syntax import ast
 from ..types import (
     NEVER,
@@ -22,19 +23,20 @@ from ..types import (
     Object,
     Tuple,
     Type,
-    Variable,
+    TypeParameter,
     low,
     members,
 )
-from ..wants import ANYTHING, ITERABLE, Form, Typed, Want
-from . import expressions
+from ..wants import ANYTHING, ITERABLE, Form, Typed, TypeWant
+from . import operands
+from .recursion import outer
 
 _NEW = Form.FIXED_TRUTH | Form.NEVER_EQUAL
 
 
-def _goals(want: Want, kinds: type, anything: Type, scope: Scope) -> list[Type]:
+def _goals(want: TypeWant, kinds: type, anything: Type, scope: FlowScope) -> list[Type]:
     """The alternatives of the wanted type that a literal could be. `anything` if all would do."""
-    if want.admits(anything) or any(isinstance(m, Variable) for m in members(want.type)):
+    if want.admits(anything) or any(isinstance(m, TypeParameter) for m in members(want.type)):
         want.check(Typed(anything, scope, _NEW))
         return [anything]
     goals = [
@@ -47,9 +49,9 @@ def _goals(want: Want, kinds: type, anything: Type, scope: Scope) -> list[Type]:
     return sorted(goals, key=str)
 
 
-def array(elements: Tree, scope: Scope, want: Want) -> Pruned:
+def array(elements: Tree, scope: FlowScope, want: TypeWant) -> Pruned:
     goals = _goals(want, Array | Tuple | Iterates, Array(UNKNOWN), scope)  # type: ignore[arg-type]
-    if type(want) is not Want or goals == [Array(UNKNOWN)]:
+    if type(want) is not TypeWant or goals == [Array(UNKNOWN)]:
         goals = [Array(UNKNOWN)]
     narrowed = union(*(_elements(elements, scope, goal) for goal in goals))
     if finished := done(narrowed):
@@ -58,7 +60,7 @@ def array(elements: Tree, scope: Scope, want: Want) -> Pruned:
 
 
 @rule
-def _elements(node: Tree, scope: Scope, goal: Type) -> Pruned:
+def _elements(node: Tree, scope: FlowScope, goal: Type) -> Pruned:
     """`goal` is what the elements from here on must make up."""
     left = goal.elements if isinstance(goal, Tuple) else None
     match node:
@@ -66,8 +68,8 @@ def _elements(node: Tree, scope: Scope, goal: Type) -> Pruned:
             if left == ():
                 return refuse("the tuple has all its elements")
             type_ = left[0] if left else element_of(goal) or NEVER
-            want = ANYTHING if type_ is UNKNOWN else Want("this element", type_)
-            spread = ITERABLE if left else Want(ITERABLE.place, Iterates(type_))
+            want = ANYTHING if type_ is UNKNOWN else TypeWant("this element", type_)
+            spread = ITERABLE if left else TypeWant(ITERABLE.place, Iterates(type_))
             first = element(first, scope, want, spread)
             if (finished := done(first)) is None:
                 return Cons(first, rest)
@@ -77,36 +79,36 @@ def _elements(node: Tree, scope: Scope, goal: Type) -> Pruned:
     return refuse(lambda: f"the tuple still lacks {goal}") if left else node
 
 
-def _width(element: Tree, scope: Scope) -> int:
+def _width(element: Tree, scope: FlowScope) -> int:
     if not isinstance(element, ast.Spread):
         return 1
-    spread = checker.checked(element.children[0], scope, ITERABLE).type
+    spread = checked(element.children[0], scope, ITERABLE).type
     if not isinstance(spread, Tuple):
         raise IllTyped("only a tuple can be spread into a tuple")
     return len(spread.elements)
 
 
-def element(child: Tree, scope: Scope, want: Want, spread: Want | None) -> Pruned:
-    narrowed = expressions.expression(child, scope, want)
+def element(child: Tree, scope: FlowScope, want: TypeWant, spread: TypeWant | None) -> Pruned:
+    narrowed = outer.expression(child, scope, want)
     return union(narrowed, _spread(child, scope, spread)) if spread else narrowed
 
 
 @rule
-def _spread(node: Tree, scope: Scope, want: Want) -> Pruned:
+def _spread(node: Tree, scope: FlowScope, want: TypeWant) -> Pruned:
     if isinstance(node, ast.Spread):
-        return ast.Spread(expressions.expression(node.children[0], scope, want))
+        return ast.Spread(outer.expression(node.children[0], scope, want))
     return EMPTY
 
 
-def after_element(tree: Tree, scope: Scope, want: Want) -> Scope:
+def after_element(tree: Tree, scope: FlowScope, want: TypeWant) -> FlowScope:
     if isinstance(tree, ast.Spread):
-        return expressions.after_comma(checker.checked(tree.children[0], scope, ITERABLE))
-    return expressions.after_comma(checker.typed(tree, scope, want.context))
+        return operands.after_comma(checked(tree.children[0], scope, ITERABLE))
+    return operands.after_comma(checker.typed(tree, scope, want.context))
 
 
-def object_(properties: Tree, scope: Scope, want: Want) -> Pruned:
+def object_(properties: Tree, scope: FlowScope, want: TypeWant) -> Pruned:
     shapes = [shape_of(goal) or SOMETHING for goal in _goals(want, Object, SOMETHING, scope)]
-    if type(want) is Want and want.context:
+    if type(want) is TypeWant and want.context:
         shapes = literals.shapes(want.type) or shapes
     narrowed = union(*(_properties(properties, scope, s, frozenset()) for s in shapes))
     if finished := done(narrowed):
@@ -115,7 +117,7 @@ def object_(properties: Tree, scope: Scope, want: Want) -> Pruned:
 
 
 @rule
-def _properties(node: Tree, scope: Scope, shape: Object, given: frozenset[str]) -> Pruned:
+def _properties(node: Tree, scope: FlowScope, shape: Object, given: frozenset[str]) -> Pruned:
     match node:
         case Cons(first, rest):
             first = _property(first, scope, shape, given)
@@ -123,7 +125,7 @@ def _properties(node: Tree, scope: Scope, shape: Object, given: frozenset[str]) 
                 return Cons(first, rest)
             key = literals.key_of(finished.children[0])
             if isinstance(finished, ast.Property):
-                scope = checker.checked(finished.children[1], scope, _slot(shape, key)).scope
+                scope = checked(finished.children[1], scope, _slot(shape, key)).scope
             return Cons(first, _properties(rest, scope, shape, given | {key}))
     for name, member in shape.fields:
         if not member.optional and name not in given:
@@ -131,22 +133,22 @@ def _properties(node: Tree, scope: Scope, shape: Object, given: frozenset[str]) 
     return node
 
 
-def _slot(shape: Object, key: str) -> Want:
+def _slot(shape: Object, key: str) -> TypeWant:
     type_ = literals.slot(shape, key)
-    return Want(f'the member "{key}"', type_) if type_ else ANYTHING
+    return TypeWant(f'the member "{key}"', type_) if type_ else ANYTHING
 
 
 @rule
-def _property(node: Tree, scope: Scope, shape: Object, given: frozenset[str]) -> Pruned:
+def _property(node: Tree, scope: FlowScope, shape: Object, given: frozenset[str]) -> Pruned:
     key = _key(node.children[0], shape, given)
     if isinstance(node, ast.Shorthand):
-        key = expressions.readable(key, scope)
+        key = operands.readable(key, scope)
         if written := done(key):
             _slot(shape, written.text).check(variable(written.text, scope))
         return ast.Shorthand(key)
     value = node.children[1]
     if written := done(key):
-        value = expressions.expression(value, scope, _slot(shape, literals.key_of(written)))
+        value = outer.expression(value, scope, _slot(shape, literals.key_of(written)))
     return ast.Property(key, value)
 
 

@@ -9,13 +9,14 @@ from .. import bindings
 from ..assignability import shape_of
 from ..circularity import mentioned
 from ..members import no_member
-from ..names import Undeclared
+from ..names import RESERVED, Binding, UndeclaredNames
 from ..rules import Pruned, Tree, rule
-from ..scopes import RESERVED, Binding, Scope
+from ..scopes import FlowScope
 from ..syntax import ast
 from ..types import ANY, Type
-from ..wants import Want
-from . import expressions, functions, type_annotations
+from ..wants import TypeWant
+from . import type_annotations
+from .recursion import outer
 
 
 @value
@@ -27,7 +28,7 @@ class Room(Value):
     """Outer names that it has used. A declaration would hide them from the start of the block."""
 
 
-def fresh(name: Tree, scope: Scope, room: Room) -> Pruned:
+def fresh(name: Tree, scope: FlowScope, room: Room) -> Pruned:
     def why(text: str) -> str:
         if text in room.used or text in (scope.owed or ()):
             return f'"{text}" was used earlier in this block, with another meaning'
@@ -35,13 +36,13 @@ def fresh(name: Tree, scope: Scope, room: Room) -> Pruned:
         reserved = binding is not None and binding.type is RESERVED
         return f'"{text}" is {"reserved" if reserved else "declared already"}'
 
-    name = name.within(Undeclared(scope.names, room.depth), why=why)
+    name = name.within(UndeclaredNames(scope.names, room.depth), why=why)
     used = room.used | (scope.owed or frozenset())
     return name.excluding(used, why=why) if used else name
 
 
 @rule
-def pattern(node: Tree, scope: Scope, room: Room, type_: Type) -> Pruned:
+def pattern(node: Tree, scope: FlowScope, room: Room, type_: Type) -> Pruned:
     """New names for the parts of a value of that type."""
     match node:
         case ast.Bind(name):
@@ -52,7 +53,7 @@ def pattern(node: Tree, scope: Scope, room: Room, type_: Type) -> Pruned:
 
 
 @rule
-def _elements(node: Tree, scope: Scope, room: Room, type_: Type, position: int) -> Pruned:
+def _elements(node: Tree, scope: FlowScope, room: Room, type_: Type, position: int) -> Pruned:
     match node:
         case Cons(first, rest):
             first = pattern(first, scope, room, bindings.part_of(type_, position))
@@ -64,7 +65,7 @@ def _elements(node: Tree, scope: Scope, room: Room, type_: Type, position: int) 
 
 
 @rule
-def _members(node: Tree, scope: Scope, room: Room, type_: Type) -> Pruned:
+def _members(node: Tree, scope: FlowScope, room: Room, type_: Type) -> Pruned:
     match node:
         case Cons(name, rest):
             name = fresh(name, scope, room)
@@ -79,7 +80,7 @@ def _members(node: Tree, scope: Scope, room: Room, type_: Type) -> Pruned:
 
 
 @rule
-def variables(node: Tree, scope: Scope, room: Room, mutable: bool) -> Pruned:
+def variables(node: Tree, scope: FlowScope, room: Room, mutable: bool) -> Pruned:
     """Each variable is declared in the scope that those before it leave."""
     match node:
         case Cons(first, rest):
@@ -92,7 +93,7 @@ def variables(node: Tree, scope: Scope, room: Room, mutable: bool) -> Pruned:
 
 
 @rule
-def _later_variables(node: Tree, last: Tree, scope: Scope, room: Room, mutable: bool) -> Pruned:
+def _later_variables(node: Tree, last: Tree, scope: FlowScope, room: Room, mutable: bool) -> Pruned:
     if not isinstance(node, Cons):
         return node
     room = Room(room.depth, room.used | mentioned(last, scope.names))
@@ -100,7 +101,7 @@ def _later_variables(node: Tree, last: Tree, scope: Scope, room: Room, mutable: 
 
 
 @rule
-def _variable(node: Tree, scope: Scope, room: Room, mutable: bool) -> Pruned:
+def _variable(node: Tree, scope: FlowScope, room: Room, mutable: bool) -> Pruned:
     names, annotation, initial = node.children
     if initial is None and not mutable:
         return refuse("a constant needs a value")
@@ -121,7 +122,7 @@ def _variable(node: Tree, scope: Scope, room: Room, mutable: bool) -> Pruned:
 
 
 @rule
-def _initial(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Pruned:
+def _initial(node: Tree, scope: FlowScope, want: TypeWant, own: Binding | None) -> Pruned:
     if isinstance(node, ast.Lambda):
-        return functions.lambda_(node, scope, want, own)
-    return expressions.expression(node, scope, want)
+        return outer.lambda_(node, scope, want, own)
+    return outer.expression(node, scope, want)

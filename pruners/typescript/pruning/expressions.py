@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterable
 from functools import cache
 
 from chopchop import EMPTY, Cons, Leaf, Space, done, refuse, union
@@ -11,11 +9,22 @@ from chopchop import EMPTY, Cons, Leaf, Space, done, refuse, union
 from ...values import value
 from .. import checker, literals, members, operators
 from ..library import Library
-from ..names import COUNTER, HOLDS_COUNTER, NO_NAMES, READABLE, WRITABLE, Undeclared, Usable
+from ..names import (
+    COUNTER,
+    HOLDS_COUNTER,
+    NO_NAMES,
+    READABLE,
+    WRITABLE,
+    UndeclaredNames,
+    Usable,
+    holds_counter,
+    is_counter,
+)
+from ..recursion import checked
 from ..rules import IllTyped, Pruned, Tree, rule
-from ..scopes import Facts, Scope, holds_counter, is_counter
+from ..scopes import Facts, FlowScope
 from ..syntax import ast
-from ..types import ANY, NEVER, NULL, NUMBER, STRING, UNDEFINED, Literal, Type, base, low
+from ..types import ANY, NEVER, NULL, NUMBER, STRING, UNDEFINED, LiteralType, Type, base, low
 from ..types import members as alternatives
 from ..wants import (
     ANYTHING,
@@ -27,9 +36,11 @@ from ..wants import (
     Both,
     Form,
     Typed,
-    Want,
+    TypeWant,
 )
 from . import calls, containers, functions, suffixes
+from .operands import allowed, in_turn, readable, spelling, wanted_literals
+from .recursion import outer
 from .regex_literals import REGEX_LITERAL
 
 _UNARY = ("+", "-", "~", "!", "typeof")
@@ -37,7 +48,7 @@ _ASSIGNING = ("=", "+=", *(f"{operator}=" for operator in operators.NUMERIC))
 
 
 @rule
-def expression(node: Tree, scope: Scope, want: Want) -> Pruned:
+def expression(node: Tree, scope: FlowScope, want: TypeWant) -> Pruned:
     if low(want.type) is NEVER and not want.admits(ANY):  # As in `[].push(`
         return refuse(f"{want.place} must be of the type never, which not even `any` is")
     match node:
@@ -83,7 +94,7 @@ def expression(node: Tree, scope: Scope, want: Want) -> Pruned:
     return refuse("`...` cannot stand here")
 
 
-def _extended(node: Tree, scope: Scope, want: Want) -> Pruned:
+def _extended(node: Tree, scope: FlowScope, want: TypeWant) -> Pruned:
     head, suffix = node.children
     head = expression(head, scope, want.left)
     if (finished := done(head)) is None:
@@ -94,58 +105,32 @@ def _extended(node: Tree, scope: Scope, want: Want) -> Pruned:
     return _checked(narrowed, scope, want) if operand.form & Form.SHAPED else narrowed
 
 
-def _checked(node: Space, scope: Scope, want: Want) -> Pruned:
+def _checked(node: Space, scope: FlowScope, want: TypeWant) -> Pruned:
     if finished := done(node):
-        checker.checked(finished, scope, want)
+        checked(finished, scope, want)
     return node
 
 
-def readable(name: Tree, scope: Scope) -> Pruned:
-    def why(text: str) -> str:
-        return members.why_unusable(text, scope)
-
-    name = name.within(Usable(scope.names, READABLE), why=why)
-    return name.excluding(scope.unassigned, why=why) if scope.facts.unassigned else name
-
-
-def _owed(name: Tree, scope: Scope) -> list[Pruned]:
+def _owed(name: Tree, scope: FlowScope) -> list[Pruned]:
     """Any other name is that of a function which is still to be declared."""
-    return [] if scope.owed is None else [name.within(Undeclared(scope.names, 0))]
-
-
-def allowed(leaf: Tree, candidates: Iterable[str], check: Callable[[str], object]) -> Pruned:
-    """A leaf, narrowed to the candidates for which `check` does not raise."""
-    reasons: dict[str, IllTyped] = {}
-    words = []
-    for word in candidates:
-        try:
-            check(word)
-            words.append(word)
-        except IllTyped as error:
-            reasons[word] = IllTyped(error.why)
-
-    def why(text: str) -> str:
-        near = [word for word in reasons if word.startswith(text)]
-        return str(reasons[min(near, key=len)]) if near else f"`{text}` cannot stand here"
-
-    return leaf.among(words, why=why)
+    return [] if scope.owed is None else [name.within(UndeclaredNames(scope.names, 0))]
 
 
 @rule
-def _unary(leaf: Leaf, want: Want) -> Pruned:
+def _unary(leaf: Leaf, want: TypeWant) -> Pruned:
     return allowed(leaf, _UNARY, lambda text: _check_unary(text, want))
 
 
-def _check_unary(operator: str, want: Want) -> None:
-    signed = any(isinstance(m, Literal) and m.base == "number" for m in alternatives(want.type))
+def _check_unary(operator: str, want: TypeWant) -> None:
+    signed = any(isinstance(m, LiteralType) and m.base == "number" for m in alternatives(want.type))
     if not (signed and operator == "-"):
         want.require(operators.unary_result(operator))
 
 
 @rule
-def constant(leaf: Leaf, want: Want, library: Library) -> Pruned:
+def constant(leaf: Leaf, want: TypeWant, library: Library) -> Pruned:
     """It is judged by its terminal where its text cannot matter. The scope never does."""
-    scope = Scope(library, NO_NAMES, 0, Facts())
+    scope = FlowScope(library, NO_NAMES, 0, Facts())
     kind = {"NUMBER": NUMBER, "STRING": STRING, "TEMPLATE": STRING}.get(leaf.terminal)
     if leaf.terminal == "REGEX":
         want.check(literals.constant(leaf, scope))
@@ -166,42 +151,14 @@ def constant(leaf: Leaf, want: Want, library: Library) -> Pruned:
     return narrowed
 
 
-def wanted_literals(want: Want) -> list[Literal]:
-    wanted = alternatives(low(want.type))
-    return [m for m in wanted if isinstance(m, Literal) and m.base != "boolean"]
-
-
-def spelling(literal: Literal) -> str:
-    value = literal.value
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else f"{value:g}"
-
-
-@rule
-def in_turn(node: Tree, scope: Scope, want: Want) -> Pruned:
-    """Each expression is checked in the scope that those before it leave."""
-    match node:
-        case Cons(first, rest):
-            first = expression(first, scope, want)
-            if (finished := done(first)) is None:
-                return Cons(first, rest)
-            return Cons(
-                first, in_turn(rest, after_comma(checker.checked(finished, scope, want)), want)
-            )
-    return node
-
-
-def after_comma(typed: Typed) -> Scope:
-    """In `f(a < b, c > (d))`, `tsc` would read `<b, c>` as type arguments."""
-    scope = typed.scope
-    return scope.banning(scope.banned | {">"}) if typed.form & Form.HAS_LESS else scope
-
-
-def _assignment(left: Tree, operator: Tree, right: Tree, scope: Scope, want: Want) -> Pruned:
+def _assignment(
+    left: Tree, operator: Tree, right: Tree, scope: FlowScope, want: TypeWant
+) -> Pruned:
     left = target(left, scope)
     if (place := done(left)) is None:
         return ast.Assign(left, operator, right)
 
-    def right_side(text: str) -> tuple[Scope, Want]:
+    def right_side(text: str) -> tuple[FlowScope, TypeWant]:
         goal = checker.target(place, scope, "=" if text == "=" else "+=")
         return goal.scope, checker.assigned_want(place, goal, text, want)
 
@@ -213,7 +170,7 @@ def _assignment(left: Tree, operator: Tree, right: Tree, scope: Scope, want: Wan
 
 
 @rule
-def assigning(leaf: Leaf, place: Tree, scope: Scope, want: Want) -> Pruned:
+def assigning(leaf: Leaf, place: Tree, scope: FlowScope, want: TypeWant) -> Pruned:
     @cache
     def check(operator: str) -> None:
         checker.assigned_want(place, checker.target(place, scope, operator), operator, want)
@@ -222,7 +179,7 @@ def assigning(leaf: Leaf, place: Tree, scope: Scope, want: Want) -> Pruned:
 
 
 @rule
-def target(node: Tree, scope: Scope) -> Pruned:
+def target(node: Tree, scope: FlowScope) -> Pruned:
     """What can stand before `=`. Whether it can be written to is asked once it is finished."""
     match node:
         case ast.Name(name):
@@ -249,7 +206,7 @@ def _part(node: Tree, owner: Typed) -> Pruned:
 
 
 @rule
-def _targets(node: Tree, scope: Scope, count: int) -> Pruned:
+def _targets(node: Tree, scope: FlowScope, count: int) -> Pruned:
     match node:
         case Cons(first, rest):
             first = target(first, scope)
@@ -262,7 +219,7 @@ def _targets(node: Tree, scope: Scope, count: int) -> Pruned:
 
 
 @rule
-def counter(node: Tree, scope: Scope, whole: bool) -> Pruned:
+def counter(node: Tree, scope: FlowScope, whole: bool) -> Pruned:
     """What follows a `++`. No suffix can mend it, so it only takes steps that lead to a number."""
     match node:
         case ast.Name(name):
@@ -288,11 +245,14 @@ def _unconditional(node: Tree) -> Pruned:
 
 
 @value
-class _Counter(Want):
+class _Counter(TypeWant):
     def admits(self, type_: Type) -> bool:
         return is_counter(type_) if self.type is NUMBER else holds_counter(type_)
 
     def check(self, typed: Typed) -> Typed:
         if typed.writes is None:
             raise IllTyped("this cannot be assigned to")
-        return Want.check(self, typed)
+        return TypeWant.check(self, typed)
+
+
+outer.expression = expression

@@ -9,14 +9,16 @@ from chopchop import Cons, done, refuse
 from ...values import Value, value
 from .. import flow, signatures
 from ..circularity import mentioned
+from ..names import Binding
 from ..rules import Pruned, Tree, rule
-from ..scopes import Binding, Scope
+from ..scopes import FlowScope
 from ..signatures import Header
 from ..syntax import ANY_ARRAY, ast
 from ..types import ANY, NEVER, Function, Signature
-from ..wants import ANYTHING, Form, Typed, Want
-from . import declarations, expressions, statements, type_annotations
+from ..wants import ANYTHING, Form, Typed, TypeWant
+from . import declarations, statements, type_annotations
 from .declarations import Room
+from .recursion import outer
 
 
 class Fit(Value):
@@ -33,7 +35,7 @@ class Fit(Value):
 
 @value
 class Wanted(Fit):
-    want: Want
+    want: TypeWant
 
     def check(self, signature: Signature) -> None:
         self.want.require(Function((signature,)))
@@ -43,10 +45,10 @@ FREE = Wanted(ANYTHING)
 
 
 @value
-class Returning(statements.Ending):
+class Returning(statements.BlockEnd):
     """The end of a function's body."""
 
-    scope: Scope
+    scope: FlowScope
     site: flow.Site
 
     def check(self, body: Tree) -> None:
@@ -58,7 +60,7 @@ class Returning(statements.Ending):
 
 
 @rule
-def lambda_(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Pruned:
+def lambda_(node: Tree, scope: FlowScope, want: TypeWant, own: Binding | None) -> Pruned:
     head, body = node.children
     least = Function((Signature((), 0, None, NEVER),))
     want.check(Typed(least, scope, Form.FIXED_TRUTH | Form.NEVER_EQUAL))
@@ -70,21 +72,21 @@ def lambda_(node: Tree, scope: Scope, want: Want, own: Binding | None) -> Pruned
 
 
 def declaration(
-    name: Tree, head: Tree, body: Tree, scope: Scope, site: flow.Site, fit: Fit
+    name: Tree, head: Tree, body: Tree, scope: FlowScope, site: flow.Site, fit: Fit = FREE
 ) -> Pruned:
     """`name` has been narrowed to those that the function may take."""
     if written := done(name):
-        head = signature(head, flow.function_start(written, scope, site)[0], fit)
+        head = signature(head, signatures.function_start(written, scope, site)[0], fit)
         if finished := done(head):
-            body = _body(body, *flow.function_inside(written, finished, scope, site))
+            body = _body(body, *signatures.function_inside(written, finished, scope, site))
     return ast.Function(name, head, body)
 
 
 @rule
-def _body(node: Tree, scope: Scope, site: flow.Site) -> Pruned:
+def _body(node: Tree, scope: FlowScope, site: flow.Site) -> Pruned:
     if isinstance(node, ast.Block):
         return ast.Block(statements.ended(node.children[0], scope, site, Returning(scope, site)))
-    return expressions.expression(node, scope, flow.returned(site))
+    return outer.expression(node, scope, flow.returned(site))
 
 
 @rule
@@ -166,10 +168,13 @@ def _parameter(node: Tree, header: Header, room: Room, fit: Fit) -> Pruned:
         inner, want = signatures.default_want(written, done(annotation), header)
         if annotation is not None:
             fit.check(_unfinished(header.adding(want.type, False, scope)))
-        default = expressions.expression(default, inner, want)
+        default = outer.expression(default, inner, want)
     return ast.Parameter(names, annotation, default)
 
 
 @rule
 def _plain(node: Tree) -> Pruned:
     return node if isinstance(node, ast.Bind) else refuse("a pattern cannot have a default")
+
+
+outer.lambda_, outer.declaration = lambda_, declaration

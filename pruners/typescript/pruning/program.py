@@ -9,29 +9,35 @@ from chopchop import EMPTY, done, refuse, union
 from ...values import Value, value
 from .. import bindings, flow
 from ..flow import Site
+from ..names import Binding
 from ..rules import IllTyped, Pruned, Tree, rule
-from ..scopes import Binding, Scope
+from ..scopes import FlowScope
 from ..syntax import ANY_SIGNATURE, ast
 from ..types import Function, Signature
-from . import functions, statements, type_annotations
+from . import (
+    expressions,  # noqa: F401  # It registers itself in `recursion.outer`.
+    functions,
+    statements,
+    type_annotations,
+)
 
 
 @value
-class Debt(Value):
+class OwedFunction(Value):
     """A function that has called others which were not declared, and the scope before it."""
 
     function: Tree
-    scope: Scope
+    scope: FlowScope
     owed: frozenset[str]
 
 
 @value
-class Progress(Value):
-    scope: Scope
+class ProgramSoFar(Value):
+    scope: FlowScope
     site: Site
     required: Tree | None = None
     """The function that `defines` asks for, until it is written. It is in scope from the start."""
-    debts: tuple[Debt, ...] = ()
+    debts: tuple[OwedFunction, ...] = ()
 
     @property
     def due(self) -> frozenset[str]:
@@ -39,7 +45,7 @@ class Progress(Value):
         required = () if self.required is None else (self.required.children[0].text,)
         return frozenset(required).union(*(debt.owed for debt in self.debts))
 
-    def after(self, statement: Tree) -> Progress:
+    def after(self, statement: Tree) -> ProgramSoFar:
         scope = flow.through(statement, self.scope, self.site).scope
         required, debts = self.required, self.debts
         if isinstance(statement, ast.Function):
@@ -50,10 +56,10 @@ class Progress(Value):
             if required is not None and required.children[0].text == name.text:
                 required = None
         if scope.owed:
-            debts = (*debts, Debt(statement, self.scope, scope.owed))
-        return Progress(scope.owing(None), self.site, required, debts)
+            debts = (*debts, OwedFunction(statement, self.scope, scope.owed))
+        return ProgramSoFar(scope.owing(None), self.site, required, debts)
 
-    def paid(self, binding: Binding) -> tuple[Debt, ...]:
+    def paid(self, binding: Binding) -> tuple[OwedFunction, ...]:
         """The debts that are left, once each caller has been checked again with `binding`."""
         debts = []
         for debt in self.debts:
@@ -74,7 +80,7 @@ class _Called(functions.Fit):
     """The signature of a function that was called before its declaration."""
 
     name: str
-    progress: Progress
+    progress: ProgramSoFar
 
     def check(self, signature: Signature) -> None:
         self.progress.paid(Binding(self.name, 0, Function((signature,))))
@@ -86,7 +92,7 @@ class _Called(functions.Fit):
 
 
 @rule
-def program(node: Tree, progress: Progress) -> Pruned:
+def program(node: Tree, progress: ProgramSoFar) -> Pruned:
     due = progress.due
     match node:
         case ast.First(first, rest):
@@ -108,7 +114,7 @@ def _some(node: Tree) -> Pruned:
 
 
 @rule
-def _due(node: Tree, progress: Progress) -> Pruned:
+def _due(node: Tree, progress: ProgramSoFar) -> Pruned:
     """The declaration of a function that is owed or required."""
     if not isinstance(node, ast.Function):
         return EMPTY
@@ -124,7 +130,7 @@ def _due(node: Tree, progress: Progress) -> Pruned:
 
 
 @rule
-def _loosely(node: Tree, progress: Progress) -> Pruned:
+def _loosely(node: Tree, progress: ProgramSoFar) -> Pruned:
     """`function f(...a: any[]): any`, which fits every call."""
     if not isinstance(node, ast.Function) or not progress.debts:
         return EMPTY

@@ -7,21 +7,23 @@ from typing import Any
 from chopchop import EMPTY, Cons, done, refuse, union
 
 from ...values import Value, value
-from .. import bindings, checker, flow
+from .. import bindings, flow
 from ..circularity import mentioned
 from ..flow import Cases, Site
+from ..recursion import checked
 from ..rules import IllTyped, Pruned, Tree, rule
-from ..scopes import Scope, joined
+from ..scopes import FlowScope, joined
 from ..syntax import ast
 from ..types import ANY, UNDEFINED
 from ..wants import ANYTHING, CONDITION, DISCARDED
-from . import declarations, expressions, functions
+from . import declarations, operands
+from .recursion import outer
 
 _NO_NAMES: frozenset[str] = frozenset()
 _IN = frozenset({"in"})
 
 
-class Ending(Value):
+class BlockEnd(Value):
     """What must hold of a block for its `}` to be written."""
 
     __slots__ = ()
@@ -36,11 +38,11 @@ class Ending(Value):
 
 
 @value
-class _Settling(Ending):
+class _Settling(BlockEnd):
     """A loop's body must also be well-typed with the types that it leaves for the next round."""
 
     header: Tree
-    scope: Scope
+    scope: FlowScope
     site: Site
 
     def check(self, body: Tree) -> None:
@@ -52,7 +54,7 @@ class _Settling(Ending):
 
 
 @rule
-def statements(node: Tree, scope: Scope, site: Site) -> Pruned:
+def statements(node: Tree, scope: FlowScope, site: Site) -> Pruned:
     match node:
         case ast.Then(before, last):
             before = statements(before, scope, site)
@@ -64,7 +66,7 @@ def statements(node: Tree, scope: Scope, site: Site) -> Pruned:
 
 
 @rule
-def ended(node: Tree, scope: Scope, site: Site, ending: Ending) -> Pruned:
+def ended(node: Tree, scope: FlowScope, site: Site, ending: BlockEnd) -> Pruned:
     """All the statements of a block."""
     narrowed = statements(node, scope, site)
     if finished := done(narrowed):
@@ -80,25 +82,25 @@ def ended(node: Tree, scope: Scope, site: Site, ending: Ending) -> Pruned:
 
 
 @rule
-def _way_out(node: Tree, constructor: type, scope: Scope, site: Site) -> Pruned:
+def _way_out(node: Tree, constructor: type, scope: FlowScope, site: Site) -> Pruned:
     return statement(node, scope, site, _NO_NAMES) if isinstance(node, constructor) else EMPTY
 
 
 @rule
-def statement(node: Tree, scope: Scope, site: Site, used: frozenset[str]) -> Pruned:
+def statement(node: Tree, scope: FlowScope, site: Site, used: frozenset[str]) -> Pruned:
     """`used` has the outer names that the block has used so far."""
     match node:
         case ast.Evaluate(expression):
-            return ast.Evaluate(expressions.expression(expression, scope, DISCARDED))
+            return ast.Evaluate(outer.expression(expression, scope, DISCARDED))
         case ast.Variables(kind, variables):
             if written := done(kind):
                 room = declarations.Room(site.depth, used)
                 variables = declarations.variables(variables, scope, room, written.text == "let")
             return ast.Variables(kind, variables)
         case ast.Return(expression):
-            return ast.Return(expressions.expression(expression, scope, flow.returned(site)))
+            return ast.Return(outer.expression(expression, scope, flow.returned(site)))
         case ast.If(condition, then, otherwise):
-            condition = expressions.expression(condition, scope, CONDITION)
+            condition = outer.expression(condition, scope, CONDITION)
             if (finished := done(condition)) is None:
                 return ast.If(condition, then, otherwise)
             yes, no = flow.tested(finished, scope)
@@ -110,21 +112,21 @@ def statement(node: Tree, scope: Scope, site: Site, used: frozenset[str]) -> Pru
             return _loop(header, body, scope, site)
         case ast.Function(name, head, body):
             name = declarations.fresh(name, scope, declarations.Room(site.depth, used))
-            return functions.declaration(name, head, body, scope, site, functions.FREE)
+            return outer.declaration(name, head, body, scope, site)
         case ast.Throw(expression):
-            return ast.Throw(expressions.expression(expression, scope, ANYTHING))
+            return ast.Throw(outer.expression(expression, scope, ANYTHING))
         case ast.Jump(word):
             return ast.Jump(word.among(site.jumps, why=lambda text: f"`{text}` belongs in a loop"))
         case ast.Repeat(body, condition):
             return _repeat(body, condition, scope, site)
         case ast.Switch(subject, clauses):
-            subject = expressions.expression(subject, scope, flow.SUBJECT)
+            subject = outer.expression(subject, scope, flow.SUBJECT)
             if finished := done(subject):
-                start = Cases.start(checker.checked(finished, scope, flow.SUBJECT), site)
+                start = Cases.start(checked(finished, scope, flow.SUBJECT), site)
                 clauses = _clauses(clauses, start)
             return ast.Switch(subject, clauses)
         case ast.Steps(steps):
-            return ast.Steps(_with_effect(expressions.in_turn(steps, scope, DISCARDED)))
+            return ast.Steps(_with_effect(operands.in_turn(steps, scope, DISCARDED)))
         case ast.Leave():
             flow.returned(site).require(UNDEFINED, "a bare `return`")
             return node
@@ -134,7 +136,7 @@ def statement(node: Tree, scope: Scope, site: Site, used: frozenset[str]) -> Pru
 
 
 @rule
-def _enclosed(node: Tree, scope: Scope, site: Site, ending: Ending | None = None) -> Pruned:
+def _enclosed(node: Tree, scope: FlowScope, site: Site, ending: BlockEnd | None = None) -> Pruned:
     """A part of a statement, with or without braces."""
     if not isinstance(node, ast.Block):
         return statement(node, scope, site, _NO_NAMES)
@@ -142,7 +144,7 @@ def _enclosed(node: Tree, scope: Scope, site: Site, ending: Ending | None = None
     return ast.Block(ended(body, scope, site, ending) if ending else statements(body, scope, site))
 
 
-def _loop(header: Tree, body: Tree, scope: Scope, site: Site) -> Pruned:
+def _loop(header: Tree, body: Tree, scope: FlowScope, site: Site) -> Pruned:
     header = _header(header, scope, site)
     if finished := done(header):
         start = flow.loop_start(finished, scope, site)
@@ -153,10 +155,10 @@ def _loop(header: Tree, body: Tree, scope: Scope, site: Site) -> Pruned:
 
 
 @rule
-def _header(node: Tree, scope: Scope, site: Site) -> Pruned:
+def _header(node: Tree, scope: FlowScope, site: Site) -> Pruned:
     match node:
         case ast.While(condition):
-            return ast.While(expressions.expression(condition, scope, CONDITION))
+            return ast.While(outer.expression(condition, scope, CONDITION))
         case ast.For(first, condition, steps):
             inner = site.nested(scope)
             first = statement(first, scope.banning(scope.banned | _IN), inner, _NO_NAMES)
@@ -172,10 +174,10 @@ def _header(node: Tree, scope: Scope, site: Site) -> Pruned:
     kind, names, over, source = node.children
     names = declarations.pattern(names, scope, declarations.Room(scope.depth + 1), ANY)
     if written := done(names):
-        over = expressions.allowed(over, ("of", "in"), lambda text: flow.traversed(written, text))
+        over = operands.allowed(over, ("of", "in"), lambda text: flow.traversed(written, text))
         if word := done(over):
             hidden = bindings.hiding(written, scope, scope.depth + 1)
-            source = expressions.expression(source, hidden, flow.traversed(written, word.text))
+            source = outer.expression(source, hidden, flow.traversed(written, word.text))
     return ast.Each(kind, names, over, source)
 
 
@@ -199,17 +201,15 @@ def _no_more(node: Tree) -> Pruned:
 
 
 @rule
-def _condition(node: Tree, scope: Scope) -> Pruned:
-    return node if isinstance(node, ast.Nothing) else expressions.expression(node, scope, CONDITION)
+def _condition(node: Tree, scope: FlowScope) -> Pruned:
+    return node if isinstance(node, ast.Nothing) else outer.expression(node, scope, CONDITION)
 
 
-def _repeat(body: Tree, condition: Tree, scope: Scope, site: Site) -> Pruned:
+def _repeat(body: Tree, condition: Tree, scope: FlowScope, site: Site) -> Pruned:
     body = _enclosed(body, scope, site.nested(scope, "break", "continue"))
     if finished := done(body):
         first = flow.enclosed(finished, scope, site, "break", "continue")
-        condition = expressions.expression(
-            condition, joined(first.scope, first.continues), CONDITION
-        )
+        condition = outer.expression(condition, joined(first.scope, first.continues), CONDITION)
         if test := done(condition):
             flow.repeated(finished, test, scope, site)
     return ast.Repeat(body, condition)
@@ -223,7 +223,7 @@ def _clauses(node: Tree, cases: Cases) -> Pruned:
 
     match node:
         case ast.Case(label, body, rest):
-            label = expressions.expression(label, cases.subject.scope, cases.want)
+            label = outer.expression(label, cases.subject.scope, cases.want)
             if written := done(label):
                 entered = cases.matching(written)
                 body = clause(body, entered)

@@ -11,8 +11,9 @@ from ..narrowing import branches
 from ..rules import IllTyped, Pruned, Tree, rule
 from ..syntax import ast
 from ..types import ANY, BOOLEAN, GROWS, NUMBER, OWED, Array, Evolving, Type, described
-from ..wants import CONDITION, OPERAND, POSITION, VALUE, Form, Typed, Want
-from . import calls, expressions, type_annotations
+from ..wants import CONDITION, OPERAND, POSITION, VALUE, Form, Typed, TypeWant
+from . import calls, operands, type_annotations
+from .recursion import outer
 
 _OPERATORS = {
     "EITHER": ("||",),
@@ -31,7 +32,7 @@ _ALIKE = ("EQUALITY", "SHIFT", "PRODUCT", "POWER")
 
 
 @rule
-def suffix(node: Tree, operand: Typed, want: Want) -> Pruned:
+def suffix(node: Tree, operand: Typed, want: TypeWant) -> Pruned:
     if isinstance(node, ast.Call):
         return calls.call(node, operand, want)
     if operand.type is OWED or operand.type is GROWS:
@@ -42,7 +43,7 @@ def suffix(node: Tree, operand: Typed, want: Want) -> Pruned:
             if (written := done(operator)) is None:
                 return ast.Operation(operator, right)
             scope, wanted = operators.right_side(operand, written.text, want)
-            right = expressions.expression(right, scope, wanted)
+            right = outer.expression(right, scope, wanted)
             if written.text == "??":
                 right = _fallback(right, wanted)
             node = ast.Operation(operator, right)
@@ -50,31 +51,31 @@ def suffix(node: Tree, operand: Typed, want: Want) -> Pruned:
             settled = written.text != "+" and written.text not in operators.LOGICAL
             return node if settled else _checked(node, operand, want)
         case ast.Member(dot, name):
-            dot = expressions.allowed(dot, (".", "?."), lambda text: _reach(operand, text))
+            dot = operands.allowed(dot, (".", "?."), lambda text: _reach(operand, text))
             if (written := done(dot)) is None:
                 return ast.Member(dot, name)
             # A member that a test has narrowed may fit where its declared type does not.
-            declared = OPERAND if operand.scope.facts.parts and type(want) is Want else want
+            declared = OPERAND if operand.scope.facts.parts and type(want) is TypeWant else want
             name = _member(name, _reach(operand, written.text), declared, operand.scope.library)
             return _checked(ast.Member(dot, name), operand, want)
         case ast.Index(index):
             wanted = _index_want(operand, want)
-            index = expressions.expression(index, operand.scope, wanted)
-            if expressions.wanted_literals(wanted):
+            index = outer.expression(index, operand.scope, wanted)
+            if operands.wanted_literals(wanted):
                 index = _member_name(index)
             return _checked(ast.Index(index), operand, want)
         case ast.Choice(then, otherwise):
             yes, no = branches(CONDITION.check(operand))
-            then = expressions.expression(then, yes, want.inner)
+            then = outer.expression(then, yes, want.inner)
             if operand.form & Form.ENDS_IN_TYPE:
                 then = _like_a_type(then)
             if done(then) is None:
                 return ast.Choice(then, otherwise)
-            return ast.Choice(then, expressions.expression(otherwise, no, want.inner))
+            return ast.Choice(then, outer.expression(otherwise, no, want.inner))
         case ast.Cast(annotation):
             want.check(operators.cast(operand, ANY))
             narrowed = type_annotations.loosely(annotation, operand.scope.library)
-            if literals := frozenset(map(expressions.spelling, expressions.wanted_literals(want))):
+            if literals := frozenset(map(operands.spelling, operands.wanted_literals(want))):
                 # `any` is no key of an object, so a witness has to be led to one.
                 narrowed = union(type_annotations.literal(annotation, literals), narrowed)
             return _checked(ast.Cast(narrowed), operand, want)
@@ -85,7 +86,7 @@ def suffix(node: Tree, operand: Typed, want: Want) -> Pruned:
     return node
 
 
-def _checked(node: Tree, operand: Typed, want: Want) -> Pruned:
+def _checked(node: Tree, operand: Typed, want: TypeWant) -> Pruned:
     """An index ends in a bracket, so this waits for the last child and not for the node."""
     if isinstance(node, ast.Index):
         if index := done(node.children[0]):
@@ -96,7 +97,7 @@ def _checked(node: Tree, operand: Typed, want: Want) -> Pruned:
 
 
 @rule
-def _fallback(node: Tree, want: Want) -> Pruned:
+def _fallback(node: Tree, want: TypeWant) -> Pruned:
     """No `?:` can follow a `??`, so nothing mends an operator that binds more loosely than `as`."""
     match node:
         case ast.Extend(head, rest):
@@ -111,12 +112,12 @@ def _fallback(node: Tree, want: Want) -> Pruned:
 
 
 @rule
-def _operator(leaf: Leaf, left: Typed, want: Want) -> Pruned:
+def _operator(leaf: Leaf, left: Typed, want: TypeWant) -> Pruned:
     choices = _OPERATORS[leaf.terminal]
     if leaf.terminal in _ALIKE:
         operators.right_side(left, choices[0], want)
         return leaf
-    return expressions.allowed(leaf, choices, lambda text: operators.right_side(left, text, want))
+    return operands.allowed(leaf, choices, lambda text: operators.right_side(left, text, want))
 
 
 def _reach(owner: Typed, dot: str) -> Type:
@@ -129,7 +130,7 @@ def _reach(owner: Typed, dot: str) -> Type:
 
 
 @rule
-def _member(leaf: Leaf, owner: Type, want: Want, library: Library) -> Pruned:
+def _member(leaf: Leaf, owner: Type, want: TypeWant, library: Library) -> Pruned:
     found = members.members_of(owner, library)
     if members.has_any_member(owner):
         unknown = () if owner is ANY else OBJECT_MEMBERS - found.keys()
@@ -139,10 +140,10 @@ def _member(leaf: Leaf, owner: Type, want: Want, library: Library) -> Pruned:
         want.require(found[name].type, f'"{name}"')
 
     known = leaf.among(found, why=lambda name: members.no_member(owner, name))
-    return expressions.allowed(known, found, check)
+    return operands.allowed(known, found, check)
 
 
-def _index_want(owner: Typed, want: Want) -> Want:
+def _index_want(owner: Typed, want: TypeWant) -> TypeWant:
     index = members.index_want(owner)
     type_ = members.receiver(owner)
     if index is POSITION and isinstance(type_, Array | Evolving):
