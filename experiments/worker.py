@@ -155,6 +155,7 @@ class _Job:
     def _generate(self, rows: Sequence[_Row], on_event: Callable[[Event], None]) -> None:
         tasks = [row.run.task for row in rows]
         options = {
+            "instruct": False,  # A task's prompt is the same in every mode.
             **rows[0].run.config["options"],
             "system": [task.system for task in tasks],
             "prefix": [task.prefix for task in tasks],
@@ -178,6 +179,8 @@ class _Job:
         return self._config.protocol == "paper" and is_free and task.fence is not None
 
     def _finish(self, row: _Row, generation: Generation) -> None:
+        if generation.stop_reason == "error":
+            return self._record(row, error=generation.error)
         row.attempts.append(generation)
         try:
             if self._tries_again(row):

@@ -149,17 +149,13 @@ def _from_format(args: argparse.Namespace, ordered: bool) -> ChosenConstraint:
 
     if args.schema is not None:
         constraint = open_schema(args.schema, ordered=ordered and not args.any_order)
-        return ChosenConstraint(constraint, args.words, partial(_with_schema, constraint), "json")
+        return ChosenConstraint(constraint, args.words, fence="json")
     if args.regex is not None:
         return ChosenConstraint(Constraint.from_regex(args.regex), args.words)
     if args.gbnf is not None:
         return ChosenConstraint(open_gbnf(args.gbnf), args.words)
     grammar = Grammar.open(args.grammar, start=args.start or "start", lexer=args.lexer or "dynamic")
     return ChosenConstraint(Constraint(grammar), args.words)
-
-
-def _with_schema(constraint: Constraint, request: str) -> str:
-    return f"{request}\n\n{constraint.instructions}".strip()
 
 
 def _from_recipe(

@@ -67,6 +67,14 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     add("--fence", metavar="LANGUAGE", help="the Markdown fence that the model writes in")
     add("--no-fence", dest="fence", action="store_const", const=False, help="open no fence")
     add("--raw", action="store_true", help="send the prompt as it is, with no chat template")
+    add("--no-instruct", action="store_true", help="do not show the model the schema or the type")
+    add(
+        "--template-option",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a variable of the chat template, such as reasoning_effort=low",
+    )
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print one line of JSON for each text")
     add("--trace", metavar="FILE.html", help="write a page that shows each token's refusals")
@@ -120,7 +128,8 @@ def _prompt(args: argparse.Namespace, choice: ChosenConstraint) -> str:
         case several:
             raise ChopChopError(f"got {len(several)} prompts. Put the prompt in quotes.")
     prompt = request if args.raw else choice.prompt(request)
-    if not prompt.strip():
+    is_instructed = not (args.raw or args.no_instruct) and choice.constraint.instructions
+    if not (prompt.strip() or is_instructed):
         raise ChopChopError("give a prompt, as an argument or on standard input")
     return prompt
 
@@ -128,7 +137,26 @@ def _prompt(args: argparse.Namespace, choice: ChosenConstraint) -> str:
 def _options(args: argparse.Namespace, choice: ChosenConstraint) -> dict[str, Any]:
     given = {name: value for name, _, _ in _OPTIONS if (value := getattr(args, name)) is not None}
     fence = args.fence if args.fence is not None or args.raw else choice.fence
-    return given | {"fence": fence, "chat": not args.raw}
+    return given | {
+        "fence": fence,
+        "chat": not args.raw,
+        "instruct": not args.no_instruct,
+        "template_options": _assignments("--template-option", args.template_option) or None,
+    }
+
+
+def _assignments(flag: str, assignments: list[str]) -> dict[str, Any]:
+    """Each `NAME=VALUE`, with the value read as JSON where it is JSON."""
+    options = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals or not name.isidentifier():
+            raise ChopChopError(f"{flag} takes NAME=VALUE")
+        try:
+            options[name] = json.loads(value)
+        except ValueError:
+            options[name] = {"True": True, "False": False}.get(value, value)
+    return options
 
 
 def _trace(args: argparse.Namespace, choice: ChosenConstraint, prompt: str) -> "Trace":
@@ -142,14 +170,7 @@ def _trace(args: argparse.Namespace, choice: ChosenConstraint, prompt: str) -> "
 
 def _load(args: argparse.Namespace) -> Any:
     options: dict[str, Any] = {} if args.device is None else {"device": args.device}
-    for assignment in args.model_option:
-        name, equals, value = assignment.partition("=")
-        if not equals or not name.isidentifier():
-            raise ChopChopError("--model-option takes NAME=VALUE")
-        try:
-            options[name] = json.loads(value)
-        except ValueError:
-            options[name] = {"True": True, "False": False}.get(value, value)
+    options |= _assignments("--model-option", args.model_option)
     if args.quiet or not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     return load_model(args.model, **options)

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any, overload
 
-from chopchop.decoding.batch import Batch
+from chopchop.decoding.batch import RowScheduler
+from chopchop.decoding.messages import Prompt, is_chat
 from chopchop.decoding.model import RemoteModel, as_model
 from chopchop.decoding.remote import run_remotely
 from chopchop.decoding.request import (
-    Prompt,
     Request,
-    is_chat,
     require,
     require_count,
     require_number,
@@ -56,6 +55,7 @@ def generate(
 
     A list of prompts, or `samples`, gives a list of results. With a list of prompts, the
     constraint and each option may be a list too. Ctrl-C and `time_limit` return what there is.
+    A row that fails has the stop reason "error", and if all rows fail the first error is raised.
     """
     require_count("batch_size", batch_size, least=1)
     if samples is not None:
@@ -71,7 +71,7 @@ def generate(
     if isinstance(model, RemoteModel):
         results = run_remotely(model, requests, emit, deadline)
     else:
-        results = Batch(model, requests, emit, deadline).run(batch_size)
+        results = RowScheduler(model, requests, emit, deadline).run(batch_size)
     return results if is_batch or samples is not None else results[0]
 
 

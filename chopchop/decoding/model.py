@@ -6,29 +6,21 @@ import os
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chopchop.decoding.request import Prompt, Request
+from chopchop.decoding.messages import Prompt
+from chopchop.decoding.request import Request
 from chopchop.decoding.results import Generation, Listener
+from chopchop.decoding.templates import Template
 from chopchop.errors import ChopChopError
-
-if TYPE_CHECKING:
-    from chopchop import Vocabulary
+from chopchop.tokens.vocabulary import Vocabulary
 
 Logits = NDArray[np.floating[Any]]
 Predictor = Callable[[Sequence[Sequence[int]]], Logits]
 """From whole sequences of tokens to one row of next-token logits for each."""
-
-
-@runtime_checkable
-class Overlapping(Protocol):
-    """A predictor whose model can work while Python does."""
-
-    def start(self, sequences: Sequence[Sequence[int]]) -> Callable[[], Logits]:
-        """Sets the model going. The function that it returns waits for the logits."""
 
 
 @runtime_checkable
@@ -49,6 +41,17 @@ class LanguageModel(Protocol):
 
 
 @runtime_checkable
+class TemplatedModel(LanguageModel, Protocol):
+    """A model that lends its chat template, so that `generate` can find where a thought goes."""
+
+    @property
+    def template(self) -> Template | None: ...
+
+    def encode_rendered(self, text: str, opening: str) -> list[int]:
+        """The tokens of what the template wrote, and then of `opening`, with none added."""
+
+
+@runtime_checkable
 class RemoteModel(Protocol):
     """A model that shows no logits, and so runs a loop of its own."""
 
@@ -56,6 +59,12 @@ class RemoteModel(Protocol):
         self, request: Request, row: int, emit: Listener, deadline: float | None
     ) -> Generation:
         """Answer one request, by `deadline` on the clock of `time.monotonic`."""
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    """The length of the longest common prefix."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
 def load_model(name_or_path: str | os.PathLike[str], **options: Any) -> LanguageModel | RemoteModel:

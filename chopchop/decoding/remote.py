@@ -14,6 +14,7 @@ from chopchop.decoding.results import (
     Step,
     StopReason,
     Thought,
+    describe_error,
 )
 from chopchop.errors import ChopChopError, LimitError
 
@@ -54,8 +55,7 @@ def run_remotely(
                 if len(errors) == len(requests):
                     raise errors[0] from errors[0].__cause__
                 reason: StopReason = "limit" if isinstance(error, LimitError) else "error"
-                kind = "" if isinstance(error, ChopChopError) else f"{type(error).__name__}: "
-                result = transcript.result(reason, f"{kind}{error}")
+                result = transcript.result(reason, describe_error(error))
         results.append(result)
         try:
             emit(Done(row, result))

@@ -6,16 +6,23 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from chopchop.constraint.constraint import Constraint
 from chopchop.decoding.fences import FENCE
+from chopchop.decoding.messages import (
+    Message,
+    Prompt,
+    as_mapping,
+    as_text,
+    is_chat,
+    with_instructions,
+)
 from chopchop.errors import ChopChopError
 
-if TYPE_CHECKING:
-    from chopchop import Constraint
-
-Message = Mapping[str, Any]
-Prompt = str | Sequence[Message]
+_SET_BY_GENERATE = frozenset(
+    {"messages", "add_generation_prompt", "continue_final_message", "tokenize"}
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +34,8 @@ class Request:
 
     system: str | None = None
     chat: bool = True
+    instruct: bool = True
+    template_options: Mapping[str, Any] | None = None
     prefix: str = ""
     fence: str | bool | None = None
     heal: bool = True
@@ -55,18 +64,14 @@ class Request:
     def __post_init__(self) -> None:
         self._check_texts()
         self._check_numbers()
-        for name in ("chat", "heal", "measure_mass", "budget"):
+        self._check_template_options()
+        for name in ("chat", "instruct", "heal", "measure_mass", "budget"):
             require(name, value := getattr(self, name), isinstance(value, bool), "True or False")
         require("strategy", self.strategy, self.strategy in ("mask", "smc"), '"mask" or "smc"')
         if self.strategy == "smc" and self.temperature == 0:
             raise ChopChopError('strategy="smc" samples, so it needs a temperature above 0')
         if not self.chat and (self.system is not None or not isinstance(self.prompt, str)):
             raise ChopChopError("chat=False takes a prompt of plain text, and no system message")
-        if self.think_tokens and not (self.think_until or self.fence_opening):
-            raise ChopChopError(
-                'think_tokens needs a mark for the end of the thought: fence=True, or think_until="'
-                '</think>" or another tag'
-            )
         if self.think_until is not None and not self.think_tokens:
             raise ChopChopError("think_until needs think_tokens, the budget of the thought")
 
@@ -85,6 +90,16 @@ class Request:
                 str(getattr(self, name)).encode()
             except UnicodeEncodeError as error:
                 raise ChopChopError(f"{name} is not valid Unicode: {error}") from None
+
+    def _check_template_options(self) -> None:
+        if (options := self.template_options) is None:
+            return
+        is_named = isinstance(options, Mapping) and all(isinstance(name, str) for name in options)
+        require("template_options", options, is_named, "a dict of the chat template's variables")
+        if options and not self.chat:
+            raise ChopChopError("chat=False uses no chat template, so it takes no template_options")
+        if ours := sorted(_SET_BY_GENERATE.intersection(options)):
+            raise ChopChopError(f"template_options cannot set {ours[0]}: generate sets it")
 
     def _check_numbers(self) -> None:
         for name in ("max_tokens", "max_backtracks", "think_tokens"):
@@ -111,17 +126,17 @@ class Request:
         return self.measure_mass or self.strategy == "smc"
 
     @property
-    def needs_masks(self) -> bool:
-        """Otherwise a mask is computed only after several candidates have been refused."""
-        return self.constraint is not None and (self.truncates or self.measures_mass)
-
-    @property
     def messages(self) -> list[Message]:
-        """The prompt as a chat, the system message included."""
-        system = [] if self.system is None else [{"role": "system", "content": self.system}]
+        """The prompt as a chat, with the system message and the constraint's instructions."""
+        chat: list[Message] = []
+        if self.system is not None:
+            chat.append({"role": "system", "content": self.system})
         if isinstance(self.prompt, str):
-            return [*system, {"role": "user", "content": self.prompt}]
-        return [*system, *self.prompt]
+            chat.append({"role": "user", "content": self.prompt})
+        else:
+            chat += map(as_mapping, self.prompt)
+        instructions = getattr(self.constraint, "instructions", None) if self.instruct else None
+        return with_instructions(chat, instructions) if instructions else chat
 
     @property
     def fence_opening(self) -> str:
@@ -133,16 +148,8 @@ class Request:
 
 def without_template(messages: Sequence[Message], opening: str) -> str:
     """A chat for a model that has no chat template. A fence starts on a line of its own."""
-    text = "\n\n".join(str(message["content"]) for message in messages)
+    text = as_text(messages)
     return text + "\n" if opening.startswith(FENCE) else text
-
-
-def is_chat(prompt: object) -> bool:
-    return (
-        isinstance(prompt, list | tuple)
-        and len(prompt) > 0
-        and all(isinstance(m, Mapping) and "role" in m and "content" in m for m in prompt)
-    )
 
 
 def require(name: str, value: object, holds: bool, what: str) -> None:

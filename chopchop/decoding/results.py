@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from chopchop.errors import ChopChopError
+
 StopReason = Literal[
     "end",
     "budget",
@@ -128,3 +130,8 @@ class Done:
 
 Event = Step | Backtrack | Thought | Done
 Listener = Callable[[Event], None]
+
+
+def describe_error(error: Exception) -> str:
+    """The text of `Generation.error`."""
+    return str(error) if isinstance(error, ChopChopError) else f"{type(error).__name__}: {error}"

@@ -1,19 +1,19 @@
 """One request from start to result: the prompt, the thought, then a strategy."""
 
 import secrets
-from contextlib import suppress
 from dataclasses import replace
 
 from chopchop.decoding.meter import Meter
 from chopchop.decoding.model import LanguageModel
+from chopchop.decoding.prompts import RowPrompt
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import Generation, Listener, StopReason
 from chopchop.decoding.strategies.rules import Rules
 from chopchop.decoding.strategies.smc import Swarm
 from chopchop.decoding.strategies.spellings import Spellings
 from chopchop.decoding.strategies.walk import Steps, Walk
-from chopchop.decoding.thinking import Thinker
-from chopchop.errors import ChopChopError, LimitError
+from chopchop.decoding.thinking import Thinker, thought_closing
+from chopchop.errors import BudgetError, ChopChopError
 
 
 class Row:
@@ -32,19 +32,26 @@ class Row:
         self._spellings = spellings
         self._emit = emit
         self._seed = secrets.randbits(32) if request.seed is None else int(request.seed)
-        prompt = request.messages if request.chat else request.prompt
-        opening = request.fence_opening + request.prefix
-        tokens = model.encode(prompt, opening)
+        prompt, opening = RowPrompt(model, request), request.fence_opening + request.prefix
+        tokens = prompt.before_answer(opening)
         if not tokens:
             raise ChopChopError("the prompt is empty, so the model has nothing to go on from")
-        self.meter = Meter(_inside_context(request, len(tokens), model.context_length), deadline)
+        read = _read_with_thought(request, prompt) if request.think_tokens else len(tokens)
+        self.meter = Meter(_inside_context(request, read, model.context_length), deadline)
         self._thinker: Thinker | None = None
         if request.think_tokens:
-            self._thinker = Thinker(model, model.encode(prompt, ""), self.meter, index, emit)
+            self._thinker = Thinker(model.vocabulary, prompt, self.meter, index, emit)
         self._swarm: Swarm | None = None
-        self._is_writing = False
-        with self.meter.running():
-            self._begin(tokens, is_opened=bool(opening or request.think_tokens))
+        try:
+            with self.meter.running():
+                self._begin(tokens, is_opened=bool(opening or request.think_tokens))
+        except BudgetError as error:
+            if error.needed > request.max_tokens:
+                raise BudgetError(error.needed, request.max_tokens) from None
+            raise ChopChopError(
+                f"the prompt has {read:,} tokens, and the model reads {model.context_length:,} at "
+                f"most: there is no room for an answer, which needs {error.needed:,}"
+            ) from None
 
     def _begin(self, prompt: list[int], *, is_opened: bool) -> None:
         with self.meter.checking():
@@ -55,21 +62,13 @@ class Row:
         if self._thinker is not None:
             yield from self._thinker.steps(self._seed)
             self._begin(self._thinker.prompt_after(), is_opened=True)
-        self._is_writing = True
         if self.meter.request.strategy == "smc":
             self._swarm = Swarm(self._walk, self._rules, self.meter, self.index, self._seed)
             yield from self._swarm.steps()
         else:
             yield from self._walk.steps()
 
-    def prepare_masks(self) -> None:
-        """A limit is left for the step that needs the mask, which then stops the row."""
-        positions = [self._walk.here] if self._swarm is None else self._swarm.unfinished()
-        with suppress(LimitError), self.meter.checking():
-            for position in positions if self._is_writing else ():
-                self._rules.mask(position)
-
-    def result(self, stopped: StopReason | None) -> Generation:
+    def result(self, stopped: StopReason | None, error: str | None = None) -> Generation:
         """What there is, once `steps` has returned or was `stopped`."""
         here, meter, swarm = self._walk.here, self.meter, self._swarm
         if stopped and swarm is not None and here is self._rules.start:
@@ -84,6 +83,7 @@ class Row:
             text=here.whole_text(),
             stop_reason=stopped,
             value=self._walk.value if here.is_end else None,
+            error=error if stopped == "error" else None,
             thought="" if self._thinker is None else self._thinker.text,
             steps=tuple(step for step in steps if not step.is_end),
             ending=here.step if here.is_end else None,
@@ -96,13 +96,19 @@ class Row:
         )
 
 
+def _read_with_thought(request: Request, prompt: RowPrompt) -> int:
+    """The most tokens that the model reads before its answer, beside those of the thought."""
+    closing = f"\n{thought_closing(request, prompt)}"
+    opening = request.fence_opening + request.prefix
+    # A token that holds both the thought's end and the mark is cut, and may become two.
+    return len(prompt.before_thought()) + len(prompt.continuation(closing, opening)) + 1
+
+
 def _inside_context(request: Request, prompt_length: int, context_length: int | None) -> Request:
     """The request, with a budget no larger than the room that the model has left."""
     if context_length is None:
         return request
-    # Closing a thought takes a line break and the mark, at most a token for each byte.
-    closing = len((request.think_until or "").encode()) + 2 if request.think_tokens else 0
-    room = context_length - prompt_length - request.think_tokens - closing
+    room = context_length - prompt_length - request.think_tokens
     if room <= 0:
         thought = f", think_tokens is {request.think_tokens:,}" if request.think_tokens else ""
         raise ChopChopError(

@@ -82,3 +82,13 @@ def test_long_work_shows_progress_unless_it_is_quiet(chopchop, monkeypatch):
         monkeypatch.setattr(progress, "DELAY", 0)
         assert "generating: 0 tokens" in chopchop(*words).err
         assert chopchop(*words, "--quiet").err == ""
+
+
+@pytest.mark.parametrize(("flags", "times"), [([], 1), (["--no-instruct"], 0)])
+def test_the_schema_is_shown_once_unless_that_is_turned_off(chopchop, flags, times):
+    Path("age.json").write_text('{"const": 7, "description": "the age in years"}')
+    with serving(says("```json\n7\n```")) as server:
+        flags = [*flags, "--model", server.url, "--template-option", "effort=3"]
+        assert chopchop("generate", "--schema", "age.json", *flags, "How old?").out == "7\n"
+    assert str(server.requests[0]["messages"]).count("the age in years") == times
+    assert server.requests[0]["chat_template_kwargs"] == {"effort": 3}

@@ -46,6 +46,25 @@ def llama_server(key=""):
             process.kill()  # It can miss a SIGTERM.
 
 
+def small_tokenizer(more=()):
+    """A token for each byte. The first three ids are special, and `more` come next."""
+    import tokenizers
+    import transformers
+
+    pieces = ["<end>", "<other>", "<pad>", *more, *tokenizers.pre_tokenizers.ByteLevel.alphabet()]
+    pieces = pieces[: 3 + len(more)] + sorted(pieces[3 + len(more) :])
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE({p: i for i, p in enumerate(pieces)}, []))
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = tokenizers.decoders.ByteLevel()
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend,
+        eos_token="<end>",
+        pad_token="<pad>",
+        additional_special_tokens=["<other>"],
+        padding_side="left",
+    )
+
+
 def odd_sums():
     """Its texts are those of `ODD_SUM`."""
     grammar = Grammar(SUMS)

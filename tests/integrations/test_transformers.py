@@ -3,31 +3,15 @@
 import re
 
 import pytest
-import tokenizers
 import torch
 import transformers
 
 from chopchop import ChopChopError, Constraint
 from chopchop.errors import BudgetError
 from chopchop.integrations.transformers import ConstraintProcessor
-from tests.integrations.installs import ODD_SUM, breaks_after_x, odd_sums
+from tests.integrations.installs import ODD_SUM, breaks_after_x, odd_sums, small_tokenizer
 
 END, OTHER_END, PAD = 0, 1, 2
-
-
-def small_tokenizer(more=()):
-    pieces = ["<end>", "<other>", "<pad>", *more, *tokenizers.pre_tokenizers.ByteLevel.alphabet()]
-    pieces = pieces[: 3 + len(more)] + sorted(pieces[3 + len(more) :])
-    backend = tokenizers.Tokenizer(tokenizers.models.BPE({p: i for i, p in enumerate(pieces)}, []))
-    backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
-    backend.decoder = tokenizers.decoders.ByteLevel()
-    return transformers.PreTrainedTokenizerFast(
-        tokenizer_object=backend,
-        eos_token="<end>",
-        pad_token="<pad>",
-        additional_special_tokens=["<other>"],
-        padding_side="left",
-    )
 
 
 def small_model(seed):

@@ -1,24 +1,19 @@
 """Models that run on transformers and torch."""
 
-import copy
 import os
-import threading
-from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from jinja2 import TemplateError
-from transformers import AutoModelForCausalLM, AutoTokenizer, Cache
+from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.hub import cached_file
 
-from chopchop.decoding.backends.bfloat16 import has_fast_bfloat16, speed_up
-from chopchop.decoding.backends.packed import PackedPredictor
-from chopchop.decoding.model import Logits, Predictor
-from chopchop.decoding.request import Prompt, without_template
+from chopchop.decoding.backends.predictors import BatchedPredictor, Network, PlainPredictor
+from chopchop.decoding.messages import Message, Prompt
+from chopchop.decoding.model import Predictor
+from chopchop.decoding.request import without_template
+from chopchop.decoding.templates import Template, render_chat
 from chopchop.errors import ChopChopError
 from chopchop.tokens.vocabulary import Vocabulary
 
@@ -42,98 +37,32 @@ class TransformersModel:
         )
         config = network.config.get_text_config()
         self.context_length: int | None = getattr(config, "max_position_embeddings", None)
-        self._lock = vars(network).setdefault("_chopchop_lock", _Lock())
-        self._packs: bool | None = None
+        self._network = Network(network)
+        self._can_batch: bool | None = None
+
+    @property
+    def template(self) -> Template | None:
+        return None if self.tokenizer.chat_template is None else self._render
+
+    def _render(self, messages: list[Message], **variables: Any) -> str:
+        return str(self.tokenizer.apply_chat_template(messages, tokenize=False, **variables))
 
     def encode(self, prompt: Prompt, opening: str) -> list[int]:
-        tokenizer = self.tokenizer
         if isinstance(prompt, str):
-            tokens = tokenizer.encode(prompt + opening)
-        elif tokenizer.chat_template is None:
-            tokens = tokenizer.encode(without_template(prompt, opening) + opening)
-        else:
-            try:
-                text = tokenizer.apply_chat_template(
-                    [dict(m) for m in prompt], tokenize=False, add_generation_prompt=True
-                )
-            except TemplateError as error:
-                raise ChopChopError(f"the model's chat template refuses this: {error}") from error
-            tokens = tokenizer.encode(text + opening, add_special_tokens=False)
-        return list(tokens)
+            return list(self.tokenizer.encode(prompt + opening))
+        if self.template is None:
+            return self.encode(without_template(prompt, opening), opening)
+        return self.encode_rendered(render_chat(self.template, prompt).before_answer, opening)
+
+    def encode_rendered(self, text: str, opening: str) -> list[int]:
+        return list(self.tokenizer.encode(text + opening, add_special_tokens=False))
 
     def predictor(self) -> Predictor:
         if self.network.training:
             self.network.eval()  # Dropout would make a seed mean nothing.
-        if self._packs is None:
-            self._packs = self._can_pack()
-        if self._packs:
-            return PackedPredictor(self.network, self._lock)
-        return PlainPredictor(self.network, self._lock)
-
-    def _can_pack(self) -> bool:
-        """Whether tokens reach each other only through an attention that we can stand in for."""
-        config = self.network.config.get_text_config()
-        kinds = set(getattr(config, "layer_types", None) or ())
-        if not getattr(self.network, "_supports_attention_backend", False):
-            return False
-        if not kinds <= {"full_attention", "sliding_attention"}:
-            return False
-        # Any other path between tokens shows as a neighbour's effect, or a history that is lost.
-        try:
-            predict = PackedPredictor(self.network, self._lock)
-            predict([[1, 2], [3, 4, 5]])
-            packed = predict([[1, 2, 6], [3, 4, 5, 7]])[1]
-        except (AttributeError, NotImplementedError, RuntimeError, TypeError, ValueError):
-            return False
-        plain = PlainPredictor(self.network, self._lock)([[3, 4, 5, 7]])[0]
-        tolerance = 1e-3 if self.network.dtype == torch.float32 else 0.1
-        return bool(np.linalg.norm(packed - plain) <= tolerance * np.linalg.norm(plain))
-
-
-class _Lock:
-    """A lock that can sit on a network: a copy of the network gets a new one."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-
-    def __exit__(self, *error: object) -> None:
-        self._lock.release()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Lock, ()
-
-
-class PlainPredictor:
-    """One pass for each sequence, with the network's own cache. Fits any architecture.
-
-    Recurrent layers cannot go back, so a sequence that backs up is computed again.
-    """
-
-    def __init__(self, network: Any, lock: Any) -> None:
-        self._network = network
-        self._lock = lock
-        self._caches: dict[tuple[int, ...], dict[str, Cache]] = {}
-
-    @torch.inference_mode()
-    def __call__(self, sequences: Sequence[Sequence[int]]) -> Logits:
-        wanted = dict.fromkeys(map(tuple, sequences))
-        heirs = Counter(tokens[:-1] for tokens in wanted)
-        old, self._caches, logits = self._caches, {}, {}
-        for tokens in wanted:
-            cache = old.get(tokens[:-1], {})
-            heirs[tokens[:-1]] -= 1
-            if heirs[tokens[:-1]]:
-                cache = copy.deepcopy(cache)
-            fresh = torch.tensor([tokens[-1:] if cache else tokens], device=self._network.device)
-            with self._lock:
-                output = self._network(input_ids=fresh, use_cache=True, **cache)
-            # The cache's name differs between architectures and versions.
-            self._caches[tokens] = {k: v for k, v in output.items() if isinstance(v, Cache)}
-            logits[tokens] = output.logits[0, -1].float().cpu().numpy().copy()
-        return np.stack([logits[tuple(sequence)] for sequence in sequences])
+        if self._can_batch is None:
+            self._can_batch = self._network.can_batch()
+        return (BatchedPredictor if self._can_batch else PlainPredictor)(self._network)
 
 
 def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) -> TransformersModel:
@@ -141,8 +70,9 @@ def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) ->
     if name.startswith((".", "/", "~")) and not Path(name := os.path.expanduser(name)).is_dir():
         raise ChopChopError(f"cannot load a model from {name}: there is no such folder")
     device = _device(device)
+    is_ours_to_choose = dtype is None and device.type == "cpu"
     if dtype is None:
-        dtype = "auto" if device.type != "cpu" or has_fast_bfloat16() else torch.float32
+        dtype = torch.float32 if is_ours_to_choose and not _has_fast_bfloat16() else "auto"
     elif dtype != "auto" and not isinstance(getattr(torch, str(dtype), dtype), torch.dtype):
         raise ChopChopError(f'dtype must be one such as "float32" or "bfloat16", not {dtype!r}')
     where = {k: v for k, v in options.items() if k in _HUB_OPTIONS}
@@ -154,14 +84,26 @@ def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) ->
         raise ChopChopError(f"cannot load the model {name}: {cause}") from error
     if "device_map" not in options:
         network.to(device)
-    if network.device.type == "cpu" and network.dtype == torch.bfloat16:
-        speed_up(network)
+    # In float16 a CPU takes three times as long over a prompt as in float32.
+    if is_ours_to_choose and network.dtype == torch.float16 and not _is_quantized(network):
+        network.float()
     return TransformersModel(network, tokenizer, _revision(name, where))
 
 
 _HUB_OPTIONS = frozenset(
     {"cache_dir", "local_files_only", "revision", "subfolder", "token", "trust_remote_code"}
 )
+
+
+def _has_fast_bfloat16() -> bool:
+    """Without these instructions bfloat16 is emulated. An older torch cannot tell."""
+    return hasattr(torch.cpu, "get_capabilities") and bool(
+        torch.cpu.get_capabilities().get("avx512_bf16")
+    )
+
+
+def _is_quantized(network: Any) -> bool:
+    return getattr(network.config, "quantization_config", None) is not None
 
 
 def _device(name: Any) -> torch.device:

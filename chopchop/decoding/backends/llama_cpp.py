@@ -1,28 +1,32 @@
 """GGUF models, run by llama.cpp."""
 
 import ctypes
+import json
 import logging
+import re
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import llama_cpp
 import numpy as np
-from jinja2 import TemplateError
-from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from chopchop import ChopChopError, Vocabulary
-from chopchop.decoding.model import Logits, Predictor
-from chopchop.decoding.request import Prompt, without_template
+from chopchop.decoding.messages import Message, Prompt
+from chopchop.decoding.model import Logits, Predictor, shared_length
+from chopchop.decoding.request import without_template
+from chopchop.decoding.templates import Template, render_chat
+from chopchop.errors import ChopChopError
+from chopchop.tokens.vocabulary import Vocabulary
 
 # Llama's own default of 512 is too short, and a model's full length can take many gigabytes.
 _CONTEXT = 4096
-_HEAD_START = 0.001
-"""Seconds for a thread to get into llama.cpp, before a mask keeps Python's lock from it."""
 _TEMPLATE = "tokenizer.chat_template"
+_TRAINING_TAG = re.compile(r"(?<={%)(-?\s*)(end)?generation(?=\s*-?%})")
 
 
 def load(path: str, **options: Any) -> "LlamaModel":
@@ -61,12 +65,22 @@ class LlamaModel:
         self.context_length: int = llama.n_ctx()
         self._lock = threading.Lock()  # All predictors take turns in the one context.
 
+    @property
+    def template(self) -> Template | None:
+        return self._render if _TEMPLATE in self.llama.metadata else None
+
     def encode(self, prompt: Prompt, opening: str) -> list[int]:
-        if not isinstance(prompt, str) and _TEMPLATE not in self.llama.metadata:
-            prompt = without_template(prompt, opening)
-        text = prompt if isinstance(prompt, str) else self._render(prompt)
-        start = self._text_of(self.llama.token_bos())
-        add_start = isinstance(prompt, str) and not (start and text.startswith(start))
+        if isinstance(prompt, str):
+            start = self._text_of(self.llama.token_bos())
+            return self._tokenize(prompt, opening, not (start and prompt.startswith(start)))
+        if self.template is None:
+            return self.encode(without_template(prompt, opening), opening)
+        return self.encode_rendered(render_chat(self.template, prompt).before_answer, opening)
+
+    def encode_rendered(self, text: str, opening: str) -> list[int]:
+        return self._tokenize(text, opening, add_start=False)
+
+    def _tokenize(self, text: str, opening: str, add_start: bool) -> list[int]:
         tokens: list[int] = self.llama.tokenize((text + opening).encode(), add_start, True)
         if self._has_special_tokens(opening):
             tokens = self.llama.tokenize(text.encode(), add_start, True)
@@ -81,34 +95,36 @@ class LlamaModel:
         vocab = llama_cpp.llama_model_get_vocab(self.llama.model)
         return "" if token < 0 else str(llama_cpp.llama_vocab_get_text(vocab, token).decode())
 
-    def _render(self, messages: Any) -> str:
+    def _render(self, messages: list[Message], **variables: Any) -> str:
         start, end = self._text_of(self.llama.token_bos()), self._text_of(self.llama.token_eos())
-        template = self.llama.metadata[_TEMPLATE]
-        try:
-            return str(Jinja2ChatFormatter(template, end, start)(messages=messages).prompt)
-        except (TemplateError, ValueError) as error:
-            raise ChopChopError(f"the model's chat template refuses this chat: {error}") from error
+        usual = {"bos_token": start, "eos_token": end, "tools": None, "documents": None}
+        template = _compiled(self.llama.metadata[_TEMPLATE])
+        return str(template.render({**usual, **variables, "messages": messages}))
 
     def predictor(self) -> Predictor:
-        return _Predictor(_Rows(self.llama), self._lock)
+        rows = _SwappedRows(self.llama)
+
+        def predict(sequences: Sequence[Sequence[int]]) -> Logits:
+            with self._lock:
+                return rows.logits(sequences)
+
+        return predict
 
 
-@dataclass(frozen=True, slots=True)
-class _Predictor:
-    rows: "_Rows"
-    lock: Any
+@lru_cache(maxsize=8)
+def _compiled(template: str) -> Any:
+    """In transformers' dialect of Jinja. llama-cpp-python's formatter passes no variables on."""
 
-    def __call__(self, sequences: Sequence[Sequence[int]]) -> Logits:
-        with self.lock:
-            return self.rows.logits(sequences)
+    def refuse(message: str) -> NoReturn:
+        raise ValueError(message)
 
-    def start(self, sequences: Sequence[Sequence[int]]) -> Callable[[], Logits]:
-        """llama.cpp lets go of Python's lock while it works, so a thread runs it beside us."""
-        pool = ThreadPoolExecutor(1)
-        future = pool.submit(self, sequences)
-        pool.shutdown(wait=False)
-        wait([future], _HEAD_START)
-        return future.result
+    environment = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+    )
+    environment.filters["tojson"] = partial(json.dumps, ensure_ascii=False)
+    environment.globals.update(raise_exception=refuse, strftime_now=time.strftime)
+    # A `generation` block only marks text for training, so any plain block can stand in for it.
+    return environment.from_string(_TRAINING_TAG.sub(r"\1\2with", template))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -119,7 +135,7 @@ class _Snapshot:
     state: "ctypes.Array[ctypes.c_uint8]"
 
 
-class _Rows:
+class _SwappedRows:
     """A context holds one sequence, so the rows of a batch swap their caches in and out."""
 
     def __init__(self, llama: Any) -> None:
@@ -138,12 +154,14 @@ class _Rows:
         return np.stack([logits[row] for row in rows])
 
     def _cached(self, row: Sequence[int]) -> int:
-        return _shared(self._llama.input_ids[: self._llama.n_tokens].tolist(), row)
+        return shared_length(self._llama.input_ids[: self._llama.n_tokens].tolist(), row)
 
     def _restore_nearest(self, row: Sequence[int]) -> None:
         llama = self._llama
-        best = max(self._snapshots, key=lambda saved: _shared(saved.tokens, row), default=None)
-        if best is None or _shared(best.tokens, row) <= self._cached(row):
+        best = max(
+            self._snapshots, key=lambda saved: shared_length(saved.tokens, row), default=None
+        )
+        if best is None or shared_length(best.tokens, row) <= self._cached(row):
             return
         llama.n_tokens = 0
         if llama_cpp.llama_state_seq_set_data(llama.ctx, best.state, len(best.state), 0):
@@ -170,9 +188,3 @@ class _Rows:
         llama.eval(row[kept:])
         logits = llama_cpp.llama_get_logits_ith(llama.ctx, -1)
         return np.ctypeslib.as_array(logits, shape=(llama.n_vocab(),)).copy()
-
-
-def _shared(first: Sequence[int], second: Sequence[int]) -> int:
-    """The length of the longest common prefix."""
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))

@@ -6,7 +6,8 @@ from typing import Any
 from chopchop.decoding.hosted.endpoint import Endpoint, Rejection
 from chopchop.decoding.hosted.options import HostedOptions
 from chopchop.decoding.hosted.preamble import Prefill
-from chopchop.decoding.request import Message, Request
+from chopchop.decoding.messages import Message
+from chopchop.decoding.request import Request
 
 _CONTINUING: Mapping[str, Mapping[str, bool]] = {
     "llamacpp": {},
@@ -74,6 +75,7 @@ class Dialect:
             "top_p": request.top_p,
             "top_k": request.top_k,
             penalty: None if request.repetition_penalty == 1 else request.repetition_penalty,
+            "chat_template_kwargs": dict(request.template_options or {}) or None,
             **self._conversation(answer, feedback),
         }
         if self.continues and (count := self._options.top_logprobs):

@@ -21,7 +21,8 @@ from chopchop.decoding.hosted.pieces import ReplyPiece, is_end_token
 from chopchop.decoding.hosted.preamble import THOUGHT_END, Preamble, Prefill
 from chopchop.decoding.hosted.repair import Repairer
 from chopchop.decoding.hosted.reply import Reply, ReplyState
-from chopchop.decoding.request import Message, Request
+from chopchop.decoding.messages import Message
+from chopchop.decoding.request import Request
 from chopchop.decoding.results import Generation, Listener, StopReason
 from chopchop.tokens.vocabulary import Vocabulary
 

@@ -5,7 +5,6 @@ import torch
 import transformers
 
 from chopchop import ChopChopError, Constraint, Grammar, generate, load_model
-from chopchop.decoding.backends.bfloat16 import has_fast_bfloat16
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SUMS = Constraint(Grammar('start: INT ("+" INT)+\n%import common.INT\n%ignore " "'))
@@ -13,7 +12,7 @@ SUMS = Constraint(Grammar('start: INT ("+" INT)+\n%import common.INT\n%ignore " 
 
 @pytest.fixture(scope="module")
 def model():
-    return load_model(NAME, device="cpu")
+    return load_model(NAME, device="cpu", dtype="float32")
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +62,7 @@ def test_a_row_is_the_same_alone_and_in_a_batch(model):
         alone = generate(model, prompts[row], constraints[row], seed=3 + row, **options)
         assert alone.text == together[row].text
         chances = [[step.probability for step in r.steps] for r in (alone, together[row])]
-        assert chances[0] == pytest.approx(chances[1], rel=0 if has_fast_bfloat16() else 1e-3)
+        assert chances[0] == pytest.approx(chances[1], rel=1e-3)
     assert len(model.revision) == 40
 
 

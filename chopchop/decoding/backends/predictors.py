@@ -1,0 +1,272 @@
+"""Forward passes of a transformers model that reuse its keys and values between calls."""
+
+import copy
+import inspect
+import threading
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from transformers import Cache, DynamicCache
+from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
+
+from chopchop.decoding.model import Logits, shared_length
+
+Tokens = tuple[int, ...]
+
+PASS_IN_TOKENS = 32
+"""About what a forward pass costs before its first token, in tokens. Work that saves less than
+this does not get a pass of its own."""
+
+_LONG_ROPE_LOCK = threading.Lock()
+"""A LongRoPE model keeps the frequencies of the current pass in the model itself."""
+
+
+class Network:
+    """How to call a model. The names of its arguments differ between models and versions."""
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+        inner = module.get_base_model() if hasattr(module, "get_base_model") else module  # PEFT
+        self._parameters = inspect.signature(inner.forward).parameters
+        self.short_length = _short_length(module.config.get_text_config())
+        """With LongRoPE, the longest sequence that is read with the short frequencies."""
+        self._cache_name = ""
+
+    def forward(self, tokens: Any, cache: Any, **optional: Any) -> tuple[Logits, Cache | None]:
+        """The logits after each row of `tokens`, and the cache that holds those tokens too."""
+        device = self.module.device
+        inputs = {name: torch.as_tensor(value, device=device) for name, value in optional.items()}
+        arguments = {
+            name: value
+            for name, value in {**inputs, "logits_to_keep": 1}.items()
+            if name in self._parameters
+        }
+        if cache is not None:
+            arguments[self._cache_name] = cache
+        with _LONG_ROPE_LOCK if self.short_length else nullcontext():
+            ids = torch.as_tensor(tokens, device=device)
+            output = self.module(input_ids=ids, use_cache=True, **arguments)
+        logits = output.logits[:, -1].float().cpu().numpy().copy()
+        for name, value in output.items():
+            if isinstance(value, Cache):
+                self._cache_name = name
+                return logits, value
+        return logits, None
+
+    @torch.inference_mode()
+    def can_batch(self) -> bool:
+        """Whether the model's whole state is keys and values, and padding changes no logit."""
+        if self.short_length or getattr(
+            self.module.config.get_text_config(), "attention_chunk_size", 0
+        ):
+            return False
+        [alone], cache = self.forward([[3, 4, 5, 6]], None)
+        if not _holds_only_attention(cache):
+            return False
+        try:
+            predict = BatchedPredictor(self)
+            predict([[1, 2, 7, 8, 9, 7], [3, 4]])
+            [batched] = predict([[3, 4, 5, 6]])
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+            return False
+        tolerance = 1e-3 if self.module.dtype == torch.float32 else 0.1
+        return bool(np.std(batched - alone) <= tolerance * np.std(alone))
+
+
+def _holds_only_attention(cache: Any) -> bool:
+    kinds = (DynamicLayer, DynamicSlidingWindowLayer)
+    return type(cache) is DynamicCache and all(type(layer) in kinds for layer in cache.layers)
+
+
+def _short_length(config: Any) -> int | None:
+    rope = getattr(config, "rope_parameters", None) or getattr(config, "rope_scaling", None) or {}
+    for settings in (rope, *rope.values()):  # They may be given for each kind of layer.
+        if isinstance(settings, Mapping) and "long_factor" in settings:
+            name = "original_max_position_embeddings"
+            return int(settings.get(name) or getattr(config, name, config.max_position_embeddings))
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class _Cached:
+    """A sequence whose keys and values are in row `index` of `cache`, before column `end`."""
+
+    tokens: Tokens
+    cache: Any
+    index: int
+    end: int
+
+
+class _Job(NamedTuple):
+    """A sequence to compute, of which `source` already holds the first `known` tokens."""
+
+    tokens: Tokens
+    source: _Cached | None
+    known: int
+
+    @property
+    def missing(self) -> int:
+        return len(self.tokens) - self.known
+
+
+class BatchedPredictor:
+    """Computes many sequences in one forward pass, and only the tokens that are new.
+
+    The rows of a pass are padded on the left, as in transformers' own `generate`, so that they all
+    end in the last column. Each feeds the same number of tokens: a row with fewer new ones feeds
+    some known ones again.
+
+        cache      input
+        . . a b  | c d      `d` is new
+        e f g h  | i j      `i j` are new
+
+    While the same rows only grow, the cache grows with them. When rows join, leave or back up, a
+    new cache is filled from the old sequences with which they share the longest starts.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._cached: dict[Tokens, _Cached] = {}
+
+    @torch.inference_mode()
+    def __call__(self, sequences: Sequence[Sequence[int]]) -> Logits:
+        wanted = [tuple(sequence) for sequence in sequences]
+        # If a pass fails, its cache is half written, and none must be kept.
+        cached, self._cached = self._cached, {}
+        logits: dict[Tokens, Logits] = {}
+        while waiting := [tokens for tokens in dict.fromkeys(wanted) if tokens not in logits]:
+            for jobs in _passes(_without_followers([_job(tokens, cached) for tokens in waiting])):
+                for row, scores in self._run(jobs):
+                    cached[row.tokens], logits[row.tokens] = row, scores
+        self._cached = {tokens: cached[tokens] for tokens in logits}
+        return np.stack([logits[tokens] for tokens in wanted])
+
+    def _run(self, jobs: list[_Job]) -> Iterator[tuple[_Cached, Logits]]:
+        fed = max(job.missing for job in jobs)
+        jobs = sorted(jobs, key=lambda job: job.source.index if job.source else -1)
+        cache = _grown_cache(jobs, fed) or _filled_cache(jobs, fed)
+        width = cache.get_seq_length() + fed
+        padding = np.array([[width - len(job.tokens)] for job in jobs])
+        positions = np.arange(width) - padding
+        logits, cache = self._network.forward(
+            [(0,) * (fed - len(job.tokens)) + job.tokens[-fed:] for job in jobs],
+            cache,
+            attention_mask=(positions >= 0).astype(np.int64),
+            position_ids=positions[:, -fed:].clip(0),
+        )
+        for index, job in enumerate(jobs):
+            yield _Cached(job.tokens, cache, index, width), logits[index]
+
+
+def _job(tokens: Tokens, cached: Mapping[Tokens, _Cached]) -> _Job:
+    """The last token is always computed, since its logits are not kept."""
+    if (parent := cached.get(tokens[:-1])) is not None:
+        return _Job(tokens, parent, len(tokens) - 1)
+    jobs = (_Job(tokens, row, shared_length(row.tokens, tokens[:-1])) for row in cached.values())
+    return max((_Job(tokens, None, 0), *jobs), key=lambda job: job.known)
+
+
+def _without_followers(jobs: list[_Job]) -> list[_Job]:
+    """Of the sequences that share a long start, one goes first, and the others then copy it."""
+    leaders: list[_Job] = []
+    starts: dict[Tokens, list[_Job]] = {}
+    for job in jobs:
+        starts.setdefault(job.tokens[: job.known + 1], []).append(job)
+    for first, *others in starts.values():
+        saved = sum(shared_length(first.tokens, job.tokens) - job.known for job in others)
+        leaders += [first] if saved > PASS_IN_TOKENS else [first, *others]
+    return leaders
+
+
+def _passes(jobs: list[_Job]) -> list[list[_Job]]:
+    """Groups the jobs, so that a new row's prompt does not make the others feed as many tokens."""
+    groups: list[list[_Job]] = []
+    for count in sorted({job.missing for job in jobs}, reverse=True):
+        alike = [job for job in jobs if job.missing == count]
+        if groups and (groups[-1][0].missing - count) * len(alike) <= PASS_IN_TOKENS:
+            groups[-1] += alike
+        else:
+            groups.append(alike)
+    return groups
+
+
+def _grown_cache(jobs: list[_Job], fed: int) -> Any:
+    """The cache of an earlier pass, if the jobs are just its rows, each `fed` tokens longer."""
+    if (first := jobs[0].source) is None or len(first.cache.layers[0].keys) != len(jobs):
+        return None
+    for index, (tokens, source, known) in enumerate(jobs):
+        if source is None or source.cache is not first.cache or source.index != index:
+            return None
+        if not known == len(source.tokens) == len(tokens) - fed:
+            return None
+        if source.end != source.cache.get_seq_length():
+            return None
+    return first.cache
+
+
+def _filled_cache(jobs: list[_Job], fed: int) -> Any:
+    """A cache with all but the last `fed` tokens of each job.
+
+    Without a configuration it keeps every position, also in layers with a sliding window, which
+    could otherwise not back up. Their masks still apply the window.
+    """
+    cache = DynamicCache()
+    kept = [
+        (index, source, len(tokens) - fed)
+        for index, (tokens, source, _) in enumerate(jobs)
+        if source is not None and len(tokens) > fed
+    ]
+    width = max((count for _, _, count in kept), default=0)
+
+    def filled(layer: int, part: str) -> torch.Tensor:
+        like = getattr(kept[0][1].cache.layers[layer], part)
+        states: torch.Tensor = like.new_zeros(len(jobs), like.shape[1], width, like.shape[3])
+        for index, source, count in kept:
+            start = source.end - len(source.tokens)
+            old = getattr(source.cache.layers[layer], part)
+            states[index, :, -count:] = old[source.index, :, start : start + count]
+        return states
+
+    for layer in range(len(kept[0][1].cache.layers) if kept else 0):
+        cache.update(filled(layer, "keys"), filled(layer, "values"), layer)
+    return cache
+
+
+class PlainPredictor:
+    """One pass for each sequence, with the model's own cache. Fits any architecture.
+
+    Recurrent layers cannot go back, so a sequence that backs up is computed again. So is one that
+    grows past LongRoPE's short length, where the frequencies of all its positions change.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._caches: dict[Tokens, Cache] = {}
+
+    @torch.inference_mode()
+    def __call__(self, sequences: Sequence[Sequence[int]]) -> Logits:
+        old, self._caches = self._caches, {}
+        starts = {tokens: self._start(tokens, old) for tokens in map(tuple, sequences)}
+        heirs, logits = Counter(starts.values()), {}
+        for tokens, start in starts.items():
+            heirs[start] -= 1
+            cache = copy.deepcopy(old.get(start)) if heirs[start] else old.get(start)
+            rest = tokens[len(start) :]
+            # Not every recurrent layer can take several tokens on top of a cache.
+            at_once = cache is None or _holds_only_attention(cache)
+            for piece in [rest] if at_once else zip(rest):
+                [logits[tokens]], cache = self._network.forward([piece], cache)
+            if cache is not None:
+                self._caches[tokens] = cache
+        return np.stack([logits[tuple(sequence)] for sequence in sequences])
+
+    def _start(self, tokens: Tokens, cached: Mapping[Tokens, Cache]) -> Tokens:
+        """The longest cached sequence that `tokens` can go on from."""
+        starts = (old for old in cached if len(old) < len(tokens) and tokens[: len(old)] == old)
+        start = max(starts, key=len, default=())
+        return () if len(start) <= (self._network.short_length or 0) < len(tokens) else start
