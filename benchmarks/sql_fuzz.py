@@ -22,15 +22,18 @@ import numpy as np
 from benchmarks.sql_samples import WORDS, Queries, Schema, mutated, random_schema, spelled
 from chopchop import Constraint, Vocabulary
 from chopchop.pruners.sql import grammar
-from chopchop.pruners.sql.catalog import Catalog, Tables
-from chopchop.pruners.sql.database import read_ddl
+from chopchop.pruners.sql.access import grants
+from chopchop.pruners.sql.catalog import Catalog
+from chopchop.pruners.sql.database import read_script
 from chopchop.pruners.sql.queries import statement
 
 
 class Subject:
     """A schema, its constraint without the last check, and SQLite as the oracle."""
 
-    def __init__(self, ddl: str, **options: Any) -> None:
+    def __init__(
+        self, ddl: str, tables: Any = None, columns: Any = None, later_names: bool = False
+    ) -> None:
         self.connection = sqlite3.connect(":memory:", cached_statements=0)
         self.connection.executescript(ddl)
         names = self.connection.execute("SELECT name FROM sqlite_master WHERE type != 'index'")
@@ -39,8 +42,10 @@ class Subject:
             name: [column for (column,) in self.connection.execute(listing, [name])]
             for (name,) in names.fetchall()
         }
-        tables = Tables(Catalog(read_ddl(ddl), **options))
-        self.constraint = Constraint(grammar(), lambda space: statement(space, tables, False, None))
+        catalog = Catalog(grants(read_script(ddl), tables, columns), later_names)
+        self.constraint = Constraint(
+            grammar(), lambda space: statement(space, catalog, False, None)
+        )
 
     def error(self, query: str) -> str | None:
         try:

@@ -34,6 +34,8 @@ class Limits:
     """Rounds of rewriting after which an e-graph stops growing."""
     egraph_seconds: float = 3.0
     """Time after which an e-graph stops growing."""
+    sqlite_seconds: float = 1.0
+    """CPU time in which SQLite reads a schema or prepares a query, for each 10,000 characters."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
+from typing import Any
 
-from chopchop import ChopChopError
-from chopchop.pruners.sql.database import Table
-from chopchop.pruners.sql.names import BOOLEANS, ROWIDS, key, spellings, unknown
+from chopchop.pruners.sql.access import Grant
+from chopchop.pruners.sql.names import BOOLEANS, ROWIDS, key, quote, spellings, unknown
+from chopchop.pruners.sql.schema import SchemaTable
 from chopchop.pruners.values import Caching, value
+
+_WORD_LISTS = 1024
+"""How many sets of names a catalog keeps the spellings of. One query needs a few dozen."""
 
 
 @value
@@ -50,22 +54,20 @@ class Relation(Caching):
 
 
 class Catalog:
-    """One schema under one set of options. It is compared by identity, so it hashes in O(1)."""
+    """The tables that may be read, indexed by their names and by those of their columns.
 
-    def __init__(
-        self,
-        schema: Sequence[Table],
-        tables: Iterable[str] | None = None,
-        columns: Mapping[str, Iterable[str]] | None = None,
-        later_names: bool = False,
-    ) -> None:
+    A catalog is compared by identity, so that it costs nothing as a pruner's argument.
+    """
+
+    def __init__(self, grants: Sequence[Grant], later_names: bool = False) -> None:
+        self._grants = grants
         self.later_names = later_names
         self.relations: dict[str, Relation] = {}
-        self.shown: list[Table] = []
+        self.shown: list[SchemaTable] = []
         """The schema as a model may see it."""
         self.written: dict[str, str] = {}
         """Each key as the schema writes it."""
-        for table, allowed in _allowed(schema, tables, columns):
+        for table, allowed in grants:
             names = tuple(key(name) for name, _ in table.columns)
             barred = frozenset(names) - allowed | {key(name) for name in table.hidden}
             relation = Relation(key(table.name), names, barred, table.has_rowid)
@@ -82,9 +84,18 @@ class Catalog:
             for name in relation.readable - (ROWIDS - relation.names - {"rowid"}) - BOOLEANS:
                 self.having.setdefault(name, []).append(relation)
         self.guarded = tuple(relation for relation in self.relations.values() if relation.barred)
+        self.row_numbers = frozenset(
+            "docid" for r in self.guarded if "docid" in r.barred and "rowid" not in r.readable
+        )
+        """FTS4's other name for a rowid that may not be read. It is never taken for a string."""
         self.table_words = spellings(self.relations)
         self.column_words = spellings(self.having)
-        self.words = lru_cache(maxsize=1024)(spellings)
+        if "rowid" in self.having:  # Bare, its other names would lure a model that starts a word.
+            self.column_words |= {quote(name) for name in ROWIDS}
+        self.words = lru_cache(maxsize=_WORD_LISTS)(spellings)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Catalog, (self._grants, self.later_names)
 
     def statements(self) -> str:
         return "\n".join(table.statement() for table in self.shown)
@@ -98,6 +109,8 @@ class Tables(Caching):
     """What a table's name can mean at one place in a query."""
 
     catalog: Catalog
+    subquery: Callable[..., Any]
+    """The pruner of a query. It is handed down, since queries and expressions hold each other."""
     defined: tuple[Relation, ...] = ()
     """The WITH tables."""
 
@@ -107,7 +120,7 @@ class Tables(Caching):
 
     def plus(self, relation: Relation) -> Tables:
         kept = [other for other in self.defined if other.name != relation.name]
-        return Tables(self.catalog, (relation, *kept))
+        return Tables(self.catalog, self.subquery, (relation, *kept))
 
     @cached_property
     def defined_names(self) -> frozenset[str]:
@@ -117,47 +130,3 @@ class Tables(Caching):
         """The WITH tables, then those of `stored` that they do not hide."""
         yield from self.defined
         yield from (relation for relation in stored if relation.name not in self.defined_names)
-
-
-def _allowed(
-    schema: Sequence[Table],
-    tables: Iterable[str] | None,
-    columns: Mapping[str, Iterable[str]] | None,
-) -> Iterator[tuple[Table, frozenset[str]]]:
-    """Each table that may be read, with those of its columns that may."""
-    if columns is not None and not isinstance(columns, Mapping):
-        raise ChopChopError('columns must map tables to their columns: {"users": ["id", "name"]}')
-    by_key = {key(table.name): table for table in schema}
-    real = [table.name for table in schema]
-    listed: dict[str, frozenset[str]] = {}
-    for name, names in (columns or {}).items():
-        (table_key,) = _keys("columns", "table", [name], real)
-        table = by_key[table_key]
-        keys = _keys(f"columns[{name!r}]", "column", names, [name for name, _ in table.columns])
-        listed[table_key] = keys | listed.get(table_key, frozenset())
-    if tables is not None:
-        chosen = _keys("tables", "table", tables, real)
-        if extra := sorted(listed.keys() - chosen):
-            raise ChopChopError(f'columns names the table "{extra[0]}", and tables leaves it out')
-    else:
-        # A view could show what the options hide, so it has to be named.
-        chosen = frozenset(
-            name for name, table in by_key.items() if not (listed and table.kind == "view")
-        )
-    for name, table in by_key.items():
-        if name in listed:
-            yield table, listed[name]
-        elif name in chosen:
-            yield table, frozenset(key(column) for column, _ in table.columns)
-
-
-def _keys(option: str, kind: str, names: Iterable[str], real: Sequence[str]) -> frozenset[str]:
-    if isinstance(names, str) or not isinstance(names, Iterable):
-        raise ChopChopError(f"{option} must be a list of names, not {names!r}")
-    names, known = list(names), set(map(key, real))
-    for name in names:
-        if not isinstance(name, str) or key(name) not in known:
-            raise ChopChopError(f"{option}: {unknown(kind, str(name), real)}")
-    if not names:
-        raise ChopChopError(f"{option} is empty: name at least one {kind}")
-    return frozenset(map(key, names))

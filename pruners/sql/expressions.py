@@ -7,16 +7,17 @@ from difflib import get_close_matches
 from typing import Any
 
 from chopchop import EMPTY, Cons, Leaf, Nil, Space, done, pruner, refuse, union
-from chopchop.pruners.sql import queries
+from chopchop.pruners.sql import strings
 from chopchop.pruners.sql.functions import (
-    Count,
-    Kind,
+    CountRange,
+    FunctionKind,
     built_in,
     callable_names,
     reads_double_quoted_strings,
 )
 from chopchop.pruners.sql.names import (
     BOOLEANS,
+    COLLATIONS,
     ROWIDS,
     any_name,
     key,
@@ -26,65 +27,91 @@ from chopchop.pruners.sql.names import (
     unquote,
 )
 from chopchop.pruners.sql.patterns import exactly, lone
-from chopchop.pruners.sql.scope import Scope
+from chopchop.pruners.sql.scope import QueryScope
+from chopchop.pruners.sql.strings import AFFIX, VALUE, Strings
 from chopchop.pruners.sql.syntax import ast
 
 TOO_DEEP = "this is nested more deeply than SQLite's parser can read"
-ONE = Count(1, 1)
-COLLATIONS = frozenset({"binary", "nocase", "rtrim"})
+ONE = CountRange(1, 1)
 
 
 @pruner
-def expression(node: Any, scope: Scope) -> Any:
-    """The numbers are the entries of the parser's stack that each kind of nesting takes."""
+def expression(node: Any, scope: QueryScope, quoted: Strings = None, is_first: bool = False) -> Any:
+    """`quoted` tells which words in double quotes may be strings here. An operand that `is_first`
+    in its expression may also be a string that `||` follows.
+
+    The numbers are the entries of the stack of SQLite's parser that each kind of nesting takes.
+    """
     match node:
-        case ast.Expr() | Cons() | Nil() | ast.When() | ast.Otherwise() | ast.Where():
-            return node.map(lambda child: expression(child, scope))
+        case ast.Expr(first, operations):
+            first = expression(first, scope, quoted, True)
+            operations = expression(operations, scope)
+            if _needs_concatenation(done(first), scope, quoted):
+                operations = _concatenated(operations)
+            return ast.Expr(first, operations)
+        case Cons() | Nil() | ast.Where():
+            return node.map(lambda child: expression(child, scope, quoted))
+        case ast.When(condition, result):
+            return ast.When(expression(condition, scope, quoted), expression(result, scope, VALUE))
+        case ast.Otherwise(result):
+            return ast.Otherwise(expression(result, scope, VALUE))
         case ast.Literal() | ast.NullTest():
             return node
-        case ast.Binary(operator, right) | ast.Signed(operator, right):
-            return type(node)(operator, expression(right, scope))
+        case ast.Binary(operator, right):
+            if (finished := done(operator)) is None:
+                return node
+            return ast.Binary(operator, expression(right, scope, strings.after(finished)))
+        case ast.Signed(sign, operand):
+            return ast.Signed(sign, expression(operand, scope))
         case ast.Column(name):
             return ast.Column(_column(name, scope))
         case ast.Quoted(name):
-            return ast.Quoted(_column_or_string(name, scope))
+            return ast.Quoted(_column_or_string(name, scope, quoted, is_first))
         case ast.Qualified(label, name):
             return _qualified(label, name, scope)
         case ast.Collate(name):
             why = "the collations are BINARY, NOCASE and RTRIM"
             return ast.Collate(name.among(COLLATIONS, ignore_case=True, why=why))
         case ast.Like(negation, operator, pattern):
-            return ast.Like(negation, operator, expression(pattern, scope))
+            return ast.Like(negation, operator, expression(pattern, scope, VALUE))
         case ast.DistinctFrom() | ast.EscapedLike() | ast.Between():
             negation, *operands = node.children
-            return type(node)(negation, *[expression(operand, scope) for operand in operands])
+            return type(node)(negation, *[expression(each, scope, VALUE) for each in operands])
         case _ if scope.stack <= 0:
             return refuse(TOO_DEEP)
         case ast.Negation(operand):
-            return ast.Negation(expression(operand, scope.deeper(2)))
+            return ast.Negation(expression(operand, scope.deeper(2), quoted))
         case ast.Parenthesized(inner):
-            return ast.Parenthesized(expression(inner, scope.deeper(3)))
+            return ast.Parenthesized(expression(inner, scope.deeper(3), quoted))
         case ast.InList(negation, members):
-            return ast.InList(negation, expression(members, scope.deeper(6)))
-        case ast.Case():
-            inner = scope.deeper(7)
-            return node.map(lambda child: expression(child, inner))
+            return ast.InList(negation, expression(members, scope.deeper(6), VALUE))
+        case ast.Case(subject, whens, otherwise):
+            inner, compared = scope.deeper(7), None if subject is None else VALUE
+            return ast.Case(
+                expression(subject, inner),
+                expression(whens, inner, compared),
+                expression(otherwise, inner),
+            )
         case ast.Cast(inner, words, size):
             return ast.Cast(expression(inner, scope.deeper(4)), new_names(words), size)
         case ast.Call():
-            return _call(node, scope)
+            return _call(node, scope, quoted)
         case ast.Subquery(inner):
-            return ast.Subquery(queries.query(inner, scope.around_subquery(9), ONE))
+            return ast.Subquery(scope.tables.subquery(inner, scope.around_subquery(9), ONE))
         case ast.InQuery(negation, inner):
-            return ast.InQuery(negation, queries.query(inner, scope.around_subquery(10), ONE))
+            return ast.InQuery(
+                negation, scope.tables.subquery(inner, scope.around_subquery(10), ONE)
+            )
         case ast.RowIn(first, rest, negation, inner):
             first, rest = (expression(part, scope.deeper(3)) for part in (first, rest))
             if finished := done(rest):
                 width = 1 + len(list(finished))
-                inner = queries.query(inner, scope.around_subquery(10), Count(width, width))
+                inner = scope.tables.subquery(
+                    inner, scope.around_subquery(10), CountRange(width, width)
+                )
             return ast.RowIn(first, rest, negation, inner)
         case ast.Exists(inner):
-            return ast.Exists(queries.query(inner, scope.around_subquery(10), None))
+            return ast.Exists(scope.tables.subquery(inner, scope.around_subquery(10), None))
 
 
 @pruner
@@ -96,7 +123,7 @@ def new_names(node: Any) -> Any:
 # Columns
 
 
-def _column(name: Space, scope: Scope) -> Any:
+def _column(name: Space, scope: QueryScope) -> Any:
     def why(text: str) -> str:
         return scope.why_not(unquote(text))
 
@@ -110,7 +137,7 @@ def _column(name: Space, scope: Scope) -> Any:
     return union(bound, owed) if readable else owed
 
 
-def _any_column(name: Space, scope: Scope, why: Any) -> Any:
+def _any_column(name: Space, scope: QueryScope, why: Any) -> Any:
     """A column for a later FROM to bind."""
     catalog = scope.tables.catalog
     if catalog.later_names:
@@ -121,16 +148,47 @@ def _any_column(name: Space, scope: Scope, why: Any) -> Any:
     return union(stored, name.among(catalog.words(scope.coined), ignore_case=True, why=why))
 
 
-def _column_or_string(name: Space, scope: Scope) -> Any:
-    if not reads_double_quoted_strings():
+def _column_or_string(name: Space, scope: QueryScope, quoted: Strings, is_first: bool) -> Any:
+    patterns = [pattern for pattern in (quoted, AFFIX if is_first else None) if pattern]
+    if not patterns or not reads_double_quoted_strings():
         return _column(name, scope)
-    if not (refused := scope.visible.refused):
+    string = _string(name, scope)
+    if quoted == VALUE:
+        return string
+    return union(_column(name, scope), string.matching("|".join(patterns)))
+
+
+def _string(name: Space, scope: QueryScope) -> Any:
+    """Any word but the name of a column that SQLite would find, and that may not be used."""
+    catalog = scope.tables.catalog
+    if not (refused := scope.visible.refused | catalog.row_numbers):
         return name
-    words = scope.tables.catalog.words(refused)
+    words = catalog.words(refused)
     return name.excluding(words, ignore_case=True, why=lambda text: scope.why_not(unquote(text)))
 
 
-def _qualified(label: Space, name: Space, scope: Scope) -> Any:
+def _needs_concatenation(first: Any, scope: QueryScope, quoted: Strings) -> bool:
+    """Whether a first operand is allowed only as the string in `"Mr. " || name`."""
+    if not isinstance(first, ast.Quoted):
+        return False
+    lexeme = first.children[0].text
+    is_affix = strings.admits(AFFIX, lexeme) and not strings.admits(quoted, lexeme)
+    return is_affix and not scope.may_have(read(lexeme))
+
+
+@pruner
+def _concatenated(node: Any) -> Any:
+    """Operations of which the first is `||`."""
+    why = "no column has this name. Put a string in single quotes"
+    match node:
+        case Cons(head, rest):
+            return Cons(_concatenated(head), rest)
+        case ast.Binary(operator, right):
+            return ast.Binary(operator.among({"||"}, why=why), right)
+    return refuse(why)
+
+
+def _qualified(label: Space, name: Space, scope: QueryScope) -> Any:
     catalog, (labels, is_open) = scope.tables.catalog, scope.labels
     usable = frozenset(q for q, relation in labels.items() if relation.readable)
     if is_open:
@@ -163,7 +221,7 @@ def _qualified(label: Space, name: Space, scope: Scope) -> Any:
 # Functions
 
 
-def _call(node: Any, scope: Scope) -> Any:
+def _call(node: Any, scope: QueryScope, quoted: Strings) -> Any:
     name, *rest = node.children
     allowed = callable_names(scope.aggregates, scope.windows)
     name = name.among(allowed, ignore_case=True, why=lambda text: _why_not_word(text, scope))
@@ -172,11 +230,11 @@ def _call(node: Any, scope: Scope) -> Any:
     function, (given, only, over), inner = key(finished.text), rest, scope.deeper(6)
     counts = built_in()[function]
 
-    def called(kind: Kind, windowed: bool, inside: Scope) -> Any:
+    def called(kind: FunctionKind, windowed: bool, inside: QueryScope) -> Any:
         may_filter = kind == "aggregate"
         return ast.Call(
             name,
-            arguments(given, function, counts[kind], may_filter and not windowed, inside),
+            arguments(given, function, counts[kind], may_filter and not windowed, inside, quoted),
             row_filter(only, replace(inside, aggregates=False) if may_filter else None),
             over_clause(over, function, inside.deeper(6) if windowed else None),
         )
@@ -187,12 +245,12 @@ def _call(node: Any, scope: Scope) -> Any:
     elif "aggregate" in counts:
         ways.append(refuse(_why_not_called(function)))
     if scope.windows and counts.keys() != {"scalar"}:
-        kind: Kind = "window" if "window" in counts else "aggregate"
+        kind: FunctionKind = "window" if "window" in counts else "aggregate"
         ways.append(called(kind, True, replace(inner, windows=False)))
     return union(*ways)
 
 
-def _why_not_word(word: str, scope: Scope) -> str:
+def _why_not_word(word: str, scope: QueryScope) -> str:
     """Before its bracket, a word that is refused may as well have been meant for a column."""
     readable, refused, is_open = scope.visible
     if not is_open and key(word) not in readable and key(word) not in built_in():
@@ -217,8 +275,16 @@ def _why_not_called(name: str) -> str:
 
 
 @pruner
-def arguments(node: Any, function: str, count: Count, may_be_distinct: bool, scope: Scope) -> Any:
+def arguments(
+    node: Any,
+    function: str,
+    count: CountRange,
+    may_be_distinct: bool,
+    scope: QueryScope,
+    around: Strings,
+) -> Any:
     wrong = f"wrong number of arguments: {function}() takes {count} here"
+    call = (function, 0, around)
     match node:
         case ast.NoArguments(star):
             return (
@@ -229,26 +295,34 @@ def arguments(node: Any, function: str, count: Count, may_be_distinct: bool, sco
         case ast.Arguments(None, given) if function == "likelihood":
             return ast.Arguments(None, _likelihood(given, scope))
         case ast.Arguments(None, given):
-            return ast.Arguments(None, counted(given, count, scope, wrong))
+            return ast.Arguments(None, counted(given, count, call, scope, wrong))
         case ast.Arguments(distinct, given) if may_be_distinct and count.admits(1):
             return ast.Arguments(
-                distinct, counted(given, ONE, scope, "DISTINCT takes one argument")
+                distinct, counted(given, ONE, call, scope, "DISTINCT takes one argument")
             )
     return refuse("DISTINCT belongs in an aggregate of one argument, with no OVER")
 
 
 @pruner
-def counted(node: Any, count: Count, scope: Scope, why: str) -> Any:
+def counted(
+    node: Any, count: CountRange, call: tuple[str, int, Strings], scope: QueryScope, why: str
+) -> Any:
+    """The remaining arguments. `call` is what `strings.in_argument` takes for the first of them."""
+    function, index, around = call
     match node:
         case Nil() if count.least == 0:
             return node
         case Cons(head, rest) if count.most != 0:
-            return Cons(expression(head, scope), counted(rest, count.less(1), scope, why))
+            following = (function, strings.next_index(function, index), around)
+            return Cons(
+                expression(head, scope, strings.in_argument(*call)),
+                counted(rest, count.less(1), following, scope, why),
+            )
     return refuse(why)
 
 
 @pruner
-def _likelihood(node: Any, scope: Scope) -> Any:
+def _likelihood(node: Any, scope: QueryScope) -> Any:
     """The one function that wants a literal: `likelihood(x, 0.5)`."""
     if isinstance(node, Nil):
         return EMPTY
@@ -259,7 +333,7 @@ def _likelihood(node: Any, scope: Scope) -> Any:
 
 
 @pruner
-def row_filter(node: Any, scope: Scope | None) -> Any:
+def row_filter(node: Any, scope: QueryScope | None) -> Any:
     (condition,) = node.children
     if condition is None:
         return node
@@ -274,7 +348,7 @@ def row_filter(node: Any, scope: Scope | None) -> Any:
 
 
 @pruner
-def over_clause(node: Any, function: str, scope: Scope | None) -> Any:
+def over_clause(node: Any, function: str, scope: QueryScope | None) -> Any:
     """`scope` is None for a call that is no window function."""
     (child,) = node.children
     if child is None:
@@ -283,13 +357,13 @@ def over_clause(node: Any, function: str, scope: Scope | None) -> Any:
         return refuse(f"{function}() cannot be a window function here")
     if isinstance(node, ast.Over):
         return ast.Over(window(child, scope))
-    if scope.frame is None:
+    if scope.inputs is None:
         return ast.OverNamed(new_name(child))
     return ast.OverNamed(child.among(scope.window_names, ignore_case=True, why="no such window"))
 
 
 @pruner
-def window(node: Any, scope: Scope) -> Any:
+def window(node: Any, scope: QueryScope) -> Any:
     match node:
         case ast.Window(partition, order, frame):
             order = window(order, scope)

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from chopchop import Cons, Join, Nil, fold
+from chopchop.pruners.sql import strings
 from chopchop.pruners.sql.catalog import Relation, Tables
 from chopchop.pruners.sql.functions import built_in
 from chopchop.pruners.sql.names import key, read
-from chopchop.pruners.sql.scope import NO_NAMES, Alias, Frame, Reference, Source
+from chopchop.pruners.sql.scope import NO_NAMES, Alias, ColumnReference, FromItem, QueryInputs
+from chopchop.pruners.sql.strings import AFFIX, VALUE, Strings
 from chopchop.pruners.sql.syntax import ast
 from chopchop.pruners.values import Caching, value
 
+MOST_COLUMNS = 2000
+"""SQLite's limit on a result. Stars in a chain of WITH tables can double it at each step."""
+
 
 class Uses(NamedTuple):
-    references: frozenset[Reference] = frozenset()
+    """The columns, aggregates and windows in a piece of a query."""
+
+    references: frozenset[ColumnReference] = frozenset()
     """The columns that it names, but for those that its own subqueries bind."""
-    aggregates: frozenset[frozenset[Reference]] = frozenset()
+    aggregates: frozenset[frozenset[ColumnReference]] = frozenset()
     """For each of its aggregates, the columns in it."""
     has_window: bool = False
     window_names: frozenset[str] = NO_NAMES
@@ -35,36 +43,73 @@ class Uses(NamedTuple):
 
 
 _NOTHING = Uses()
+_OF_VALUES = (ast.Between, ast.DistinctFrom, ast.EscapedLike, ast.InList, ast.Like, ast.Otherwise)
+"""The constructors whose operands are all places of values."""
 
 
 @fold
-def uses(tree: Any, tables: Tables) -> Uses:
-    """Of an expression, or of any part of a SELECT that holds expressions."""
+def uses(tree: Any, tables: Tables, quoted: Strings = None) -> Uses:
+    """What a part of a SELECT uses. `quoted` tells which words in double quotes may be strings."""
     match tree:
         case ast.Column(name):
-            return Uses(frozenset({Reference(None, read(name.text))}))
+            return Uses(frozenset({ColumnReference(None, read(name.text))}))
         case ast.Quoted(name):
-            return Uses(frozenset({Reference(None, read(name.text), may_be_string=True)}))
+            return Uses(
+                frozenset(
+                    {ColumnReference(None, read(name.text), strings.admits(quoted, name.text))}
+                )
+            )
         case ast.Qualified(label, name):
-            return Uses(frozenset({Reference(read(label.text), read(name.text))}))
+            return Uses(frozenset({ColumnReference(read(label.text), read(name.text))}))
         case ast.OverNamed(name):
             return Uses(has_window=True, window_names=frozenset({key(name.text)}))
         case ast.Window():
             return _uses_of(tree.children, tables)._replace(has_window=True)
-        case ast.Call(name, arguments, only, ast.Over(None)) if _is_aggregate(name, arguments):
-            inside = _uses_of([arguments, only], tables)
-            return inside._replace(aggregates=frozenset({inside.references}))
+        case ast.Call(name, arguments, only, over):
+            function = key(name.text)
+            given = arguments.children[1] if isinstance(arguments, ast.Arguments) else ()
+            parts = [
+                uses(argument, tables, strings.in_argument(function, index, quoted))
+                for index, argument in enumerate(given)
+            ]
+            inside = Uses.of_all([*parts, _uses_of([only, over], tables)])
+            if over.children[0] is None and _is_aggregate(name, arguments):
+                return inside._replace(aggregates=frozenset({inside.references}))
+            return inside
         case ast.Query():
             return Uses(_escaping(tree, tables))
+        case ast.Expr(first, operations):
+            if isinstance(first, ast.Quoted) and _is_affix(first, operations):
+                quoted = AFFIX
+            return Uses.of_all([uses(first, tables, quoted), uses(operations, tables, None)])
+        case ast.Binary(operator, right):
+            return uses(right, tables, strings.after(operator))
+        case ast.Case(subject, whens, otherwise):
+            compared = uses(whens, tables, None if subject is None else VALUE)
+            return Uses.of_all([compared, _uses_of([subject, otherwise], tables)])
+        case ast.When(condition, result):
+            return Uses.of_all([uses(condition, tables, quoted), uses(result, tables, VALUE)])
+        case ast.Parenthesized(inner) | ast.Negation(inner):
+            return uses(inner, tables, quoted)
         case Cons():
-            return _uses_of(tree, tables)
+            return _uses_of(tree, tables, quoted)
         case Join():
-            return _uses_of(tree.children, tables)
+            return _uses_of(tree.children, tables, VALUE if type(tree) in _OF_VALUES else None)
     return _NOTHING
 
 
-def _uses_of(trees: Iterable[Any], tables: Tables) -> Uses:
-    return Uses.of_all([uses(t, tables) for t in trees if isinstance(t, Join) and t.children])
+def _uses_of(trees: Iterable[Any], tables: Tables, quoted: Strings = None) -> Uses:
+    return Uses.of_all(
+        [uses(tree, tables, quoted) for tree in trees if isinstance(tree, Join) and tree.children]
+    )
+
+
+def _is_affix(first: Any, operations: Any) -> bool:
+    """Whether an expression starts as `"Mr. " || name` does."""
+    match operations:
+        case Cons(ast.Binary(operator, _), _):
+            return operator.text == "||" and strings.admits(AFFIX, first.children[0].text)
+    return False
 
 
 def _is_aggregate(name: Any, arguments: Any) -> bool:
@@ -73,22 +118,24 @@ def _is_aggregate(name: Any, arguments: Any) -> bool:
     return count is not None and count.admits(given)
 
 
-def _escaping(query: Any, tables: Tables) -> frozenset[Reference]:
+def _escaping(query: Any, tables: Tables) -> frozenset[ColumnReference]:
     """The columns that a query leaves to those around it. WITH, ORDER BY and LIMIT leave none."""
     definitions, first, compounds, _, _ = query.children
     tables = with_tables(definitions, tables)
-    escaping: list[Reference] = []
+    escaping: list[ColumnReference] = []
     for core in (first, *[compound.children[-1] for compound in compounds]):
         _, results, sources, *clauses = core.children
-        frame, aliases = frame_of(sources, tables), selection(results, tables).aliases
+        inputs, aliases = inputs_of(sources, tables), selection(results, tables).aliases
         later = _uses_of(clauses, tables).references - {
-            Reference(None, alias.name, quoted) for alias in aliases for quoted in (False, True)
+            ColumnReference(None, alias.name, quoted)
+            for alias in aliases
+            for quoted in (False, True)
         }
         for source, condition in _sources(sources):
             later |= _uses_of([condition], tables).references
             # A subquery in FROM does not see the sources beside it.
             escaping += uses(source, tables).references
-        escaping += [r for r in later | uses(results, tables).references if not frame.binds(r)]
+        escaping += [r for r in later | uses(results, tables).references if not inputs.binds(r)]
     return frozenset(escaping)
 
 
@@ -144,22 +191,25 @@ class Result(NamedTuple):
 @fold
 def results_of(core: Any, tables: Tables) -> tuple[Result, ...]:
     _, results, sources, *_ = core.children
-    return spelled_out(results, frame_of(sources, tables))
+    return spelled_out(results, inputs_of(sources, tables))
 
 
-def spelled_out(results: Any, frame: Frame) -> tuple[Result, ...]:
-    found = []
+def spelled_out(results: Any, inputs: QueryInputs) -> tuple[Result, ...]:
+    """The result columns, but no more than it takes to see that there are too many."""
+    return tuple(islice(_spelled_out(results, inputs), MOST_COLUMNS + 1))
+
+
+def _spelled_out(results: Any, inputs: QueryInputs) -> Iterator[Result]:
     for result in results:
         match result:
             case ast.Star():
-                found += [Result(name) for name in frame.columns()]
+                yield from map(Result, inputs.columns())
             case ast.TableStar(label):
-                found += [Result(name) for name in frame.labels[read(label.text)].columns]
+                yield from map(Result, inputs.labels[read(label.text)].columns)
             case ast.Item(expr, ast.Alias(None)):
-                found.append(Result(_column_name(expr), expr, is_alias=False))
+                yield Result(_column_name(expr), expr, is_alias=False)
             case ast.Item(expr, alias):
-                found.append(Result(alias_of(alias), expr))
-    return tuple(found)
+                yield Result(alias_of(alias), expr)
 
 
 def _column_name(expr: Any) -> str | None:
@@ -175,36 +225,36 @@ def _column_name(expr: Any) -> str | None:
 
 
 @fold
-def frame_of(clause: Any, tables: Tables) -> Frame:
+def inputs_of(clause: Any, tables: Tables) -> QueryInputs:
     first, joins = clause.children
     if first is None:
-        return Frame()
-    frame = Frame((source_of(first, tables),))
+        return QueryInputs()
+    inputs = QueryInputs((source_of(first, tables),))
     for join in joins:
-        frame = joined(frame, join, tables)
-    return frame
+        inputs = joined(inputs, join, tables)
+    return inputs
 
 
 @fold
-def source_of(source: Any, tables: Tables) -> Source:
+def source_of(source: Any, tables: Tables) -> FromItem:
     what, alias = source.children
     if isinstance(source, ast.Table):
         relation = tables[read(what.text)]
     else:
         relation = Relation.of(None, column_names(what, tables))
     label = alias_of(alias)
-    return Source(relation.name if label is None else label, relation)
+    return FromItem(relation.name if label is None else label, relation)
 
 
-def joined(frame: Frame, join: Any, tables: Tables) -> Frame:
+def joined(inputs: QueryInputs, join: Any, tables: Tables) -> QueryInputs:
     joiner, source = join.children[0], source_of(join.children[1], tables)
     match join:
         case ast.Natural():
-            source = source._replace(merged=frame.names & source.relation.names)
+            source = source._replace(merged=inputs.names & source.relation.names)
         case ast.Joined(_, _, ast.Using(names)):
             source = source._replace(merged=frozenset(read(name.text) for name in names))
     is_right = isinstance(joiner, ast.RightJoiner)
-    return Frame((*frame.sources, source), frame.has_right_join or is_right)
+    return QueryInputs((*inputs.sources, source), inputs.has_right_join or is_right)
 
 
 def _sources(clause: Any) -> list[tuple[Any, ...]]:

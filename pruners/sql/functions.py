@@ -7,23 +7,23 @@ from functools import cache
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
-from chopchop.pruners.sql.database import prepares
-
-Kind = Literal["scalar", "aggregate", "window"]
+FunctionKind = Literal["scalar", "aggregate", "window"]
 
 _SIDE_EFFECTS = frozenset({"load_extension", "sqlite_log"})
 _PROBED = 6
 """A function that takes this many arguments takes any more."""
 
 
-class Count(NamedTuple):
+class CountRange(NamedTuple):
     """How many of something there may be: arguments, or columns."""
 
     least: int
     most: int | None
 
-    def less(self, taken: int) -> "Count":
-        return Count(max(self.least - taken, 0), None if self.most is None else self.most - taken)
+    def less(self, taken: int) -> "CountRange":
+        return CountRange(
+            max(self.least - taken, 0), None if self.most is None else self.most - taken
+        )
 
     def admits(self, number: int) -> bool:
         return self.least <= number and (self.most is None or number <= self.most)
@@ -35,7 +35,7 @@ class Count(NamedTuple):
 
 
 @cache
-def built_in() -> Mapping[str, Mapping[Kind, Count]]:
+def built_in() -> Mapping[str, Mapping[FunctionKind, CountRange]]:
     """For each function, the number of arguments that it takes as each kind."""
     with closing(sqlite3.connect(":memory:")) as connection:
         listed = connection.execute("PRAGMA function_list").fetchall()
@@ -44,17 +44,25 @@ def built_in() -> Mapping[str, Mapping[Kind, Count]]:
     return MappingProxyType({name: counts for name, counts in found.items() if counts})
 
 
-def _counts(connection: sqlite3.Connection, name: str) -> Iterator[tuple[Kind, Count]]:
-    """The list says "any number" of coalesce and max, so ask what really prepares."""
-    taken: dict[Kind, list[int]] = {}
+def _prepares(connection: sqlite3.Connection, query: str) -> bool:
+    try:
+        connection.execute(f"EXPLAIN {query}").close()
+    except sqlite3.DatabaseError:
+        return False
+    return True
+
+
+def _counts(connection: sqlite3.Connection, name: str) -> Iterator[tuple[FunctionKind, CountRange]]:
+    """SQLite lists coalesce and max as taking any number of arguments, so each number is tried."""
+    taken: dict[FunctionKind, list[int]] = {}
     for number in range(_PROBED + 1):
         call = f"SELECT {name}({', '.join(['0.5'] * number)})"
-        plain, windowed = prepares(connection, call), prepares(connection, f"{call} OVER ()")
+        plain, windowed = _prepares(connection, call), _prepares(connection, f"{call} OVER ()")
         if plain or windowed:
-            kind: Kind = "window" if not plain else "aggregate" if windowed else "scalar"
+            kind: FunctionKind = "window" if not plain else "aggregate" if windowed else "scalar"
             taken.setdefault(kind, []).append(number)
     for kind, numbers in taken.items():
-        yield kind, Count(numbers[0], None if numbers[-1] == _PROBED else numbers[-1])
+        yield kind, CountRange(numbers[0], None if numbers[-1] == _PROBED else numbers[-1])
 
 
 @cache
@@ -71,4 +79,4 @@ def callable_names(aggregates: bool, windows: bool) -> frozenset[str]:
 def reads_double_quoted_strings() -> bool:
     """False where SQLite was built with SQLITE_DQS=0."""
     with closing(sqlite3.connect(":memory:")) as connection:
-        return prepares(connection, 'SELECT "text"')
+        return _prepares(connection, 'SELECT "text"')

@@ -18,6 +18,7 @@ RESERVED = frozenset(
 """The words that are names only in quotes."""
 NOT_ALIASES = RESERVED | {"match", "regexp"}
 """SQLite reads these two as operators after an expression."""
+COLLATIONS = frozenset({"binary", "nocase", "rtrim"})
 ROWIDS = frozenset({"rowid", "oid", "_rowid_"})
 BOOLEANS = frozenset({"true", "false"})
 """SQLite renames a subquery's column that has one of these names, so none can be owed."""
@@ -25,8 +26,19 @@ BOOLEANS = frozenset({"true", "false"})
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 _UNQUOTED = re.compile(r"(?![0-9$])[^\x00-#%-/:-@\[-^`{-\x7f\ufeff]+")
 
+_QUOTED = r"""'(?:[^']++|'')*+'|"(?:[^"]++|"")*+"|`(?:[^`]++|``)*+`|\[[^\]]*+\]"""
+NAME = rf"(?:{_QUOTED}|[\w$\x80-\U0010ffff]++)"
+"""A regular expression of a name in a script, where single quotes can hold one too."""
+LEXEME = re.compile(rf"{NAME}|\S")
+QUOTED_OR_COMMENT = re.compile(rf"{_QUOTED}|--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+
+
+def without_comments(statement: str) -> str:
+    return QUOTED_OR_COMMENT.sub(lambda found: " " if found[0][0] in "-/" else found[0], statement)
+
 
 def key(name: str) -> str:
+    """The form in which names are compared. SQLite ignores the case of ASCII letters only."""
     return name.lower() if name.isascii() else name.translate(_LOWER)
 
 

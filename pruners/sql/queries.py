@@ -7,23 +7,23 @@ from typing import Any
 
 from chopchop import Cons, Nil, done, pruner, refuse, union
 from chopchop.pruners.sql import expressions, facts, results, sources, terms
-from chopchop.pruners.sql.catalog import Relation, Tables
-from chopchop.pruners.sql.functions import Count
-from chopchop.pruners.sql.ledger import Ledger
+from chopchop.pruners.sql.catalog import Catalog, Relation, Tables
+from chopchop.pruners.sql.functions import CountRange
 from chopchop.pruners.sql.names import key, new_name, spellings
 from chopchop.pruners.sql.patterns import exactly, lone
 from chopchop.pruners.sql.rehearsal import Rehearsal, text_of
-from chopchop.pruners.sql.scope import NO_NAMES, Frame, Scope
+from chopchop.pruners.sql.scope import NO_NAMES, QueryInputs, QueryScope
 from chopchop.pruners.sql.syntax import ast
+from chopchop.pruners.sql.unresolved import UnresolvedColumns
 
 _DEFINITION = 8
-"""Entries of the parser's stack."""
+"""The entries of the stack of SQLite's parser that the body of a WITH table takes."""
 
 
 @pruner
-def statement(node: Any, tables: Tables, require_limit: bool, rehearsal: Rehearsal | None) -> Any:
+def statement(node: Any, catalog: Catalog, require_limit: bool, rehearsal: Rehearsal | None) -> Any:
     (whole,) = node.children
-    whole = query(whole, Scope(tables, Frame()), None)
+    whole = query(whole, QueryScope(Tables(catalog, query), QueryInputs()), None)
     if require_limit:
         whole = limited(whole)
     if rehearsal and (finished := done(whole)) and (error := rehearsal.error(text_of(finished))):
@@ -45,7 +45,9 @@ def limited(node: Any) -> Any:
 
 
 @pruner
-def query(node: Any, outer: Scope, width: Count | None, defines: Relation | None = None) -> Any:
+def query(
+    node: Any, outer: QueryScope, width: CountRange | None, defines: Relation | None = None
+) -> Any:
     """`width` bounds the number of its columns. It is the body of the WITH table `defines`."""
     if outer.stack < 0:
         return refuse(expressions.TOO_DEEP)
@@ -61,10 +63,12 @@ def query(node: Any, outer: Scope, width: Count | None, defines: Relation | None
     if (leading := done(first)) is None:
         return ast.Query(definitions, first, rest, order, limit)
     names = [result.name for result in facts.results_of(leading, outer.tables)]
+    if len(names) > facts.MOST_COLUMNS:
+        return refuse(f"SQLite allows at most {facts.MOST_COLUMNS:,} result columns")
     if defines:
         itself = replace(Relation.of(defines.name, defines.columns or names), is_unfinished=True)
         outer = replace(outer, tables=outer.tables.plus(itself))
-    rest = compounds(rest, outer, Count(len(names), len(names)), defines is not None)
+    rest = compounds(rest, outer, CountRange(len(names), len(names)), defines is not None)
     if (following := done(rest)) is not None:
         cores = (leading, *[compound.children[-1] for compound in following])
         order = order_clause(order, cores, outer)
@@ -75,13 +79,13 @@ def query(node: Any, outer: Scope, width: Count | None, defines: Relation | None
 
 
 @pruner
-def with_clause(node: Any, scope: Scope) -> Any:
+def with_clause(node: Any, scope: QueryScope) -> Any:
     recursive, chain = node.children
     return ast.With(recursive, with_definitions(chain, scope, NO_NAMES))
 
 
 @pruner
-def with_definitions(node: Any, scope: Scope, taken: frozenset[str]) -> Any:
+def with_definitions(node: Any, scope: QueryScope, taken: frozenset[str]) -> Any:
     """A WITH table is seen by those before it too, so it may not take a name that they read."""
     if isinstance(node, Nil):
         return node
@@ -97,14 +101,16 @@ def with_definitions(node: Any, scope: Scope, taken: frozenset[str]) -> Any:
 
 
 @pruner
-def definition(node: Any, scope: Scope, taken: frozenset[str]) -> Any:
+def definition(node: Any, scope: QueryScope, taken: frozenset[str]) -> Any:
     name, header, body = node.children
     why = "this WITH has already defined or read a table of that name"
     name = new_name(name).excluding(spellings(taken), ignore_case=True, why=why)
     header = expressions.new_names(header)
     if done(name) and done(header):
         relation = facts.headed(done(name), done(header))
-        width = Count(len(relation.columns), len(relation.columns)) if relation.columns else None
+        width = (
+            CountRange(len(relation.columns), len(relation.columns)) if relation.columns else None
+        )
         body = query(body, replace(scope, tables=scope.tables.plus(relation)), width, relation)
     return ast.Definition(name, header, body)
 
@@ -113,7 +119,7 @@ def definition(node: Any, scope: Scope, taken: frozenset[str]) -> Any:
 
 
 @pruner
-def compounds(node: Any, outer: Scope, width: Count, may_recurse: bool) -> Any:
+def compounds(node: Any, outer: QueryScope, width: CountRange, may_recurse: bool) -> Any:
     match node:
         case Nil():
             return node
@@ -122,7 +128,7 @@ def compounds(node: Any, outer: Scope, width: Count, may_recurse: bool) -> Any:
             finished = done(head) if may_recurse else None
             if (
                 finished
-                and facts.frame_of(finished.children[-1].children[2], outer.tables).is_recursive
+                and facts.inputs_of(finished.children[-1].children[2], outer.tables).is_recursive
             ):
                 return Cons(head, exactly(rest, (Cons,)))
             return Cons(head, compounds(rest, outer, width, may_recurse))
@@ -132,10 +138,10 @@ def compounds(node: Any, outer: Scope, width: Count, may_recurse: bool) -> Any:
 
 
 @pruner
-def core(node: Any, outer: Scope, width: Count | None, may_recurse: bool) -> Any:
+def core(node: Any, outer: QueryScope, width: CountRange | None, may_recurse: bool) -> Any:
     quantifier, columns, clause, where, grouping, windows = node.children
     tables = outer.tables
-    scope = Scope(tables, None, outer, outer.stack, aggregates=True, windows=True)
+    scope = QueryScope(tables, None, outer, outer.stack, aggregates=True, windows=True)
     if width is None or width.most is None:
         columns = results.results(columns, scope)
     else:
@@ -148,11 +154,13 @@ def core(node: Any, outer: Scope, width: Count | None, may_recurse: bool) -> Any
     selection = facts.selection(chosen, tables)
     stars = width.less(selection.items) if width and selection.has_any_star else None
     may_recurse &= not (selection.uses.aggregates or selection.uses.has_window)
-    clause = sources.from_clause(clause, Ledger(outer, selection, stars, may_recurse))
+    clause = sources.from_clause(clause, UnresolvedColumns(outer, selection, stars, may_recurse))
     if (joined := done(clause)) is None:
         return ast.Core(quantifier, columns, clause, where, grouping, windows)
 
-    scope = Scope(tables, facts.frame_of(joined, tables), outer, outer.stack, selection.aliases)
+    scope = QueryScope(
+        tables, facts.inputs_of(joined, tables), outer, outer.stack, selection.aliases
+    )
     where = expressions.expression(where, scope)
     grouping = grouping_clause(grouping, chosen, scope)
     if grouped := done(grouping):
@@ -166,13 +174,13 @@ def _aggregates(selection: facts.Selection, grouping: Any) -> bool:
 
 
 @pruner
-def grouping_clause(node: Any, columns: Any, scope: Scope) -> Any:
+def grouping_clause(node: Any, columns: Any, scope: QueryScope) -> Any:
     keys, having = node.children
-    assert scope.frame is not None
+    assert scope.inputs is not None
     if keys is not None:
-        if scope.frame.is_recursive:
+        if scope.inputs.is_recursive:
             return refuse("a recursive SELECT cannot have GROUP BY")
-        plain = terms.groupable(columns, scope.frame, scope.tables)
+        plain = terms.groupable(columns, scope.inputs, scope.tables)
         keys = terms.terms(keys, replace(scope, reach="none"), plain, NO_NAMES)
     elif having is not None and not facts.uses(columns, scope.tables).aggregates:
         return refuse("HAVING needs GROUP BY, or an aggregate among the result columns")
@@ -182,7 +190,7 @@ def grouping_clause(node: Any, columns: Any, scope: Scope) -> Any:
 
 
 @pruner
-def window_clause(node: Any, scope: Scope, owed: frozenset[str]) -> Any:
+def window_clause(node: Any, scope: QueryScope, owed: frozenset[str]) -> Any:
     (chain,) = node.children
     if chain is None:
         return _no_more_windows(node, owed)
@@ -192,7 +200,7 @@ def window_clause(node: Any, scope: Scope, owed: frozenset[str]) -> Any:
 
 
 @pruner
-def named_windows(node: Any, scope: Scope, owed: frozenset[str], taken: frozenset[str]) -> Any:
+def named_windows(node: Any, scope: QueryScope, owed: frozenset[str], taken: frozenset[str]) -> Any:
     match node:
         case Nil():
             return _no_more_windows(node, owed)
@@ -207,7 +215,7 @@ def named_windows(node: Any, scope: Scope, owed: frozenset[str], taken: frozense
 
 @pruner
 def named_window(
-    node: Any, scope: Scope, names: frozenset[str] | None, taken: frozenset[str]
+    node: Any, scope: QueryScope, names: frozenset[str] | None, taken: frozenset[str]
 ) -> Any:
     name, window = node.children
     name = new_name(name).excluding(taken, ignore_case=True, why="this window is already defined")
@@ -223,17 +231,17 @@ def _no_more_windows(node: Any, owed: frozenset[str]) -> Any:
 
 
 @pruner
-def order_clause(node: Any, cores: tuple[Any, ...], outer: Scope) -> Any:
+def order_clause(node: Any, cores: tuple[Any, ...], outer: QueryScope) -> Any:
     (keys,), tables = node.children, outer.tables
     if keys is None:
         return node
     if len(cores) > 1:
         return ast.Order(terms.compound_terms(keys, cores, tables))
     _, columns, clause, _, grouping, windows = cores[0].children
-    selection, frame = facts.selection(columns, tables), facts.frame_of(clause, tables)
-    scope = Scope(
+    selection, inputs = facts.selection(columns, tables), facts.inputs_of(clause, tables)
+    scope = QueryScope(
         tables,
-        frame,
+        inputs,
         outer,
         outer.stack,
         selection.aliases,
@@ -242,13 +250,13 @@ def order_clause(node: Any, cores: tuple[Any, ...], outer: Scope) -> Any:
         windows=True,
         window_names=frozenset(key(named.children[0].text) for named in windows.children[0] or ()),
     )
-    chosen = facts.spelled_out(columns, frame)
+    chosen = facts.spelled_out(columns, inputs)
     names = scope.visible.refused.intersection(result.name for result in chosen if result.is_alias)
     return ast.Order(terms.terms(keys, scope, frozenset(range(1, len(chosen) + 1)), names))
 
 
 @pruner
-def limit_clause(node: Any, scope: Scope) -> Any:
+def limit_clause(node: Any, scope: QueryScope) -> Any:
     match node:
         case ast.Limit(count):
             return ast.Limit(expressions.expression(count, scope))

@@ -1,40 +1,40 @@
 """`chopchop generate sql --database FILE "question"`."""
 
-from pathlib import Path
 from typing import Any
 
-from chopchop import ChopChopError, Constraint, Limits, Option, Recipe
+from chopchop import ChopChopError, Constraint, Option, Recipe
+from chopchop.pruners.sql.access import grants
 from chopchop.pruners.sql.catalog import Catalog
 from chopchop.pruners.sql.constraint import constraint_of
-from chopchop.pruners.sql.database import read_ddl, read_schema
+from chopchop.pruners.sql.database import read_script, script_of
 
 
-def _ddl_of(path: Path) -> str:
-    return "\n".join(table.stand_in() for table in read_schema(path))
-
-
-def _catalog(
-    database: str,
-    tables: list[str] | None = None,
-    columns: list[str] | None = None,
-    later_names: bool = False,
-) -> Catalog:
-    """`database` may come from a server's client, so it is never taken for a path."""
+def _by_table(columns: list[str] | None) -> dict[str, list[str]]:
     by_table: dict[str, list[str]] = {}
     for column in columns or ():
         table, dot, name = column.partition(".")
         if not dot:
             raise ChopChopError(f'columns: write "{column}" with its table, as in users.name')
         by_table.setdefault(table, []).append(name)
-    return Catalog(read_ddl(database), tables, by_table, later_names)
+    return by_table
 
 
-def _build(require_limit: bool = False, **options: Any) -> Constraint:
-    return constraint_of(_catalog(**options), require_limit, Limits())
+def _build(database: str, columns: list[str] | None = None, **options: Any) -> Constraint:
+    """`database` may come from a server's client, so it is never taken for a path."""
+    return constraint_of(read_script(database), columns=_by_table(columns), **options)
 
 
-def _prompt(request: str, /, require_limit: bool = False, **options: Any) -> str:
-    return question_prompt(_catalog(**options).statements(), request, require_limit)
+def _prompt(
+    request: str,
+    /,
+    database: str,
+    tables: list[str] | None = None,
+    columns: list[str] | None = None,
+    require_limit: bool = False,
+    later_names: bool = False,
+) -> str:
+    catalog = Catalog(grants(read_script(database), tables, _by_table(columns)))
+    return question_prompt(catalog.statements(), request, require_limit)
 
 
 def question_prompt(schema: str, question: str, require_limit: bool = False) -> str:
@@ -54,7 +54,7 @@ RECIPE = Recipe(
             "a SQLite file, or a file of CREATE TABLE statements",
             kind="file",
             required=True,
-            read=_ddl_of,
+            read=script_of,
         ),
         Option("tables", "the tables and views that may be read (default: all)", kind="words"),
         Option(

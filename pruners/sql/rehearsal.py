@@ -4,16 +4,17 @@ The pruners steer, and know SQLite's rules. This covers what they cannot know: i
 (64 tables in a join, 1,000 levels of an expression), and the ways in which its versions differ.
 """
 
+import re
 import sqlite3
-import weakref
 from collections.abc import Mapping
-from threading import Lock
 from types import MappingProxyType
 from typing import Any
 
-from chopchop import Cons, Leaf, Nil, fold
+from chopchop import Cons, Leaf, LimitError, Limits, Nil, fold
 from chopchop.pruners.sql.catalog import Catalog
-from chopchop.pruners.sql.names import key, quote
+from chopchop.pruners.sql.names import quote
+from chopchop.pruners.sql.sandbox import Allowance, Sandbox
+from chopchop.pruners.sql.schema import Schema
 from chopchop.pruners.sql.syntax import ast
 
 # The text around each child that is present, which stands at the _. A chain with a comma after it
@@ -86,31 +87,36 @@ def text_of(tree: Any) -> str:
 
 
 class Rehearsal:
-    """An empty copy of the tables that may be read, in memory, on which queries are prepared."""
+    """Prepares finished queries on an empty copy of the database.
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._lock = Lock()
-        self._connection = sqlite3.connect(":memory:", check_same_thread=False, cached_statements=0)
-        weakref.finalize(self, self._connection.close)
-        for name, relation in catalog.relations.items():
-            columns = ", ".join(quote(str(column)) for column in relation.columns)
-            self._connection.execute(f"CREATE TABLE {quote(name)} ({columns})")
-        restricted = {relation.name: relation for relation in catalog.guarded}
+    Where columns are hidden, a query is first prepared on a second copy that refuses to read them.
+    Its views are plain tables, because a view that is allowed may itself read a hidden column.
+    """
 
-        def authorize(action: int, table: str | None, column: str | None, *_: object) -> int:
-            relation = restricted.get(table) if action == sqlite3.SQLITE_READ else None
-            is_barred = relation and column and key(column) not in relation.readable
-            return sqlite3.SQLITE_DENY if is_barred else sqlite3.SQLITE_OK
-
-        if restricted:
-            self._connection.set_authorizer(authorize)
+    def __init__(self, schema: Schema, catalog: Catalog, limits: Limits) -> None:
+        self._limits, self._copies = limits, [schema.copy]
+        if catalog.guarded:
+            self._copies.insert(0, _guarded_copy(catalog, limits))
 
     def error(self, query: str) -> str | None:
-        with self._lock:
-            try:
-                self._connection.execute(f"EXPLAIN {query}").close()
-            except sqlite3.Error as error:
-                return str(error)
-            except MemoryError:  # How some versions report a full parser stack.
-                return "parser stack overflow"
+        time = Allowance(self._limits, len(query))
+        try:
+            for copy in self._copies:
+                copy.prepare(query, time)
+        except sqlite3.Error as error:
+            # This one message can name a table behind a view, which the options may hide.
+            return re.sub(r'(?s)(too many references to) ".*"', r"\1 one table", str(error))
+        except LimitError as error:
+            raise LimitError(f"cannot prepare the query: {error}") from error
         return None
+
+
+def _guarded_copy(catalog: Catalog, limits: Limits) -> Sandbox:
+    copy = Sandbox()
+    for name, relation in catalog.relations.items():
+        columns = ", ".join(quote(str(column)) for column in relation.columns)
+        copy.run(f"CREATE TABLE {quote(name)} ({columns})", Allowance(limits, len(columns)))
+        if relation.barred and "rowid" not in relation.readable - relation.names:
+            for column in (*relation.barred, "ROWID"):
+                copy.bar(name, column)
+    return copy

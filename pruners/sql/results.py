@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from chopchop import Cons, Join, Leaf, Nil, done, fold, pruner, refuse
 from chopchop.pruners.sql import expressions, facts
-from chopchop.pruners.sql.functions import Count
+from chopchop.pruners.sql.functions import CountRange
 from chopchop.pruners.sql.names import any_name, read, spellings
-from chopchop.pruners.sql.scope import NO_NAMES, Reference, Scope
+from chopchop.pruners.sql.scope import NO_NAMES, ColumnReference, QueryScope
 from chopchop.pruners.sql.syntax import ast
 
 
 @pruner
-def results(node: Any, scope: Scope) -> Any:
+def results(node: Any, scope: QueryScope) -> Any:
     """Any number of result columns."""
     match node:
         case ast.Item(expr, alias):
@@ -32,7 +32,7 @@ class Tally(NamedTuple):
     least: int
     most: int
     """The bounds on the stars and the result columns to come."""
-    references: frozenset[Reference] = frozenset()
+    references: frozenset[ColumnReference] = frozenset()
     has_star: bool = False
     starred: frozenset[str] = NO_NAMES
 
@@ -47,7 +47,7 @@ class Tally(NamedTuple):
 
 
 @pruner
-def counted_results(node: Any, scope: Scope, tally: Tally, width: Count) -> Any:
+def counted_results(node: Any, scope: QueryScope, tally: Tally, width: CountRange) -> Any:
     wrong = f"this SELECT must have {width} result column{'s' * (width.most != 1)}"
     if isinstance(node, Nil):
         return node if tally.least <= 0 or tally.has_star or tally.starred else refuse(wrong)
@@ -71,7 +71,7 @@ def counted_results(node: Any, scope: Scope, tally: Tally, width: Count) -> Any:
 
 
 @pruner
-def counted_result(node: Any, scope: Scope, tally: Tally) -> Any:
+def counted_result(node: Any, scope: QueryScope, tally: Tally) -> Any:
     too_wide = "this would make too many result columns"
     match node:
         case ast.Item(expr, alias):

@@ -12,25 +12,29 @@ from chopchop.pruners.values import Caching, value
 
 NO_NAMES: frozenset[str] = frozenset()
 STACK = 82
-"""SQLite's parser has a stack of 100 entries. The rest is for the innermost SELECT."""
+"""The entries of the stack of SQLite's parser, of 100, that the innermost SELECT leaves free."""
 
 
-class Reference(NamedTuple):
+class ColumnReference(NamedTuple):
     """A column, as an expression names it."""
 
     label: str | None
     name: str
     may_be_string: bool = False
-    """It is in double quotes, and so a string if no column has that name."""
+    """It is in double quotes in the place of a value, so it is a string if it names no column."""
 
 
 class Alias(NamedTuple):
+    """The name that AS gives to a result column, and what that column holds."""
+
     name: str
     has_aggregate: bool
     has_window: bool
 
 
-class Source(NamedTuple):
+class FromItem(NamedTuple):
+    """One source of a FROM. Its label is its alias, or else the name of its table."""
+
     label: str | None
     relation: Relation
     merged: frozenset[str] = NO_NAMES
@@ -38,10 +42,10 @@ class Source(NamedTuple):
 
 
 @value
-class Frame(Caching):
+class QueryInputs(Caching):
     """The sources of one FROM, as far as it has been written."""
 
-    sources: tuple[Source, ...] = ()
+    sources: tuple[FromItem, ...] = ()
     has_right_join: bool = False
 
     @cached_property
@@ -84,7 +88,7 @@ class Frame(Caching):
     def is_recursive(self) -> bool:
         return any(source.relation.is_unfinished for source in self.sources)
 
-    def binds(self, reference: Reference) -> bool:
+    def binds(self, reference: ColumnReference) -> bool:
         if reference.label is None:
             return reference.name in self.found
         return reference.label in self.labels
@@ -107,13 +111,17 @@ class Visible(NamedTuple):
 
 
 @value
-class Scope(Caching):
-    """One SELECT's names, those of the queries around it, and what may be called here."""
+class QueryScope(Caching):
+    """One SELECT's names, those of the queries around it, and what may be called here.
+
+    In `SELECT age AS years FROM users WHERE ...`, the scope of the condition has `users` as its
+    `inputs` and `years` among its `aliases`, and it allows no aggregate.
+    """
 
     tables: Tables
-    frame: Frame | None
+    inputs: QueryInputs | None
     """None in the result columns, whose FROM is still to come."""
-    outer: Scope | None = None
+    outer: QueryScope | None = None
     stack: int = STACK
     """How many entries the parser's stack has left."""
     aliases: tuple[Alias, ...] = ()
@@ -125,29 +133,29 @@ class Scope(Caching):
     windows: bool = False
     window_names: frozenset[str] = NO_NAMES
 
-    def deeper(self, entries: int) -> Scope:
+    def deeper(self, entries: int) -> QueryScope:
         return replace(self, stack=self.stack - entries)
 
-    def detached(self) -> Scope:
+    def detached(self) -> QueryScope:
         """The same tables, and no column."""
-        return Scope(self.tables, Frame(), stack=self.stack)
+        return QueryScope(self.tables, QueryInputs(), stack=self.stack)
 
-    def around_subquery(self, entries: int) -> Scope:
+    def around_subquery(self, entries: int) -> QueryScope:
         return replace(self, stack=self.stack - entries, aggregates=False, windows=False)
 
-    def in_aggregate(self) -> Scope:
+    def in_aggregate(self) -> QueryScope:
         """An aggregate of an outer query's columns would belong to that query."""
-        reach = self.reach if self.frame is None else "none"
+        reach = self.reach if self.inputs is None else "none"
         return replace(self, aggregates=False, windows=False, reach=reach)
 
     @cached_property
     def visible(self) -> Visible:
         outer = self.outer.visible if self.outer else Visible(NO_NAMES, NO_NAMES, False)
-        if (frame := self.frame) is None:
+        if (inputs := self.inputs) is None:
             return Visible(NO_NAMES, NO_NAMES, True)
-        own = frame.found.union([alias.name for alias in self.aliases])
-        readable = frame.readable.union(
-            [a.name for a in self.aliases if a.name not in frame.found and self._allows(a)]
+        own = inputs.found.union([alias.name for alias in self.aliases])
+        readable = inputs.readable.union(
+            [a.name for a in self.aliases if a.name not in inputs.found and self._allows(a)]
         )
         if self.reach != "all":
             return Visible(readable, (own | outer.readable | outer.refused) - readable, False)
@@ -164,25 +172,25 @@ class Scope(Caching):
     @cached_property
     def labels(self) -> tuple[dict[str, Relation], bool]:
         """The qualifiers in reach, and whether a FROM that is still to come may bind any other."""
-        if self.frame is None:
+        if self.inputs is None:
             return {}, True
         if self.outer is None or self.reach == "none":
-            return self.frame.labels, False
+            return self.inputs.labels, False
         labels, is_open = self.outer.labels
-        return labels | self.frame.labels, is_open
+        return labels | self.inputs.labels, is_open
 
     @cached_property
     def coined(self) -> frozenset[str]:
         """The names that the query has defined so far, and no table or view has."""
         relations = [*self.tables.defined]
-        if self.frame:
-            relations += [s.relation for s in self.frame.sources if s.relation.name is None]
+        if self.inputs:
+            relations += [s.relation for s in self.inputs.sources if s.relation.name is None]
         names = [name for relation in relations for name in relation.readable]
         names += [alias.name for alias in self.aliases]
         own = frozenset(n for n in names if n not in self.tables.catalog.having) - BOOLEANS
         return own | self.outer.coined if self.outer else own
 
-    def resolves(self, reference: Reference) -> bool:
+    def resolves(self, reference: ColumnReference) -> bool:
         """Whether a subquery may leave `reference` to this scope."""
         if reference.label is None:
             readable, refused, is_open = self.visible
@@ -201,17 +209,17 @@ class Scope(Caching):
 
     def why_not(self, name: str) -> str:
         """Why the column `name` is refused without a qualifier."""
-        scope: Scope | None = self
+        scope: QueryScope | None = self
         in_reach = True
-        while scope and (frame := scope.frame):
+        while scope and (inputs := scope.inputs):
             alias = next((alias for alias in scope.aliases if alias.name == key(name)), None)
-            if key(name) in frame.barred:
+            if key(name) in inputs.barred:
                 return f'the column "{name}" may not be read'
-            if not in_reach and (alias or key(name) in frame.found):
+            if not in_reach and (alias or key(name) in inputs.found):
                 return f'"{name}" belongs to an outer query, and cannot be used here'
-            if key(name) in frame.found - frame.names:
+            if key(name) in inputs.found - inputs.names:
                 return f'no such column: "{name}". Name the table that has it'
-            if key(name) in frame.found:
+            if key(name) in inputs.found:
                 return f'ambiguous column name: "{name}". Put its table before it'
             if alias:
                 kind = "an aggregate" if alias.has_aggregate else "a result column"
@@ -221,5 +229,5 @@ class Scope(Caching):
             scope = scope.outer
         catalog, (readable, _, is_open) = self.tables.catalog, self.visible
         real = {*catalog.having, *self.coined, *readable} if is_open else readable
-        ambiguous = self.frame.ambiguous - self.frame.barred if self.frame else NO_NAMES
+        ambiguous = self.inputs.ambiguous - self.inputs.barred if self.inputs else NO_NAMES
         return catalog.unknown("column", name, (real | ambiguous) - ROWIDS)

@@ -1,4 +1,4 @@
-"""FROM: each source must keep the ledger payable, and the last must leave it paid."""
+"""FROM: the unresolved columns can be bound after each source, and are bound after the last."""
 
 from __future__ import annotations
 
@@ -6,70 +6,78 @@ from dataclasses import replace
 from typing import Any
 
 from chopchop import Cons, Nil, Space, done, pruner, refuse, union
-from chopchop.pruners.sql import expressions, facts, queries
+from chopchop.pruners.sql import expressions, facts
 from chopchop.pruners.sql.catalog import Relation
-from chopchop.pruners.sql.functions import Count
-from chopchop.pruners.sql.ledger import Ledger
+from chopchop.pruners.sql.functions import CountRange
 from chopchop.pruners.sql.names import new_name, read, spellings, unquote
 from chopchop.pruners.sql.patterns import Pattern, exactly, lone
-from chopchop.pruners.sql.scope import Scope, Source
+from chopchop.pruners.sql.scope import FromItem, QueryScope
 from chopchop.pruners.sql.syntax import ast
+from chopchop.pruners.sql.unresolved import UnresolvedColumns
 
 _SUBQUERY = 7
-"""Entries of the parser's stack."""
+"""The entries of the stack of SQLite's parser that a subquery in FROM takes."""
+_MOST_TABLES = 64
+"""SQLite's limit on a join. What views and subqueries add is left to the last check."""
 
 
 @pruner
-def from_clause(node: Any, ledger: Ledger) -> Any:
+def from_clause(node: Any, unresolved: UnresolvedColumns) -> Any:
     first, rest = node.children
     if first is None:
-        return node if ledger.is_paid else refuse(ledger.complaint)
-    plan = None if ledger.is_paid else _source_pattern(ledger.plan())
-    first = _steered(first, source(first, ledger, False), plan)
+        return node if unresolved.is_paid else refuse(unresolved.complaint)
+    plan = None if unresolved.is_paid else _source_pattern(unresolved.plan())
+    first = _steered(first, source(first, unresolved, False), plan)
     if (finished := done(first)) is None:
         return ast.From(first, rest)
-    return ast.From(first, joins(rest, ledger.plus(facts.source_of(finished, ledger.outer.tables))))
+    return ast.From(
+        first, joins(rest, unresolved.plus(facts.source_of(finished, unresolved.outer.tables)))
+    )
 
 
 @pruner
-def joins(node: Any, ledger: Ledger) -> Any:
+def joins(node: Any, unresolved: UnresolvedColumns) -> Any:
     if isinstance(node, Nil):
-        return node if ledger.is_paid else refuse(ledger.complaint)
+        return node if unresolved.is_paid else refuse(unresolved.complaint)
+    if len(unresolved.inputs.sources) == _MOST_TABLES:
+        return refuse(f"SQLite allows at most {_MOST_TABLES} tables in a join")
     head, rest = node.children
     head = _steered(
-        head, join(head, ledger), None if ledger.is_paid else _join_pattern(ledger.plan())
+        head,
+        join(head, unresolved),
+        None if unresolved.is_paid else _join_pattern(unresolved.plan()),
     )
     if (finished := done(head)) is None:
         return Cons(head, rest)
-    tables, conditions = ledger.outer.tables, ledger.conditions
+    tables, conditions = unresolved.outer.tables, unresolved.conditions
     if isinstance(finished, ast.Joined):
         conditions |= facts.uses(finished.children[2], tables).references
-    frame = facts.joined(ledger.frame, finished, tables)
-    return Cons(head, joins(rest, replace(ledger, frame=frame, conditions=conditions)))
+    inputs = facts.joined(unresolved.inputs, finished, tables)
+    return Cons(head, joins(rest, replace(unresolved, inputs=inputs, conditions=conditions)))
 
 
 def _steered(child: Any, allowed: Space, plan: Pattern | None) -> Any:
-    """The plan comes first, for the search for a witness: any other source may pay nothing."""
+    """Puts the planned source first, where the search for a witness tries it before the others."""
     return allowed if plan is None else union(exactly(child, plan), allowed)
 
 
 @pruner
-def join(node: Any, ledger: Ledger) -> Any:
-    frame, natural = ledger.frame, isinstance(node, ast.Natural)
-    if natural and (frame.barred or (frame.has_right_join and frame.ambiguous)):
+def join(node: Any, unresolved: UnresolvedColumns) -> Any:
+    inputs, natural = unresolved.inputs, isinstance(node, ast.Natural)
+    if natural and (inputs.barred or (inputs.has_right_join and inputs.ambiguous)):
         return refuse("NATURAL could join on a column that is ambiguous, or may not be read")
     joiner, joined, *condition = node.children
-    if frame.ambiguous and (natural or frame.ambiguous & frame.merged):
+    if inputs.ambiguous and (natural or inputs.ambiguous & inputs.merged):
         joiner = no_right_join(joiner)
     if isinstance(done(joiner), ast.RightJoiner):
-        ledger = ledger.before_right_join()
-    joined = source(joined, ledger, natural)
+        unresolved = unresolved.before_right_join()
+    joined = source(joined, unresolved, natural)
     if natural:
         return ast.Natural(joiner, joined)
     if (finished := done(joined)) is None:
         return ast.Joined(joiner, joined, *condition)
-    new = facts.source_of(finished, ledger.outer.tables)
-    return ast.Joined(joiner, joined, join_condition(condition[0], ledger, new))
+    new = facts.source_of(finished, unresolved.outer.tables)
+    return ast.Joined(joiner, joined, join_condition(condition[0], unresolved, new))
 
 
 @pruner
@@ -80,81 +88,85 @@ def no_right_join(node: Any) -> Any:
 
 
 @pruner
-def source(node: Any, ledger: Ledger, natural: bool) -> Any:
+def source(node: Any, unresolved: UnresolvedColumns, natural: bool) -> Any:
     what, label = node.children
     if isinstance(node, ast.Table):
-        what = _table_name(what, ledger, natural)
+        what = _table_name(what, unresolved, natural)
         finished = done(what)
-        relation = finished and ledger.outer.tables[read(finished.text)]
-    elif ledger.captured:
+        relation = finished and unresolved.outer.tables[read(finished.text)]
+    elif unresolved.captured:
         return refuse("to RIGHT or FULL JOIN a subquery, qualify the columns in each earlier ON")
     else:
-        room = ledger.room if ledger.selection.has_star else None
-        outer = ledger.outer.deeper(_SUBQUERY)
-        what = queries.query(what, outer, None if room is None else Count(1, room))
+        room = unresolved.room if unresolved.selection.has_star else None
+        outer = unresolved.outer.deeper(_SUBQUERY)
+        what = outer.tables.subquery(what, outer, None if room is None else CountRange(1, room))
         finished = done(what)
         relation = finished and Relation.of(None, facts.column_names(finished, outer.tables))
-    return type(node)(what, alias(label, ledger, relation, natural) if relation else label)
+    return type(node)(what, alias(label, unresolved, relation, natural) if relation else label)
 
 
-def _table_name(name: Space, ledger: Ledger, natural: bool) -> Any:
-    tables = ledger.outer.tables
+def _table_name(name: Space, unresolved: UnresolvedColumns, natural: bool) -> Any:
+    tables = unresolved.outer.tables
     catalog = tables.catalog
 
     def unknown(text: str) -> str:
         return catalog.unknown("table", unquote(text), [*tables.defined_names, *catalog.relations])
 
     def unfit(text: str) -> str:
-        return ledger.objection(None, tables[read(text)], natural)
+        return unresolved.objection(None, tables[read(text)], natural)
 
     known = name.among(catalog.table_words, ignore_case=True, why=unknown)
     if tables.defined:
         known = union(
             name.among(catalog.words(tables.defined_names), ignore_case=True, why=unknown), known
         )
-    if refused := ledger.unfit_tables(natural):
+    if refused := unresolved.unfit_tables(natural):
         return known.excluding(catalog.words(refused), ignore_case=True, why=unfit)
     return known
 
 
 @pruner
-def alias(node: Any, ledger: Ledger, relation: Relation, natural: bool) -> Any:
+def alias(node: Any, unresolved: UnresolvedColumns, relation: Relation, natural: bool) -> Any:
     (name,) = node.children
     if name is None:
-        if ledger.fits(relation.name, relation, natural):
+        if unresolved.fits(relation.name, relation, natural):
             return node
-        return refuse(lambda: ledger.objection(relation.name, relation, natural))
+        return refuse(lambda: unresolved.objection(relation.name, relation, natural))
 
     def why(text: str) -> str:
-        return ledger.objection(read(text), relation, natural)
+        return unresolved.objection(read(text), relation, natural)
 
-    name, words = new_name(name), ledger.outer.tables.catalog.words
-    labels = frozenset(q for q in (*ledger.wanted, *ledger.frame.labels) if q is not None)
-    paying = frozenset(q for q in labels if ledger.fits(q, relation, natural))
+    name, words = new_name(name), unresolved.outer.tables.catalog.words
+    labels = frozenset(q for q in (*unresolved.wanted, *unresolved.inputs.labels) if q is not None)
+    paying = frozenset(q for q in labels if unresolved.fits(q, relation, natural))
     choices = [name.among(words(paying), ignore_case=True)] if paying else []
-    if ledger.fits(None, relation, natural):
+    if unresolved.fits(None, relation, natural):
         return ast.Alias(union(*choices, name.excluding(words(labels), ignore_case=True, why=why)))
-    return ast.Alias(union(*choices, refuse(lambda: ledger.objection(None, relation, natural))))
+    return ast.Alias(union(*choices, refuse(lambda: unresolved.objection(None, relation, natural))))
 
 
 @pruner
-def join_condition(node: Any, ledger: Ledger, new: Source) -> Any:
+def join_condition(node: Any, unresolved: UnresolvedColumns, new: FromItem) -> Any:
     (child,) = node.children
-    clashes, overflow = ledger.clashes(new.relation), ledger.overflow(new)
+    clashes, overflow = unresolved.clashes(new.relation), unresolved.overflow(new)
     if isinstance(node, ast.Using):
-        shared = (ledger.joinable & new.relation.names) - new.relation.barred
+        shared = (unresolved.joinable & new.relation.names) - new.relation.barred
         return ast.Using(using(child, shared, clashes, overflow))
     if clashes:
-        name = ledger.outer.tables.catalog.written.get(min(clashes), min(clashes))
+        name = unresolved.outer.tables.catalog.written.get(min(clashes), min(clashes))
         return refuse(
             f'ambiguous column name: "{name}". Put its table before it, or join with USING'
         )
     if overflow:
-        return refuse(f"* must stand for {ledger.width} columns here")
-    outer, frame, aliases = ledger.outer, ledger.plus(new).frame, ledger.selection.aliases
+        return refuse(f"* must stand for {unresolved.width} columns here")
+    outer, inputs, aliases = (
+        unresolved.outer,
+        unresolved.plus(new).inputs,
+        unresolved.selection.aliases,
+    )
     # A later source could capture an outer column that has no qualifier.
-    scope = Scope(
-        outer.tables, frame, outer, outer.stack, aliases, hides_aliases=True, reach="qualified"
+    scope = QueryScope(
+        outer.tables, inputs, outer, outer.stack, aliases, hides_aliases=True, reach="qualified"
     )
     return ast.On(expressions.expression(child, scope))
 
@@ -177,13 +189,13 @@ def using(node: Any, shared: frozenset[str], clashes: frozenset[str], least: int
     return Cons(name, using(rest, shared - taken, clashes - taken, max(least - 1, 0)))
 
 
-def _join_pattern(plan: Source) -> Pattern:
+def _join_pattern(plan: FromItem) -> Pattern:
     names = [spellings([name]) for name in sorted(plan.merged)]
     condition = (ast.Using, (Cons, *names)) if names else (ast.On, None)
     return (ast.Joined, (ast.Comma,), _source_pattern(plan), condition)
 
 
-def _source_pattern(plan: Source) -> Pattern:
+def _source_pattern(plan: FromItem) -> Pattern:
     label, relation, _ = plan
     named = _alias_pattern(None if label == relation.name else label)
     if relation.name is not None:

@@ -65,6 +65,8 @@ def test_a_walk_on_a_models_tokens_finishes_and_prepares(tokenizer):
 
 
 def test_spiders_queries_are_accepted(data):
-    for ddl, queries in spider(data).values():
+    databases = spider(data).values()
+    assert sum(len(queries) for _, queries in databases) == 1034
+    for ddl, queries in databases:
         constraint = valid_query(ddl)
         assert [query for query in set(queries) if not constraint.accepts(query)] == []

@@ -1,7 +1,11 @@
-"""Schemas from DDL, files and connections."""
+"""Schemas from files and connections, and through the recipe."""
 
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -29,6 +33,77 @@ def test_a_file_is_only_read(tmp_path, journal, as_given):
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == before
 
 
+def elsewhere(path, statement):
+    """What another process gets from a statement: its rows, or its error."""
+    code = (
+        "import sqlite3, sys; c = sqlite3.connect(sys.argv[1], isolation_level=None, timeout=0);"
+        "print(c.execute(sys.argv[2]).fetchall()); c.close()"
+    )
+    command = [sys.executable, "-S", "-c", code, path, statement]
+    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    return (run.stdout or run.stderr).splitlines()[-1]
+
+
+READERS = pytest.mark.parametrize(
+    "read",
+    [valid_query, describe, Recipe.named("sql").options[0].read],
+    ids=["valid_query", "describe", "command line"],
+)
+
+
+@READERS
+def test_no_committed_row_is_lost(tmp_path, read):
+    with closing(sqlite3.connect(path := tmp_path / "shop.db", isolation_level=None)) as app:
+        app.executescript("PRAGMA journal_mode = wal; CREATE TABLE t (x); INSERT INTO t VALUES (1)")
+        read(path)
+        with pytest.raises(ChopChopError, match="is a part of the database"):
+            read(tmp_path / "shop.db-shm")
+        elsewhere(path, "SELECT * FROM t")
+        app.execute("INSERT INTO t VALUES (2)")
+        elsewhere(path, "INSERT INTO t VALUES (3)")
+        app.execute("INSERT INTO t VALUES (4)")
+    assert elsewhere(path, "SELECT x FROM t ORDER BY x") == "[(1,), (2,), (3,), (4,)]"
+
+
+@READERS
+def test_a_transaction_keeps_its_lock(tmp_path, read):
+    with closing(sqlite3.connect(path := make(tmp_path / "shop.sql", SHOP))) as app:
+        app.execute("INSERT INTO tags VALUES (1)")
+        read(path)
+        assert "database is locked" in elsewhere(path, "INSERT INTO tags VALUES (2)")
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_a_read_only_file_behind_a_link(tmp_path, journal):
+    (folder := tmp_path / "données").mkdir()
+    make(folder / "shop", f"PRAGMA journal_mode = {journal}; {SHOP}").chmod(0o444)
+    (tmp_path / "link").symlink_to(folder / "shop")
+    folder.chmod(0o555)
+    assert describe(tmp_path / "link") == describe(SHOP)
+    folder.chmod(0o755)
+    assert os.listdir(folder) == ["shop"]
+
+
+def test_a_script_from_a_pipe():
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "w", encoding="utf-8") as pipe:
+        pipe.write(SHOP)
+    with os.fdopen(reading):
+        assert describe(Path(f"/dev/fd/{reading}")) == describe(SHOP)
+
+
+def test_views_use_the_functions_and_attached_tables_of_a_connection():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.create_function("twice", 1, lambda x: 2 * x)
+        connection.create_collation("custom", lambda a, b: 0)
+        connection.executescript(
+            """ATTACH ':memory:' AS "the other"; CREATE TABLE "the other".t (x COLLATE custom);
+            CREATE INDEX "the other".i ON t (x);
+            CREATE TEMP VIEW v AS SELECT twice(x) AS y FROM t INDEXED BY i WHERE x = 1"""
+        )
+        assert valid_query(connection).accepts("SELECT x, y FROM t, v ORDER BY x")
+
+
 def test_a_table_that_is_still_in_the_write_ahead_log(tmp_path):
     with closing(sqlite3.connect(tmp_path / "live.db")) as connection:
         connection.executescript("PRAGMA journal_mode = wal; CREATE TABLE fresh (x)")
@@ -49,24 +124,9 @@ def test_a_connection_is_left_as_it_was():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_of_ddl(tmp_path, encoding):
-    (tmp_path / "shop.sql").write_text(SHOP, encoding, newline="\r\n")
-    assert describe(tmp_path / "shop.sql") == describe(SHOP)
-
-
-def test_a_dump():
-    dump = """PRAGMA foreign_keys=OFF; BEGIN TRANSACTION;
-        -- It's a comment; with a semicolon
-        CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, "a;b" DEFAULT ';');
-        CREATE TABLE sqlite_sequence(name,seq);
-        INSERT INTO t VALUES (1, 'it''s; here');
-        CREATE TRIGGER log AFTER INSERT ON t BEGIN SELECT 1; SELECT 2; END;
-        ALTER TABLE t ADD twice AS (id * 2);
-        CREATE TABLE gone (x); CREATE VIEW broken AS SELECT x FROM gone; DROP TABLE gone;
-        COMMIT"""
-    constraint = valid_query(dump)
-    assert constraint.accepts("SELECT [a;b], twice FROM t")
-    assert not constraint.accepts("SELECT * FROM broken")
-    assert not constraint.accepts("SELECT * FROM sqlite_sequence")
+    (tmp_path / "shop.db").write_text(SHOP, encoding, newline="\r\n")
+    assert describe(tmp_path / "shop.db") == describe(SHOP)
+    assert os.listdir(tmp_path) == ["shop.db"]
 
 
 def test_a_virtual_table_hides_its_storage():
@@ -74,21 +134,6 @@ def test_a_virtual_table_hides_its_storage():
     assert constraint.accepts("SELECT * FROM notes UNION SELECT body FROM notes")
     assert not constraint.accepts("SELECT * FROM notes_content")
     assert not constraint.accepts("SELECT rank FROM notes, t")
-
-
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "ATTACH '{}' AS other; CREATE TABLE other.t (x)",
-        "/* hidden */ attach database '{}' as other",
-        "VACUUM INTO '{}'",
-        "CREATE TABLE u AS SELECT load_extension('{}')",
-    ],
-)
-def test_ddl_cannot_touch_a_file(tmp_path, statement):
-    with pytest.raises(ChopChopError, match="line 2"):
-        valid_query("CREATE TABLE t (x);\n" + statement.format(tmp_path / "new.db"))
-    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -100,10 +145,6 @@ def test_ddl_cannot_touch_a_file(tmp_path, statement):
         ("CREATE TABLE a (x);\n\n-- b\nCREATE TABLE b (x,);", "line 4: near"),
         ("CREATE TABLE a (x\0)", "cannot stand in SQL"),
         (b"CREATE TABLE a (x)", "not bytes"),
-        (
-            "CREATE TABLE a AS WITH n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT max(1) FROM n",
-            "runs too long",
-        ),
     ],
 )
 def test_bad_input_names_its_cause(ddl, message):

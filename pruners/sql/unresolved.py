@@ -1,9 +1,4 @@
-"""What a FROM owes to the names before it, and one way to pay.
-
-The invariant is that a ledger can always be paid: a subquery such as `(SELECT 1 a, 1 b) t` binds
-any names, and USING mends any ambiguity that it brings. `fits` refuses each source that would
-break the invariant, and `plan` gives the next source of one FROM that pays.
-"""
+"""The columns that a FROM still has to bind, and one way to bind them."""
 
 from __future__ import annotations
 
@@ -13,9 +8,9 @@ from itertools import islice
 
 from chopchop.pruners.sql.catalog import Relation
 from chopchop.pruners.sql.facts import Selection
-from chopchop.pruners.sql.functions import Count
+from chopchop.pruners.sql.functions import CountRange
 from chopchop.pruners.sql.names import ROWIDS
-from chopchop.pruners.sql.scope import NO_NAMES, Frame, Reference, Scope, Source
+from chopchop.pruners.sql.scope import NO_NAMES, ColumnReference, FromItem, QueryInputs, QueryScope
 from chopchop.pruners.values import Caching, value
 
 _CANDIDATES = 12
@@ -23,24 +18,36 @@ _CANDIDATES = 12
 
 
 @value
-class Ledger(Caching):
-    outer: Scope
+class UnresolvedColumns(Caching):
+    """What a FROM, as far as it has been written, owes to the result columns before it.
+
+    A debt is a name that is used and that no source has yet. After `SELECT o.total, name FROM
+    users`, the one debt is a source labelled `o` with a column `total`, and `, orders o` pays it.
+
+    The debts can always be paid: a subquery such as `(SELECT 1 a, 1 b) t` binds any names, and
+    USING mends any ambiguity that it brings. `fits` refuses each source after which that would be
+    false, and `plan` gives the next source of one FROM that pays.
+    """
+
+    outer: QueryScope
     selection: Selection
-    width: Count | None
+    width: CountRange | None
     """How many columns the stars must stand for."""
     may_recurse: bool
-    frame: Frame = Frame()
-    conditions: frozenset[Reference] = frozenset()
+    inputs: QueryInputs = QueryInputs()
+    conditions: frozenset[ColumnReference] = frozenset()
     """The columns in ON so far. A later source must not change what they mean."""
     captured: frozenset[str] = NO_NAMES
     """Names in ON that the next source may not have: a RIGHT JOIN would give them to it."""
 
-    def before_right_join(self) -> Ledger:
+    def before_right_join(self) -> UnresolvedColumns:
         captured = frozenset(name for label, name, _ in self.conditions if label is None)
-        return replace(self, frame=Frame(self.frame.sources, True), captured=captured)
+        return replace(self, inputs=QueryInputs(self.inputs.sources, True), captured=captured)
 
-    def plus(self, source: Source) -> Ledger:
-        return replace(self, frame=Frame((*self.frame.sources, source), self.frame.has_right_join))
+    def plus(self, source: FromItem) -> UnresolvedColumns:
+        return replace(
+            self, inputs=QueryInputs((*self.inputs.sources, source), self.inputs.has_right_join)
+        )
 
     @cached_property
     def wanted(self) -> dict[str | None, frozenset[str]]:
@@ -55,26 +62,26 @@ class Ledger(Caching):
         """The names that must stay unambiguous."""
         names = self.wanted.get(None, NO_NAMES)
         # Left of a RIGHT JOIN, a star stands for a merged column without its table.
-        if self.frame.has_right_join and self.selection.has_any_star:
-            return names | self.frame.merged
+        if self.inputs.has_right_join and self.selection.has_any_star:
+            return names | self.inputs.merged
         return names
 
     @cached_property
     def debts(self) -> dict[str | None, frozenset[str]]:
         """The part of `wanted` that this FROM must still bind, qualified names first."""
-        frame, outer, uses = self.frame, self.outer, self.selection.uses
-        unpaid = [r for r in uses.references if not frame.binds(r) and not outer.resolves(r)]
-        if frame.sources or self.width:
+        inputs, outer, uses = self.inputs, self.outer, self.selection.uses
+        unpaid = [r for r in uses.references if not inputs.binds(r) and not outer.resolves(r)]
+        if inputs.sources or self.width:
             # A table has a rowid only while it is alone, and so not if a star needs more.
-            kept = frame.names if self.width else frame.readable | frame.names
-            unpaid += [Reference(None, name) for name in (self.unqualified & ROWIDS) - kept]
+            kept = inputs.names if self.width else inputs.readable | inputs.names
+            unpaid += [ColumnReference(None, name) for name in (self.unqualified & ROWIDS) - kept]
         for columns in uses.aggregates:
             # An aggregate of an outer query's columns alone would belong to that query.
             real = [r for r in columns if not r.may_be_string or outer.may_have(r.name)]
-            if real and not any(map(frame.binds, columns)):
+            if real and not any(map(inputs.binds, columns)):
                 unpaid.append(min(real, key=repr))
         labels = {r.label for r in unpaid if r.label is not None}
-        labels |= self.selection.starred - frame.labels.keys()
+        labels |= self.selection.starred - inputs.labels.keys()
         debts: dict[str | None, frozenset[str]] = {q: self.wanted[q] for q in sorted(labels)}
         if names := frozenset(r.name for r in unpaid if r.label is None):
             debts[None] = names
@@ -85,8 +92,8 @@ class Ledger(Caching):
     @cached_property
     def _starred_width(self) -> int:
         if self.selection.has_star:
-            return len(self.frame.columns())
-        labels = self.frame.labels
+            return len(self.inputs.columns())
+        labels = self.inputs.labels
         return sum(len(labels[q].columns) for q in self.selection.starred & labels.keys())
 
     @cached_property
@@ -106,7 +113,7 @@ class Ledger(Caching):
         needed = sum(len(self.debts[label]) or 1 for label in self._wide_debts)
         return self.width.most - self._starred_width - needed
 
-    def overflow(self, source: Source) -> int:
+    def overflow(self, source: FromItem) -> int:
         """How many more columns of `source` have to be merged for the rest to fit."""
         return max(-(self.plus(source).room or 0), 0) if self.width else 0
 
@@ -115,20 +122,22 @@ class Ledger(Caching):
     @cached_property
     def joinable(self) -> frozenset[str]:
         """The columns on the left that USING may name."""
-        frame = self.frame
-        return frame.names - frame.barred - (frame.ambiguous if frame.has_right_join else NO_NAMES)
+        inputs = self.inputs
+        return (
+            inputs.names - inputs.barred - (inputs.ambiguous if inputs.has_right_join else NO_NAMES)
+        )
 
     def clashes(self, relation: Relation) -> frozenset[str]:
         """The names that `relation` makes ambiguous unless it is joined on them."""
-        return self.unqualified & self.frame.names & relation.names
+        return self.unqualified & self.inputs.names & relation.names
 
     def fits(self, label: str | None, relation: Relation, natural: bool) -> bool:
         """Whether `relation` can be the next source, under that label."""
         return not self._lacks(label, relation) and not self._fault(label, relation, natural)
 
     def objection(self, label: str | None, relation: Relation, natural: bool) -> str:
-        """Why it does not fit."""
-        if label not in self.frame.labels and (missing := self._lacks(label, relation)):
+        """Why `relation` cannot be the next source."""
+        if label not in self.inputs.labels and (missing := self._lacks(label, relation)):
             real = relation.readable - ROWIDS
             return self.outer.tables.catalog.unknown("column", min(missing), real, f"{label}.")
         return str(self._fault(label, relation, natural))
@@ -137,15 +146,15 @@ class Ledger(Caching):
         return NO_NAMES if label is None else self.wanted.get(label, NO_NAMES) - relation.readable
 
     def _fault(self, label: str | None, relation: Relation, natural: bool) -> str | None:
-        frame, selection = self.frame, self.selection
-        if relation.is_unfinished and (not self.may_recurse or frame.is_recursive):
+        inputs, selection = self.inputs, self.selection
+        if relation.is_unfinished and (not self.may_recurse or inputs.is_recursive):
             return (
                 f'circular reference: "{relation.name}" can read itself only once, in the FROM of '
                 "a last SELECT after UNION that has no aggregate or window function"
             )
-        if label in frame.labels:
+        if label in inputs.labels:
             return f'"{label}" already names a table here. Give this one another alias'
-        shared = frame.names & relation.names
+        shared = inputs.names & relation.names
         if relation.is_restricted and (selection.has_star or label in selection.starred):
             return f'* would read columns of "{relation.name}" that may not be read'
         if barred := relation.barred & (self.unqualified | shared if natural else self.unqualified):
@@ -154,8 +163,8 @@ class Ledger(Caching):
             return f'ambiguous column name: "{min(captured)}" in an earlier ON'
         if self.width:
             if not natural:
-                shared -= frame.ambiguous | frame.barred | relation.barred
-            after = self.plus(Source(label, relation, shared))
+                shared -= inputs.ambiguous | inputs.barred | relation.barred
+            after = self.plus(FromItem(label, relation, shared))
             is_last = not selection.has_star and not after._wide_debts
             if (after.room or 0) < 0 or (is_last and after.shortfall > 0):
                 return self._wrong_width()
@@ -183,23 +192,23 @@ class Ledger(Caching):
 
     @property
     def is_paid(self) -> bool:
-        lacks_table = self.selection.has_star and not self.frame.sources
+        lacks_table = self.selection.has_star and not self.inputs.sources
         return not (self.debts or lacks_table or self.shortfall > 0)
 
     def complaint(self) -> str:
         """Why FROM cannot end yet."""
-        catalog, frame = self.outer.tables.catalog, self.frame
+        catalog, inputs = self.outer.tables.catalog, self.inputs
         for label, names in self.debts.items():
             if label is not None:
                 column = f"{label}.{min(names, default='*')}"
                 return f'no such column: "{column}". FROM has no table or alias "{label}"'
             name = catalog.written.get(min(names), min(names))
-            message = catalog.unknown("column", name, frame.names - frame.barred)
+            message = catalog.unknown("column", name, inputs.names - inputs.barred)
             owners = [catalog.written[str(r.name)] for r in catalog.having.get(min(names), ())[:3]]
             return f"{message}. It is a column of {', '.join(owners)}" if owners else message
-        return self._wrong_width() if frame.sources else "* needs a table. Add FROM"
+        return self._wrong_width() if inputs.sources else "* needs a table. Add FROM"
 
-    def plan(self) -> Source:
+    def plan(self) -> FromItem:
         """A source that pays the first debt: a table, or else a subquery, which has no name."""
         label, names = next(iter(self.debts.items()), (None, NO_NAMES))
         tables = self._tables_that_pay(label, names)
@@ -209,9 +218,9 @@ class Ledger(Caching):
         is_last = self._wide_debts == [label] or not self.debts
         padding = max(self.shortfall if is_last else 0, 1) - len(names)
         relation = Relation(None, (*sorted(names), *[None] * padding))
-        return Source(label, relation, self.clashes(relation))
+        return FromItem(label, relation, self.clashes(relation))
 
-    def _tables_that_pay(self, label: str | None, names: frozenset[str]) -> list[Source]:
+    def _tables_that_pay(self, label: str | None, names: frozenset[str]) -> list[FromItem]:
         catalog = self.outer.tables.catalog
         owners = {name: catalog.having.get(name, []) for name in sorted(names)}
         rarest = min(owners, key=lambda name: len(owners[name]), default=None)
@@ -221,7 +230,7 @@ class Ledger(Caching):
         found = []
         for relation in islice(fitting, _CANDIDATES):
             named = relation.name if label is None else label
-            source = Source(named, relation, self.clashes(relation))
+            source = FromItem(named, relation, self.clashes(relation))
             if not self.fits(source.label, relation, natural=False) or self.overflow(source):
                 continue
             if self.debts or self.plus(source).is_paid:
