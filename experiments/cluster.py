@@ -8,14 +8,14 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from chopchop.errors import ChopChopError
 from chopchop.experiments.config import Config
-from chopchop.experiments.plan import Batch
-from chopchop.experiments.records import Record
+from chopchop.experiments.plan import RunBatch
+from chopchop.experiments.records import Key, Record
 from chopchop.experiments.worker import Worker
 
 _DEATHS_PER_BATCH = 3
@@ -30,7 +30,7 @@ class _Actor:
         self._worker = Worker(config)
         self._finished: deque[Record] = deque()
 
-    def run(self, batch: Batch) -> str | None:
+    def run(self, batch: RunBatch) -> str | None:
         """Returns the message of a mistake that ends the sweep."""
         try:
             self._worker.run(batch, self._finished.append)
@@ -45,7 +45,7 @@ class _Actor:
 @dataclass(slots=True)
 class _Busy:
     actor: Any
-    batch: Batch
+    batch: RunBatch
     deaths: int
     ended: Any
     collected: Any
@@ -55,15 +55,22 @@ class _Busy:
 
 def run_on_ray(
     config: Config,
-    batches: Sequence[Batch],
+    batches: Sequence[RunBatch],
     emit: Callable[[Record], None],
     address: str,
     workers: int | None,
 ) -> None:
     """A batch whose worker dies is run again whole, so that its rows have the same neighbours.
 
-    `emit` may therefore get a run twice.
+    `emit` may therefore get a run twice. For the last try each run that is left goes alone, so
+    that one which kills its worker fails no other.
     """
+    recorded: set[Key] = set()
+
+    def note(record: Record) -> None:
+        emit(record)
+        recorded.add(record.key)
+
     environment = {"HOME": str(Path.home())} if address == "local" else {}
     with _connection(address) as ray:
         count, resources = _share(ray.nodes(), workers)
@@ -82,7 +89,7 @@ def run_on_ray(
             ray.wait([job.ended for job in busy], timeout=_POLL_SECONDS)
             for job in list(busy):
                 try:
-                    if _poll(ray, job, emit):
+                    if _poll(ray, job, note):
                         busy.remove(job)
                         idle.append(job.actor)
                 except ray.exceptions.RayTaskError:
@@ -91,9 +98,17 @@ def run_on_ray(
                     busy.remove(job)
                     if job.deaths + 1 < _DEATHS_PER_BATCH:
                         print("A worker died, and its batch starts again.", file=sys.stderr)
-                        waiting.appendleft((job.batch, job.deaths + 1))
+                        waiting.extendleft(_next_tries(job, recorded))
                     else:
                         _give_up(job.batch, emit)
+
+
+def _next_tries(job: _Busy, recorded: set[Key]) -> list[tuple[RunBatch, int]]:
+    deaths = job.deaths + 1
+    if deaths + 1 < _DEATHS_PER_BATCH:
+        return [(job.batch, deaths)]
+    left = [run for run in reversed(job.batch.runs) if run.key not in recorded]
+    return [(replace(job.batch, runs=(run,)), deaths) for run in left]
 
 
 def _poll(ray: Any, job: _Busy, emit: Callable[[Record], None]) -> bool:
@@ -111,8 +126,8 @@ def _poll(ray: Any, job: _Busy, emit: Callable[[Record], None]) -> bool:
     return False
 
 
-def _give_up(batch: Batch, emit: Callable[[Record], None]) -> None:
-    error = f"{_DEATHS_PER_BATCH} workers died while running this run's batch"
+def _give_up(batch: RunBatch, emit: Callable[[Record], None]) -> None:
+    error = f"{_DEATHS_PER_BATCH} workers died while making this run"
     for run in batch.runs:
         emit(Record(key=run.key, config=run.config, error=error))
 

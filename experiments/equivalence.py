@@ -21,7 +21,7 @@ sqrt total / 2"""
 _DELIMITED = "\nStart and end the answer with ```, so that it is one code block."
 
 
-class Equivalence(Benchmark):
+class Refactoring(Benchmark):
     """The tasks of the file `tasks`, or the paper's in `artifact`, or else the shipped ones.
 
     `delimited` asks for the program inside a code fence.

@@ -13,17 +13,20 @@ from pathlib import Path
 from typing import Literal
 
 from chopchop.errors import ChopChopError
+from chopchop.experiments.offline import offline_command
 from chopchop.experiments.tsc import Tsc
 
 # Not 0, so that a program which ends the process before its tests have run does not pass.
 _PASSED = 86
-# Time is counted on the CPU, so that a busy machine changes no verdict. This ends a sleeper.
+# Time is counted on the CPU, so that a busy machine changes no verdict. A program that only
+# waits is ended after this many times as long on the clock.
 _WALL_FACTOR = 12
+# What Node itself needs beside the program's heap.
 _RUNTIME_MEGABYTES = 256
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Execution:
     """How the tests ended, and the name of the error that ended them."""
 
     status: Literal["passed", "failed", "time", "memory"]
@@ -38,31 +41,33 @@ class Runner:
     """Runs each program in a Node process of its own, under Node's permission model.
 
     Types are erased unchecked, so a program that does not compile may still pass. The child may
-    use no files and start no processes. Node 20 does not restrict the network.
+    use no files, start no processes and reach no network. On a machine that cannot keep it from
+    the network, making a runner is an error unless `allow_network` is true.
     """
 
-    def __init__(self, tsc: Tsc, *, seconds: int = 5, megabytes: int = 512) -> None:
-        node = shutil.which("node")
-        if node is None:
-            raise ChopChopError("running tests needs Node, and `node` is not on PATH")
+    def __init__(
+        self, tsc: Tsc, *, seconds: int = 5, megabytes: int = 512, allow_network: bool = False
+    ) -> None:
+        node = [_node(), _permission_flag(_node())]
+        offline = offline_command(node)
+        if offline is None and not allow_network:
+            raise ChopChopError(
+                "the tests would run generated code with access to the network, which this "
+                "machine has no way to bar. Use Node 25 or later, or accept that with "
+                "`allow_network = true` in the benchmark's table of the config."
+            )
         self._tsc = tsc
         self._seconds = seconds
         self._megabytes = megabytes
         self._command = [
-            node,
-            _permission_flag(node),
+            *(offline or node),
             "--no-warnings",
             f"--max-old-space-size={megabytes}",
             "--eval",
             Path(__file__).with_suffix(".js").read_text(encoding="utf-8"),
         ]
 
-    @property
-    def version(self) -> str:
-        """Node's."""
-        return subprocess.check_output([self._command[0], "--version"], text=True).strip()
-
-    def run(self, code: str, tests: str) -> Outcome:
+    def run(self, code: str, tests: str) -> Execution:
         """Runs the program and then its tests, which throw if it is wrong."""
         request = {
             "code": self._tsc.transpile(code),
@@ -87,7 +92,7 @@ class Runner:
                 wall = self._seconds * (_WALL_FACTOR if self._limit(child.pid) else 1)
                 _, errors = child.communicate(json.dumps(request).encode(), timeout=wall)
             except subprocess.TimeoutExpired:
-                return Outcome("time")
+                return Execution("time")
             finally:
                 child.kill()
         return _outcome(child.returncode, errors.decode(errors="replace"))
@@ -106,14 +111,24 @@ class Runner:
         return True
 
 
-def _outcome(code: int, errors: str) -> Outcome:
+def node_version() -> str:
+    return subprocess.check_output([_node(), "--version"], text=True).strip()
+
+
+def _node() -> str:
+    if (node := shutil.which("node")) is None:
+        raise ChopChopError("running tests needs Node, and `node` is not on PATH")
+    return node
+
+
+def _outcome(code: int, errors: str) -> Execution:
     if code == _PASSED:
-        return Outcome("passed")
+        return Execution("passed")
     if sys.platform == "linux" and code in (-signal.SIGXCPU, -signal.SIGKILL):
-        return Outcome("time")
+        return Execution("time")
     if any(sign in errors for sign in ("out of memory", "bad_alloc", "invalid size", "OOM")):
-        return Outcome("memory")
-    return Outcome("failed", errors.strip().rpartition("\n")[2][:80])
+        return Execution("memory")
+    return Execution("failed", errors.strip().rpartition("\n")[2][:80])
 
 
 def _permission_flag(node: str) -> str:

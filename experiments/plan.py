@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import importlib
 import inspect
 import json
 import os
@@ -15,13 +16,14 @@ from typing import Any
 from chopchop.cli.user_code import load_object
 from chopchop.errors import ChopChopError
 from chopchop.experiments.benchmark import Benchmark, Task
-from chopchop.experiments.config import CONSTRAINTS, Config, Mode, Model, Suite
-from chopchop.experiments.equivalence import Equivalence
+from chopchop.experiments.config import Config, Mode, Model, Suite
+from chopchop.experiments.equivalence import Refactoring
+from chopchop.experiments.imports import LocalModules
 from chopchop.experiments.records import Key
 from chopchop.experiments.typescript import TypeScript
 from chopchop.files import read_text
 
-_KINDS = (("typescript", TypeScript), ("equivalence", Equivalence))
+_KINDS = (("typescript", TypeScript), ("equivalence", Refactoring))
 _PAPER_OPTIONS = (
     ("repetition_penalty", 1.2),
     ("mask_after", None),
@@ -32,7 +34,8 @@ _PAPER_OPTIONS = (
     ("max_ignored", None),
     ("max_blank", None),
 )
-# A place that falls free is refilled, so the longer a batch, the less its last rows cost.
+# `generate` works on `batch_size` runs at once, and starts another as each one ends. Only the last
+# runs of a batch leave the model partly idle, so a batch is this many times `batch_size`.
 _RUNS_PER_PLACE = 10
 
 
@@ -49,7 +52,7 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class RunBatch:
     """Runs of one model, benchmark and mode, which share their forward passes."""
 
     model: Model
@@ -58,8 +61,9 @@ class Batch:
     runs: tuple[Run, ...]
 
 
-def plan(config: Config) -> list[Batch]:
+def plan(config: Config) -> list[RunBatch]:
     """Every run, one model after another."""
+    imports = {reference: _imports(reference, config.folder) for reference in _plug_ins(config)}
     benchmarks = []
     for suite in config.suites:
         with closing(open_benchmark(suite, config.folder)) as benchmark:
@@ -70,10 +74,42 @@ def plan(config: Config) -> list[Batch]:
     for model in config.models:
         for suite, tasks, limits in benchmarks:
             for mode in suite.modes:
-                runs = tuple(_runs(config, model, suite, mode, tasks, limits))
+                runs = tuple(_runs(config, model, suite, mode, tasks, limits, imports))
                 parts = (runs[start : start + size] for start in range(0, len(runs), size))
-                batches += [Batch(model, suite, mode, part) for part in parts]
+                batches += [RunBatch(model, suite, mode, part) for part in parts]
     return batches
+
+
+def _plug_ins(config: Config) -> list[str]:
+    """Every `file.py:name` and `package.module:name` that the sweep uses."""
+    named = [suite.kind for suite in config.suites]
+    named += [mode.constraint for suite in config.suites for mode in suite.modes]
+    named += [model.load or "" for model in config.models]
+    return [reference for reference in dict.fromkeys(named) if ":" in reference]
+
+
+def _imports(reference: str, folder: Path) -> dict[str, str]:
+    """Loads a plug-in as it is on the disk, and gives the digests of the files that it imports."""
+    importlib.invalidate_caches()
+    LocalModules(reference, folder).unload_if_edited()
+    load_reference(reference, folder)
+    modules = LocalModules(reference, folder)  # Loading may have added to `sys.path`.
+    modules.note_loaded()
+    return modules.digests()
+
+
+def note_loaded_modules(config: Config) -> None:
+    """Lets a later sweep in this process tell if a module that a function imported was edited."""
+    for reference in _plug_ins(config):
+        LocalModules(reference, config.folder).note_loaded()
+
+
+def _merged(digests: list[Mapping[str, str]]) -> dict[str, str]:
+    """Plug-ins in different folders may each import a file of the same name."""
+    names = sorted({name for each in digests for name in each})
+    return {
+        name: "+".join(sorted({each[name] for each in digests if name in each})) for name in names
+    }
 
 
 def _runs(
@@ -83,12 +119,18 @@ def _runs(
     mode: Mode,
     tasks: list[Task],
     limits: Mapping[str, Any],
+    imports: Mapping[str, Mapping[str, str]],
 ) -> Iterator[Run]:
     options = dict(_PAPER_OPTIONS if config.protocol == "paper" else ())
     references = (suite.kind, mode.constraint, model.load or "")
     shared = {
         "kind": suite.kind,
-        "arguments": suite.arguments,
+        # Whether the judge may run on this machine has no bearing on what a run means.
+        "arguments": {
+            name: value
+            for name, value in suite.arguments.items()
+            if (suite.kind, name) != ("typescript", "allow_network")
+        },
         "constraint": mode.constraint,
         "retry": mode.retry,
         "options": {**options, **limits, **suite.options, **mode.options},
@@ -98,10 +140,9 @@ def _runs(
             for reference in references
             if (name := reference.rpartition(":")[0]).endswith(".py")
         },
+        "imports": _merged([imports.get(reference, {}) for reference in references]),
     }
     shared = json.loads(json.dumps(shared, default=str))
-    if mode.constraint not in CONSTRAINTS:
-        load_reference(mode.constraint, config.folder)
     for task in tasks:
         settings = shared | {"task": _digest(dataclasses.asdict(task))}
         for temperature in suite.temperatures:

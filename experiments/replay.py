@@ -15,7 +15,7 @@ from chopchop.cli.progress import progress_bar
 from chopchop.errors import ChopChopError
 from chopchop.experiments.artifact import recorded_runs
 from chopchop.experiments.benchmark import Benchmark
-from chopchop.experiments.equivalence import Equivalence
+from chopchop.experiments.equivalence import Refactoring
 from chopchop.experiments.records import Record
 from chopchop.experiments.report import is_semantic, kind, milliseconds
 from chopchop.experiments.tables import Table
@@ -44,7 +44,7 @@ def replay(artifact: Path, tokenizer: Any, sample: int | None = None) -> Table:
     semantic = list(filter(is_semantic, recorded_runs(artifact)))
     rows = []
     for name, benchmark in (
-        ("equivalence", Equivalence(artifact=artifact)),
+        ("equivalence", Refactoring(artifact=artifact)),
         ("typescript", TypeScript(artifact=artifact)),
     ):
         runs = [run for run in semantic if kind(run) == name]

@@ -3,15 +3,15 @@
 import dataclasses
 import sys
 import time
-from collections.abc import Collection, Mapping
-from contextlib import closing, suppress
+from collections.abc import Collection
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any
 
 from chopchop.cli.progress import progress_bar
 from chopchop.errors import ChopChopError
+from chopchop.experiments.changes import Changes
 from chopchop.experiments.config import Config
-from chopchop.experiments.plan import Batch, Run, plan
+from chopchop.experiments.plan import Run, RunBatch, note_loaded_modules, plan
 from chopchop.experiments.records import Key, Record, RecordFile
 from chopchop.experiments.worker import Worker
 
@@ -35,9 +35,11 @@ def sweep(
     everything = plan(config)
     batches = _chosen(everything, benchmarks, modes)
     runs = _by_key(batches)
-    with RecordFile(path) as file:
-        file.set_aside(lambda record: _is_rerun(record, runs.get(record.key), rerun))
-        _notice_changes(file, runs, _by_key(everything))
+    with RecordFile(path) as file, ExitStack() as afterwards:
+        afterwards.callback(note_loaded_modules, config)
+        changes = Changes(path, file.records.values(), runs)
+        file.set_aside(lambda record: record.key in runs and _is_rerun(record, changes, rerun))
+        _notice_changes(file, changes, _by_key(everything))
         missing = runs.keys() - file.records.keys()
         at_first, start = len(missing), time.monotonic()
         progress = progress_bar("sweeping", "runs", total=len(runs), done=len(runs) - at_first)
@@ -68,13 +70,13 @@ def sweep(
         return list(file.records.values()), len(missing)
 
 
-def _by_key(batches: list[Batch]) -> dict[Key, Run]:
+def _by_key(batches: list[RunBatch]) -> dict[Key, Run]:
     return {run.key: run for batch in batches for run in batch.runs}
 
 
 def _chosen(
-    batches: list[Batch], benchmarks: Collection[str], modes: Collection[str]
-) -> list[Batch]:
+    batches: list[RunBatch], benchmarks: Collection[str], modes: Collection[str]
+) -> list[RunBatch]:
     for what, names, field in (("benchmark", benchmarks, "suite"), ("mode", modes, "mode")):
         known = dict.fromkeys(getattr(batch, field).name for batch in batches)
         if unknown := [name for name in names if name not in known]:
@@ -83,36 +85,18 @@ def _chosen(
     return batches
 
 
-def _is_rerun(record: Record, run: Run | None, rerun: str | None) -> bool:
-    if run is None:
-        return False
-    failed, changed = record.error is not None, record.config != run.config
+def _is_rerun(record: Record, changes: Changes, rerun: str | None) -> bool:
+    failed, changed = record.error is not None, changes.of(record) is not None
     return rerun == "all" or (rerun == "failed" and failed) or (rerun == "changed" and changed)
 
 
-def _notice_changes(file: RecordFile, runs: Mapping[Key, Run], planned: Collection[Key]) -> None:
-    changed = [
-        record
-        for key, record in file.records.items()
-        if key in runs and record.config != runs[key].config
-    ]
-    if changed:
+def _notice_changes(file: RecordFile, changes: Changes, planned: Collection[Key]) -> None:
+    if changed := list(filter(changes.of, file.records.values())):
         first = changed[0]
         raise ChopChopError(
             f"the config has changed since {len(changed)} runs in {file.path} were made. In "
-            f"{first.key.benchmark}, {first.key.mode}, {first.key.task}: "
-            f"{_difference(first.config, runs[first.key].config)}. "
+            f"{first.key.benchmark}, {first.key.mode}, {first.key.task}: {changes.of(first)}. "
             "Undo the change, choose another file with --records, or pass --rerun changed."
         )
     if others := sum(key not in planned for key in file.records):
         print(f"{file.path} also holds {others} runs that this config lacks.", file=sys.stderr)
-
-
-def _difference(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
-    name = next(name for name in {**old, **new} if old.get(name, ...) != new.get(name, ...))
-    before, now = old.get(name, "not set"), new.get(name, "not set")
-    if name == "task" or name.endswith(".py"):
-        return f"{'the task' if name == 'task' else name} was edited"
-    if isinstance(before, Mapping) and isinstance(now, Mapping):
-        return _difference(before, now)
-    return f"{name} was {before} and is {now}"

@@ -15,8 +15,10 @@ _LATEX = (
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """Rows of text under named columns. A cell stays one cell, and text, in every format."""
+
     name: str
-    """Of its files, and of its place in a page."""
+    """The name of the table's files, and of its marked place in a page."""
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -24,7 +26,7 @@ class Table:
     """How many columns at the left hold names. The others hold figures."""
 
     def plain(self) -> str:
-        lines = [self.columns, *self.rows]
+        lines = [[*map(_one_line, line)] for line in [self.columns, *self.rows]]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         aligned = (
             "  ".join(
@@ -33,7 +35,7 @@ class Table:
             ).rstrip()
             for line in lines
         )
-        return "\n".join([self.caption, "", *aligned, ""])
+        return "\n".join([_one_line(self.caption), "", *aligned, ""])
 
     def markdown(self) -> str:
         header, *rows = ([*map(_markdown, line)] for line in [self.columns, *self.rows])
@@ -42,10 +44,7 @@ class Table:
         return "\n".join([_markdown(self.caption), "", *lines, ""])
 
     def csv(self) -> str:
-        out = io.StringIO()
-        lines = (map(_not_a_formula, line) for line in [self.columns, *self.rows])
-        csv.writer(out, lineterminator="\n").writerows(lines)
-        return out.getvalue()
+        return "".join(_csv_line(line) + "\n" for line in [self.columns, *self.rows])
 
     def latex(self) -> str:
         header, *rows = (
@@ -64,13 +63,25 @@ class Table:
         return "\n".join([*lines, ""])
 
 
+def _one_line(text: str) -> str:
+    """Line breaks, and the characters that steer a terminal or TeX, become spaces."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
+
+
+def _csv_line(cells: Sequence[str]) -> str:
+    # The writer quotes a carriage return only if its own line ending has one.
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\r\n").writerow(map(_not_a_formula, cells))
+    return out.getvalue().removesuffix("\r\n")
+
+
 def _markdown(text: str) -> str:
     # A bracket is markup only where a link's target follows, and those brackets are escaped.
-    return re.sub(r"[\\`*_|<>&$~]|\](?=[(\[])", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_|<>&$~]|\](?=[(\[])", r"\\\g<0>", _one_line(text))
 
 
 def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+    return "".join(_LATEX.get(character, character) for character in _one_line(text))
 
 
 def _not_a_formula(cell: str) -> str:

@@ -64,11 +64,9 @@ class Tsc:
             raise ChopChopError("the TypeScript compiler needs Node, and `node` is not on PATH")
         script = Path(__file__).with_suffix(".js")
         self._lock = threading.Lock()
-        self._process = subprocess.Popen(
-            [node, script, find_typescript(), json.dumps(_FLAGS[flags])],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
+        self._command = [node, str(script), str(find_typescript()), json.dumps(_FLAGS[flags])]
+        self._process = self._start()
+        self._is_closed = False
 
     def __enter__(self) -> Self:
         return self
@@ -77,6 +75,13 @@ class Tsc:
         self.close()
 
     def close(self) -> None:
+        self._is_closed = True
+        self._stop()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def _stop(self) -> None:
         self._process.kill()
         self._process.wait()
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):
@@ -101,15 +106,19 @@ class Tsc:
         return str(self._ask(action="transpile", code=code))
 
     def _ask(self, **request: str) -> Any:
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests is not None and replies is not None
         with self._lock:
+            requests, replies = self._process.stdin, self._process.stdout
+            assert requests is not None and replies is not None
             try:
                 requests.write(json.dumps(request).encode() + b"\n")
                 requests.flush()
                 line = replies.readline()
             except (OSError, ValueError):
                 line = b""
+            if not line and not self._is_closed:
+                # A program that ends the compiler must not fail the programs after it.
+                self._stop()
+                self._process = self._start()
         if not line:
             raise ChopChopError("the Node process of the TypeScript compiler has ended")
         reply = json.loads(line)

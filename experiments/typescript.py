@@ -9,7 +9,7 @@ from chopchop import Constraint
 from chopchop.errors import ChopChopError
 from chopchop.experiments import artifact as paper
 from chopchop.experiments.benchmark import Benchmark, Task, Verdict
-from chopchop.experiments.execution import Runner
+from chopchop.experiments.execution import Runner, node_version
 from chopchop.experiments.multipl_e import Problem, read_problems
 from chopchop.experiments.tsc import Tsc
 
@@ -22,13 +22,19 @@ _SYSTEM = (
 
 class TypeScript(Benchmark):
     """`tasks` is a MultiPL-E file. With `artifact`, the paper's tasks and prompts are used, and
-    `tasks` gives their tests. With neither, the shipped tasks are.
+    `tasks` gives their tests. With neither, the shipped tasks are. `allow_network` lets the tests
+    run on a machine that cannot keep generated code from the network.
     """
 
     # In the paper a run succeeds if its code compiles, however it ended.
     judges_unfinished = True
 
-    def __init__(self, tasks: Path | None = None, artifact: Path | None = None) -> None:
+    def __init__(
+        self, tasks: Path | None = None, artifact: Path | None = None, allow_network: bool = False
+    ) -> None:
+        if not isinstance(allow_network, bool):
+            raise ChopChopError(f"allow_network must be true or false, not {allow_network!r}")
+        self._allow_network = allow_network
         self._file = tasks
         self._artifact = artifact
         self._compilers: dict[str, Tsc] = {}
@@ -76,7 +82,9 @@ class TypeScript(Benchmark):
         return verdict
 
     def versions(self) -> Mapping[str, str]:
-        return {"typescript": self._compiler("ours").version, "node": self._runner.version}
+        if any(problem.tests for problem in self._problems()):
+            _ = self._runner  # If the tests cannot run, say so before anything is generated.
+        return {"typescript": self._compiler("ours").version, "node": node_version()}
 
     def close(self) -> None:
         for compiler in self._compilers.values():
@@ -90,7 +98,7 @@ class TypeScript(Benchmark):
 
     @cached_property
     def _runner(self) -> Runner:
-        return Runner(self._compiler("ours"))
+        return Runner(self._compiler("ours"), allow_network=self._allow_network)
 
     def _compiler(self, protocol: str) -> Tsc:
         if protocol not in self._compilers:

@@ -15,11 +15,13 @@ from chopchop.decoding.results import Done, Event, Generation
 from chopchop.errors import ChopChopError
 from chopchop.experiments.benchmark import Benchmark, Task
 from chopchop.experiments.config import Config, Model
-from chopchop.experiments.plan import Batch, Run, load_reference, open_benchmark
+from chopchop.experiments.plan import Run, RunBatch, load_reference, open_benchmark
 from chopchop.experiments.records import Record
 from chopchop.experiments.versions import installed_versions
 
 _ONE_FENCE = re.compile(r"\s*```([^`]*)```\s*")
+# What fails one run and not the sweep. Code that a judge runs may well call `sys.exit`.
+_FAILURES = (Exception, SystemExit)
 
 
 class Worker:
@@ -35,7 +37,7 @@ class Worker:
         for benchmark in self._benchmarks.values():
             benchmark.close()
 
-    def run(self, batch: Batch, emit: Callable[[Record], None]) -> None:
+    def run(self, batch: RunBatch, emit: Callable[[Record], None]) -> None:
         """Gives `emit` one record for each run, as soon as it has finished or failed."""
         name = batch.suite.name
         if name not in self._benchmarks:
@@ -62,7 +64,7 @@ class Worker:
 
 
 @dataclass(slots=True)
-class _Row:
+class _OpenRun:
     """A run in progress. Only the retry mode makes more than one attempt."""
 
     run: Run
@@ -83,7 +85,7 @@ class _Job:
     def __init__(
         self,
         config: Config,
-        batch: Batch,
+        batch: RunBatch,
         benchmark: Benchmark,
         model: Any,
         emit: Callable[[Record], None],
@@ -93,7 +95,7 @@ class _Job:
         self._benchmark = benchmark
         self._model = model
         self._emit = emit
-        self._rows = [_Row(run) for run in batch.runs]
+        self._rows = [_OpenRun(run) for run in batch.runs]
         self._emitting = False
 
     def run(self) -> None:
@@ -105,7 +107,7 @@ class _Job:
                 if task.id not in constraints:
                     constraints[task.id] = self._constraint(task, syntax)
                 row.constraint = constraints[task.id]
-            except Exception as error:
+            except _FAILURES as error:
                 self._record(row, error=_describe(error))
         while rows := [row for row in self._rows if not row.recorded]:
             groups = [rows]
@@ -128,7 +130,7 @@ class _Job:
             syntax[constraint.grammar] = Constraint(constraint.grammar, limits=constraint.limits)
         return syntax[constraint.grammar]
 
-    def _attempt(self, rows: list[_Row]) -> list[list[_Row]]:
+    def _attempt(self, rows: list[_OpenRun]) -> list[list[_OpenRun]]:
         """Generates once for each row. After an error, returns the open rows in two halves."""
         waiting = dict(enumerate(rows))
 
@@ -139,7 +141,7 @@ class _Job:
 
         try:
             self._generate(rows, on_event)
-        except Exception as error:
+        except _FAILURES as error:
             if self._emitting:
                 raise
             left = list(waiting.values())
@@ -152,7 +154,7 @@ class _Job:
             raise KeyboardInterrupt  # `generate` turns Ctrl-C into an early return.
         return []
 
-    def _generate(self, rows: Sequence[_Row], on_event: Callable[[Event], None]) -> None:
+    def _generate(self, rows: Sequence[_OpenRun], on_event: Callable[[Event], None]) -> None:
         tasks = [row.run.task for row in rows]
         options = {
             "instruct": False,  # A task's prompt is the same in every mode.
@@ -178,26 +180,27 @@ class _Job:
         is_free = self._mode.constraint == "none" and not task.prefix
         return self._config.protocol == "paper" and is_free and task.fence is not None
 
-    def _finish(self, row: _Row, generation: Generation) -> None:
-        if generation.stop_reason == "error":
-            return self._record(row, error=generation.error)
+    def _finish(self, row: _OpenRun, generation: Generation) -> None:
         row.attempts.append(generation)
+        if generation.stop_reason == "error":
+            self._record(row, error=generation.error or "the generation failed")
+            return
         try:
             if self._tries_again(row):
                 return
             fields = self._judge(row)
-        except Exception as error:
+        except _FAILURES as error:
             fields = {"error": _describe(error)}
         self._record(row, **fields)
 
-    def _tries_again(self, row: _Row) -> bool:
+    def _tries_again(self, row: _OpenRun) -> bool:
         if not self._mode.retry or row.tokens_left <= 0 or row.run.key.temperature == 0:
             return False
         task, latest = row.run.task, row.attempts[-1]
         text = self._code(task, latest) if latest.finished else None
         return text is None or not self._benchmark.check(task, text, self._config.protocol)
 
-    def _judge(self, row: _Row) -> dict[str, Any]:
+    def _judge(self, row: _OpenRun) -> dict[str, Any]:
         task, answer = row.run.task, _answer(row.attempts)
         text = self._code(task, answer)
         if text is None or not (answer.finished or self._benchmark.judges_unfinished):
@@ -221,7 +224,7 @@ class _Job:
         found = _ONE_FENCE.fullmatch(generation.text)
         return found[1].removeprefix(task.fence or "") if found else None
 
-    def _record(self, row: _Row, **fields: Any) -> None:
+    def _record(self, row: _OpenRun, **fields: Any) -> None:
         if row.attempts:
             fields |= _measures(row.attempts, row.run.task)
         # An error of `emit` is not the task's, and ends the sweep.
@@ -260,5 +263,5 @@ def _plain(note: object) -> object:
     return note if isinstance(note, bool | int | str | None) else str(note)
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"

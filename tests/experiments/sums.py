@@ -79,6 +79,8 @@ class Sums(Benchmark):
     def judge(self, task, text, protocol):
         if hook("bad-judge", task).exists():
             raise ValueError("no verdict")
+        if hook("exit", task).exists():
+            raise SystemExit(3)
         if hook("interrupt", task).exists():
             raise KeyboardInterrupt
         if hook("always-kill", task).exists() or removed(hook("kill", task)):

@@ -8,7 +8,7 @@ import pytest
 from chopchop.errors import ChopChopError
 from chopchop.experiments.artifact import recorded_runs
 from chopchop.experiments.config import read_config
-from chopchop.experiments.equivalence import Equivalence
+from chopchop.experiments.equivalence import Refactoring
 from chopchop.experiments.multipl_e import read_problems
 from chopchop.experiments.plan import plan
 from chopchop.experiments.replay import code_of, follow, replay
@@ -60,7 +60,7 @@ def test_the_protocol_chooses_the_compilers_flags(typescript):
 
 
 def test_each_shipped_equivalence_task_tells_a_copy_from_a_change():
-    benchmark = Equivalence()
+    benchmark = Refactoring()
     tasks = list(benchmark.tasks("ours"))
     assert len(tasks) == 10
     for task in tasks:
@@ -133,7 +133,7 @@ def test_a_wrong_task_is_named(tmp_path, row, message):
 
 
 def test_replay_stops_at_the_first_refused_token(tokenizer):
-    benchmark = Equivalence()
+    benchmark = Refactoring()
     slope = benchmark.constraint(next(t for t in benchmark.tasks("ours") if t.id == "slope"))
     assert follow(slope, tokenizer, code_of(" ```\n(y2 - y1) / (x2 - x1)\n```"), True).to_the_end
     assert follow(slope, tokenizer, "(y2 - y1) /", False).to_the_end

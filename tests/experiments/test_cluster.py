@@ -21,12 +21,14 @@ def test_two_workers_one_killed_give_the_records_of_one_process(project):
 
 
 @pytest.mark.large
-def test_a_batch_that_kills_every_worker_is_recorded_as_failed(project):
-    (project.folder / "always-kill-t2").touch()
+def test_a_run_that_kills_every_worker_fails_alone(project):
+    project.edit("[0, 1, 2]", "[0]")
+    (project.folder / "always-kill-t0").touch()
     ended = project.run_in_a_process("--ray", "local", "--modes", "semantic")
     assert ended.returncode == 1, ended.stderr
-    assert len(project.records()) == 12
-    assert all("3 workers died" in run.error for run in project.records() if run.key.task == "t2")
+    assert len(project.records()) == 4
+    errors = {run.key.task: run.error for run in project.records() if run.error}
+    assert errors == {"t0": "3 workers died while making this run"}
 
 
 @pytest.mark.parametrize(

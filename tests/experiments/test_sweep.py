@@ -145,6 +145,15 @@ def test_failing_tasks_are_recorded_and_harm_no_other(project):
     assert len(project.records()) == 12
 
 
+def test_a_judge_that_exits_fails_its_run_alone(project):
+    (project.folder / "exit-t1").touch()
+    assert project.run("--modes", "semantic")[0] == 1
+    assert len(project.records()) == 12
+    assert {(r.key.task, r.error) for r in project.records() if r.error} == {
+        ("t1", "SystemExit: 3")
+    }
+
+
 def test_a_full_disk_ends_the_sweep_and_blames_no_task(project, monkeypatch):
     def full(descriptor):
         raise OSError(28, "No space left on device")

@@ -30,3 +30,11 @@ def test_a_missing_compiler_is_an_error_that_says_what_to_do(node, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ChopChopError, match="npm install typescript"):
         Tsc()
+
+
+def test_a_compiler_that_died_fails_one_program_and_starts_again(node):
+    with Tsc() as compiler:
+        compiler._process.kill()
+        with pytest.raises(ChopChopError, match="has ended"):
+            compiler.transpile("1")
+        assert "let x" in compiler.transpile("let x: number")
