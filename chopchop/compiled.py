@@ -9,11 +9,11 @@ from pathlib import Path
 _FOLDER = Path(__file__).parent
 _MODULES = {
     "automata": "states",
-    "space": "demands solver store visit",
+    "space": "demands memo solver store visit",
     "syntax": "lexer rules spelling",
     "engine": "cursor earley_sets empties engine items predictions",
     "tokens": "masks scans trie walks",
-    "witness": "search",
+    "witness": "agenda effort plans search writing",
 }
 SOURCES = [
     _FOLDER / package / f"{name}.py"

@@ -181,7 +181,7 @@ class Automaton:
         )
 
     def _demand(self, child: Any, wanted: Wanted, why: str | None) -> Any:
-        return None if child is None else self._pruner(child, wanted, child._reason(why))
+        return None if child is None else self._pruner(child, wanted, child.kept_reason(why))
 
     def _narrow(self, node: Any, wanted: Wanted, why: str | None) -> Any:
         if isinstance(node, Leaf):

@@ -35,10 +35,14 @@ class Fold(Generic[Value]):
             arguments = positional(self.body, tree, arguments, named)
         if type(tree) is Child:
             tree = tree.finished(f"called the fold `{self.body.__name__}` on")
-        if (store := getattr(tree, "_store", None)) is None:
+        if (store := getattr(tree, "store", None)) is None:
             return self.body(tree, *arguments)
-        value: Value = store.remembered(self.body, tree, arguments)
+        value: Value = store.memo.value(self.body, tree, arguments)
         return value
+
+    def __reduce__(self) -> str:
+        """Like a function, a fold is pickled by its name."""
+        return self.__qualname__  # type: ignore[attr-defined, no-any-return]
 
     def where(self, condition: Any = None, *, why: str | None = None) -> Callable[[Any], Any]:
         raise ChopChopError(

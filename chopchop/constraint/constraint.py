@@ -9,26 +9,30 @@ from typing import Any, Self
 
 from chopchop.automata.states import State
 from chopchop.automata.texts import ANYTHING, Texts, intersection
+from chopchop.constraint.caches import Caches, read
+from chopchop.constraint.candidates import TextPoint
 from chopchop.constraint.explanation import Explanation, explanation, longest_prefix
 from chopchop.constraint.grammar import Grammar
 from chopchop.constraint.matcher import Matcher
 from chopchop.engine.cursor import Cursor
-from chopchop.engine.engine import Engine, root_demand
 from chopchop.errors import ChopChopError
 from chopchop.limits import Limits
 from chopchop.reference.definition import Pruned, definition
 from chopchop.reference.reasons import reason_for
+from chopchop.space.pruner import root_demand
 from chopchop.space.store import Store
 from chopchop.syntax.positions import encoded
 from chopchop.tokens.vocabulary import Vocabulary
+from chopchop.witness.effort import Effort
 from chopchop.witness.endings import ending
-from chopchop.witness.search import Effort
-
-_PIECE = 4096
 
 
 class Constraint:
     """The texts of `grammar` with a parse that survives every pruner.
+
+        lists = Constraint(Grammar('start: "[" [INT ("," INT)*] "]"\\n%import common.INT'))
+        assert lists.realizable("[1,") and not lists.accepts("[1,")
+        assert lists.complete("[1,") == "[1,0]"
 
     A pruner here is any function from space to space. A constraint is immutable, and threads may
     share it.
@@ -46,7 +50,7 @@ class Constraint:
                 raise ChopChopError(f"a pruner is a function from space to space, not {function!r}")
         self.grammar, self.pruners, self.limits = grammar, pruners, limits
         self._whole: Texts = ANYTHING
-        self._cached_engine: Engine | None = None
+        self._caches: Caches | None = None
 
     @classmethod
     def from_json_schema(
@@ -91,42 +95,44 @@ class Constraint:
     def within(self, texts: Texts) -> Self:
         """This constraint, for the whole texts that are also in `texts`."""
         narrower = copy(self)
-        narrower._whole, narrower._cached_engine = intersection([self._whole, texts]), None
+        narrower._whole, narrower._caches = intersection([self._whole, texts]), None
         return narrower
 
     def realizable(self, prefix: str | bytes) -> bool:
         """Whether `prefix` can still become an accepted text."""
-        with (engine := self._engine()).lock:
-            return _cursor(engine, encoded(prefix, self.limits)) is not None
+        with (engine := self.caches.current(hinting=False).engine).lock:
+            return read(Cursor.start(engine), encoded(prefix, self.limits)) is not None
 
     def accepts(self, text: str | bytes) -> bool:
-        with (engine := self._engine()).lock:
-            cursor = _cursor(engine, encoded(text, self.limits))
+        with (engine := self.caches.current(hinting=False).engine).lock:
+            cursor = read(Cursor.start(engine), encoded(text, self.limits))
             return cursor is not None and cursor.is_complete
 
     def complete(self, prefix: str | bytes = "") -> Any:
         """A short accepted text that starts with `prefix` and has its type, or `None`."""
-        with (engine := self._engine()).lock:
-            cursor = _cursor(engine, data := encoded(prefix, self.limits))
-            if (
-                cursor is None
-                or (rest := ending(cursor, Effort(self.limits.witness_steps))) is None
-            ):
+        with (engine := self.caches.current(hinting=True).engine).lock:
+            cursor = read(Cursor.start(engine), data := encoded(prefix, self.limits))
+            effort = Effort(self.limits.witness_steps, self.limits.text_bytes - len(data))
+            if cursor is None or (rest := ending(cursor, effort)) is None:
                 return None
         return (data + rest).decode() if isinstance(prefix, str) else data + rest
 
     def explain(self, text: str | bytes) -> Explanation | None:
         """`None` if `text` is accepted. The offset into bytes counts bytes."""
-        with (engine := self._engine()).lock:
+        with (engine := self.caches.current(hinting=False).engine).lock:
             cursor, offset = longest_prefix(engine, data := encoded(text, self.limits))
             if cursor and offset == len(data) and cursor.is_complete:
                 return None
             reason = self._reason(data, offset if cursor else -1)
             return explanation(data, offset, cursor, reason, not isinstance(text, str))
 
-    def space(self, prefix: str | bytes = "") -> Pruned:
-        """The pruned space of the programs that start with `prefix`, built by the definition."""
-        return self._space(Store(self.limits), encoded(prefix, self.limits))
+    def space(self, prefix: str | bytes = "", *, reasons: bool = False) -> Pruned:
+        """The pruned space of the programs that start with `prefix`, built by the definition.
+
+        With `reasons`, each part of it keeps the reasons that pruners gave for their refusals.
+        """
+        store = Store(self.limits, self.grammar.tables.labels, explaining=reasons)
+        return self._space(store, encoded(prefix, self.limits))
 
     def matcher(
         self,
@@ -138,19 +144,20 @@ class Constraint:
     ) -> Matcher:
         """The state of one sequence, given a Hugging Face tokenizer or a `Vocabulary`.
 
-        With `max_tokens`, whatever is picked from the masks, an accepted text ends within that
-        many tokens. `drop_first_space=False` keeps the space that SentencePiece drops at the start.
+        With `max_tokens`, whatever allowed tokens are picked, an accepted text ends within that
+        many. `drop_first_space=False` keeps the space that SentencePiece drops at the start.
         """
         if max_tokens is not None and not (isinstance(max_tokens, Integral) and max_tokens >= 0):
             raise ChopChopError(f"max_tokens must be a whole number, 0 or more: {max_tokens!r}")
         vocabulary, data = Vocabulary.of(tokenizer), encoded(prefix, self.limits)
         drops = drop_first_space and vocabulary.drops_first_space and not data
-        with (engine := self._engine()).lock:
-            if (cursor := _cursor(engine, data)) is None:
-                raise ChopChopError(
-                    f"no accepted text starts with the prefix: {self.explain(data)}"
-                )
-            return Matcher(cursor, vocabulary, data, drops, max_tokens)
+        maskers = self.caches.current(hinting=max_tokens is not None)
+        with maskers.engine.lock:
+            cursor = read(Cursor.start(maskers.engine), data)
+        if cursor is None:
+            raise ChopChopError(f"no accepted text starts with the prefix: {self.explain(data)}")
+        start = TextPoint(None, data, cursor, 0, drops_space=drops)
+        return Matcher(self.caches, maskers, start, vocabulary, max_tokens)
 
     @property
     def instructions(self) -> str | None:
@@ -165,29 +172,28 @@ class Constraint:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_cached_engine": None}
+        return {**vars(self), "_caches": None}
 
-    def _engine(self) -> Engine:
-        """Full caches are left to the matchers that still use them."""
-        engine = self._cached_engine
-        if engine is None or engine.size > self.limits.cache_entries:
-            engine = Engine(self.grammar.tables, self.pruners, self._whole, self.limits)
-            self._cached_engine = engine
-        return engine
+    @property
+    def caches(self) -> Caches:
+        """What the constraint has learned from the texts that it has read."""
+        if self._caches is None:
+            self._caches = Caches(self.grammar, self.pruners, self._whole, self.limits)
+        return self._caches
 
     def _space(
         self, store: Store, data: bytes, rest: bytes = b"", lexemes: int = 0, going_on: bool = True
     ) -> Pruned:
         """The space of `data`, and of as much of `rest` as finishes that many lexemes."""
         chart, pruning = definition(self.grammar.tables, store)
-        whole = State.of(self._whole, store.states).run(data)
+        whole = State.of(self._whole, store.demands.states).run(data)
         tips = []
         if whole and chart.read(data) == len(data):
             chart.read_lexemes(rest, lexemes)
             tips = chart.ended() if whole.accepting else []
             if going_on:
                 tips += chart.going_on(pruning.followers)
-        return pruning.of(chart.forest(tips), root_demand(store, self.pruners))
+        return pruning.of(chart.forest(tips), root_demand(store.demands, self.pruners))
 
     def _reason(self, data: bytes, offset: int) -> str | None:
         if not self.pruners:
@@ -195,11 +201,3 @@ class Constraint:
         store = Store(self.limits, explaining=True)
         bad, rest = data[: offset + 1], data[offset + 1 :] if offset >= 0 else b""
         return reason_for(lambda count: self._space(store, bad, rest, count, offset < len(data)))
-
-
-def _cursor(engine: Engine, data: bytes) -> Cursor | None:
-    """Reads a piece at a time, since compiled code hears no Ctrl-C."""
-    cursor = engine.cursor(data[:_PIECE])
-    for start in range(_PIECE, len(data), _PIECE):
-        cursor = cursor and cursor.read(data[start : start + _PIECE])
-    return cursor

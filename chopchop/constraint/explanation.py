@@ -6,20 +6,30 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chopchop.automata.texts import Words
-from chopchop.engine.cursor import Cursor, Thread
+from chopchop.engine.cursor import Cursor, Reading
 from chopchop.engine.earley_sets import EarleySet
 from chopchop.engine.engine import Engine
 from chopchop.syntax.positions import Position
 from chopchop.syntax.rules import END, Terminal
 
 _STRIDE = 64
+"""The text is read this many bytes at a time, and the piece that fails a byte at a time."""
 _SHOWN = 12
+"""The continuations that a report lists."""
 
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
+    """Why a text is refused. It prints as a report, such as this one.
+
+    line 1, column 4: unexpected ']'
+        [1,]
+           ^
+    could continue with: INT
+    """
+
     offset: int
-    """Of the first character that cannot be, or the length of a text that is only unfinished."""
+    """The index of the first impossible character, or the length of a text that is unfinished."""
     line: int
     column: int
     expected: tuple[str, ...]
@@ -39,7 +49,7 @@ class Explanation:
 
 def longest_prefix(engine: Engine, data: bytes) -> tuple[Cursor | None, int]:
     """The cursor after the longest realizable prefix, and its length."""
-    cursor, length = engine.cursor(b""), 0
+    cursor, length = Cursor.start(engine), 0
     for stride in (_STRIDE, 1):
         while cursor and length < len(data):
             if (after := cursor.read(piece := data[length : length + stride])) is None:
@@ -56,7 +66,7 @@ def explanation(
         reason = position.surprise if cursor else "the constraint accepts no text at all"
     elif offset == len(data):
         reason = f"{position.surprise}: {reason}"
-    words = [w for t in cursor.threads for w in _expected(t, cursor.engine)] if cursor else []
+    words = [w for r in cursor.readings for w in _expected(r, cursor.engine)] if cursor else []
     expected = dict.fromkeys(words)
     offset = len(position.before.encode()) if in_bytes else len(position.before)
     if not position.after:
@@ -66,25 +76,25 @@ def explanation(
     )
 
 
-def _expected(thread: Thread, engine: Engine) -> Iterator[str]:
+def _expected(reading: Reading, engine: Engine) -> Iterator[str]:
     """What the lexeme could become, and then what could follow it."""
-    row, place = thread.row, thread.place
-    for terminal in engine.terminals(row.explore(place.candidates)):
-        for state in filter(None, map(thread.state, row.expected(terminal).states)):
-            rests = engine.speller.all_rests(place, terminal, state)
-            if rests is None and not (place.ends_as(terminal) and state.accepting):
+    before, lexer_state = reading.before, reading.lexer_state
+    for terminal in engine.terminals(before.explore(lexer_state.candidates)):
+        for state in filter(None, map(reading.state, before.expected(terminal).states)):
+            rests = engine.speller.all_rests(lexer_state, terminal, state)
+            if rests is None and not (lexer_state.ends_as(terminal) and state.accepting):
                 yield _name(terminal)
-            yield from _readable([thread.text + rest for rest in rests or () if rest])
-    for terminal, _ in place.endings:
-        if after := thread.ended(terminal):
+            yield from _readable([reading.text + rest for rest in rests or () if rest])
+    for terminal, _ in lexer_state.endings:
+        if after := reading.ended(terminal):
             yield from _next_words(engine, after)
 
 
-def _next_words(engine: Engine, row: EarleySet) -> Iterator[str]:
+def _next_words(engine: Engine, before: EarleySet) -> Iterator[str]:
     words: list[bytes] = []
     names = []
-    for terminal in engine.terminals(row.explore(-1)):
-        for state in row.expected(terminal).states:
+    for terminal in engine.terminals(before.explore(-1)):
+        for state in before.expected(terminal).states:
             if not engine.speller.exists(terminal, state):
                 continue
             if isinstance(state.texts, Words):
@@ -97,7 +107,7 @@ def _next_words(engine: Engine, row: EarleySet) -> Iterator[str]:
                 words += texts
             else:
                 names.append(_name(terminal))
-    yield from [*names, *_readable(words), *[END.name] * row.can_end]
+    yield from [*names, *_readable(words), *[END.name] * before.can_end]
 
 
 def _readable(words: list[bytes]) -> list[str]:

@@ -19,6 +19,7 @@ from chopchop.syntax.ebnf import Written
 from chopchop.syntax.lark_reader import read_lark
 from chopchop.syntax.positions import Position, encoded
 from chopchop.syntax.tables import GrammarTables
+from chopchop.tokens.maskers import SharedScanners
 
 LexerName = Literal["dynamic", "basic"]
 
@@ -41,6 +42,8 @@ class Grammar:
     limits: Limits
     """The bounds on loading it, and on `parse`."""
     ast: Any
+    scanners: SharedScanners
+    """How its lexer reads each vocabulary. All its constraints share this cache."""
 
     def __new__(
         cls,
@@ -86,6 +89,7 @@ class Grammar:
         if grammar is None:
             made = object.__new__(cls)
             made.tables, made.limits = GrammarTables(written, limits), limits
+            made.scanners = SharedScanners()
             made.ast = Constructors(made.tables.constructors, made)
             grammar = _loaded.setdefault((cls, name), made)
             if grammar is made:

@@ -3,233 +3,287 @@
 from __future__ import annotations
 
 import warnings
-from copy import copy
+from collections.abc import Iterator
+from itertools import islice
+from numbers import Integral
 from operator import index
-from typing import NamedTuple
+from typing import Any
 
-import numpy as np
-
+from chopchop.automata.texts import ALL_BYTES
+from chopchop.constraint.caches import Caches, read
+from chopchop.constraint.candidates import Candidates, TextPoint
 from chopchop.engine.cursor import Cursor
 from chopchop.errors import BudgetError, ChopChopError
-from chopchop.tokens.masks import Mask, Masker
-from chopchop.tokens.trie import ROOT
+from chopchop.syntax.spelling import representatives
+from chopchop.tokens.maskers import Maskers
+from chopchop.tokens.masks import Mask
+from chopchop.tokens.ranking import as_scores
 from chopchop.tokens.vocabulary import Vocabulary
-from chopchop.witness.budget import Outlook, quick_steps
-from chopchop.witness.endings import ending_tokens
-from chopchop.witness.search import Effort
-from chopchop.witness.vetting import Vetting
+from chopchop.witness.budget import Witness, quick_steps, search
+from chopchop.witness.effort import Effort
 
-_SPACE = 0x20
-_VETTED_FIRST_TOKENS = 300
-
-
-class _Step(NamedTuple):
-    """The state after a token. Steps are immutable and linked, so forks share their past."""
-
-    previous: _Step | None
-    data: bytes
-    cursor: Cursor
-    tokens: int
-    ended: bool = False
-    drops_space: bool = False
-    outlook: Outlook | None = None
+_TOKENS_BETWEEN_SIZE_CHECKS = 128
+_LONGEST_FORCED_TEXT = 256
 
 
 class Matcher:
-    """Made by `Constraint.matcher`. Use one matcher from one thread at a time."""
+    """Follows one sequence of tokens under a constraint. `Constraint.matcher` makes it.
+
+        matcher = constraint.matcher(tokenizer, max_tokens=100)
+        while (token := matcher.best(logits())[0]) not in matcher.vocabulary.end_tokens:
+            matcher.advance(token)
+
+    Under `max_tokens`, a token is allowed only if an ending after it is found that fits, so this
+    loop always ends in an accepted text. Use one matcher from one thread at a time.
+    """
 
     def __init__(
         self,
-        cursor: Cursor,
+        caches: Caches,
+        maskers: Maskers,
+        start: TextPoint,
         vocabulary: Vocabulary,
-        prefix: bytes,
-        drops_space: bool,
         max_tokens: int | None,
     ) -> None:
         self.vocabulary = vocabulary
-        self._lock, self._max_tokens = cursor.engine.lock, max_tokens
-        self._cached_masker: Masker | None = None
-        self._step = _Step(None, prefix, cursor, 0, drops_space=drops_space)
-        self._tried: tuple[_Step, int, _Step | None] | None = None
-        self._vetted: tuple[_Step, Vetting] | None = None
+        self._caches, self._maskers, self._max_tokens = caches, maskers, max_tokens
+        self._point = start
+        self._is_lenient = False
+        self._candidates: Candidates | None = None
+        self._most_entries = caches.limits.cache_entries
+        self._hinted: tuple[TextPoint, Cursor] | None = None
         if max_tokens is None:
             return
-        if (plan := self.witness()) is None:
+        if (witness := self._search(start, start.cursor, caches.limits.witness_steps)) is None:
             warnings.warn(
                 "found no accepted text within Limits.witness_steps, so max_tokens cannot be "
-                "promised: the masks will keep to it as soon as one is found",
+                "promised. It will be kept from the moment that one is found",
                 stacklevel=3,
             )
-        elif len(plan) > max_tokens:
-            raise BudgetError(len(plan), max_tokens)
-        self._step = self._step._replace(outlook=Outlook.of(plan, max_tokens))
+        elif len(witness.tokens) > max_tokens:
+            raise BudgetError(len(witness.tokens), max_tokens)
+        self._point = start._replace(witness=witness)
+
+    # The text so far.
 
     @property
     def is_complete(self) -> bool:
         """Whether the text so far is accepted."""
-        with self._lock:
-            return self._step.cursor.is_complete
+        with self._maskers.engine.lock:
+            return self._point.cursor.is_complete
 
     @property
     def text(self) -> bytes:
         """The text so far, with the prefix."""
-        pieces = []
-        step: _Step | None = self._step
-        while step:
-            pieces.append(step.data)
-            step = step.previous
-        return b"".join(reversed(pieces))
+        return b"".join([point.data for point in _path(self._point)])
 
     @property
     def ignored_run(self) -> int:
         """The bytes of white space, comments and other ignored text that the text ends in."""
-        return self._step.cursor.ignored_run
+        return self._point.cursor.ignored_run
+
+    @property
+    def has_ending(self) -> bool:
+        """Whether an ending is held that fits `max_tokens`, so that the text is sure to finish."""
+        return self._point.witness is not None or self._point.ended
+
+    # What may come next.
 
     def allows(self, token: int) -> bool:
-        return self._next(token) is not None
+        with self._maskers.engine.lock:
+            return self._here().after(index(token)) is not None
 
-    def advance(self, token: int) -> None:
-        """Takes a token. One that is not allowed is an error, and changes nothing."""
-        if (step := self._next(token)) is None:
-            known = 0 <= token < len(self.vocabulary)
-            what = repr(self.vocabulary.tokens[token] or "not text") if known else "unknown"
-            raise ChopChopError(f"token {token} ({what}) is not allowed after {self.text[-40:]!r}")
-        if self._step.outlook and not step.ended:
-            with self._lock:
-                step = step._replace(outlook=self._outlook_after(self._step.outlook, token, step))
-        self._step = step
+    def best(self, scores: Any, k: int = 1) -> list[int]:
+        """The `k` allowed ids with the highest scores, best first, or fewer if fewer are allowed.
+
+        `scores` has a number for each id, in a list, a NumPy array or a torch tensor. Of equal
+        scores the lowest id wins. A score of minus infinity is only the lowest score: such an id
+        comes last, and is not left out. `best(logits / T + gumbel_noise)` is an exact sample.
+        """
+        if not (type(k) is int or isinstance(k, Integral)) or k < 0:
+            raise ChopChopError(f"k must be a whole number, 0 or more: {k!r}")
+        ranked = self._here().ranked(as_scores(scores, len(self.vocabulary)))
+        with self._maskers.engine.lock:
+            return list(islice(ranked, k))
+
+    def ranked(self, scores: Any) -> Iterator[int]:
+        """The ids of `best`, one at a time, for a caller that does not know `k` in advance."""
+        lock = self._maskers.engine.lock
+        ranked = self._here().ranked(as_scores(scores, len(self.vocabulary)))
+
+        def next_id() -> int | None:
+            with lock:
+                return next(ranked, None)
+
+        return iter(next_id, None)
 
     def mask(self) -> Mask:
-        """`allows`, for every id of the vocabulary."""
-        step, vocabulary = self._step, self.vocabulary
-        with self._lock:
-            if step.ended or step.tokens == self._max_tokens:
-                mask = np.zeros(len(vocabulary), np.bool_)
-            elif step.outlook and step.outlook.plan is not None:
-                mask = self._vetting(step.outlook.plan).mask.copy()
-            else:
-                mask = self._plain_mask()
-            for token in vocabulary.end_tokens if step.cursor.is_complete else ():
-                mask[token] = True
-        return mask
+        """For every id, whether it may be picked.
+
+        Without `max_tokens` that is `allows`. With it, it is `plain_mask` while the end is far.
+        Near the end it holds only tokens after which the text is known to end in time, which may
+        be far fewer than `allows` and `best` would take.
+        """
+        with self._maskers.engine.lock:
+            return self._here().mask()
+
+    def plain_mask(self) -> Mask:
+        """The tokens that the constraint allows, without asking if an ending after them fits."""
+        with self._maskers.engine.lock:
+            return self._here().plain_mask()
+
+    def forced_text(self) -> bytes:
+        """The bytes that every accepted text goes on with, which is none at a choice."""
+        cursor, forced = self._point.cursor, b""
+        with self._maskers.engine.lock:
+            while len(forced) < _LONGEST_FORCED_TEXT and not cursor.is_complete:
+                if len(ways := list(islice(_next_bytes(cursor), 2))) != 1:
+                    break
+                [(byte, cursor)] = ways
+                forced += byte
+        return b"" if self._point.ended else forced
 
     def witness(self, patience: int | None = None) -> list[int] | None:
         """Tokens that finish the text, without an end token, or `None` if none were found.
 
         `patience` takes the place of `Limits.witness_steps`.
         """
-        step = self._step
-        if step.outlook and step.outlook.plan is not None:
-            return list(step.outlook.plan)
-        with self._lock:
-            return self._search(step, patience)
+        point = self._point
+        steps = index(patience or self._caches.limits.witness_steps)
+        witness = point.witness or self._search(point, self._hinting_cursor(), steps)
+        return None if witness is None else list(witness.tokens)
+
+    # Moving.
+
+    def advance(self, token: int) -> None:
+        """Takes a token. One that is not allowed is an error, and changes nothing."""
+        with self._maskers.engine.lock:
+            point = self._here().after(index(token))
+        if point is None:
+            known = 0 <= token < len(self.vocabulary)
+            what = repr(self.vocabulary.tokens[token] or "not text") if known else "unknown"
+            raise ChopChopError(f"token {token} ({what}) is not allowed after {self.text[-40:]!r}")
+        if self._max_tokens is not None and point.witness is None and not point.ended:
+            point = self._with_witness(point, quick_steps(self._caches.limits))
+        self._point = point
+        if point.tokens % _TOKENS_BETWEEN_SIZE_CHECKS == 0:
+            self._leave_full_caches()
+
+    def rollback(self, tokens: int = 1) -> None:
+        """Takes back the last `tokens` tokens."""
+        point: TextPoint | None = self._point
+        for _ in range(tokens):
+            point = point and point.previous
+        if point is None or tokens < 0:
+            raise ChopChopError(f"cannot take back {tokens} tokens of {self._point.tokens}")
+        self._point = point
 
     def fork(self) -> Matcher:
         """An independent matcher in the same state."""
-        return copy(self)
+        fork = object.__new__(type(self))
+        vars(fork).update(vars(self))
+        return fork
 
     def __deepcopy__(self, memo: dict[int, object]) -> Matcher:
         return self.fork()
 
-    def after(self, data: bytes) -> Matcher | None:
-        """A fork that has read `data`, which counts as no token, or `None` if it cannot."""
-        step, fork = self._step, self.fork()
-        with self._lock:
-            if not data or step.ended or (cursor := step.cursor.read(data)) is None:
-                return None if data else fork
-            step = step._replace(data=step.data + data, cursor=cursor, drops_space=False)
-            fork._step = step._replace(outlook=step.outlook and self._looked(step))
+    def lenient(self) -> Matcher:
+        """A fork for a caller that can back up.
+
+        Far from the end, it does not refuse a token only because the search for an ending ran out
+        of steps. After such a token `has_ending` is false, and the budget is not kept, until a
+        later search succeeds. If none does, the caller has to go back to where it was true.
+        """
+        fork = self.fork()
+        fork._is_lenient, fork._candidates = True, None
         return fork
 
-    def rollback(self, tokens: int = 1) -> None:
-        """Takes back the last `tokens` tokens."""
-        step: _Step | None = self._step
-        for _ in range(tokens):
-            step = step and step.previous
-        if step is None or tokens < 0:
-            raise ChopChopError(f"cannot take back {tokens} tokens of {self._step.tokens}")
-        self._step = step
+    def strict(self) -> Matcher:
+        """A fork that is not `lenient`."""
+        fork = self.fork()
+        fork._is_lenient, fork._candidates = False, None
+        return fork
 
-    def _next(self, token: int) -> _Step | None:
-        step, tried = self._step, self._tried
-        if tried and tried[0] is step and tried[1] == token:
-            return tried[2]
-        with self._lock:
-            after = self._after(step, index(token))
-        self._tried = (step, token, after)
-        return after
+    def after(self, data: bytes) -> Matcher | None:
+        """A fork that has read `data`, which counts as no token, or `None` if it cannot."""
+        point, fork = self._point, self.fork()
+        with self._maskers.engine.lock:
+            if not data or point.ended or (cursor := point.cursor.read(data)) is None:
+                return None if data else fork
+        fork._point = TextPoint(point.previous, point.data + data, cursor, point.tokens)
+        if self._max_tokens is not None:
+            fork._point = self._with_witness(fork._point, self._caches.limits.witness_steps)
+        return fork
 
-    def _after(self, step: _Step, token: int) -> _Step | None:
-        if token in self.vocabulary.end_tokens:
-            complete = step.cursor.is_complete
-            return _Step(step, b"", step.cursor, step.tokens + 1, ended=True) if complete else None
-        if (data := self._bytes(step, token)) is None or step.ended:
-            return None
-        if step.tokens == self._max_tokens or (cursor := step.cursor.read(data)) is None:
-            return None
-        plan = step.outlook.plan if step.outlook else None
-        if plan is not None and plan[:1] != (token,) and not self._vetting(plan).mask[token]:
-            return None
-        return _Step(step, data, cursor, step.tokens + 1)
+    def _here(self) -> Candidates:
+        here = self._candidates
+        if here is None or here.point is not self._point:
+            here = self._candidates = Candidates(
+                self._point, self.vocabulary, self._maskers, self._max_tokens, self._is_lenient
+            )
+        return here
 
-    def _bytes(self, step: _Step, token: int) -> bytes | None:
-        tokens = self.vocabulary.tokens
-        data = tokens[token] if 0 <= token < len(tokens) else None
-        return data.removeprefix(b" ") if data and step.drops_space else data
+    def _search(self, point: TextPoint, cursor: Cursor, patience: int) -> Witness | None:
+        effort = Effort(patience, self._caches.limits.text_bytes)
+        with cursor.engine.lock:
+            return search(cursor, self.vocabulary, effort, point.drops_space)
 
-    @property
-    def _masker(self) -> Masker:
-        if self._cached_masker is None:
-            self._cached_masker = self._step.cursor.engine.masker(self.vocabulary._index)
-        return self._cached_masker
+    def _with_witness(self, point: TextPoint, patience: int) -> TextPoint:
+        assert self._max_tokens is not None
+        witness = self._search(point, point.cursor, patience)
+        fits = witness is not None and point.tokens + len(witness.tokens) <= self._max_tokens
+        return point._replace(witness=witness) if fits else point
 
-    def _plain_mask(self) -> Mask:
-        step, trie = self._step, self.vocabulary._index.trie
-        mask = self._masker.mask(step.cursor, ROOT)
-        if step.drops_space and (space := trie.child(ROOT, _SPACE)) >= 0:
-            mask &= ~trie.spaced
-            mask |= self._masker.mask(step.cursor, space)
-        if trie.first_twin:
-            mask[trie.twins[0]] = mask[trie.twins[1]]
-        return mask
+    def _hinting_cursor(self) -> Cursor:
+        """The text as the engine with hints reads it. Only what is new since last time is read."""
+        if self._max_tokens is not None:
+            return self._point.cursor
+        known, cursor = self._hinted or (None, None)
+        path = _path(self._point, since=known)
+        if cursor is None or (path and path[0].previous is not known):
+            engine = self._caches.current(hinting=True).engine
+            with engine.lock:
+                cursor = Cursor.start(engine)
+        assert cursor is not None
+        with cursor.engine.lock:
+            cursor = read(cursor, b"".join([point.data for point in path]))
+        assert cursor is not None, "a hint changed what is realizable"
+        self._hinted = (self._point, cursor)
+        return cursor
 
-    def _search(self, step: _Step, patience: int | None = None) -> list[int] | None:
-        effort = Effort(index(patience or step.cursor.engine.limits.witness_steps))
-        plan = ending_tokens(step.cursor, self.vocabulary, effort)
-        if plan and step.drops_space:
-            text = self.vocabulary._text(plan)
-            spaced = self.vocabulary.spell(b" " + text)
-            if text[0] == _SPACE or (spaced and len(spaced) < len(plan)):
-                return spaced
-        return plan
+    def _leave_full_caches(self) -> None:
+        """Reads the text again on new caches, if the old ones have grown past their limit.
 
-    def _left(self, step: _Step) -> int:
-        return (self._max_tokens or 0) - step.tokens
+        Nearly all that masks and searches leave there is about tokens that were never taken. The
+        limit rises with what the text itself needs, so that rereading stays a small share.
+        """
+        if self._maskers.size <= self._most_entries:
+            return
+        maskers = self._caches.current(hinting=self._max_tokens is not None)
+        latest: TextPoint | None = None
+        with maskers.engine.lock:
+            cursor = Cursor.start(maskers.engine)
+            for point in _path(self._point):
+                cursor = read(cursor, point.data)
+                assert cursor is not None, "a pruner that is not pure refused a text on rereading"
+                latest = point._replace(previous=latest, cursor=cursor)
+        assert latest is not None
+        self._maskers, self._point, self._candidates, self._hinted = maskers, latest, None, None
+        self._most_entries = max(self._caches.limits.cache_entries, 2 * maskers.size)
 
-    def _looked(self, step: _Step, patience: int | None = None) -> Outlook:
-        return Outlook.of(self._search(step, patience), self._left(step))
 
-    def _outlook_after(self, outlook: Outlook, token: int, step: _Step) -> Outlook:
-        held, free = outlook
-        if held is None and not free:  # A search that fails is dear, and one follows each token.
-            return self._looked(step, quick_steps(step.cursor.engine.limits))
-        if held is None:
-            return Outlook(None, free - 1) if free > 1 else self._looked(step)
-        if held[:1] == (token,):
-            return Outlook(held[1:], 0)
-        return Outlook.of(self._vetting(held).plan_after(token, step.cursor), self._left(step))
+def _path(last: TextPoint, since: TextPoint | None = None) -> list[TextPoint]:
+    """The points up to `last`: those after `since` if that is on the way, or else all of them."""
+    path = []
+    point: TextPoint | None = last
+    while point is not None and point is not since:
+        path.append(point)
+        point = point.previous
+    return path[::-1]
 
-    def _vetting(self, plan: tuple[int, ...]) -> Vetting:
-        step, trie = self._step, self.vocabulary._index.trie
-        if self._vetted is None or self._vetted[0] is not step:
-            vetting = Vetting(step.cursor, self.vocabulary, plan, self._left(step) - 1)
-            if step.drops_space:
-                for token in self._plain_mask().nonzero()[0][:_VETTED_FIRST_TOKENS].tolist():
-                    if after := step.cursor.read(self._bytes(step, token) or b""):
-                        vetting.vet_one(token, after)
-            else:
-                vetting.vet_all(self._masker)
-                vetting.mask[trie.twins[0]] = vetting.mask[trie.twins[1]]
-            vetting.mask[list(plan[:1])] = True
-            self._vetted = (step, vetting)
-        return self._vetted[1]
+
+def _next_bytes(cursor: Cursor) -> Iterator[tuple[bytes, Cursor]]:
+    """The bytes that can come next, each with the cursor after it. Blanks are the likeliest."""
+    for byte in dict.fromkeys(b" \n" + representatives(ALL_BYTES, ALL_BYTES)):
+        if after := cursor.read(data := bytes((byte,))):
+            yield data, after

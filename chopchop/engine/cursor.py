@@ -1,35 +1,39 @@
-"""The state of the lexer and the parser after some text. Cursors are immutable."""
+"""`Cursor`: the state of the lexer and the parser after some text."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 from chopchop.automata.states import State
 from chopchop.engine.earley_sets import EarleySet
+from chopchop.engine.engine import Engine
 from chopchop.syntax.lexer import Ending, LexerState
 from chopchop.syntax.rules import END, IGNORED, Terminal
 
-if TYPE_CHECKING:
-    from chopchop.engine.engine import Engine
-
 _CHUNK: Final = 256
+"""A lexeme is held in pieces of this many bytes, so that one more token never copies all of it."""
 
 
-class Thread:
-    """One way to read the text: the row before the last lexeme, and that lexeme so far."""
+class Reading:
+    """One way to split the text into lexemes, of which the last is still being read.
 
-    __slots__ = ("_chunks", "_ended", "_tail", "place", "progress", "row")
+    `let x` may be read as the keyword `let`, a blank and the start of a name. `before` is the
+    parser's state ahead of that last lexeme, and `lexer_state` is the lexer's state inside it.
+    """
 
-    def __init__(self, row: EarleySet, place: LexerState, text: bytes) -> None:
-        self.row, self.place, self._tail = row, place, text
+    __slots__ = ("_chunks", "_ended", "_tail", "before", "lexer_state", "progress")
+
+    def __init__(self, before: EarleySet, lexer_state: LexerState, text: bytes) -> None:
+        self.before, self.lexer_state, self._tail = before, lexer_state, text
         self._chunks: tuple[Any, ...] = ()
-        """The start of a long lexeme, as a linked list, so that going on never copies it."""
+        """The start of a long lexeme, as a linked list."""
         self.progress: dict[State, State | None] = {}
-        """Where the lexeme has led each automaton that it has been tried on."""
+        """For each automaton that the lexeme was tried on, the state that it has reached."""
         self._ended: tuple[tuple[Terminal, EarleySet | None], ...] = ()
 
     @property
     def text(self) -> bytes:
+        """The lexeme so far."""
         if not self._chunks:
             return self._tail
         pieces, chunks = [self._tail], self._chunks
@@ -39,20 +43,22 @@ class Thread:
         return b"".join(reversed(pieces))
 
     @property
-    def identity(self) -> object:
-        """Equal only for equal lexemes, and cheap however long they are."""
+    def text_key(self) -> object:
+        """A key that is equal only for equal lexemes, and is cheap however long they are."""
         return self if self._chunks else self._tail
 
-    def extended(self, place: LexerState, data: bytes) -> Thread:
-        thread = Thread(self.row, place, self._tail + data)
-        thread._chunks = self._chunks
-        if len(thread._tail) > _CHUNK:
-            thread._chunks, thread._tail = (self._chunks, thread._tail), b""
+    def extended(self, lexer_state: LexerState, data: bytes) -> Reading:
+        """The reading after `data`, which goes on with the same lexeme."""
+        longer = Reading(self.before, lexer_state, self._tail + data)
+        longer._chunks = self._chunks
+        if len(longer._tail) > _CHUNK:
+            longer._chunks, longer._tail = (self._chunks, longer._tail), b""
         for initial, state in self.progress.items():
-            thread.progress[initial] = state and state.run(data)
-        return thread
+            longer.progress[initial] = state and state.run(data)
+        return longer
 
     def state(self, initial: State) -> State | None:
+        """The state that the lexeme leads to from `initial`, or `None` if it is refused."""
         if initial.free:
             return initial
         if initial not in self.progress:
@@ -60,115 +66,165 @@ class Thread:
         return self.progress[initial]
 
     def ended(self, terminal: Terminal) -> EarleySet | None:
-        """The row after the lexeme, if it ends here as `terminal`."""
+        """The parser's state if the lexeme ends here as `terminal`, or `None` if it cannot."""
         if terminal is IGNORED:
-            return self.row
-        for known, row in self._ended:
+            return self.before
+        for known, after in self._ended:
             if known is terminal:
-                return row
-        if not self.row.explore(terminal.first):
+                return after
+        if not self.before.explore(terminal.first):
             return None
-        expected, accepted = self.row.expected(terminal), []
+        expected, accepted = self.before.expected(terminal), []
         for initial in expected.states:
             if (state := self.state(initial)) is not None and state.accepting:
                 accepted.append(initial)
         text = self.text if expected.reads else b""
-        row = self.row.shift(terminal, tuple(accepted), text) if accepted else None
-        self._ended += ((terminal, row),)
-        return row
+        after = self.before.shift(terminal, tuple(accepted), text) if accepted else None
+        self._ended += ((terminal, after),)
+        return after
 
-    def alive(self, engine: Engine) -> bool:
-        row, place = self.row, self.place
-        if place.candidates & IGNORED.first and engine.can_ignore(row, place):
+    def is_alive(self, engine: Engine) -> bool:
+        """Whether the lexeme can still become a text that some item of the parser expects."""
+        before, lexer_state = self.before, self.lexer_state
+        if lexer_state.candidates & IGNORED.first and engine.can_ignore(before, lexer_state):
             return True
-        for terminal in engine.terminals(row.explore(place.candidates)):
-            for initial in row.expected(terminal).states:
+        for terminal in engine.terminals(before.explore(lexer_state.candidates)):
+            for initial in before.expected(terminal).states:
                 state = self.state(initial)
-                if state is not None and engine.speller.fits(place, terminal, state):
+                if state is not None and engine.speller.fits(lexer_state, terminal, state):
                     return True
         return False
 
 
-class _Lagging:
-    """A thread is brought up to date only when its lexeme ends. Until then it lags from `start`."""
-
-    __slots__ = ("place", "start", "thread")
-
-    def __init__(self, thread: Thread, start: int) -> None:
-        self.thread, self.place, self.start = thread, thread.place, start
-
-    def caught_up(self, data: bytes, index: int) -> Thread:
-        if self.start < index:
-            self.thread = self.thread.extended(self.place, data[self.start : index])
-            self.start = index
-        return self.thread
-
-
 class Cursor:
-    """A realizable prefix. `whole` is where it has led the automaton on the whole text."""
+    """A realizable prefix: every way to read it that the grammar and the pruners leave alive.
 
-    __slots__ = ("engine", "ignored_run", "length", "threads", "whole")
+        cursor = Cursor.start(engine)
+        cursor = cursor.read(b"1 + 2")  # This gives `None` if no accepted text starts so.
+        cursor.is_complete              # This says whether "1 + 2" is itself accepted.
+
+    A cursor is immutable, so forking a text or taking tokens back only copies a reference.
+    """
+
+    __slots__ = ("engine", "ignored_run", "length", "readings", "whole")
 
     def __init__(
         self,
         engine: Engine,
-        threads: tuple[Thread, ...],
+        readings: tuple[Reading, ...],
         whole: State,
         ignored_run: int,
         length: int,
     ) -> None:
-        self.engine, self.threads, self.whole = engine, threads, whole
-        self.ignored_run, self.length = ignored_run, length
+        self.engine, self.readings, self.length = engine, readings, length
+        self.whole = whole
+        """The state of the automaton that the whole text must pass."""
+        self.ignored_run = ignored_run
+        """The number of bytes of ignored text at the end of the prefix."""
+
+    @staticmethod
+    def start(engine: Engine) -> Cursor | None:
+        """The cursor of the empty prefix, or `None` if the constraint accepts no text at all."""
+        reading = Reading(engine.first_set, engine.lexer.start, b"")
+        return Cursor(engine, (reading,), engine.whole, 0, 0).read(b"")
 
     @property
     def is_complete(self) -> bool:
-        for thread in self.threads if self.whole.accepting else ():
-            for terminal, gap in thread.place.endings:
-                if gap.can_end and terminal.follow & END.first:
-                    row = thread.ended(terminal)
-                    if row is not None and row.can_end:
+        for reading in self.readings if self.whole.accepting else ():
+            for terminal, boundary in reading.lexer_state.endings:
+                if boundary.can_end and terminal.follow & END.first:
+                    after = reading.ended(terminal)
+                    if after is not None and after.can_end:
                         return True
         return False
 
     def read(self, data: bytes) -> Cursor | None:
-        """The cursor after `data`, if that is realizable."""
+        """The cursor after `data`, or `None` if that prefix is not realizable."""
         if (length := self.length + len(data)) > self.engine.longest_text:
             raise self.engine.limits.exceeded("text_bytes", "bytes of text")
         if (whole := self.whole.run(data)) is None:
             return None
-        lagging = [_Lagging(thread, 0) for thread in self.threads]
+        moving = [_MovingReading(reading, 0) for reading in self.readings]
         ignored_run = self.ignored_run
         for index in range(len(data)):
-            if not (lagging := _moved(lagging, data, index)):
+            if not (moving := _after_byte(moving, data, index)):
                 return None
-            ignored_run = ignored_run + 1 if lagging[-1].place.candidates == IGNORED.first else 0
-        threads = [each.caught_up(data, len(data)) for each in lagging]
-        alive = [thread for thread in threads if thread.alive(self.engine)]
+            is_ignored = moving[-1].lexer_state.candidates == IGNORED.first
+            ignored_run = ignored_run + 1 if is_ignored else 0
+        readings = [each.caught_up(data, len(data)) for each in moving]
+        alive = [reading for reading in readings if reading.is_alive(self.engine)]
         return Cursor(self.engine, tuple(alive), whole, ignored_run, length) if alive else None
 
+    def is_finished_by(self, data: bytes) -> bool:
+        """Whether the prefix and `data` make an accepted text."""
+        after = self.read(data)
+        return after is not None and after.is_complete
 
-def _moved(lagging: list[_Lagging], data: bytes, index: int) -> list[_Lagging]:
-    """The threads after the byte at `index`: those that go on, and then those that it starts."""
+    def situation(self, horizon: int = 0) -> tuple[object, ...]:
+        """A key that is equal only for cursors after which the same texts can follow.
+
+        With a `horizon`, that holds only for the next so many bytes. Then the key stays the same
+        through most of a string, even if its length is counted.
+        """
+        parts: list[object] = [self.whole.horizon(horizon) if horizon else self.whole]
+        for reading in self.readings:
+            before = reading.before
+            parts.append(before)
+            parts.append(reading.lexer_state)
+            for terminal in self.engine.terminals(before.explore(reading.lexer_state.candidates)):
+                expected = before.expected(terminal)
+                if expected.reads:
+                    parts.append(reading.text_key)
+                for initial in expected.states:
+                    state = reading.state(initial)
+                    parts.append(state.horizon(horizon) if state and horizon else state)
+        return tuple(parts)
+
+
+class _MovingReading:
+    """A reading while a token goes by, a byte at a time.
+
+    Only `lexer_state` follows each byte. The reading itself lags at the index `start`, and takes
+    the bytes from there in one step when its lexeme ends, or when the token does.
+    """
+
+    __slots__ = ("lexer_state", "reading", "start")
+
+    def __init__(self, reading: Reading, start: int) -> None:
+        self.reading, self.lexer_state, self.start = reading, reading.lexer_state, start
+
+    def caught_up(self, data: bytes, index: int) -> Reading:
+        if self.start < index:
+            self.reading = self.reading.extended(self.lexer_state, data[self.start : index])
+            self.start = index
+        return self.reading
+
+
+def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_MovingReading]:
+    """The readings whose lexeme goes on with `data[index]`, then those where it starts one."""
     moved = []
     started: dict[LexerState, EarleySet] = {}
-    for each in lagging:
-        move = each.place.move(data[index])
+    for each in moving:
+        move = each.lexer_state.move(data[index])
         for ending in move.endings:
             if ending.candidates & (ending.terminal.follow | IGNORED.first):
-                _start(each.caught_up(data, index), ending, started)
+                _start_next_lexeme(each.caught_up(data, index), ending, started)
         if move.inside is not None:
-            each.place = move.inside
+            each.lexer_state = move.inside
             moved.append(each)
-    for place, row in started.items():
-        moved.append(_Lagging(Thread(row, place, b""), index))
+    for lexer_state, before in started.items():
+        moved.append(_MovingReading(Reading(before, lexer_state, b""), index))
     return moved
 
 
-def _start(thread: Thread, ending: Ending, started: dict[LexerState, EarleySet]) -> None:
-    if (row := thread.ended(ending.terminal)) is None:
+def _start_next_lexeme(
+    reading: Reading, ending: Ending, started: dict[LexerState, EarleySet]
+) -> None:
+    """Readings that start a lexeme in the same lexer state are merged, so they cannot multiply."""
+    if (after := reading.ended(ending.terminal)) is None:
         return
-    expected = row.explore(ending.candidates) | IGNORED.first
-    for place in ending.starts:
-        if place.candidates & expected:
-            other = started.get(place)
-            started[place] = row if other is None else other.merged(row)
+    expected = after.explore(ending.candidates) | IGNORED.first
+    for lexer_state in ending.starts:
+        if lexer_state.candidates & expected:
+            other = started.get(lexer_state)
+            started[lexer_state] = after if other is None else other.merged(after)

@@ -1,67 +1,87 @@
-"""The parser's state between two lexemes. A row works only for the terminals asked about."""
+"""The parser's state between two lexemes: an Earley set, over a stack of frames.
+
+A textbook Earley set is computed in full as soon as a lexeme has been read. Ours starts as just
+the items whose hole that lexeme filled. It runs the completer and the predictor only when it is
+asked whether some terminal can come next, and only as far as that terminal needs. Each step of
+either may run a pruner, so what is never asked is time saved.
+
+A set of terminals is an integer with one bit for each.
+"""
 
 from __future__ import annotations
 
 from typing import Final
 
 from chopchop.automata.states import State
-from chopchop.engine.empties import empty_trees
 from chopchop.engine.items import UNEXPECTED, Expected, Goal, Item, Items
-from chopchop.engine.predictions import Prediction
+from chopchop.engine.predictions import Prediction, Predictions
 from chopchop.space.nodes import Tree
 from chopchop.syntax.rules import END, Nonterminal, Terminal, indexes_in
 
-_SHARE_OF_CACHE: Final = 8
-"""What a shared row, frame or shift counts for among a constraint's cache entries."""
-_LONGEST_SHARED: Final = 64
-"""Bytes of a lexeme whose shift is remembered."""
+_ENTRIES_PER_SHARED: Final = 8
+"""A shared set, frame or shift takes about as much memory as this many other cache entries."""
+_LONGEST_SHARED_LEXEME: Final = 64
+"""A longer lexeme is unlikely to be met again, so its shift is not remembered."""
+_STEPS_PER_OPEN_RULE: Final = 4
+"""Closing an open rule takes about this many steps, which do not count towards `Limits.work`."""
 
 
 class Frame:
-    """A prediction at one position, and the items that wait for it. Frames link into a stack."""
+    """A prediction that was made at one position of the text, and the items that made it.
+
+    It stands for the "origin" of a textbook Earley item. When the predicted symbol is finished,
+    the holes of the `parents` are filled. Each parent has a frame too, so frames form a stack that
+    branches where the text is ambiguous: the graph-structured stack of GLR and GLL parsers.
+    """
 
     __slots__ = ("depth", "nesting", "parents", "prediction")
 
-    def __init__(self, prediction: Prediction, parents: tuple[Parent, ...]) -> None:
+    def __init__(self, prediction: Prediction, parents: tuple[OpenItem, ...]) -> None:
         self.prediction, self.parents = prediction, parents
         self.depth = 1
+        """The number of frames on the longest way down the stack."""
         self.nesting = 0
-        """The depth without the frames that end when this one does, as a list's tails do."""
+        """The same, without the frames that end when this one does, as the tails of a list do."""
         for item, frame in parents:
             self.depth = max(self.depth, frame.depth + 1)
             is_tail = item.last and frame.prediction.is_met_by(item.goal, item.rule.head)
             self.nesting = max(self.nesting, frame.nesting + (not is_tail))
 
 
-Parent = tuple[Item, Frame]
-Seed = tuple[Item, Frame, Tree | None]
-"""An item whose hole has just been filled, with the tree if it is kept."""
+OpenItem = tuple[Item, Frame]
+"""An item whose hole is still to be filled, with the frame in which its rule began."""
+FilledItem = tuple[Item, Frame, Tree | None]
+"""An item whose hole has just been filled, with the tree that filled it if that is kept."""
 
 
 class EarleySets:
-    """Makes frames and rows. Where no tree is kept they recur, so those are made once."""
+    """Makes frames and Earley sets.
+
+    Where no pruner keeps a tree, as in most JSON, the same frames and sets come up again and
+    again. Those are *shared*: each is made once, so the parser becomes a lazily built automaton.
+    """
 
     def __init__(self, items: Items) -> None:
-        self.items = items
+        self.items, self.predictions = items, Predictions(items)
         self.size = 0
-        self.checkpoint = min(items.limits.parses, items.limits.work)
+        self.safe_steps = min(items.limits.parses, items.limits.work)
         """The steps at one position below which no limit can have been passed."""
         self.picky = items.speller.lexer.picky
-        self.plain = (1 << items.width) - 1 & ~self.picky
-        """The terminals that any ignored text may come before."""
+        """The terminals that cannot follow every ignored text, because of a lookbehind."""
+        self.not_picky = (1 << len(items.symbols)) - 1 & ~self.picky
         self._room = items.limits.cache_entries // 2
         self._nesting = items.limits.nesting
-        self._frames: dict[tuple[Prediction, tuple[Parent, ...]], Frame] = {}
-        self._rows: dict[tuple[Seed, ...], EarleySet] = {}
+        self._frames: dict[tuple[Prediction, tuple[OpenItem, ...]], Frame] = {}
+        self._sets: dict[tuple[FilledItem, ...], EarleySet] = {}
 
     def has_room(self) -> bool:
-        """Whether one more thing may be shared, which is then counted."""
+        """Whether one more thing may be shared. If so, it is counted."""
         if self.size >= self._room:
             return False
-        self.size += _SHARE_OF_CACHE
+        self.size += _ENTRIES_PER_SHARED
         return True
 
-    def frame(self, prediction: Prediction, parents: tuple[Parent, ...]) -> Frame:
+    def frame(self, prediction: Prediction, parents: tuple[OpenItem, ...]) -> Frame:
         recurs = not any(item.goal.keep for item, _ in parents)
         frame = self._frames.get((prediction, parents)) if recurs else None
         if frame is None:
@@ -72,35 +92,45 @@ class EarleySets:
                 self._frames[prediction, parents] = frame
         return frame
 
-    def row(self, seeds: tuple[Seed, ...]) -> EarleySet:
-        recurs = not any(item.goal.keep for item, _, _ in seeds)
-        row = self._rows.get(seeds) if recurs else None
-        if row is None:
-            row = EarleySet(self, seeds, shared=recurs and self.has_room())
-            if row.shared:
-                self._rows[seeds] = row
-        return row
+    def of(self, kernel: tuple[FilledItem, ...]) -> EarleySet:
+        recurs = not any(item.goal.keep for item, _, _ in kernel)
+        found = self._sets.get(kernel) if recurs else None
+        if found is None:
+            found = EarleySet(self, kernel, shared=recurs and self.has_room())
+            if found.shared:
+                self._sets[kernel] = found
+        return found
 
 
 class EarleySet:
+    """All the ways in which the parser can go on after some lexemes.
+
+    After `1 +` under the grammar of sums, the `kernel` is `sum: sum . "+" lit` with its hole
+    filled. `explore(INT)` advances that item, predicts `lit`, and finds that `INT` is expected.
+    `expected(INT)` gives the texts that the pruners leave of it, and `shift` reads one of them and
+    gives the next set. A set only ever fills its own caches, so matchers can share it.
+    """
+
     __slots__ = (
-        "_can_end", "_direct", "_expected", "_explored", "_frames", "_picky", "_rows", "_shifts",
-        "_viable", "ahead", "seeds", "shared", "terminals",
+        "_can_end", "_direct", "_expected", "_explored", "_frames", "_picky", "_sets", "_shifts",
+        "_viable", "ahead", "kernel", "shared", "terminals",
     )  # fmt: skip
 
-    def __init__(self, rows: EarleySets, seeds: tuple[Seed, ...], *, shared: bool) -> None:
-        self._rows, self.seeds = rows, seeds
+    def __init__(self, sets: EarleySets, kernel: tuple[FilledItem, ...], *, shared: bool) -> None:
+        self._sets, self.kernel = sets, kernel
         self.shared = shared
-        """Whether other positions and texts with the same seeds get this very row."""
+        """Whether other positions and texts with the same kernel get this very object."""
         self.ahead = 0
         """The terminals that the grammar alone might take next."""
-        for item, _, _ in seeds:
+        for item, _, _ in kernel:
             self.ahead |= item.after
         self.terminals = 0
         """The explored terminals that some item expects."""
         self._explored = 0
-        self._direct: tuple[Parent, ...] = ()
+        self._direct: tuple[OpenItem, ...] = ()
+        """The items begun earlier whose hole is a terminal."""
         self._frames: tuple[tuple[Frame, int], ...] = ()
+        """The predictions made here, each with the terminals for which it was made."""
         self._expected: dict[Terminal, Expected] = {}
         self._shifts: dict[tuple[Terminal, tuple[State, ...], bytes], EarleySet | None] = {}
         self._viable: bool | None = None
@@ -108,58 +138,142 @@ class EarleySet:
         self._can_end: bool | None = None
 
     def merged(self, other: EarleySet) -> EarleySet:
-        seeds = tuple(dict.fromkeys(self.seeds + other.seeds))
-        return self if len(seeds) == len(self.seeds) else self._rows.row(seeds)
+        """The set with the items of both, for two ways of lexing that end at the same place."""
+        kernel = tuple(dict.fromkeys(self.kernel + other.kernel))
+        return self if len(kernel) == len(self.kernel) else self._sets.of(kernel)
+
+    # What can come next.
 
     def explore(self, terminals: int) -> int:
         """Those of `terminals` that some item expects."""
         terminals &= self.ahead
         if new := terminals & ~self._explored:
-            self._explore(new)
+            self._predict(new)
         return terminals & self.terminals
 
-    def _explore(self, terminals: int) -> None:
-        items = self._rows.items
-        direct: list[Parent] = []
-        callers: dict[Prediction, list[Parent]] = {}
+    def expecting(self, terminal: Terminal) -> list[OpenItem]:
+        """The items whose hole is `terminal`."""
+        if not self.explore(terminal.first):
+            return []
+        found = [each for each in self._direct if each[0].symbol is terminal]
+        for frame, begins in self._frames:
+            if begins & terminal.first:
+                for item in frame.prediction.expecting(terminal):
+                    found.append((item, frame))
+        return found
+
+    def expected(self, terminal: Terminal) -> Expected:
+        """The texts of an explored terminal that some item can take."""
+        found = self._expected.get(terminal)
+        if found is None:
+            items, found = self._sets.items, UNEXPECTED
+            for item, _ in self._direct:
+                if item.symbol is terminal:
+                    found = items.either(found, items.expected(terminal, item.hole))
+            for frame, begins in self._frames:
+                if begins & terminal.first:
+                    found = items.either(found, frame.prediction.expected(items, terminal))
+            self._expected[terminal] = found
+        return found
+
+    @property
+    def can_end(self) -> bool:
+        """Whether the text is accepted if it ends here."""
+        if self._can_end is None:
+            items = self._sets.items
+            self._can_end = any(items.finish(item, None) for item, _ in self.expecting(END))
+        return self._can_end
+
+    @property
+    def viable(self) -> bool:
+        """Whether the end, or a terminal that is not picky, can come next."""
+        if self._viable is None:
+            self._viable = bool(self._complete(self._sets.not_picky, stop_at_first=True))
+        return self._viable
+
+    @property
+    def picky(self) -> int:
+        """The picky terminals that can come next."""
+        if self._picky < 0:
+            bits = [1 << index for index in indexes_in(self.ahead & self._sets.picky)]
+            self._picky = sum([bit for bit in bits if self._complete(bit, stop_at_first=True)])
+        return self._picky
+
+    # Earley's three steps: the scanner, the predictor and the completer.
+
+    def shift(
+        self, terminal: Terminal, accepted: tuple[State, ...], text: bytes
+    ) -> EarleySet | None:
+        """The set after the lexeme `text`, which just the automata in `accepted` accept."""
+        if not self.shared or len(text) > _LONGEST_SHARED_LEXEME:
+            return self._scan(terminal, accepted, text)
+        if (key := (terminal, accepted, text)) in self._shifts:
+            return self._shifts[key]
+        after = self._scan(terminal, accepted, text)
+        if (after is None or after.shared) and self._sets.has_room():
+            self._shifts[key] = after
+        return after
+
+    def _scan(
+        self, terminal: Terminal, accepted: tuple[State, ...], text: bytes
+    ) -> EarleySet | None:
+        items = self._sets.items
+        kernel: list[FilledItem] = []
+        leaf: Tree | None = None
+        for item, frame in self.expecting(terminal):
+            hole = item.hole
+            expected = items.expected(terminal, hole)
+            if not any(state in accepted for state in expected.states):
+                continue
+            if expected.reads:
+                leaf = leaf or items.store.leaf(terminal.name, text)
+                if expected.waiting and not items.store.survives(leaf, hole.demand):
+                    continue
+            kernel.append((item, frame, leaf if hole.keep else None))
+        return self._sets.of(tuple(kernel)) if kernel else None
+
+    def _predict(self, terminals: int) -> None:
+        predictions = self._sets.predictions
+        direct: list[OpenItem] = []
+        callers: dict[Prediction, list[OpenItem]] = {}
         found = 0
-        for item, frame in self._open(terminals, only_viable=False):
+        for item, frame in self._complete(terminals, stop_at_first=False):
             symbol = item.symbol
             if isinstance(symbol, Terminal):
                 direct.append((item, frame))
                 found |= symbol.first
                 continue
-            parents = callers.setdefault(Prediction.of(items, symbol, item.hole), [])
+            parents = callers.setdefault(predictions.of(symbol, item.hole), [])
             if _only_passes_on(item, frame):
                 parents.extend(frame.parents)
             else:
                 parents.append((item, frame))
         frames = []
         for prediction, parents in callers.items():
-            prediction.explore(items, terminals)
+            predictions.explore(prediction, terminals)
             if begins := prediction.terminals & terminals:
                 distinct = tuple(parents) if len(parents) < 2 else tuple(dict.fromkeys(parents))
-                frames.append((self._rows.frame(prediction, distinct), begins))
+                frames.append((self._sets.frame(prediction, distinct), begins))
                 found |= begins
         self._direct += tuple(direct)
         self._frames += tuple(frames)
         self.terminals |= found
         self._explored |= terminals
 
-    def _open(self, terminals: int, *, only_viable: bool) -> list[Parent]:
-        """Earley's completer: the open items whose hole can start with one of `terminals`.
+    def _complete(self, terminals: int, *, stop_at_first: bool) -> list[OpenItem]:
+        """Finishes what rules it can, and gives the items whose hole may start with `terminals`.
 
-        With `only_viable`, it is the first that some text can follow, if there is one.
+        With `stop_at_first`, it gives only the first item that the pruners leave a way to go on.
         """
-        items = self._rows.items
-        agenda = [seed for seed in self.seeds if seed[0].after & terminals]
-        opened: dict[Parent, None] = {}
+        items, predictions = self._sets.items, self._sets.predictions
+        agenda = [filled for filled in self.kernel if filled[0].after & terminals]
+        opened: dict[OpenItem, None] = {}
         closed: set[tuple[Goal, Nonterminal, Frame, Tree | None]] = set()
-        found: list[Parent] = []
-        checkpoint = self._rows.checkpoint
-        for item, frame, tree in agenda:
-            if len(agenda) > checkpoint:
-                checkpoint = self._check_size(agenda)
+        found: list[OpenItem] = []
+        safe_steps = self._sets.safe_steps
+        for item, frame, tree in agenda:  # The agenda grows as rules are finished.
+            if len(agenda) > safe_steps:
+                safe_steps = self._check_limits(agenda)
             if item.last:
                 goal, head = item.goal, item.rule.head
                 for whole in items.finish(item, tree):
@@ -172,139 +286,75 @@ class EarleySet:
                     continue
                 opened[advanced, frame] = None
                 symbol = advanced.symbol
-                if only_viable and _can_start(items, advanced, terminals):
+                if stop_at_first and _can_start(predictions, advanced, terminals):
                     return [(advanced, frame)]
-                if not only_viable and symbol.first & terminals:
+                if not stop_at_first and symbol.first & terminals:
                     found.append((advanced, frame))
                 if (
                     isinstance(symbol, Nonterminal)
                     and symbol.nullable
                     and advanced.after & terminals
                 ):
-                    for empty in empty_trees(items, symbol, advanced.hole):
+                    for empty in predictions.empties.of(symbol, advanced.hole):
                         agenda.append((advanced, frame, empty))
         return found
 
-    def _check_size(self, agenda: list[Seed]) -> int:
-        """Returns the size at which to look again. Closing the open rules once each is not work."""
-        limits = self._rows.items.limits
-        most = limits.work + 4 * max([frame.depth for _, frame, _ in self.seeds])
+    def _check_limits(self, agenda: list[FilledItem]) -> int:
+        """Raises if the completer has done too much, or returns the size at which to look again."""
+        limits = self._sets.items.limits
+        most = limits.work + _STEPS_PER_OPEN_RULE * max([f.depth for _, f, _ in self.kernel])
         if len(agenda) > most:
             raise limits.exceeded("work", "steps of the parser at one position")
-        kept = {seed for seed in agenda if seed[0].hole.keep or seed[0].goal.keep}
-        places = {(item.rule, item.dot, item.goal, frame) for item, frame, _ in kept}
-        if len(kept) - len(places) > limits.parses:
+        kept = {filled for filled in agenda if filled[0].hole.keep or filled[0].goal.keep}
+        holes = {(item.rule, item.dot, item.goal, frame) for item, frame, _ in kept}
+        if len(kept) - len(holes) > limits.parses:
             raise limits.exceeded("parses", "parses kept at one position, for a pruner's `done`")
         return min(2 * len(agenda), most)
 
-    def expecting(self, terminal: Terminal) -> list[Parent]:
-        if not self.explore(terminal.first):
-            return []
-        found = [parent for parent in self._direct if parent[0].symbol is terminal]
-        for frame, begins in self._frames:
-            if begins & terminal.first:
-                for item in frame.prediction.expecting(terminal):
-                    found.append((item, frame))
-        return found
-
-    def expected(self, terminal: Terminal) -> Expected:
-        """What the items that expect an explored terminal ask of it."""
-        found = self._expected.get(terminal)
-        if found is None:
-            items, found = self._rows.items, UNEXPECTED
-            for item, _ in self._direct:
-                if item.symbol is terminal:
-                    found = items.either(found, items.narrowed(terminal, item.hole))
-            for frame, begins in self._frames:
-                if begins & terminal.first:
-                    found = items.either(found, frame.prediction.expected(items, terminal))
-            self._expected[terminal] = found
-        return found
-
-    def shift(
-        self, terminal: Terminal, accepted: tuple[State, ...], text: bytes
-    ) -> EarleySet | None:
-        """The row after a lexeme that the automata in `accepted` accept."""
-        if not self.shared or len(text) > _LONGEST_SHARED:
-            return self._shifted(terminal, accepted, text)
-        if (key := (terminal, accepted, text)) in self._shifts:
-            return self._shifts[key]
-        row = self._shifted(terminal, accepted, text)
-        if (row is None or row.shared) and self._rows.has_room():
-            self._shifts[key] = row
-        return row
-
-    def _shifted(
-        self, terminal: Terminal, accepted: tuple[State, ...], text: bytes
-    ) -> EarleySet | None:
-        items = self._rows.items
-        seeds: list[Seed] = []
-        leaf: Tree | None = None
-        for item, frame in self.expecting(terminal):
-            hole = item.hole
-            expected = items.narrowed(terminal, hole)
-            if not any(state in accepted for state in expected.states):
-                continue
-            if expected.reads:
-                leaf = leaf or items.store.leaf(terminal.name, text)
-                if expected.waiting and not items.store.survives(leaf, hole.demand):
-                    continue
-            seeds.append((item, frame, leaf if hole.keep else None))
-        return self._rows.row(tuple(seeds)) if seeds else None
-
-    @property
-    def can_end(self) -> bool:
-        if self._can_end is None:
-            items = self._rows.items
-            self._can_end = any(items.finish(item, None) for item, _ in self.expecting(END))
-        return self._can_end
-
-    @property
-    def viable(self) -> bool:
-        """Whether the end, or a terminal that is not picky, can come next."""
-        if self._viable is None:
-            self._viable = bool(self._open(self._rows.plain, only_viable=True))
-        return self._viable
-
-    @property
-    def picky(self) -> int:
-        """The picky terminals that can come next."""
-        if self._picky < 0:
-            bits = [1 << index for index in indexes_in(self.ahead & self._rows.picky)]
-            self._picky = sum([bit for bit in bits if self._open(bit, only_viable=True)])
-        return self._picky
-
 
 def _fill_above(
-    agenda: list[Seed], goal: Goal, head: Nonterminal, frame: Frame, tree: Tree | None, ahead: int
+    agenda: list[FilledItem],
+    goal: Goal,
+    head: Nonterminal,
+    frame: Frame,
+    tree: Tree | None,
+    terminals: int,
 ) -> None:
+    """Puts a finished rule into each hole that waits for it and that `terminals` may follow."""
     for inner in frame.prediction.above(goal, head):
-        if inner.after & ahead:
+        if inner.after & terminals:
             agenda.append((inner, frame, tree))
     if frame.prediction.is_met_by(goal, head):
         for parent, outer in frame.parents:
-            if parent.after & ahead:
+            if parent.after & terminals:
                 agenda.append((parent, outer, tree))
 
 
 def _only_passes_on(item: Item, frame: Frame) -> bool:
-    """Whether filling this hole does nothing but finish the frame. It is then skipped (Leo)."""
+    """Whether filling this item's hole would do nothing but finish its frame.
+
+    The frame's parents can then wait in the item's place. This is Leo's optimization, by which
+    the end of a right-recursive list takes constant time.
+    """
     if not item.last or item.waiting or item.goal.keep:
         return False
     prediction, head = frame.prediction, item.rule.head
     return prediction.is_met_by(item.goal, head) and not prediction.above(item.goal, head)
 
 
-def _can_start(items: Items, item: Item, terminals: int) -> bool:
-    symbol, goal = item.symbol, item.hole
+def _can_start(predictions: Predictions, item: Item, terminals: int) -> bool:
+    """Whether the pruners leave a tree for the item's hole that starts with one of `terminals`."""
+    items, symbol, goal = predictions.items, item.symbol, item.hole
     if not (firsts := symbol.first & terminals):
         return False
     if isinstance(symbol, Terminal) or (symbol.solid and firsts == symbol.first):
         return items.inhabited(symbol, goal.demand)
+    # One rule that answers yes, such as a list's first element, saves exploring all the others.
     for rule in () if symbol.solid else symbol.flat:
-        solid = len(rule.symbols) > 0 and rule.symbols[0].solid
-        if solid and any(_can_start(items, begun, firsts) for begun in items.start(rule, goal)):
-            return True
-    prediction = Prediction.of(items, symbol, goal)
-    prediction.explore(items, firsts)
-    return any(_can_start(items, begun, firsts) for begun in prediction.all_expecting())
+        if len(rule.symbols) > 0 and rule.symbols[0].solid:
+            for begun in items.start(rule, goal):
+                if _can_start(predictions, begun, firsts):
+                    return True
+    prediction = predictions.of(symbol, goal)
+    predictions.explore(prediction, firsts)
+    return any(_can_start(predictions, begun, firsts) for begun in prediction.all_expecting())

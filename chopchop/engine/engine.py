@@ -1,100 +1,79 @@
-"""One generation of a constraint's caches, and the cursor before the first byte."""
+"""`Engine`: the tables that all texts under one constraint share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import Any, Final
-from weakref import WeakKeyDictionary
 
 from chopchop.automata.states import State
 from chopchop.automata.texts import ANYTHING, Texts
-from chopchop.engine.cursor import Cursor, Thread
 from chopchop.engine.earley_sets import EarleySet, EarleySets, Frame
 from chopchop.engine.items import Items
 from chopchop.engine.predictions import Prediction
-from chopchop.limits import Limits
-from chopchop.space.demands import NOTHING, Demand
-from chopchop.space.narrowings import Narrowing
-from chopchop.space.nodes import Root
+from chopchop.space.pruner import root_demand
 from chopchop.space.store import Store
 from chopchop.syntax.lexer import LexerState
 from chopchop.syntax.rules import END, IGNORED, Terminal, indexes_in
 from chopchop.syntax.spelling import Speller
 from chopchop.syntax.tables import GrammarTables
-from chopchop.tokens.masks import Masker
-from chopchop.tokens.vocabulary import Index
 
 _NOT_LEXEMES: Final = IGNORED.first | END.first
 
 
-def root_demand(store: Store, pruners: Sequence[Callable[[Any], Any]]) -> Demand:
-    """Each function becomes a pruner of the node above the start rule."""
-
-    def lifted(function: Callable[[Any], Any]) -> Narrowing:
-        name = getattr(function, "__name__", repr(function))
-        return Narrowing(name, lambda node: Root(function(node.children[0])))
-
-    demand: Demand = NOTHING
-    for function in pruners:
-        demand = store.meet(demand, store.call(lifted(function), ()))
-    return demand
-
-
 class Engine:
-    """Whoever uses an engine, or its cursors, holds `lock`."""
+    """A grammar's lexer and parser, with all that they have learned about some pruners.
+
+    Everything in it is a cache, which fills as texts are read. `Cursor.start(engine)` begins a
+    text. Whoever uses an engine, or one of its cursors, holds `lock`.
+    """
 
     def __init__(
         self,
         grammar: GrammarTables,
         pruners: Sequence[Callable[[Any], Any]],
         whole: Texts,
-        limits: Limits,
+        store: Store,
     ) -> None:
-        self.grammar, self.limits = grammar, limits
-        self.longest_text = limits.text_bytes
-        self.store = Store(limits)
-        self.lock = self.store.lock
+        self.grammar, self.store, self.limits, self.lock = grammar, store, store.limits, store.lock
+        self.longest_text = self.limits.text_bytes
         self.lexer = grammar.lexer()
-        self.speller = Speller(self.lexer, limits)
-        self.items = Items(grammar.symbols, self.store, self.speller)
-        self.rows = EarleySets(self.items)
-        self.free = State.of(ANYTHING, self.store.states)
-        self.maskers: WeakKeyDictionary[Index, Masker] = WeakKeyDictionary()
-        self._start: EarleySet | None = None
+        self.speller = Speller(self.lexer, self.limits)
+        self.items = Items(grammar.symbols, store, self.speller)
+        self.sets = EarleySets(self.items)
+        self.any_text = State.of(ANYTHING, store.demands.states)
+        self.whole = State.of(whole, store.demands.states)
+        """The automaton that the whole text must pass, beside the grammar and the pruners."""
+        self._goal = self.items.goal(root_demand(store.demands, pruners), keep=False)
+        self._first_set: EarleySet | None = None
         self._terminals: dict[int, tuple[Terminal, ...]] = {}
-        self._whole = State.of(whole, self.store.states)
-        self._goal = self.items.goal(root_demand(self.store, pruners), keep=False)
 
     @property
     def size(self) -> int:
-        """Of its caches, in entries."""
-        with self.lock:
-            masks = sum([masker.size for masker in self.maskers.values()])
-        return self.store.size + self.items.size + self.rows.size + self.speller.size + masks
+        """The entries in its caches."""
+        return self.store.size + self.items.size + self.sets.size + self.speller.size
 
-    def cursor(self, data: bytes) -> Cursor | None:
-        if self._start is None:
+    @property
+    def first_set(self) -> EarleySet:
+        """The parser's state before the first lexeme."""
+        if self._first_set is None:
             root = self.grammar.root
             bottom = Frame(Prediction(root, self._goal), ())
-            seeds = [(item, bottom, None) for item in self.items.start(root.rules[0], self._goal)]
-            self._start = self.rows.row(tuple(seeds))
-        thread = Thread(self._start, self.lexer.start, b"")
-        return Cursor(self, (thread,), self._whole, 0, 0).read(data)
-
-    def masker(self, index: Index) -> Masker:
-        if index not in self.maskers:
-            self.maskers[index] = Masker(self.speller, index)
-        return self.maskers[index]
+            begun = self.items.start(root.rules[0], self._goal)
+            self._first_set = self.sets.of(tuple([(item, bottom, None) for item in begun]))
+        return self._first_set
 
     def terminals(self, bits: int) -> tuple[Terminal, ...]:
+        """The terminals in a set of bits, without ignored text and the end."""
         found = self._terminals.get(bits)
         if found is None:
             symbols = [self.items.symbols[index] for index in indexes_in(bits & ~_NOT_LEXEMES)]
             found = self._terminals[bits] = tuple([s for s in symbols if isinstance(s, Terminal)])
         return found
 
-    def can_ignore(self, row: EarleySet, place: LexerState) -> bool:
-        """Whether the lexeme in `place` can be ignored text, which something can follow."""
-        if not self.speller.fits(place, IGNORED, self.free):
+    def can_ignore(self, before: EarleySet, lexer_state: LexerState) -> bool:
+        """Whether the lexeme being read can be ignored text that something is able to follow."""
+        if not self.speller.fits(lexer_state, IGNORED, self.any_text):
             return False
-        return row.viable or (row.picky != 0 and row.picky & self.speller.followers(place) != 0)
+        if before.viable:
+            return True
+        return before.picky != 0 and before.picky & self.speller.followers(lexer_state) != 0

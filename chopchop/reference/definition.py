@@ -20,8 +20,8 @@ from chopchop.space.demands import NOTHING, Demand
 from chopchop.space.narrowings import Narrowing
 from chopchop.space.nodes import Join, Leaf, LeafReason, Reason, Root, Space, Tree, Union
 from chopchop.space.solver import inhabited
-from chopchop.space.store import Store
-from chopchop.space.visit import WHOLE, Outcome
+from chopchop.space.store import Outcome, Store
+from chopchop.space.visit import WHOLE
 from chopchop.syntax.lexer import LexerState
 from chopchop.syntax.rules import IGNORED, Nonterminal, Terminal
 from chopchop.syntax.spelling import Speller
@@ -38,37 +38,37 @@ def definition(tables: GrammarTables, store: Store) -> tuple[Chart, Pruning]:
 class Pruned(Union):
     """The trees of `part` that survive `demand`. Its alternatives are found lazily."""
 
-    __slots__ = ("_pruning", "demand", "part", "reasons")
+    __slots__ = ("demand", "part", "pruning", "reasons")
 
     def __init__(self, pruning: Pruning, part: Part, demand: Demand) -> None:
-        self._pruning, self.part, self.demand = pruning, part, demand
+        self.pruning, self.part, self.demand = pruning, part, demand
         self.reasons: list[Reason] = []
 
     @property
     def alternatives(self) -> tuple[Space, ...]:
         if not hasattr(self, "_alternatives"):
-            with self._pruning.store.lock:
-                self._alternatives = tuple(self._pruning.alternatives(self))
+            with self.pruning.store.lock:
+                self._alternatives = tuple(self.pruning.alternatives(self))
         return self._alternatives
 
     @property
     def is_empty(self) -> bool:
-        with self._pruning.store.lock:
-            return not self._pruning.inhabited(self)
+        with self.pruning.store.lock:
+            return not self.pruning.inhabited(self)
 
     def trees(self) -> Iterator[Tree]:
         """The finished trees in this space, roughly from small to large. There may be no last."""
-        return self._pruning.trees(self)
+        return self.pruning.trees(self)
 
-    def _reason(self, why: LeafReason) -> LeafReason:
+    def kept_reason(self, why: LeafReason) -> LeafReason:
         return None
 
-    def _narrowed(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
-        store = self._pruning.store
-        demand = store.meet(self.demand, store.call(narrowing, arguments))
-        return self._pruning.of(self.part, demand)
+    def narrowed_by(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+        store = self.pruning.store
+        demand = store.demands.meet(self.demand, store.demands.call(narrowing, arguments))
+        return self.pruning.of(self.part, demand)
 
-    def _done(self) -> Tree | None:
+    def finished_tree(self) -> Tree | None:
         return None
 
     def __repr__(self) -> str:
@@ -78,16 +78,16 @@ class Pruned(Union):
 class OpenLeaf(Leaf):
     """The texts of a terminal that start with what is `written`, and meet the `restrictions`."""
 
-    __slots__ = ("_part", "_pruning", "restrictions", "written")
+    __slots__ = ("_part", "pruning", "restrictions", "written")
 
     def __init__(self, pruning: Pruning, part: Lexeme | Terminal, restrictions: Demand) -> None:
         super().__init__((part.terminal if isinstance(part, Lexeme) else part).name)
-        self._pruning, self._part, self.restrictions = pruning, part, restrictions
+        self.pruning, self._part, self.restrictions = pruning, part, restrictions
         self.written = part.text if isinstance(part, Lexeme) else b""
 
     def texts(self) -> Iterator[bytes]:
-        speller, part = self._pruning.speller, self._part
-        state = self._pruning.store.texts(self.restrictions).run(self.written)
+        speller, part = self.pruning.speller, self._part
+        state = self.pruning.store.demands.automaton(self.restrictions).run(self.written)
         if state and isinstance(part, Terminal):
             yield from speller.whole_texts(part, state)
         elif state and isinstance(part, Lexeme) and part.place:
@@ -101,8 +101,8 @@ class OpenLeaf(Leaf):
     def is_empty(self) -> bool:
         return next(self.texts(), None) is None
 
-    def _narrowed(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
-        return self._pruning.of(self._part, self.restrictions)._narrowed(narrowing, arguments)
+    def narrowed_by(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+        return self.pruning.of(self._part, self.restrictions).narrowed_by(narrowing, arguments)
 
 
 class Pruning:
@@ -119,7 +119,7 @@ class Pruning:
         spaces = self._spaces[part]
         if demand not in spaces:
             if len(spaces) > self.store.limits.demands:
-                raise self.store.too_many(spaces)
+                raise self.store.demands.too_many(spaces)
             spaces[demand] = Pruned(self, part, demand)
         return spaces[demand]
 
@@ -137,8 +137,8 @@ class Pruning:
             whole = None
             if isinstance(part, Lexeme) and not part.place:
                 whole = store.leaf(terminal.name, part.text)
-            outcome = store.outcome(demand, store.stage(terminal.name), whole)
-            space.reasons += store.reasons(outcome)
+            outcome = store.outcome(demand, store.partial(terminal.name), whole)
+            space.reasons += outcome.reasons
             for wants in outcome.alternatives:
                 survives = whole and store.meets(whole, wants)
                 yield whole if whole and survives else OpenLeaf(self, part, wants[0])
@@ -150,7 +150,7 @@ class Pruning:
             constructor = pack.rule.shape[0]
             finished = isinstance(part, Forest) and part.finished
             for parts, outcome in self._outcomes(pack, demand, finished):
-                space.reasons += store.reasons(outcome)
+                space.reasons += outcome.reasons
                 for wants in outcome.alternatives:
                     pairs = zip(pack.rule.placed(parts), wants, strict=True)
                     children = [child and self.of(child, want) for child, want in pairs]
@@ -162,13 +162,13 @@ class Pruning:
         """One outcome, or one for each choice of finished children, if `done` asks about them."""
         rule, parts, count = pack
         assert rule.shape is not None
-        outcome = self.store.outcome(demand, self.store.stage(rule.shape))
+        outcome = self.store.outcome(demand, self.store.partial(rule.shape))
         askable = (2 << len(rule.placed(parts[:count]))) - 2 | (WHOLE if finished else 0)
         if not outcome.waiting & askable:
             yield parts, outcome
             return
         for trees in self._choices([self._parses_of(part) for part in parts[:count]]):
-            stage = self.store.stage(rule.shape, trees)
+            stage = self.store.partial(rule.shape, trees)
             whole = self.store.finished(stage) if finished else None
             chosen = tuple(self._parts[tree] for tree in trees)
             yield chosen + parts[count:], self.store.outcome(demand, stage, whole)

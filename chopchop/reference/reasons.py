@@ -70,10 +70,10 @@ def _rank(space: Pruned) -> _Rank:
 
 def _refusals(leaf: OpenLeaf, space: Pruned) -> Iterator[tuple[_Rank, Reason]]:
     """What the restrictions that refuse a written lexeme have to say."""
-    text, store = leaf.written.decode(errors="replace"), space._pruning.store
+    text, store = leaf.written.decode(errors="replace"), space.pruning.store
     for call in leaf.restrictions.calls:
-        if text and not store.texts(call).accepts(leaf.written):
-            if why := store.called(call)[1][-1]:
+        if text and not store.demands.automaton(call).accepts(leaf.written):
+            if why := call.arguments[-1]:
                 yield _rank(space), why(text) if callable(why) else why
             else:
                 yield _Rank.SILENT_RESTRICTION, f"{text!r} is not allowed here"

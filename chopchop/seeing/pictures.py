@@ -18,8 +18,6 @@ from chopchop.seeing.drawing import as_dot, as_svg
 from chopchop.seeing.output import visible, write
 from chopchop.space.narrowings import Narrowing, Restriction
 from chopchop.space.nodes import Root
-from chopchop.space.store import Store
-from chopchop.syntax.positions import encoded
 from chopchop.syntax.rules import Nonterminal
 
 _WIDTH = 30
@@ -56,8 +54,7 @@ def picture(constraint: Constraint, prefix: str | bytes = "", *, max_nodes: int 
         raise ChopChopError(f"a picture is of a Constraint, not a {type(constraint).__name__}")
     if max_nodes < 1:
         raise ChopChopError(f"a picture needs at least one node, not {max_nodes}")
-    store = Store(constraint.limits, explaining=True)
-    root = constraint._space(store, encoded(prefix, constraint.limits))
+    root = constraint.space(prefix, reasons=True)
     return Picture(_Builder(max_nodes).built(root))
 
 
@@ -115,7 +112,7 @@ def _name(node: Any) -> str:
 def _options(space: Pruned) -> list[Any]:
     options = list(space.alternatives)
     kept = {_name(option) for option in options}
-    plain = space._pruning.of(space.part).alternatives
+    plain = space.pruning.of(space.part).alternatives
     lost = dict.fromkeys(_name(o) for o in plain if isinstance(o, Join | Leaf))
     return options + [_Refused(space, name) for name in lost if name not in kept]
 
@@ -152,15 +149,14 @@ def _described(space: Any) -> tuple[str, list[str], list[str]]:
             rule.head.name for rule, _, _ in rules if not (rule.shape and rule.shape[0] is Root)
         ]
         name = getattr(space.part, "name", heads[0] if heads else "any of")
-        called = map(space._pruning.store.called, space.demand.calls)
+        called = [(call.narrowing, call.arguments) for call in space.demand.calls]
         calls = [_call(pruner, given) for pruner, given in called if pruner.name != "<lambda>"]
         return "union", [name, *calls], _reasons(space)
     if isinstance(space, OpenLeaf):
         texts = [repr(text.decode()) for text in islice(space.texts(), _EXAMPLES + 1)]
         examples = " ".join(texts[:_EXAMPLES]) + " …" * (len(texts) > _EXAMPLES)
         written = space.written.decode(errors="replace")
-        called = map(space._pruning.store.called, space.restrictions.calls)
-        whys = [arguments[-1] for _, arguments in called if not texts]
+        whys = [call.arguments[-1] for call in space.restrictions.calls if not texts]
         notes = [why(written) if callable(why) else why for why in whys if why]
         return "leaf", [space.terminal, examples or repr(written) * bool(written)], notes
     return (

@@ -9,7 +9,7 @@ from time import thread_time
 from typing import Any, NamedTuple
 
 from chopchop import ChopChopError, Constraint
-from chopchop.automata.texts import ANYTHING
+from chopchop.engine.cursor import Cursor
 from chopchop.space.demands import Call
 from chopchop.syntax.positions import encoded
 
@@ -56,18 +56,18 @@ def profile(constraint: Constraint, texts: str | Iterable[str]) -> Profile:
     """Read each text a byte at a time, as far as it is realizable, starting with empty caches."""
     if not isinstance(constraint, Constraint):
         raise ChopChopError(f"a profile is of a Constraint, not a {type(constraint).__name__}")
-    engine = constraint.within(ANYTHING)._engine()
-    meter = engine.store.meter = _Meter()
+    engine = constraint.caches.new_engine(hinting=False)
+    engine.store.measure_with(meter := _Meter())
     start, count = thread_time(), 0
     for text in [texts] if isinstance(texts, str | bytes) else texts:
-        cursor = engine.cursor(b"")
+        cursor = Cursor.start(engine)
         for byte in encoded(text, constraint.limits):
             cursor = cursor and cursor.read(bytes([byte]))
             count += cursor is not None
         _ = cursor and cursor.is_complete
     seconds = thread_time() - start
-    calls = (demand for demand in engine.store.demands if type(demand) is Call)
-    arguments = Counter(f"pruner {engine.store.called(call)[0].name}" for call in calls)
+    calls = (demand for demand in engine.store.demands.by_serial if type(demand) is Call)
+    arguments = Counter(f"pruner {call.narrowing.name}" for call in calls)
     costs = [Cost(name, meter.seconds[name], n, arguments[name]) for name, n in meter.runs.items()]
     return Profile(tuple(sorted(costs, key=lambda cost: -cost.seconds)), seconds, count)
 

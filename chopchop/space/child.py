@@ -2,34 +2,39 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from chopchop.space.demands import Demand
 from chopchop.space.narrowings import Narrowing
-from chopchop.space.nodes import LeafReason, Space, Tree
-
-if TYPE_CHECKING:
-    from chopchop.space.visit import Visit
+from chopchop.space.nodes import LeafReason, RunningPruner, Space, Tree
 
 
 class Child(Space):
-    """A child of the node in a visit, and what has been demanded of it so far."""
+    """A placeholder for one child of the node that a pruner is run on, with the demand on it.
+
+    Narrowing it gives another placeholder with a larger demand. Looking into it works only if the
+    child is finished, and is otherwise an error that says what to do.
+    """
 
     __slots__ = ("_demand", "_index", "_visit")
     _demand: Demand
     _index: int
-    _visit: Visit
+    _visit: RunningPruner
 
-    def _narrowed(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
-        return self._visit.narrowed(self, narrowing, arguments)
+    def narrowed_by(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+        return self._visit.defer(self, narrowing, arguments)
 
-    def _done(self) -> Tree | None:
+    def finished_tree(self) -> Tree | None:
         return self._visit.done_child(self._index, self._demand)
 
-    def _reason(self, why: LeafReason) -> LeafReason:
+    def kept_reason(self, why: LeafReason) -> LeafReason:
         return why if self._visit.store.explaining else None
 
+    def _seen_by(self) -> RunningPruner:
+        return self._visit
+
     def finished(self, act: str) -> Tree:
+        """The child's tree. If there is none yet, the error says that the pruner did `act`."""
         if (tree := self._visit.child_tree(self._index)) is None:
             raise self._visit.mistake(
                 f"{act} an unfinished child. A child is opaque: pass it to a @pruner, narrow it "
@@ -40,7 +45,7 @@ class Child(Space):
     # `isinstance`, and so every class pattern, asks for `__class__` before it answers no.
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        if not self._visit.running:
+        if not self._visit.is_running:
             return Child
         return type(self.finished("matched a nested pattern on"))
 

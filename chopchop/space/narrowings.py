@@ -1,14 +1,22 @@
-"""The ways to narrow a space: a pruner's body, or a restriction of a leaf's text."""
+"""The two ways to narrow a space: a pruner's body, and a restriction of a leaf's text."""
 
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 from chopchop.automata.regex import full_match
 from chopchop.automata.texts import Complement, Texts, Words
+from chopchop.errors import PrunerError
 
 
 class Narrowing:
+    """A named function that the framework runs for the user, when a demand calls for it."""
+
+    labels: tuple[type | str, ...] = ()
+    """The constructors and terminals that it was given by name, which the grammar must have."""
+
     def __init__(self, name: str, body: Callable[..., Any]) -> None:
         self.name = name
         self.body = body
@@ -22,7 +30,7 @@ class Narrowing:
 
 
 class Restriction(Narrowing):
-    """Its body turns the arguments, but for the last, which is the reason, into `Texts`."""
+    """A narrowing of a leaf. Its last argument is a reason, and its body gets the others."""
 
     body: Callable[..., Texts]
 
@@ -31,3 +39,26 @@ MATCHING = Restriction("matching", full_match)
 AMONG = Restriction("among", Words.of)
 EXCLUDING = Restriction("excluding", lambda words, fold: Complement(Words.of(words, fold)))
 WITHIN = Restriction("within", lambda texts: texts)
+
+
+@dataclass(frozen=True, slots=True)
+class TreeLabels:
+    """What a node of a grammar's trees can be: one of its constructors, or a leaf of a terminal."""
+
+    constructors: frozenset[type]
+    terminals: frozenset[str]
+
+    def check(self, narrowing: Narrowing) -> None:
+        """Raises if `narrowing` names what no tree holds, since it would then do nothing."""
+        for label in narrowing.labels:
+            if isinstance(label, str) and label not in self.terminals:
+                near = get_close_matches(label, self.terminals) or sorted(self.terminals)
+                raise PrunerError(
+                    f"`{narrowing.name}` names {label}, which is no terminal in this grammar's "
+                    f"trees. They have: {', '.join(near) or 'none'}. A constructor is given as "
+                    "grammar.ast.Name, not as a string."
+                )
+            if isinstance(label, type) and label not in self.constructors:
+                raise PrunerError(
+                    f"`{narrowing.name}` names {label.__name__}, a constructor of another grammar."
+                )

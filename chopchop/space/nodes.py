@@ -3,43 +3,73 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from chopchop.automata.decimals import between
 from chopchop.automata.numerals import Number
 from chopchop.automata.texts import Texts
 from chopchop.errors import PrunerError
-from chopchop.space.demands import Demand
+from chopchop.space.demands import Demand, Demands
+from chopchop.space.memo import Memo
 from chopchop.space.narrowings import AMONG, EXCLUDING, MATCHING, WITHIN, Narrowing
-
-if TYPE_CHECKING:
-    from chopchop.space.store import Store
-    from chopchop.space.visit import Visit
 
 Reason = str | Callable[[], str]
 LeafReason = str | Callable[[str], str] | None
 
 
+class TreeStore(Protocol):
+    """What a finished tree needs of the `Store` that holds it."""
+
+    demands: Demands
+    memo: Memo
+    explaining: bool
+    hinting: bool
+
+    def survives(self, tree: Tree, demand: Demand) -> bool: ...
+    def meets(self, tree: Tree, alternative: tuple[Demand, ...]) -> bool: ...
+
+
+class RunningPruner(Protocol):
+    """What a node and its children need of the `Visit` in which a pruner's body sees them."""
+
+    store: TreeStore
+
+    @property
+    def is_running(self) -> bool: ...
+    def apply(self, node: Node, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Any: ...
+    def defer(self, child: Any, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space: ...
+    def child_tree(self, index: int) -> Tree | None: ...
+    def whole_tree(self) -> Tree | None: ...
+    def done_child(self, index: int, demand: Demand) -> Tree | None: ...
+    def done_node(self, node: Node) -> Tree | None: ...
+    def mistake(self, what: str) -> PrunerError: ...
+
+
 class Space:
-    """A set of syntax trees."""
+    """A set of syntax trees, which may be infinite.
+
+    The space of the prefix `1 +` holds `Add(Lit('1'), x)` for every expression `x`. It is a graph
+    of `EMPTY`, `Union`, `Join` and `Leaf`, with a cycle wherever the grammar recurses. A pruner
+    narrows a space, and a prefix is realizable while its narrowed space is not empty.
+    """
 
     __slots__ = ()
 
     def matching(self, regex: str, *, why: LeafReason = None) -> Space:
         """This leaf, narrowed to the texts that `regex` matches in full."""
-        return self._narrowed(MATCHING, (regex, self._reason(why)))
+        return self.narrowed_by(MATCHING, (regex, self.kept_reason(why)))
 
     def among(
         self, words: Iterable[str], *, ignore_case: bool = False, why: LeafReason = None
     ) -> Space:
         """This leaf, narrowed to `words`."""
-        return self._narrowed(AMONG, (_word_set(words), ignore_case, self._reason(why)))
+        return self.narrowed_by(AMONG, (_word_set(words), ignore_case, self.kept_reason(why)))
 
     def excluding(
         self, words: Iterable[str], *, ignore_case: bool = False, why: LeafReason = None
     ) -> Space:
         """This leaf, without `words`."""
-        return self._narrowed(EXCLUDING, (_word_set(words), ignore_case, self._reason(why)))
+        return self.narrowed_by(EXCLUDING, (_word_set(words), ignore_case, self.kept_reason(why)))
 
     def between(self, low: Number | None, high: Number | None, *, why: LeafReason = None) -> Space:
         """This leaf, narrowed to the decimal numerals from `low` to `high`. `None` is no bound."""
@@ -47,20 +77,28 @@ class Space:
 
     def within(self, texts: Texts, *, why: LeafReason = None) -> Space:
         """This leaf, narrowed to a set of your own."""
-        return self._narrowed(WITHIN, (texts, self._reason(why)))
+        return self.narrowed_by(WITHIN, (texts, self.kept_reason(why)))
 
     @property
     def is_empty(self) -> bool:
         raise PrunerError("inside a pruner a space is opaque: narrow it, or ask `done`")
 
-    def _reason(self, why: LeafReason) -> LeafReason:
-        """Reasons would keep equal demands apart, so they are carried only for `explain`."""
+    # Each kind of space defines the rest for the framework. Authors of pruners need none.
+
+    def kept_reason(self, why: LeafReason) -> LeafReason:
+        """`why`, if it is wanted. Reasons keep equal demands apart, so only `explain` has them."""
         return None
 
-    def _narrowed(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+    def narrowed_by(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+        """This space after one call of a pruner or of a restriction."""
         raise NotImplementedError
 
-    def _done(self) -> Tree | None:
+    def finished_tree(self) -> Tree | None:
+        """What `done` gives for this space."""
+        return None
+
+    def _seen_by(self) -> RunningPruner | None:
+        """The run of a pruner that made this very object, if one did."""
         return None
 
 
@@ -85,7 +123,7 @@ class Empty(Space):
     def map(self, narrow: Callable[[Any], Any]) -> Space:
         return self
 
-    def _narrowed(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+    def narrowed_by(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
         return self
 
     def __repr__(self) -> str:
@@ -116,15 +154,15 @@ class Union(Space):
     def is_empty(self) -> bool:
         return all(space.is_empty for space in self.alternatives)
 
-    def _reason(self, why: LeafReason) -> LeafReason:
-        return next(filter(None, (space._reason(why) for space in self._alternatives)), None)
+    def kept_reason(self, why: LeafReason) -> LeafReason:
+        return next(filter(None, (space.kept_reason(why) for space in self._alternatives)), None)
 
-    def _narrowed(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
-        narrowed: Space = union(*[s._narrowed(narrowing, arguments) for s in self._alternatives])
+    def narrowed_by(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+        narrowed: Space = union(*[s.narrowed_by(narrowing, arguments) for s in self._alternatives])
         return narrowed
 
-    def _done(self) -> Tree | None:
-        return next(filter(None, [space._done() for space in self._alternatives]), None)
+    def finished_tree(self) -> Tree | None:
+        return next(filter(None, [space.finished_tree() for space in self._alternatives]), None)
 
     def __repr__(self) -> str:
         return f"union({', '.join(map(repr, self._alternatives))})"
@@ -138,53 +176,93 @@ def union(*spaces: Any) -> Any:
     return Union(*kept)
 
 
+class Hint(Space):
+    """A space, and a part of it that the search for a witness tries first."""
+
+    __slots__ = ("_preferred", "space")
+
+    def __init__(self, preferred: Space | Callable[[], Space], space: Space) -> None:
+        self._preferred, self.space = preferred, space
+
+    @property
+    def preferred(self) -> Space:
+        preferred: Any = self._preferred
+        return preferred if issubclass(type(preferred), Space) else preferred()  # type: ignore[no-any-return]
+
+    @property
+    def is_empty(self) -> bool:
+        return self.space.is_empty
+
+    def kept_reason(self, why: LeafReason) -> LeafReason:
+        return self.space.kept_reason(why)
+
+    def narrowed_by(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+        return Hint(self._preferred, self.space.narrowed_by(narrowing, arguments))
+
+    def finished_tree(self) -> Tree | None:
+        return self.space.finished_tree()
+
+    def __repr__(self) -> str:
+        return f"hint(..., {self.space!r})"
+
+
 def hint(preferred: Any, space: Any) -> Any:
-    """The trees of `space`. The search for a witness tries `preferred`, a part of it, first."""
-    return union(preferred, space)
+    """The trees of `space`. The search for a witness first tries those that are in `preferred`.
+
+    A hint never changes which texts are accepted, and checks and masks do not look at it.
+    `preferred` may be a function that returns the space, which only the search then calls.
+    """
+    return space if preferred is EMPTY or space is None else Hint(preferred, space)
 
 
 def done(space: Any) -> Any:
     """The finished tree, if `space` is written to its end and survives what was applied to it."""
-    return None if space is None else space._done()
+    return None if space is None else space.finished_tree()
 
 
 class Node(Space):
     """What a pruner is written for: one `Join` or one `Leaf`.
 
-    A finished tree has the `_store` that holds it once, under its `_serial`, and a demand that it
-    is known to have `_passed`. One that stands for a running pruner's subject has that `_visit`.
+    The same classes serve for a finished tree, which has a `store`, and for the node that a
+    pruner's body is given, which has a `visit`. The four attributes are the framework's own.
     """
 
-    __slots__ = ("_passed", "_serial", "_store", "_visit")
-    _passed: Demand
-    _serial: int
-    _store: Store | None
-    _visit: Visit | None
+    __slots__ = ("passed", "serial", "store", "visit")
+    store: TreeStore | None
+    serial: int
+    """A finished tree's number in its store. It is higher than those of its children."""
+    passed: Demand
+    """A demand that a finished tree is known to survive, or the restrictions on an open leaf."""
+    visit: RunningPruner | None
 
     @property
     def is_empty(self) -> bool:
-        return False if self._store else super().is_empty
+        return False if self.store else super().is_empty
 
     def map(self, narrow: Callable[[Any], Any]) -> Space:
         return self
 
-    def _narrowed(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
-        if store := self._store:
-            return self if store.survives(self, store.call(narrowing, arguments)) else EMPTY
+    def narrowed_by(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space:
+        if store := self.store:
+            return self if store.survives(self, store.demands.call(narrowing, arguments)) else EMPTY
         if visit := self._subject_of():
-            space: Space = visit.hand_over(self, narrowing, arguments)
+            space: Space = visit.apply(self, narrowing, arguments)
         else:
             space = narrowing.body(self, *arguments)
         return space
 
-    def _done(self) -> Tree | None:
-        if self._store:
+    def finished_tree(self) -> Tree | None:
+        if self.store:
             return self
         visit = self._subject_of()
-        return visit.done_with(self) if visit else None
+        return visit.done_node(self) if visit else None
 
-    def _subject_of(self) -> Visit | None:
-        return self._visit
+    def _seen_by(self) -> RunningPruner | None:
+        return self.visit
+
+    def _subject_of(self) -> RunningPruner | None:
+        """The run of a pruner whose node this is, or is a narrowed copy of."""
+        return self.visit
 
 
 Tree = Node
@@ -193,26 +271,25 @@ Tree = Node
 class Leaf(Node):
     """A regular set of texts of one terminal. Once it is finished it has `.text`."""
 
-    __slots__ = ("_demand", "_text", "terminal")
+    __slots__ = ("_text", "terminal")
     __match_args__ = ("terminal",)
-    _demand: Demand
 
     def __init__(self, terminal: str, text: str | None = None) -> None:
         self.terminal = terminal
         self._text = text
-        self._store = self._visit = None
+        self.store = self.visit = None
 
     @property
     def text(self) -> str:
         if self._text is not None:
             return self._text
-        assert self._visit is not None
-        if not isinstance(finished := self._visit.whole_tree(), Leaf):
-            raise self._visit.mistake("read `.text` of an unfinished leaf. Ask `done` first")
+        assert self.visit is not None
+        if not isinstance(finished := self.visit.whole_tree(), Leaf):
+            raise self.visit.mistake("read `.text` of an unfinished leaf. Ask `done` first")
         return finished.text
 
-    def _reason(self, why: LeafReason) -> LeafReason:
-        return why if self._visit and self._visit.store.explaining else None
+    def kept_reason(self, why: LeafReason) -> LeafReason:
+        return why if self.visit and self.visit.store.explaining else None
 
     def __repr__(self) -> str:
         return self.terminal if self._text is None else repr(self._text)
@@ -226,7 +303,7 @@ class Join(Node):
 
     def __init__(self, *children: Any) -> None:
         self.children = children
-        self._store = self._visit = None
+        self.store = self.visit = None
 
     def __init_subclass__(cls, arity: int = 0) -> None:
         cls.__match_args__ = tuple(f"_{index}" for index in range(arity))  # type: ignore[misc]
@@ -235,19 +312,21 @@ class Join(Node):
 
     @property
     def is_empty(self) -> bool:
-        return not self._store and any(c is not None and c.is_empty for c in self.children)
+        return not self.store and any(c is not None and c.is_empty for c in self.children)
 
     def map(self, narrow: Callable[[Any], Any]) -> Space:
         """The same constructor, with `narrow` applied to each child that is present."""
         return type(self)(*[None if child is None else narrow(child) for child in self.children])
 
-    def _subject_of(self) -> Visit | None:
+    def _subject_of(self) -> RunningPruner | None:
         spaces = [self, *self.children]
         for space in spaces:
             if type(space) is Union:
                 spaces += space.alternatives
-            elif visit := getattr(space, "_visit", None):
-                return visit  # type: ignore[no-any-return]
+            elif type(space) is Hint:
+                spaces.append(space.space)
+            elif issubclass(type(space), Space) and (visit := space._seen_by()):
+                return visit
         return None
 
     def __repr__(self) -> str:

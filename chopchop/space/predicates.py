@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import update_wrapper
 from typing import Any
 
 from chopchop.errors import PrunerError
@@ -37,7 +38,8 @@ def predicate(*kinds: type[Join] | str) -> Callable[[Callable[[Any], object]], P
             return node.map(everywhere)
 
         everywhere = Pruner(body)
-        everywhere.name = everywhere.__name__ = getattr(test, "__name__", repr(test))  # type: ignore[attr-defined]
+        update_wrapper(everywhere, test, updated=())
+        everywhere.name, everywhere.labels = getattr(test, "__name__", repr(test)), kinds
         return everywhere
 
     return decorate

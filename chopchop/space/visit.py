@@ -1,21 +1,25 @@
-"""One run of a pruner's body on one node, whose children are opaque.
+"""One run of a pruner's body on one node, whose children are placeholders.
 
-The body never sees the children's spaces, so its result holds for every node of the same shape:
-it is a list of alternatives, each with one demand for each child.
+Suppose that the pruner `odds` is run on an `Add`, and returns `Add(odds(left), right)`. The call
+`odds(left)` runs nothing: it notes a demand on the placeholder `left`. So the result reads as one
+*alternative*: "the left child survives `odds`, and the right child may be anything". A `union`
+gives several alternatives, and `EMPTY` gives none. Since the body never saw what the children are,
+its answer holds for every `Add`.
 """
 
 from __future__ import annotations
 
 from itertools import product
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 from chopchop.errors import GrammarError, PrunerError
 from chopchop.space.child import Child
-from chopchop.space.demands import NOTHING, Demand
+from chopchop.space.demands import NOTHING, Demand, Demands
 from chopchop.space.narrowings import Narrowing, Restriction
 from chopchop.space.nodes import (
     EMPTY,
     Empty,
+    Hint,
     Join,
     Leaf,
     Node,
@@ -23,173 +27,214 @@ from chopchop.space.nodes import (
     Root,
     Space,
     Tree,
+    TreeStore,
     Union,
 )
-
-if TYPE_CHECKING:
-    from chopchop.space.store import Store
 
 Shape = tuple[type[Join], tuple[bool, ...]] | str
 """A constructor, and which of its children are present; or the name of a leaf's terminal."""
 Trees = tuple[Tree | None, ...]
-Wants = tuple[Demand, ...]
-"""A demand for each child. A leaf has one, made of restrictions, for its own text."""
+Alternative = tuple[Demand, ...]
+"""A demand for each child of a node. A leaf has one demand, made of restrictions, on its text."""
 
 WHOLE: Final = 1
-"""The bit of `Outcome.waiting` for the node itself. Child `i` has bit `2 << i`."""
-
-
-class Outcome:
-    __slots__ = ("alternatives", "waiting")
-
-    def __init__(self, alternatives: tuple[Wants, ...], waiting: int) -> None:
-        self.alternatives = alternatives
-        self.waiting = waiting
-        """The unfinished things that `done` was asked about."""
+"""The bit of `waiting` that stands for the node itself. Child `i` has the bit `2 << i`."""
 
 
 class Visit:
-    __slots__ = ("active", "pruner", "reasons", "shape", "store", "trees", "waiting", "whole")
+    """Runs `pruner` on a node of `shape` whose first children, `trees`, are finished.
 
-    def __init__(self, store: Store, shape: Shape, trees: Trees, whole: Tree | None) -> None:
-        self.store, self.shape, self.trees, self.whole = store, shape, trees, whole
+    `whole` is the node's own tree, if the node is finished too.
+    """
+
+    __slots__ = (
+        "_active", "_demands", "_pruner", "_shape", "_trees", "_whole", "reasons", "store",
+        "waiting",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        store: TreeStore,
+        demands: Demands,
+        pruner: Narrowing,
+        shape: Shape,
+        trees: Trees,
+        whole: Tree | None,
+    ) -> None:
+        self.store, self._demands = store, demands
+        self._shape, self._trees, self._whole = shape, trees, whole
+        self._pruner = pruner
+        """The pruner to blame for a mistake: the innermost one that is running."""
+        self._active: tuple[tuple[Narrowing, tuple[Any, ...], Node], ...] = ()
+        """The calls on this node that have begun and not returned."""
         self.waiting = 0
+        """A bit for each unfinished part that the body has asked about."""
         self.reasons: tuple[Reason, ...] = ()
-        self.active: tuple[tuple[Narrowing, tuple[Any, ...], Node], ...] = ()
 
-    @property
-    def running(self) -> bool:
-        return bool(self.active)
+    # Running the body.
 
-    def run(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Outcome:
-        node: Node
-        if isinstance(self.shape, str):
-            node = self._leaf(NOTHING)
-        else:
-            constructor, present = self.shape
-            children = [self._child(i, NOTHING) if here else None for i, here in enumerate(present)]
-            node = constructor(*children)
-            node._visit = self
-        self.pruner = narrowing
+    def run(self, arguments: tuple[Any, ...]) -> tuple[Alternative, ...]:
+        """The alternatives of the pruner's result."""
         try:
-            found = self.alternatives(self.hand_over(node, narrowing, arguments))
+            found = self._alternatives(self.apply(self._subject(), self._pruner, arguments))
         except RecursionError:
             raise self.mistake(
                 "recursed without end. Bound its arguments, and mark a function that walks a "
                 "finished tree with @fold"
             ) from None
         except (PrunerError, GrammarError) as error:
-            if "`, on " in str(error):
+            if "`, on " in str(error):  # The message already says where the mistake is.
                 raise
             raise PrunerError(f"in {self} {error}") from error
         except Exception as error:
             error.add_note(f"in {self}".rstrip(","))
             raise
-        distinct = tuple(found) if len(found) < 2 else tuple(dict.fromkeys(found))
-        return self.store.held(distinct, self.waiting, self.reasons)
+        return tuple(found) if len(found) < 2 else tuple(dict.fromkeys(found))
 
-    def hand_over(self, node: Node, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Any:
-        """Run a pruner on the node of this visit."""
+    def _subject(self) -> Node:
+        """The node that the body is given."""
+        if isinstance(self._shape, str):
+            return self._leaf(NOTHING)
+        constructor, present = self._shape
+        node = constructor(
+            *[self._child(index, NOTHING) if here else None for index, here in enumerate(present)]
+        )
+        node.visit = self
+        return node
+
+    def _child(self, index: int, demand: Demand) -> Child:
+        child = Child()  # It has no `__init__`, which would run as plain Python.
+        child._visit, child._index, child._demand = self, index, demand
+        return child
+
+    def _leaf(self, demand: Demand) -> Leaf:
+        leaf = Leaf(str(self._shape))
+        leaf.visit, leaf.passed = self, demand
+        return leaf
+
+    # What the body can do with the node and its children.
+
+    @property
+    def is_running(self) -> bool:
+        return len(self._active) > 0
+
+    def apply(self, node: Node, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Any:
+        """Runs a pruner on the node itself. Unlike a call on a child, this is not deferred."""
         if type(narrowing) is Restriction:
             if type(node) is not Leaf:
-                self.pruner = narrowing
+                self._pruner = narrowing
                 raise self.mistake("was applied to what is not a leaf")
-            return self._leaf(self.store.meet(node._demand, self.store.call(narrowing, arguments)))
-        entry, outer, active = (narrowing, arguments, node), self.pruner, self.active
+            call = self._demands.call(narrowing, arguments)
+            return self._leaf(self._demands.meet(node.passed, call))
+        entry, caller, active = (narrowing, arguments, node), self._pruner, self._active
         if active and entry in active:
-            return EMPTY  # The least fixpoint: a call adds nothing to itself.
-        self.pruner, self.active = narrowing, (*active, entry)
+            return EMPTY  # In a least fixpoint, a call that only repeats itself adds no tree.
+        self._pruner, self._active = narrowing, (*active, entry)
         try:
             result = narrowing.body(node, *arguments)
         finally:
-            self.active = active
+            self._active = active
         if not issubclass(type(result), Space):
-            hint = ". Does a `match` lack a case?" if result is None else ""
-            raise self.mistake(f"returned {result!r}, not a space{hint}")
-        if active and issubclass(type(result), Join) and result._store is None:
-            result._visit = self
-        self.pruner = outer
+            advice = ". Does a `match` lack a case?" if result is None else ""
+            raise self.mistake(f"returned {result!r}, not a space{advice}")
+        if active and issubclass(type(result), Join) and result.store is None:
+            result.visit = self  # The caller may narrow it further.
+        self._pruner = caller
         return result
 
-    def narrowed(self, child: Child, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Child:
-        demand = self.store.meet(child._demand, self.store.call(narrowing, arguments))
-        return self._child(child._index, demand)
+    def defer(self, child: Child, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Child:
+        """The same child, with one more call in its demand."""
+        call = self._demands.call(narrowing, arguments)
+        return self._child(child._index, self._demands.meet(child._demand, call))
 
-    def _child(self, index: int, demand: Demand) -> Child:
-        child = Child()  # It has no `__init__`, which would run uncompiled.
-        child._visit, child._index, child._demand = self, index, demand
-        return child
+    def child_tree(self, index: int) -> Tree | None:
+        """A child's tree. If it is unfinished, the body will be run again when it is finished."""
+        if index < len(self._trees):
+            return self._trees[index]
+        self.waiting |= 2 << index
+        return None
+
+    def whole_tree(self) -> Tree | None:
+        """The same as `child_tree`, for the node itself."""
+        if self._whole is None:
+            self.waiting |= WHOLE
+        return self._whole
 
     def done_child(self, index: int, demand: Demand) -> Tree | None:
         tree = self.child_tree(index)
         return tree if tree is not None and self.store.survives(tree, demand) else None
 
-    def child_tree(self, index: int) -> Tree | None:
-        if index < len(self.trees):
-            return self.trees[index]
-        self.waiting |= 2 << index
+    def done_node(self, node: Node) -> Tree | None:
+        if (whole := self.whole_tree()) is not None:
+            for alternative in self._alternatives(node):
+                if self.store.meets(whole, alternative):
+                    return whole
         return None
 
-    def whole_tree(self) -> Tree | None:
-        if self.whole is None:
-            self.waiting |= WHOLE
-        return self.whole
+    # Reading the body's result.
 
-    def done_with(self, node: Node) -> Tree | None:
-        whole = self.whole_tree()
-        if whole and any(self.store.meets(whole, wants) for wants in self.alternatives(node)):
-            return whole
-        return None
-
-    def alternatives(self, result: Any) -> list[Wants]:
-        """What a pruner's result demands of the children."""
+    def _alternatives(self, result: Any) -> list[Alternative]:
+        """What a space that stands for the whole node demands of the children."""
         kind = type(result)
         if kind is Empty:
             return self._refused(result)
         if kind is Union:
-            return [wants for space in result.alternatives for wants in self.alternatives(space)]
-        if isinstance(self.shape, str):
-            if kind is Leaf and (result._visit is self or result is self.whole):
-                return [(NOTHING if result is self.whole else result._demand,)]
-        elif kind is self.shape[0] and len(result.children) == len(self.shape[1]):
-            wants: list[Demand] = []
-            for child in result.children:
-                if type(child) is Child and child._visit is self and child._index == len(wants):
-                    wants.append(child._demand)
-                else:
-                    each = [self._demands(i, c) for i, c in enumerate(result.children)]
-                    return list(product(*each))
-            return [tuple(wants)]
-        longer = ". Put the case with more children first" if kind is self.shape[0] else ""
+            return [each for space in result.alternatives for each in self._alternatives(space)]
+        if kind is Hint:
+            plain = self._alternatives(result.space)
+            preferred = self._alternatives(result.preferred) if self.store.hinting else []
+            return [self._both(one, other) for one in preferred for other in plain] + plain
+        if isinstance(self._shape, str):
+            if kind is Leaf and (result.visit is self or result is self._whole):
+                return [(NOTHING if result is self._whole else result.passed,)]
+        elif kind is self._shape[0] and len(result.children) == len(self._shape[1]):
+            return self._of_children(result.children)
+        advice = ". Put the case with more children first" if kind is self._shape[0] else ""
         raise self.mistake(
             f"returned {result!r}. It may only return EMPTY, the same constructor with the same "
-            f"children narrowed, or a union of those{longer}"
+            f"children narrowed, or a union of those{advice}"
         )
 
-    def _demands(self, index: int, child: Any) -> list[Demand]:
-        """The alternatives that a result has in the place of one child."""
-        kind = type(child)
+    def _both(self, one: Alternative, other: Alternative) -> Alternative:
+        return tuple([self._demands.meet(own, other[index]) for index, own in enumerate(one)])
+
+    def _of_children(self, children: tuple[Any, ...]) -> list[Alternative]:
+        demands: list[Demand] = []
+        for child in children:
+            if type(child) is Child and child._visit is self and child._index == len(demands):
+                demands.append(child._demand)  # This is by far the commonest case.
+            else:
+                return list(product(*[self._in_place(i, each) for i, each in enumerate(children)]))
+        return [tuple(demands)]
+
+    def _in_place(self, index: int, space: Any) -> list[Demand]:
+        """The demands that a space in the place of one child stands for, one an alternative."""
+        kind, trees = type(space), self._trees
         if kind is Empty:
-            return self._refused(child)
+            return self._refused(space)
         if kind is Union:
-            return [d for space in child.alternatives for d in self._demands(index, space)]
-        if kind is Child and child._visit is self and child._index == index:
-            return [child._demand]
-        if child is None:
-            if not self.shape[1][index]:
+            return [each for part in space.alternatives for each in self._in_place(index, part)]
+        if kind is Hint:
+            plain = self._in_place(index, space.space)
+            preferred = self._in_place(index, space.preferred) if self.store.hinting else []
+            return [self._demands.meet(one, other) for one in preferred for other in plain] + plain
+        if kind is Child and space._visit is self and space._index == index:
+            return [space._demand]
+        if space is None:
+            if not self._shape[1][index]:
                 return [NOTHING]
-        elif index < len(self.trees) and child is self.trees[index]:
+        elif index < len(trees) and space is trees[index]:
             return [NOTHING]
-        elif index < len(self.trees) and kind is type(self.trees[index]) and not child._store:
-            # A finished child, taken apart and put together again.
-            tree: Any = self.trees[index]
-            inner = Visit(self.store, shape_of(tree), tree.children, tree)
-            inner.pruner = self.pruner
-            return [NOTHING] if inner.alternatives(child) else []
-        if self.shape[0] is Root:
-            raise self.mistake(f"returned {child!r}, not the space that it was given, narrowed")
+        elif index < len(trees) and kind is type(trees[index]) and not space.store:
+            # The body has taken a finished child apart and put it together again.
+            tree: Any = trees[index]
+            shape = shape_of(tree)
+            inner = Visit(self.store, self._demands, self._pruner, shape, tree.children, tree)
+            return [NOTHING] if inner._alternatives(space) else []
+        if self._shape[0] is Root:
+            raise self.mistake(f"returned {space!r}, not the space that it was given, narrowed")
         raise self.mistake(
-            f"put {child!r} in the place of child {index}. Children may be narrowed, but not "
+            f"put {space!r} in the place of child {index}. Children may be narrowed, but not "
             "moved, dropped or replaced"
         )
 
@@ -198,22 +243,23 @@ class Visit:
             self.reasons += (empty.why,)
         return []
 
-    def _leaf(self, demand: Demand) -> Leaf:
-        leaf = Leaf(str(self.shape))
-        leaf._visit, leaf._demand = self, demand
-        return leaf
-
     def mistake(self, what: str) -> PrunerError:
+        """The error for a pruner that has done `what`."""
         return PrunerError(f"{self} {what}{'' if what.endswith('?') else '.'}")
 
     def __str__(self) -> str:
-        if isinstance(self.shape, str):
-            return f"pruner `{self.pruner.name}`, on the Leaf {self.shape},"
-        constructor, present = self.shape
-        if constructor is Root:
-            return f"pruner `{self.pruner.name}`, on the whole space,"
-        children = ", ".join("_" if here else "None" for here in present)
-        return f"pruner `{self.pruner.name}`, on {constructor.__name__}({children}),"
+        return pruner_on(self._pruner, self._shape)
+
+
+def pruner_on(pruner: Narrowing, shape: Shape) -> str:
+    """How a message names one run of a pruner, such as "pruner `odds`, on Add(_, _),"."""
+    if isinstance(shape, str):
+        return f"pruner `{pruner.name}`, on the Leaf {shape},"
+    constructor, present = shape
+    if constructor is Root:
+        return f"pruner `{pruner.name}`, on the whole space,"
+    children = ", ".join("_" if here else "None" for here in present)
+    return f"pruner `{pruner.name}`, on {constructor.__name__}({children}),"
 
 
 def shape_of(tree: Tree) -> Shape:

@@ -80,7 +80,7 @@ def __getattr__(name: str) -> Constructors:
 
 def _reduced(tree: Tree) -> tuple[Any, ...]:
     """A finished tree as a flat list, children first, so that no depth is too great for pickle."""
-    if tree._store is None:
+    if tree.store is None:
         raise ChopChopError("only a finished tree can be pickled or copied")
     numbers: dict[Tree | None, int] = {None: -1}
     nodes: list[tuple[Any, Any]] = []

@@ -8,8 +8,6 @@ condition on the rest of the text, and usually the next byte settles it.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
-from weakref import WeakKeyDictionary
 
 from chopchop.automata import regex
 from chopchop.automata.patterns import parse
@@ -186,14 +184,11 @@ class Lexer:
         """The terminals whose lookbehind some text fails, such as one that shuns a line break."""
         self.followers: dict[LexerState, int] = {}
         """The picky terminals that can come after the ignored text in a place."""
-        self.indexes: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
-        """For each vocabulary's trie, how this lexer reads its tokens."""
 
     @property
     def size(self) -> int:
-        """Its states, and what masks have cached about it. Other threads may be adding to both."""
-        scanners = [self.indexes.get(index) for ref in self.indexes.keyrefs() if (index := ref())]
-        return len(self._places) + sum([scanner.size for scanner in scanners if scanner]) // 16
+        """The number of states that it has built."""
+        return len(self._places)
 
     def origins(self, terminal: Terminal) -> list[LexerState]:
         """Places before the first byte of `terminal`: one for each past that matters."""

@@ -6,7 +6,8 @@ from chopchop.automata.states import State
 from chopchop.automata.texts import ANYTHING
 from chopchop.errors import GrammarError
 from chopchop.limits import Limits
-from chopchop.space.nodes import Root
+from chopchop.space.narrowings import TreeLabels
+from chopchop.space.nodes import Cons, Group, Nil, Root
 from chopchop.syntax.ebnf import Written
 from chopchop.syntax.lexer import AnySplitLexer, Lexer
 from chopchop.syntax.properties import analyse
@@ -47,6 +48,11 @@ class GrammarTables:
             nonterminal.index = index
         self.symbols: list[Symbol] = [IGNORED, END, *self.terminals, *nonterminals]
         """Each symbol stands at its own `index`."""
+        kept = [s for n in nonterminals for rule in n.rules for _, s in rule.children_from[0]]
+        self.labels = TreeLabels(
+            frozenset([*self.constructors.values(), Cons, Nil, Group]),
+            frozenset([symbol.name for symbol in kept if isinstance(symbol, Terminal)]),
+        )
 
     def lexer(self) -> Lexer:
         """The lexer for a new text. One that has grown large is left to the texts that use it."""

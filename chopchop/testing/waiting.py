@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from chopchop import Constraint, Join, ParseError
-from chopchop.engine.engine import root_demand
 from chopchop.space.demands import Call
 from chopchop.space.narrowings import Restriction
 from chopchop.space.nodes import Root, Tree
+from chopchop.space.pruner import root_demand
 from chopchop.space.store import Store
-from chopchop.space.visit import Visit, shape_of
+from chopchop.space.visit import pruner_on, shape_of
 
 
 def broken_law(constraint: Constraint, text: str) -> str | None:
@@ -19,8 +19,8 @@ def broken_law(constraint: Constraint, text: str) -> str | None:
         tree = constraint.grammar.parse(text)
     except ParseError:
         return None
-    store: Store = tree._store
-    root, demand = store.join(Root, (tree,)), root_demand(store, constraint.pruners)
+    store: Store = tree.store
+    root, demand = store.join(Root, (tree,)), root_demand(store.demands, constraint.pruners)
     if not store.survives(root, demand):
         return None
     todo = [(root, call) for call in demand.calls]
@@ -34,7 +34,7 @@ def broken_law(constraint: Constraint, text: str) -> str | None:
         stages = [(node.children[:count], None) for count in range(len(node.children) + 1)]
         for trees, whole in (*stages, (node.children, node)):
             for wants in store.outcome(
-                call, store.stage(shape_of(node), trees), whole
+                call, store.partial(shape_of(node), trees), whole
             ).alternatives:
                 if store.meets(node, wants):
                     pairs = zip(node.children, wants, strict=True)
@@ -45,15 +45,14 @@ def broken_law(constraint: Constraint, text: str) -> str | None:
 
 
 def _blame(store: Store, node: Tree, call: Call) -> str | None:
-    if isinstance(narrowing := store.called(call)[0], Restriction):
+    if isinstance(narrowing := call.narrowing, Restriction):
         return None
     shape, children = shape_of(node), node.children if isinstance(node, Join) else ()
     for count in reversed(range(len(children) + 1)):
-        early = store.outcome(call, store.stage(shape, children[:count]))
+        early = store.outcome(call, store.partial(shape, children[:count]))
         if not any(store.meets(node, wants) for wants in early.alternatives):
-            visit = Visit(store, shape, (), None)
-            visit.pruner = narrowing
+            run = pruner_on(narrowing, shape)
             awaited = f"child {count}" if count < len(children) else "the node itself"
             tree = repr(node.children[0] if isinstance(node, Root) else node)
-            return f"{visit} refuses {tree:.200} while it waits for {awaited}, and keeps it later"
+            return f"{run} refuses {tree:.200} while it waits for {awaited}, and keeps it later"
     return None

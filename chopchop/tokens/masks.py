@@ -1,189 +1,215 @@
-"""The mask: every token that a cursor can read. Only lexemes that end reach the parser."""
+"""The mask: every token that a cursor can read.
+
+The mask is a union of cached scans. The parser is asked only about lexemes that end inside a token,
+such as the `)` of the token `);`.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from chopchop.automata.states import State
-from chopchop.engine.cursor import Cursor, Thread
+from chopchop.engine.cursor import Cursor, Reading
 from chopchop.engine.earley_sets import EarleySet
+from chopchop.engine.engine import Engine
 from chopchop.syntax.rules import IGNORED, Terminal
-from chopchop.syntax.spelling import Speller
 from chopchop.tokens.scans import LexemeStarts, Scanner, TokenScan
-from chopchop.tokens.vocabulary import Index
-from chopchop.tokens.walks import Detail
-
-if TYPE_CHECKING:
-    from chopchop.engine.engine import Engine
+from chopchop.tokens.trie import ROOT
+from chopchop.tokens.walks import TokensByState
 
 Mask = NDArray[np.bool_]
-Allowed = tuple[TokenScan, EarleySet, State, Thread | None]
-"""Tokens that end in a lexeme after a row, under one automaton. A thread has begun that lexeme."""
+
+AllowedScan = tuple[TokenScan, EarleySet, Terminal, State, Reading | None]
+"""Allowed tokens that all end in one kind of lexeme.
+
+With the scan come the parser's state before that lexeme, its terminal, the automaton that it must
+pass, and the cursor's reading if the lexeme began before the tokens.
+"""
+
+
+class WholeStates(NamedTuple):
+    """Where each token leads the automaton on the whole text: to `states[numbers[token]]`."""
+
+    numbers: NDArray[np.int32]
+    """The number is -1 for a token that the automaton refuses."""
+    states: list[State]
 
 
 class Masker:
-    """Masks for one engine and one vocabulary."""
+    """Computes masks for the cursors of one engine, over one vocabulary."""
 
-    def __init__(self, speller: Speller, index: Index) -> None:
-        lexer, self._trie = speller.lexer, index.trie
-        if index not in lexer.indexes:
-            shared = Scanner(self._trie, Speller(lexer, speller.limits), None)
-            lexer.indexes.setdefault(index, shared)
-        self._shared: Scanner = lexer.indexes[index]
-        self._own = Scanner(self._trie, speller, self._shared)
-        self._room = speller.limits.cache_entries // 2
+    def __init__(self, engine: Engine, shared: Scanner) -> None:
+        self._engine, self._shared, self._trie = engine, shared, shared.trie
+        self._own = Scanner(shared.trie, engine.speller, shared)
+        self._room = engine.limits.cache_entries // 2
         self._known: dict[tuple[object, ...], NDArray[np.uint8]] = {}
-        """The masks of situations that can recur, as bits."""
+        """The masks of the situations that can recur, as bits."""
         self._latest: tuple[tuple[object, ...], Mask] | None = None
+        self._whole_states: dict[tuple[int, State], WholeStates] = {}
 
     @property
     def size(self) -> int:
-        return self._own.size + self._trie.weight * len(self._known)
+        bit_sets = len(self._known) + 32 * len(self._whole_states)
+        return self._own.size + self._trie.weight * bit_sets
 
-    def mask(self, cursor: Cursor, root: int) -> Mask:
-        """The tokens under `root` whose remaining bytes can be read."""
-        situation = self._situation(cursor, root)
+    def mask(self, cursor: Cursor, drops_space: bool) -> Mask:
+        """The tokens that `cursor` can read, if need be without the space that they start with."""
+        trie = self._trie
+        mask = self._mask_under(cursor, ROOT)
+        if drops_space and (space := trie.child(ROOT, ord(" "))) >= 0:
+            mask &= ~trie.spaced
+            mask |= self._mask_under(cursor, space)
+        if trie.first_twin:
+            mask[trie.twins[0]] = mask[trie.twins[1]]
+        return mask
+
+    def _mask_under(self, cursor: Cursor, root: int) -> Mask:
+        """The tokens under `root` whose bytes after that node can be read."""
+        situation = (root, *cursor.situation(self._trie.longest))
         if (known := self._known.get(situation)) is not None:
             return _unpacked(known, len(self._trie.tokens))
         if self._latest is not None and self._latest[0] == situation:
             return self._latest[1].copy()
-        mask = self._computed(cursor, root)
-        recurs = all(thread.row.shared for thread in cursor.threads)
+        mask = self.union({allowed[0] for allowed in self.allowed(cursor, root)})
+        if not cursor.whole.free:
+            mask &= self.whole_states(cursor, root).numbers >= 0
+        recurs = all(reading.before.shared for reading in cursor.readings)
         if recurs and self._trie.weight * len(self._known) < self._room:
             self._known[situation] = np.packbits(mask, bitorder="little")
         else:
             self._latest = (situation, mask.copy())
         return mask
 
-    def _situation(self, cursor: Cursor, root: int) -> tuple[object, ...]:
-        """All that a mask depends on. It stays the same through most of a string or a comment."""
-        longest = self._trie.longest
-        parts: list[object] = [root, cursor.whole]
-        for thread in cursor.threads:
-            row = thread.row
-            parts.append(row)
-            parts.append(thread.place)
-            for terminal in cursor.engine.terminals(row.explore(thread.place.candidates)):
-                expected = row.expected(terminal)
-                if expected.reads:
-                    parts.append(thread.identity)
-                for initial in expected.states:
-                    state = thread.state(initial)
-                    parts.append(None if state is None else state.horizon(longest))
-        return tuple(parts)
-
-    def _computed(self, cursor: Cursor, root: int) -> Mask:
-        bits = 0
+    def union(self, scans: set[TokenScan]) -> Mask:
+        """The tokens of all the scans."""
+        bits, size = 0, len(self._trie.tokens)
         few: list[int] = []
-        for scan in {allowed[0] for allowed in self.allowed(cursor, root)}:
+        for scan in scans:
             if scan.bits:
                 bits |= scan.bits
             few.extend(scan.few)
-        size = len(self._trie.tokens)
         if bits:
-            mask = _unpacked(
-                np.frombuffer(bits.to_bytes((size + 7) // 8, "little"), np.uint8), size
-            )
+            data = bits.to_bytes((size + 7) // 8, "little")
+            mask = _unpacked(np.frombuffer(data, np.uint8), size)
         else:
             mask = np.zeros(size, np.bool_)
         mask[np.fromiter(few, np.intp, len(few))] = True
-        if not cursor.whole.free:
-            mask &= self._own.surviving(root, cursor.whole.horizon(self._trie.longest))
         return mask
 
-    def allowed(self, cursor: Cursor, root: int) -> list[Allowed]:
-        """EarleySets that reach the same fan are merged, one lexeme of the tokens after another."""
-        sweep = _Sweep(cursor.engine, self._own, self._shared)
+    def allowed(self, cursor: Cursor, root: int) -> list[AllowedScan]:
+        """The scans whose union is the mask, found one lexeme of the tokens after another."""
+        sweep = _Sweep(self._engine, self._own, self._shared)
         with self._shared.lock:
-            for thread in cursor.threads:
-                sweep.go_on(thread, root)
-            while sweep.fans:
-                fans, sweep.fans = sweep.fans, {}
-                for fan, row in fans.items():
-                    sweep.begin(fan, row)
+            for reading in cursor.readings:
+                sweep.go_on(reading, root)
+            while sweep.pending:
+                pending, sweep.pending = sweep.pending, {}
+                for starts, before in pending.items():
+                    sweep.begin(starts, before)
         return sweep.found
 
-    def walks(self, scan: TokenScan) -> list[tuple[Detail, int]]:
+    def by_state(self, scan: TokenScan) -> list[TokensByState]:
         with self._shared.lock:
-            return self._own.walks(scan)
+            return self._own.by_state(scan)
+
+    def whole_states(self, cursor: Cursor, root: int) -> WholeStates:
+        """Runs the automaton on the whole text over every token under `root`."""
+        trie = self._trie
+        if (key := (root, cursor.whole.horizon(trie.longest))) not in self._whole_states:
+            numbers: dict[State, int] = {}
+            found = [-1] * (len(trie.tokens) + 1)  # The last entry is for nodes without a token.
+            todo = [key]
+            while todo:
+                node, state = todo.pop()
+                found[trie.token[node]] = numbers.setdefault(state, len(numbers))
+                for child in trie.children(node):
+                    if after := state.step(trie.byte[child]):
+                        todo.append((child, after))
+            self._whole_states[key] = WholeStates(np.array(found[:-1], np.int32), list(numbers))
+        return self._whole_states[key]
 
 
 class _Sweep:
-    """One pass over the vocabulary. `fans` are where its tokens' next lexemes begin."""
+    """One pass over the vocabulary, which collects the allowed scans in `found`.
+
+    `pending` holds the places where tokens begin their next lexeme, each with the parser's state
+    there. States that reach the same places are merged, so each place is handled once a round.
+    """
 
     def __init__(self, engine: Engine, own: Scanner, shared: Scanner) -> None:
         self._engine, self._own, self._shared = engine, own, shared
         self._longest = own.trie.longest
-        self.found: list[Allowed] = []
-        self.fans: dict[LexemeStarts, EarleySet] = {}
+        self.found: list[AllowedScan] = []
+        self.pending: dict[LexemeStarts, EarleySet] = {}
 
-    def go_on(self, thread: Thread, root: int) -> None:
-        row, place, free = thread.row, thread.place, self._shared.free
-        depth = self._own.trie.depth[root]
-        if place.candidates & IGNORED.first and (row.viable or row.picky):
-            scan = self._shared.scan(root, place, IGNORED, free, depth)
-            self._idle(scan, row, thread)
+    def go_on(self, reading: Reading, root: int) -> None:
+        """Takes the tokens that go on with the lexeme that is being read, or end it at once."""
+        before, lexer_state, shared = reading.before, reading.lexer_state, self._shared
+        depth = shared.trie.depth[root]
+        if lexer_state.candidates & IGNORED.first and (before.viable or before.picky):
+            scan = shared.from_node(root, lexer_state, IGNORED, shared.any_text, depth)
+            self._allow_ignored(scan, before, reading)
             if scan.exits is not None:
-                self._reach(self._shared.after(scan.exits), row)
-        for terminal in self._engine.terminals(row.explore(place.candidates)):
-            for initial in row.expected(terminal).states:
-                if (state := thread.state(initial)) is not None:
-                    scan = self._own.scan(
-                        root, place, terminal, state.horizon(self._longest), depth
-                    )
-                    self.found.append((scan, row, initial, thread))
-                    self._leave(row, terminal, initial, scan, thread)
+                self._reach(shared.after(scan.exits), before)
+        for terminal in self._engine.terminals(before.explore(lexer_state.candidates)):
+            for initial in before.expected(terminal).states:
+                if (state := reading.state(initial)) is not None:
+                    near = state.horizon(self._longest)
+                    scan = self._own.from_node(root, lexer_state, terminal, near, depth)
+                    self.found.append((scan, before, terminal, initial, reading))
+                    self._end_lexeme(before, terminal, initial, scan, reading)
 
-    def begin(self, fan: LexemeStarts, row: EarleySet) -> None:
-        for terminal in self._engine.terminals(row.explore(fan.terminals)):
-            for initial in row.expected(terminal).states:
-                scan = self._own.fanned(fan, terminal, initial.horizon(self._longest))
+    def begin(self, starts: LexemeStarts, before: EarleySet) -> None:
+        """Takes the tokens that begin a lexeme at `starts`."""
+        for terminal in self._engine.terminals(before.explore(starts.terminals)):
+            for initial in before.expected(terminal).states:
+                scan = self._own.from_starts(starts, terminal, initial.horizon(self._longest))
                 if scan.has_tokens:
-                    self.found.append((scan, row, initial, None))
-                self._leave(row, terminal, initial, scan, None)
-        if fan.idle.has_tokens and (row.viable or row.picky):
-            self._idle(fan.idle, row, None)
+                    self.found.append((scan, before, terminal, initial, None))
+                self._end_lexeme(before, terminal, initial, scan, None)
+        if starts.ignored.has_tokens and (before.viable or before.picky):
+            self._allow_ignored(starts.ignored, before, None)
 
-    def _idle(self, scan: TokenScan, row: EarleySet, thread: Thread | None) -> None:
-        """Allows tokens that end in ignored text."""
-        allowed = scan if row.viable else self._shared.followed_by(scan, row.picky)
-        self.found.append((allowed, row, self._shared.free, thread))
+    def _allow_ignored(self, scan: TokenScan, before: EarleySet, reading: Reading | None) -> None:
+        allowed = scan if before.viable else self._shared.followed_by(scan, before.picky)
+        self.found.append((allowed, before, IGNORED, self._shared.any_text, reading))
 
-    def _leave(
+    def _end_lexeme(
         self,
-        row: EarleySet,
+        before: EarleySet,
         terminal: Terminal,
         initial: State,
         scan: TokenScan,
-        thread: Thread | None,
+        reading: Reading | None,
     ) -> None:
-        """Ends the lexeme wherever a token goes on."""
+        """Hands the lexeme to the parser, at each exit where some token goes on."""
         if (exits := scan.exits) is None:
             return
-        if not row.expected(terminal).reads:
-            if _may_follow(fan := self._shared.after(exits), terminal):
-                self._reach(fan, row.shift(terminal, (initial,), b""))
+        if not before.expected(terminal).reads:
+            if _may_follow(starts := self._shared.after(exits), terminal):
+                self._reach(starts, before.shift(terminal, (initial,), b""))
             return
-        written = b"" if thread is None else thread.text
-        for text, fan in self._shared.each_after(exits).items():
-            if not _may_follow(fan, terminal):
+        written = b"" if reading is None else reading.text
+        for text, starts in self._shared.after_each_text(exits).items():
+            if not _may_follow(starts, terminal):
                 continue
-            if thread is not None and not text:
-                self._reach(fan, thread.ended(terminal))
+            if reading is not None and not text:
+                self._reach(starts, reading.ended(terminal))
             else:
-                self._reach(fan, row.shift(terminal, (initial,), written + text))
+                self._reach(starts, before.shift(terminal, (initial,), written + text))
 
-    def _reach(self, fan: LexemeStarts, row: EarleySet | None) -> None:
-        if row is not None:
-            other = self.fans.get(fan)
-            self.fans[fan] = row if other is None else other.merged(row)
+    def _reach(self, starts: LexemeStarts, before: EarleySet | None) -> None:
+        if before is not None:
+            other = self.pending.get(starts)
+            self.pending[starts] = before if other is None else other.merged(before)
 
 
-def _may_follow(fan: LexemeStarts, terminal: Terminal) -> bool:
-    return fan.idle.has_tokens or fan.terminals & terminal.follow != 0
+def _may_follow(starts: LexemeStarts, terminal: Terminal) -> bool:
+    """A test by the grammar alone, which saves the parser most of the tokens."""
+    return starts.ignored.has_tokens or starts.terminals & terminal.follow != 0
 
 
 def _unpacked(bits: NDArray[np.uint8], size: int) -> Mask:

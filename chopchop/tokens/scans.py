@@ -1,4 +1,10 @@
-"""How the lexer reads a vocabulary's tokens, one lexeme at a time. None of it needs the parser."""
+"""How the lexer reads a vocabulary's tokens, one lexeme at a time, without the parser.
+
+Take the tokens `ab`, `abc` and `ab(` at the start of a name. The first two end inside the name, so
+they are allowed whenever a name is. A `TokenScan` holds such tokens as a set. The third leaves the
+name after `ab`, at an *exit*, and what lies below the exits is a `LexemeStarts`: the places in the
+trie where the next lexeme begins. A mask asks the parser only what it expects at each of those.
+"""
 
 from __future__ import annotations
 
@@ -14,35 +20,31 @@ from chopchop.syntax.lexer import LexerState
 from chopchop.syntax.rules import IGNORED, Terminal
 from chopchop.syntax.spelling import Speller
 from chopchop.tokens.trie import Trie
-from chopchop.tokens.walks import Detail, Exit, Spot, Walk, Walker, by_spot
+from chopchop.tokens.walks import Exit, ProductState, TokensByState, TrieWalk, TrieWalker, by_state
 
-Source = tuple[int, Spot, int]
-"""A walk's first node and spot, and the depth at which the lexeme's new bytes begin."""
-
-_MANY: Final = 256
-"""Tokens from which a set is held as the bits of an integer."""
+_MANY_TOKENS: Final = 256
+"""From this many tokens on, a set is cheaper to join as the bits of an integer than as a list."""
 _FEW_NODES: Final = 400
-"""Nodes in which a narrowed lexeme may differ from the whole terminal, and borrow its scan."""
+"""If a narrowed lexeme differs from its terminal in more nodes than this, it gets its own walk."""
 
 
-class Start(NamedTuple):
-    """The node and the place after a lexeme's first byte."""
+class LexemeStart(NamedTuple):
+    """The node of the trie, and the state of the lexer, after the first byte of a lexeme."""
 
     node: int
-    place: LexerState
+    lexer_state: LexerState
 
 
 class Exits:
-    """Where tokens go on after a lexeme. Scans share these, and with them the fans."""
+    """The places where tokens go on after a lexeme. Scans with equal exits share this object."""
 
-    __slots__ = ("by_text", "fan", "fans")
+    __slots__ = ("by_text", "starts", "starts_by_text")
 
     def __init__(self, by_text: dict[bytes, tuple[Exit, ...]]) -> None:
         self.by_text = by_text
-        """By the bytes that the tokens gave the lexeme."""
-        self.fan: LexemeStarts | None = None
-        """All of them as one fan, once that has been asked for."""
-        self.fans: dict[bytes, LexemeStarts] | None = None
+        """The exits, by the bytes that their tokens have added to the lexeme."""
+        self.starts: LexemeStarts | None = None
+        self.starts_by_text: dict[bytes, LexemeStarts] | None = None
 
     @property
     def points(self) -> tuple[Exit, ...]:
@@ -50,18 +52,22 @@ class Exits:
 
 
 class TokenScan:
-    """What one lexeme does with the tokens under some nodes."""
+    """What one lexeme does with the tokens under some nodes of the trie.
+
+    `bits` and `few` together hold the tokens that end while the lexeme is alive. The other tokens
+    are either refused, or leave the lexeme at one of its `exits`.
+    """
 
     __slots__ = ("bits", "exits", "few", "origin")
 
     def __init__(
-        self, origin: Source | tuple[LexemeStarts, Terminal, State] | list[TokenScan]
+        self,
+        origin: tuple[int, ProductState] | tuple[LexemeStarts, Terminal, State] | list[TokenScan],
     ) -> None:
         self.origin = origin
-        """What was scanned, or the scans that it joins."""
+        """What was scanned: one node, or the starts of a lexeme. Or the scans that were joined."""
         self.bits = 0
         self.few: tuple[int, ...] = ()
-        """With `bits`, the tokens that end while the lexeme is alive."""
         self.exits: Exits | None = None
 
     @property
@@ -70,224 +76,235 @@ class TokenScan:
 
 
 class LexemeStarts:
-    """Points of the trie where a lexeme may begin, with the ignored text before it folded in."""
+    """The places in the trie where the next lexeme can begin, after any ignored text."""
 
-    __slots__ = ("_starts", "idle", "starts", "terminals", "whole")
+    __slots__ = ("_by_terminal", "_starts", "ignored", "terminals", "unrestricted")
 
-    def __init__(self, starts: list[Start], idle: TokenScan) -> None:
-        self.starts = starts
-        self.idle = idle
-        """The tokens that end in ignored text."""
-        self.whole: dict[Terminal, TokenScan] = {}
-        """The scans of terminals that no pruner has narrowed."""
+    def __init__(self, starts: list[LexemeStart], ignored: TokenScan) -> None:
+        self._starts = starts
+        self.ignored = ignored
+        """The tokens that end inside the ignored text."""
+        self.unrestricted: dict[Terminal, TokenScan] = {}
+        """The scan of each terminal from here, when no pruner has narrowed it."""
         self.terminals = 0
-        for _, place in starts:
-            self.terminals |= place.candidates & ~IGNORED.first
-        self._starts: dict[Terminal, list[Start]] = {}
+        """The terminals that the next lexeme may turn out to be."""
+        for _, lexer_state in starts:
+            self.terminals |= lexer_state.candidates & ~IGNORED.first
+        self._by_terminal: dict[Terminal, list[LexemeStart]] = {}
 
-    def starts_of(self, terminal: Terminal) -> list[Start]:
-        if terminal not in self._starts:
-            self._starts[terminal] = [s for s in self.starts if s.place.candidates & terminal.first]
-        return self._starts[terminal]
+    def of(self, terminal: Terminal) -> list[LexemeStart]:
+        if terminal not in self._by_terminal:
+            self._by_terminal[terminal] = [
+                start for start in self._starts if start.lexer_state.candidates & terminal.first
+            ]
+        return self._by_terminal[terminal]
+
+
+_Begun = tuple[int, LexerState, State]
+"""A lexeme under way: its node, and the states of the lexer and of the pruners' automaton."""
 
 
 class Scanner:
-    """Caches scans. A lexer has one for whole terminals, which an engine's own builds on."""
+    """Makes each scan once.
+
+    Scans of whole terminals depend only on the grammar, so its constraints have one `shared`
+    scanner for those. Each engine has a scanner of its own for terminals that pruners narrow.
+    """
 
     def __init__(self, trie: Trie, speller: Speller, shared: Scanner | None) -> None:
-        self.trie, self._speller, self._shared = trie, speller, shared
+        self.trie, self.speller, self._shared = trie, speller, shared
         self.lock = RLock()
-        self.free = State(ANYTHING, {})
-        self._walker = Walker(trie, speller)
-        self._scans: dict[tuple[int, LexerState, Terminal, State, int], TokenScan] = {}
-        self._fanned: dict[tuple[LexemeStarts, Terminal, State], TokenScan] = {}
-        self._fans: dict[tuple[Exit, ...], LexemeStarts] = {}
+        self.any_text = State(ANYTHING, {})
+        self._walker = TrieWalker(trie, speller)
+        self._from_node: dict[tuple[int, LexerState, Terminal, State, int], TokenScan] = {}
+        self._from_starts: dict[tuple[LexemeStarts, Terminal, State], TokenScan] = {}
+        self._starts: dict[tuple[Exit, ...], LexemeStarts] = {}
         self._followed: dict[tuple[TokenScan, int], TokenScan] = {}
-        self._closed_at: dict[tuple[int, LexerState, Terminal, State], list[int] | None] = {}
-        self._walks: dict[tuple[int, Spot], Detail] = {}
-        self._surviving: dict[tuple[int, State], NDArray[np.bool_]] = {}
+        self._barred: dict[tuple[int, LexerState, Terminal, State], list[int] | None] = {}
+        self._by_state: dict[tuple[int, ProductState], TokensByState] = {}
         self._large = 0
 
     @property
     def size(self) -> int:
-        small = len(self._scans) + len(self._fanned) + len(self._fans) + self._walker.size
-        large = self._large + 8 * len(self._surviving) + 4 * len(self._walks)
-        return 2 * small + len(self._closed_at) + large * self.trie.weight
+        """Its memory in cache entries, of which a set with a bit for each token takes several."""
+        small = len(self._from_node) + len(self._from_starts) + len(self._starts)
+        large = self._large + 4 * len(self._by_state)
+        return 2 * (small + self._walker.size) + len(self._barred) + large * self.trie.weight
 
-    def scan(
-        self, node: int, place: LexerState, terminal: Terminal, state: State, start: int
+    # Scans.
+
+    def from_node(
+        self, node: int, lexer_state: LexerState, terminal: Terminal, state: State, depth: int
     ) -> TokenScan:
+        """Goes on with a lexeme at `node`. The tokens' bytes from `depth` on are added to it."""
         if state.free and self._shared is not None:
-            return self._shared.scan(node, place, terminal, self._shared.free, start)
-        scan = self._scans.get(key := (node, place, terminal, state, start))
+            return self._shared.from_node(node, lexer_state, terminal, self._shared.any_text, depth)
+        scan = self._from_node.get(key := (node, lexer_state, terminal, state, depth))
         if scan is None:
-            spot = Spot(place, terminal, state)
-            scan = TokenScan((node, spot, start))
-            if (closed := self._closed([(node, place, state)], terminal)) is not None:
-                _borrow(scan, self.scan(node, place, terminal, self.free, start), closed)
+            start = ProductState(lexer_state, terminal, state)
+            scan = TokenScan((node, start))
+            if (barred := self._barred_exits([(node, lexer_state, state)], terminal)) is not None:
+                whole = self.from_node(node, lexer_state, terminal, self.any_text, depth)
+                _borrow(scan, whole, barred)
             else:
-                self._fill(scan, self._walker.walk(node, spot), start)
-            self._scans[key] = scan
+                self._fill(scan, self._walker.walk(node, start), depth)
+            self._from_node[key] = scan
         return scan
 
-    def fanned(self, fan: LexemeStarts, terminal: Terminal, state: State) -> TokenScan:
-        """A scan from each start. Sets of words share most of these, whatever else they hold."""
+    def from_starts(self, starts: LexemeStarts, terminal: Terminal, state: State) -> TokenScan:
+        """Begins a lexeme at each of `starts`."""
         if state.free:
-            if terminal not in fan.whole:
+            if terminal not in starts.unrestricted:
                 shared = self._shared or self
-                fan.whole[terminal] = shared._from_starts(fan, terminal, shared.free)
-            return fan.whole[terminal]
-        scan = self._fanned.get((fan, terminal, state))
+                starts.unrestricted[terminal] = shared._joined(starts, terminal, shared.any_text)
+            return starts.unrestricted[terminal]
+        scan = self._from_starts.get(key := (starts, terminal, state))
         if scan is None:
-            scan = self._fanned[fan, terminal, state] = self._from_starts(fan, terminal, state)
+            scan = self._from_starts[key] = self._joined(starts, terminal, state)
         return scan
 
-    def _from_starts(self, fan: LexemeStarts, terminal: Terminal, state: State) -> TokenScan:
-        scan, starts = TokenScan((fan, terminal, state)), self._stepped(fan, terminal, state)
-        all_start = len(starts) == len(fan.starts_of(terminal)) and not state.free
-        if all_start and (closed := self._closed(starts, terminal)) is not None:
-            _borrow(scan, self.fanned(fan, terminal, self.free), closed)
+    def _joined(self, starts: LexemeStarts, terminal: Terminal, state: State) -> TokenScan:
+        """Joins one scan for each first byte. Two sets of words have most of those in common."""
+        scan, begun = TokenScan((starts, terminal, state)), self._begun(starts, terminal, state)
+        all_begin = len(begun) == len(starts.of(terminal)) and not state.free
+        if all_begin and (barred := self._barred_exits(begun, terminal)) is not None:
+            _borrow(scan, self.from_starts(starts, terminal, self.any_text), barred)
         else:
             depth = self.trie.depth
-            self._join(scan, [self.scan(n, at, terminal, s, depth[n] - 1) for n, at, s in starts])
+            parts = [self.from_node(n, at, terminal, s, depth[n] - 1) for n, at, s in begun]
+            self._join(scan, parts)
         return scan
 
-    def _stepped(
-        self, fan: LexemeStarts, terminal: Terminal, state: State
-    ) -> list[tuple[int, LexerState, State]]:
-        starts = []
-        for node, place in fan.starts_of(terminal):
+    def _begun(self, starts: LexemeStarts, terminal: Terminal, state: State) -> list[_Begun]:
+        begun = []
+        for node, lexer_state in starts.of(terminal):
             if (after := state.step(self.trie.byte[node])) is not None:
-                starts.append((node, place, after))
-        return starts
-
-    def _closed(
-        self, starts: list[tuple[int, LexerState, State]], terminal: Terminal
-    ) -> set[int] | None:
-        """If the states lose no token of the whole terminal, the nodes where they cannot end.
-
-        That is so of "any name but these", which is new after each declaration.
-        """
-        if self._shared is None:
-            return None
-        closed: set[int] = set()
-        for node, place, state in starts:
-            if state.free:
-                continue
-            if state.firsts != ALL_BYTES:
-                return None
-            if (key := (node, place, terminal, state)) not in self._closed_at:
-                self._closed_at[key] = self._closed_under(node, place, terminal, state)
-            if (nodes := self._closed_at[key]) is None:
-                return None
-            closed.update(nodes)
-        return closed
-
-    def _closed_under(
-        self, root: int, place: LexerState, terminal: Terminal, state: State
-    ) -> list[int] | None:
-        trie, closed = self.trie, []
-        todo = [(root, place, state)]
-        for node, place, state in todo:
-            if state.firsts != ALL_BYTES or len(todo) > _FEW_NODES:
-                return None
-            if not self._speller.fits(place, terminal, state):
-                return None
-            if not state.accepting:
-                closed.append(node)
-            for child in trie.children(node):
-                after = state.step(trie.byte[child])
-                if after is not None and after.free:
-                    continue
-                further = place.step(trie.byte[child])
-                if further is not None and further.candidates & terminal.first:
-                    if after is None:
-                        return None
-                    todo.append((child, further, after))
-        return closed
+                begun.append((node, lexer_state, after))
+        return begun
 
     def followed_by(self, scan: TokenScan, terminals: int) -> TokenScan:
         """Of the tokens that end in ignored text, those that one of `terminals` can follow."""
         if (scan, terminals) not in self._followed:
             tokens: list[int] = []
-            for walk, _ in self.walks(scan):
-                for spot, some in walk.items():
-                    if self._speller.followers(spot.place) & terminals:
+            for groups in self.by_state(scan):
+                for end, some in groups.items():
+                    if self.speller.followers(end.lexer_state) & terminals:
                         tokens += some.tolist()
             self._hold(followed := TokenScan([scan]), tokens)
             self._followed[scan, terminals] = followed
         return self._followed[scan, terminals]
 
-    def surviving(self, root: int, state: State) -> NDArray[np.bool_]:
-        """The tokens under `root` that an automaton on the whole text can read."""
-        if (root, state) not in self._surviving:
-            trie = self.trie
-            flags = np.zeros(len(trie.tokens) + 1, np.bool_)  # The last takes the -1s.
-            todo = [(root, state)]
-            while todo:
-                node, reached = todo.pop()
-                flags[trie.token[node]] = True
-                for child in trie.children(node):
-                    if after := reached.step(trie.byte[child]):
-                        todo.append((child, after))
-            self._surviving[root, state] = flags[:-1]
-        return self._surviving[root, state]
-
-    def walks(self, scan: TokenScan) -> list[tuple[Detail, int]]:
-        """The detail that a scan drops: each walk, and the depth of the lexeme's new bytes."""
+    def by_state(self, scan: TokenScan) -> list[TokensByState]:
+        """Walks again to find what a scan forgets: the state in which each of its tokens ends."""
         if not scan.has_tokens:
             return []
         if isinstance(origin := scan.origin, list):
-            return [walk for part in origin for walk in self.walks(part)]
+            return [groups for part in origin for groups in self.by_state(part)]
         if isinstance(origin[0], int):
-            return [(self._walk(origin[0], origin[1]), origin[2])]
-        fan, terminal, state = origin
+            return [self._walked(origin[0], origin[1])]
+        starts, terminal, state = origin
         return [
-            (self._walk(node, Spot(place, terminal, after)), self.trie.depth[node] - 1)
-            for node, place, after in self._stepped(fan, terminal, state)
+            self._walked(node, ProductState(lexer_state, terminal, after))
+            for node, lexer_state, after in self._begun(starts, terminal, state)
         ]
 
-    def _walk(self, node: int, spot: Spot) -> Detail:
-        if spot.state.free and self._shared is not None:
-            return self._shared._walk(node, Spot(spot.place, spot.terminal, self._shared.free))
-        if (node, spot) not in self._walks:
-            self._walks[node, spot] = by_spot(self._walker.walk(node, spot))
-        return self._walks[node, spot]
+    def _walked(self, node: int, start: ProductState) -> TokensByState:
+        if start.state.free and self._shared is not None:
+            free = ProductState(start.lexer_state, start.terminal, self._shared.any_text)
+            return self._shared._walked(node, free)
+        if (node, start) not in self._by_state:
+            self._by_state[node, start] = by_state(self._walker.walk(node, start))
+        return self._by_state[node, start]
 
-    def fan(self, exits: tuple[Exit, ...]) -> LexemeStarts:
-        fan = self._fans.get(exits)
-        if fan is None:
-            trie, starts, parts = self.trie, [], []
-            seen = set(todo := list(exits))
-            for node, gap in todo:
-                for child in trie.children(node):
-                    for place in gap.starts(trie.byte[child]):
-                        starts.append(Start(child, place))
-                        if place.candidates & IGNORED.first:
-                            parts.append(self.scan(child, place, IGNORED, self.free, 0))
-                            after = () if parts[-1].exits is None else parts[-1].exits.points
-                            todo += (later := [point for point in after if point not in seen])
-                            seen.update(later)
-            real = [s for s in dict.fromkeys(starts) if s.place.candidates != IGNORED.first]
-            self._join(idle := TokenScan(parts), parts)
-            fan = self._fans[exits] = LexemeStarts(real, idle)
-        return fan
+    # "Any name but these", which is a new automaton after each declaration.
+
+    def _barred_exits(self, begun: list[_Begun], terminal: Terminal) -> set[int] | None:
+        """The nodes at which the lexeme may not end, if it loses no token of the whole terminal.
+
+        "Any name but `ab`" allows every token that a name allows, since `ab` can still grow. It
+        differs only in having no exit after `ab`, so it can borrow the scan of all names.
+        """
+        if self._shared is None:
+            return None
+        barred: set[int] = set()
+        for node, lexer_state, state in begun:
+            if state.free:
+                continue
+            if state.firsts != ALL_BYTES:
+                return None
+            if (key := (node, lexer_state, terminal, state)) not in self._barred:
+                self._barred[key] = self._barred_under(node, lexer_state, terminal, state)
+            if (nodes := self._barred[key]) is None:
+                return None
+            barred.update(nodes)
+        return barred
+
+    def _barred_under(
+        self, root: int, lexer_state: LexerState, terminal: Terminal, state: State
+    ) -> list[int] | None:
+        trie, barred = self.trie, []
+        todo = [(root, lexer_state, state)]
+        for node, lexer_state, state in todo:
+            if state.firsts != ALL_BYTES or len(todo) > _FEW_NODES:
+                return None
+            if not self.speller.fits(lexer_state, terminal, state):
+                return None
+            if not state.accepting:
+                barred.append(node)
+            for child in trie.children(node):
+                after = state.step(trie.byte[child])
+                if after is not None and after.free:
+                    continue
+                further = lexer_state.step(trie.byte[child])
+                if further is not None and further.candidates & terminal.first:
+                    if after is None:
+                        return None
+                    todo.append((child, further, after))
+        return barred
+
+    # From the end of one lexeme to the start of the next.
 
     def after(self, exits: Exits) -> LexemeStarts:
-        if exits.fan is None:
-            exits.fan = self.fan(exits.points)
-        return exits.fan
+        """Where the next lexeme begins, if it does not matter what the last one's text was."""
+        if exits.starts is None:
+            exits.starts = self._starts_after(exits.points)
+        return exits.starts
 
-    def each_after(self, exits: Exits) -> dict[bytes, LexemeStarts]:
-        if exits.fans is None:
-            exits.fans = {text: self.fan(points) for text, points in exits.by_text.items()}
-        return exits.fans
+    def after_each_text(self, exits: Exits) -> dict[bytes, LexemeStarts]:
+        """The same, for each text that tokens can add to the last lexeme."""
+        if exits.starts_by_text is None:
+            exits.starts_by_text = {
+                text: self._starts_after(points) for text, points in exits.by_text.items()
+            }
+        return exits.starts_by_text
 
-    def _fill(self, scan: TokenScan, walk: Walk, start: int) -> None:
+    def _starts_after(self, exits: tuple[Exit, ...]) -> LexemeStarts:
+        found = self._starts.get(exits)
+        if found is None:
+            trie, starts, blanks = self.trie, [], []
+            seen = set(todo := list(exits))
+            for node, boundary in todo:  # The exits of ignored text are added on the way.
+                for child in trie.children(node):
+                    for lexer_state in boundary.starts(trie.byte[child]):
+                        starts.append(LexemeStart(child, lexer_state))
+                        if lexer_state.candidates & IGNORED.first:
+                            blank = self.from_node(child, lexer_state, IGNORED, self.any_text, 0)
+                            blanks.append(blank)
+                            after = () if blank.exits is None else blank.exits.points
+                            todo += (later := [point for point in after if point not in seen])
+                            seen.update(later)
+            real = [s for s in dict.fromkeys(starts) if s.lexer_state.candidates != IGNORED.first]
+            self._join(ignored := TokenScan(blanks), blanks)
+            found = self._starts[exits] = LexemeStarts(real, ignored)
+        return found
+
+    # Filling a scan in.
+
+    def _fill(self, scan: TokenScan, walk: TrieWalk, depth: int) -> None:
         self._hold(scan, walk.tokens)
         by_text: dict[bytes, tuple[Exit, ...]] = {}
         for point in walk.exits:
-            text = self.trie.path(point.node, start)
+            text = self.trie.path(point.node, depth)
             by_text[text] = (*by_text.get(text, ()), point)
         scan.exits = Exits(by_text) if by_text else None
 
@@ -306,7 +323,7 @@ class Scanner:
         joined.exits = Exits(by_text) if by_text else exits[0] if exits else None
 
     def _hold(self, scan: TokenScan, tokens: list[int] | NDArray[np.intp]) -> None:
-        if len(tokens) < _MANY:
+        if len(tokens) < _MANY_TOKENS:
             scan.few = tuple(tokens if isinstance(tokens, list) else tokens.tolist())
         else:
             flags = np.zeros(len(self.trie.tokens), np.bool_)
@@ -315,12 +332,13 @@ class Scanner:
         self._large += scan.bits != 0
 
 
-def _borrow(scan: TokenScan, whole: TokenScan, closed: set[int]) -> None:
+def _borrow(scan: TokenScan, whole: TokenScan, barred: set[int]) -> None:
+    """Gives `scan` the tokens of `whole`, and those of its exits that are not at a barred node."""
     scan.bits, scan.few, scan.exits = whole.bits, whole.few, whole.exits
-    if whole.exits is not None and any(point.node in closed for point in whole.exits.points):
+    if whole.exits is not None and any(point.node in barred for point in whole.exits.points):
         by_text = {
             text: left
             for text, points in whole.exits.by_text.items()
-            if (left := tuple([point for point in points if point.node not in closed]))
+            if (left := tuple([point for point in points if point.node not in barred]))
         }
         scan.exits = Exits(by_text) if by_text else None

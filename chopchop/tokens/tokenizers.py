@@ -8,48 +8,69 @@ import ctypes
 import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from chopchop.errors import ChopChopError
-from chopchop.tokens.vocabulary import Vocabulary
 
 _SPACE = "▁"
 _OTHERWISE = "Use a byte-level BPE or SentencePiece tokenizer, or pass a Vocabulary."
 
 
-def read_tokenizer(tokenizer: Any) -> Vocabulary:
-    """The vocabulary of `tokenizer`, which holds no reference to it."""
+class TokenTable(NamedTuple):
+    """The arguments of a `Vocabulary`. They hold no reference to the tokenizer."""
+
+    tokens: list[bytes | None]
+    end_tokens: list[int]
+    drops_first_space: bool
+    markup: list[int]
+
+
+def read_tokenizer(tokenizer: Any) -> TokenTable:
+    """A token that was added to the tokenizer is text like any other, unless it is special."""
     if hasattr(tokenizer, "detokenize") and hasattr(tokenizer, "n_vocab"):
         return _read_llama(tokenizer)
-    tokens = _tokens(tokenizer)
+    tokens, added = _tokens(tokenizer)
     end = getattr(tokenizer, "eos_token_id", None)
     end_tokens = [] if end is None else [end]
     for token in (*getattr(tokenizer, "all_special_ids", ()), *end_tokens):
         tokens.extend([None] * (token + 1 - len(tokens)))
         tokens[token] = None
-    return Vocabulary(tokens, end_tokens, _drops_first_space(tokenizer, tokens))
+    templates = getattr(tokenizer, "chat_template", None) or ""
+    template = "\n".join(templates.values()) if isinstance(templates, dict) else templates
+    markup = _markup(tokens, added, template)
+    return TokenTable(tokens, end_tokens, _drops_first_space(tokenizer, tokens), markup)
 
 
-def _tokens(tokenizer: Any) -> list[bytes | None]:
+def _markup(tokens: Sequence[bytes | None], added: Iterable[int], template: str) -> list[int]:
+    """The added tokens that the chat template names. White space is never markup."""
+    source = template.encode()
+    return [t for t in added if (name := (tokens[t] or b"").strip()) and name in source]
+
+
+def _tokens(tokenizer: Any) -> tuple[list[bytes | None], list[int]]:
+    """The bytes of each id, and the ids that were added to the tokenizer's own."""
     backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
+    read: Callable[[str], bytes]
     if hasattr(backend, "get_added_tokens_decoder"):
-        pieces = backend.get_vocab(with_added_tokens=False)
-        pieces.pop(getattr(backend.model, "unk_token", None), None)
-        return _table(pieces, _reader(backend), backend.get_added_tokens_decoder())
-    if hasattr(tokenizer, "sp_model"):
-        model, pieces = tokenizer.sp_model, tokenizer.get_vocab()
-        unused = [
-            token
-            for piece, token in pieces.items()
-            if not _is_text(model, model.piece_to_id(piece))
-        ]
-        return _table(pieces, _sentence_piece, [*unused, *tokenizer.added_tokens_decoder])
-    if hasattr(tokenizer, "byte_decoder"):
-        read = partial(_byte_level, _byte_level_alphabet())
-        return _table(tokenizer.get_vocab(), read, tokenizer.added_tokens_decoder)
-    if hasattr(getattr(tokenizer, "tokenizer", None), "instruct_tokenizer"):
-        return _mistral(tokenizer.tokenizer.instruct_tokenizer.tokenizer)
-    raise ChopChopError(f"cannot read the tokens of a {type(tokenizer).__name__}. {_OTHERWISE}")
+        pieces, added = backend.get_vocab(), backend.get_added_tokens_decoder()
+        read, unknown = _reader(backend), pieces.get(getattr(backend.model, "unk_token", None))
+        unused = [] if unknown is None else [unknown]
+    elif hasattr(tokenizer, "sp_model"):
+        pieces, added = tokenizer.get_vocab(), tokenizer.added_tokens_decoder
+        model, read = tokenizer.sp_model, _sentence_piece
+        own = [(piece, token) for piece, token in pieces.items() if token not in added]
+        unused = [token for piece, token in own if not _is_text(model, model.piece_to_id(piece))]
+    elif hasattr(tokenizer, "byte_decoder"):
+        pieces, added = tokenizer.get_vocab(), tokenizer.added_tokens_decoder
+        read, unused = partial(_byte_level, _byte_level_alphabet()), []
+    elif hasattr(getattr(tokenizer, "tokenizer", None), "instruct_tokenizer"):
+        return _mistral(tokenizer.tokenizer.instruct_tokenizer.tokenizer), []
+    else:
+        kind = type(tokenizer).__name__
+        raise ChopChopError(f"cannot read the tokens of a {kind}. {_OTHERWISE}")
+    pieces |= {entry.content: token for token, entry in added.items()}
+    special = [token for token, entry in added.items() if entry.special]
+    return _table(pieces, read, [*unused, *special]), list(added)
 
 
 def _table(
@@ -151,12 +172,13 @@ def _drops_first_space(tokenizer: Any, tokens: Sequence[bytes | None]) -> bool:
     return False
 
 
-def _read_llama(llama: Any) -> Vocabulary:
+def _read_llama(llama: Any) -> TokenTable:
     """Through the C interface, since `Llama.detokenize` has room for only 32 bytes a token."""
     import llama_cpp
 
     vocab = llama_cpp.llama_model_get_vocab(llama.model)
-    text = llama_cpp.LLAMA_TOKEN_ATTR_NORMAL | llama_cpp.LLAMA_TOKEN_ATTR_BYTE
+    is_added = llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
+    is_text = llama_cpp.LLAMA_TOKEN_ATTR_NORMAL | llama_cpp.LLAMA_TOKEN_ATTR_BYTE | is_added
     buffer = ctypes.create_string_buffer(32)
 
     def piece(token: int) -> bytes | None:
@@ -167,10 +189,10 @@ def _read_llama(llama: Any) -> Vocabulary:
 
     ids = range(llama.n_vocab())
     ends = {token for token in ids if llama_cpp.llama_vocab_is_eog(vocab, token)}
-    tokens = [
-        piece(t) if t not in ends and llama_cpp.llama_vocab_get_attr(vocab, t) & text else None
-        for t in ids
-    ]
+    kinds = [llama_cpp.llama_vocab_get_attr(vocab, token) for token in ids]
+    tokens = [piece(t) if t not in ends and kinds[t] & is_text else None for t in ids]
+    templates = [text for key, text in llama.metadata.items() if "chat_template" in key]
+    markup = _markup(tokens, [t for t in ids if kinds[t] & is_added], "\n".join(templates))
     # Decoding drops the space that encoding adds.
     word = b"".join(tokens[token] or b"" for token in llama.tokenize(b"a", add_bos=False))
-    return Vocabulary(tokens, ends, word == b" a")
+    return TokenTable(tokens, sorted(ends), word == b" a", markup)

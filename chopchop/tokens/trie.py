@@ -10,10 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 ROOT: Final = 0
+_BITS_PER_CACHE_ENTRY: Final = 3_000
+"""An entry of the engine's caches takes about this much memory."""
 
 
 class Trie:
-    """Nodes are numbered level by level, so the children of a range of nodes are a range."""
+    """The tokens of a vocabulary, arranged by their common prefixes.
+
+    A node is an integer, and each of its properties is an array. Nodes are numbered level by
+    level, so the children of a range of nodes are again a range. Where several ids have the same
+    bytes, the lowest is in the trie, and the others are its *twins*.
+    """
 
     def __init__(self, tokens: Sequence[bytes | None]) -> None:
         self.tokens = tokens
@@ -21,8 +28,8 @@ class Trie:
         self.lengths = np.array([len(data or b"") for data in tokens], np.intp)
         outside = self.lengths > 0
         outside[ends[ends >= 0]] = False
-        self.weight = 1 + len(tokens) // 3_000
-        """What a bit for each token counts for among a constraint's cache entries."""
+        self.weight = 1 + len(tokens) // _BITS_PER_CACHE_ENTRY
+        """The cache entries that a set with one bit for each token counts for."""
         self.longest = int(depths[-1])
         self.parent_array: NDArray[np.intp] = parents.copy()
         self.byte_array: NDArray[np.intp] = labels.copy()
@@ -30,14 +37,16 @@ class Trie:
         self.byte: bytes = labels.astype(np.uint8).tobytes()
         self.token = _plain(ends)
         """The token that ends at each node, or -1."""
-        self.depth, self.size, self._below = _plain(depths), _plain(sizes), _plain(below)
+        self.depth, self._below = _plain(depths), _plain(below)
+        self.size = _plain(sizes)
+        """The number of tokens at or under each node."""
         self.first_child = _plain(np.searchsorted(parents[1:], np.arange(len(parents) + 1)) + 1)
         self.alphabet = sum(1 << byte for byte in set(self.byte[1:]))
         self._spaced: NDArray[np.bool_] | None = None
         self.first_twin = {
             t: self._first_with(tokens[t] or b"") for t in outside.nonzero()[0].tolist()
         }
-        """For each id that is not in the trie, the id with the same bytes that is."""
+        """For each twin, the id in the trie that has the same bytes."""
         self.twins = np.array(list(self.first_twin.items()), np.intp).reshape(-1, 2).T
 
     def _first_with(self, data: bytes) -> int:
@@ -58,11 +67,11 @@ class Trie:
         return range(self.first_child[node], self.first_child[node + 1])
 
     def child(self, node: int, byte: int) -> int:
-        """-1 if there is none."""
+        """The node that `byte` leads to from `node`, or -1 if there is none."""
         return self.byte.find(byte, self.first_child[node], self.first_child[node + 1])
 
     def spell(self, data: bytes) -> list[int] | None:
-        """The fewest tokens with these bytes."""
+        """The fewest tokens with these bytes, by dynamic programming from the end."""
         size = len(data)
         counts, firsts, ends = [size + 1] * size + [0], [0] * size, [0] * size
         for start in reversed(range(size)):
@@ -115,5 +124,5 @@ def _table_of(tokens: Sequence[bytes | None]) -> NDArray[np.intp]:
 
 
 def _plain(values: NDArray[np.intp]) -> array[int]:
-    """Python reads single elements of these several times faster."""
+    """Python reads one element of an `array` several times faster than one of NumPy's."""
     return array("i", values.astype(np.intc).tobytes())

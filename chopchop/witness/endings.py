@@ -1,25 +1,35 @@
-"""Witnesses: a plan of the search, written out, and read back before it is trusted."""
+"""Endings: a plan of the search, written out, and read back before it is trusted.
+
+The search sees the grammar and the pruners. It does not see how lexemes meet, an automaton on the
+whole text, or what a vocabulary can spell. If its plans fail on one of those, we make a *detour*:
+we write a little of our own, such as a word that is owed, and search again from there.
+"""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from chopchop.automata.texts import ALL_BYTES
 from chopchop.engine.cursor import Cursor
-from chopchop.syntax.lexer import LexemeBoundary, LexerState
-from chopchop.syntax.rules import IGNORED, Terminal
 from chopchop.syntax.spelling import Speller, representatives
 from chopchop.tokens.trie import ROOT
 from chopchop.tokens.vocabulary import Vocabulary
-from chopchop.witness.search import Effort, Search, Word
+from chopchop.witness.effort import Effort
+from chopchop.witness.search import Search
+from chopchop.witness.writing import written_out
 
 _PLANS = 6
-_DETOURS = 400
+"""Plans that are read back at the text's own end. Later ones tend to fail for the same reason."""
+_SHORT_PATIENCE = 200
+"""For a search that is one of many: for a second plan, or after a detour."""
 _STEPS_PER_DETOUR = 50
-_QUICK = 4 * _STEPS_PER_DETOUR
+_MOST_DETOURS = 400
 _SMALL_VOCABULARY = 2_000
+"""Up to this size every token is tried as a detour. In a larger one, only single bytes are."""
+_LEXEMES_PER_STEP = 2
+"""A plan shares its repeated parts, so it can be far too long to write out. This is the charge."""
 
 
 def ending(cursor: Cursor, effort: Effort) -> bytes | None:
@@ -28,7 +38,7 @@ def ending(cursor: Cursor, effort: Effort) -> bytes | None:
     def pieces() -> list[bytes]:
         return [bytes((byte,)) for byte in representatives(ALL_BYTES, ALL_BYTES)]
 
-    return _ending(cursor, cursor.engine.speller, effort, lambda text: True, pieces)
+    return _Attempt(cursor.engine.speller, effort, lambda text: True, pieces).ending(cursor)
 
 
 def ending_tokens(cursor: Cursor, vocabulary: Vocabulary, effort: Effort) -> list[int] | None:
@@ -37,133 +47,109 @@ def ending_tokens(cursor: Cursor, vocabulary: Vocabulary, effort: Effort) -> lis
         return None
     if (tokens := vocabulary.spell(text)) is not None:
         return tokens
-    trie, engine = vocabulary._index.trie, cursor.engine
-    alone = [trie.byte[node] for node in trie.children(ROOT) if trie.token[node] >= 0]
+    # The vocabulary cannot spell that ending, so the search is held to the bytes that it has.
+    trie, engine = vocabulary.index.trie, cursor.engine
+    single_bytes = [trie.byte[node] for node in trie.children(ROOT) if trie.token[node] >= 0]
 
     def pieces() -> list[bytes]:
-        small = len(vocabulary) <= _SMALL_VOCABULARY
-        return [t for t in vocabulary.tokens if t and (small or len(t) == 1)]
+        is_small = len(vocabulary) <= _SMALL_VOCABULARY
+        return [data for data in vocabulary.tokens if data and (is_small or len(data) == 1)]
 
-    for alphabet in dict.fromkeys([sum(1 << byte for byte in alone), trie.alphabet]):
+    def can_spell(text: bytes) -> bool:
+        return vocabulary.spell(text) is not None
+
+    for alphabet in dict.fromkeys([sum(1 << byte for byte in single_bytes), trie.alphabet]):
         speller = Speller(engine.lexer, engine.limits, alphabet)
-        text = _ending(cursor, speller, effort, lambda t: vocabulary.spell(t) is not None, pieces)
-        if text is not None:
+        if (text := _Attempt(speller, effort, can_spell, pieces).ending(cursor)) is not None:
             return vocabulary.spell(text)
     return None
 
 
-def _ending(
-    cursor: Cursor,
-    speller: Speller,
-    effort: Effort,
-    usable: Callable[[bytes], bool],
-    pieces: Callable[[], Sequence[bytes]],
-) -> bytes | None:
-    """A plan is blind to how its lexemes meet. If none reads back, write a little and try again."""
-    queue = deque([(b"", cursor)])
-    for attempt in range(min(_DETOURS, 1 + effort.patience // _STEPS_PER_DETOUR)):
-        if not queue:
-            break
-        written, at = queue.popleft()
-        if at.is_complete:
-            return written
-        patience = min(effort.patience, _QUICK) if attempt else effort.patience
-        plans = Search(at.engine, speller, patience, effort).plans(at.threads, _QUICK)
-        planned = False
-        for text, after in _read_back(at, islice(plans, 1 if attempt else _PLANS), speller):
-            planned = True
-            if after and usable(written + text):
+class _Attempt:
+    """Looks for an ending that is `usable`. A detour may write any one of the `pieces`."""
+
+    def __init__(
+        self,
+        speller: Speller,
+        effort: Effort,
+        usable: Callable[[bytes], bool],
+        pieces: Callable[[], Sequence[bytes]],
+    ) -> None:
+        self._speller, self._effort, self._usable, self._pieces = speller, effort, usable, pieces
+        self._detours: deque[tuple[bytes, Cursor]] = deque()
+
+    def ending(self, cursor: Cursor) -> bytes | None:
+        if cursor.is_complete:
+            return b""
+        patience, has_plan = self._effort.patience, False
+        for text, after in self._planned(cursor, patience, _SHORT_PATIENCE, _PLANS):
+            has_plan = True
+            if after and self._usable(text):
                 if after.is_complete:
-                    return written + text
-                if attempt == 0:
-                    queue += _insertions(at, text)
-        if not (planned or attempt):
+                    return text
+                self._insert_what_is_owed(cursor, text)
+        if not has_plan:
             return None
-        if planned and len(queue) < _DETOURS:
-            moves = ((piece, at.read(piece)) for piece in (*_owed(at), *pieces()))
-            queue += [(written + piece, after) for piece, after in moves if after]
-    # Other plans for the same text come last, since a search for them often runs to its limit.
-    search = Search(cursor.engine, speller, effort.patience, effort)
-    plans = search.plans(cursor.threads, effort.patience)
-    for text, after in _read_back(cursor, islice(plans, _PLANS), speller):
-        if after and after.is_complete and usable(text):
-            return text
-    return None
+        self._add_detours(b"", cursor)
+        if (found := self._after_detours()) is not None:
+            return found
+        # A patient search for other plans comes last, since it often runs to its limit.
+        for text, after in self._planned(cursor, patience, patience, _PLANS):
+            if after and after.is_complete and self._usable(text):
+                return text
+        self._effort.gave_up = True
+        return None
 
+    def _after_detours(self) -> bytes | None:
+        """Takes the detours breadth first, on no more than a part of the effort."""
+        effort, patience = self._effort, self._effort.patience
+        most_spent = effort.spent + 2 * patience
+        for _ in range(min(_MOST_DETOURS, patience // _STEPS_PER_DETOUR)):
+            if not self._detours or effort.spent > most_spent:
+                break
+            written, cursor = self._detours.popleft()
+            if cursor.is_complete:
+                return written
+            for text, after in self._planned(cursor, min(patience, _SHORT_PATIENCE), 0, 1):
+                if after and after.is_complete and self._usable(written + text):
+                    return written + text
+                self._add_detours(written, cursor)
+        return None
 
-def _read_back(
-    cursor: Cursor, plans: Iterable[list[Word]], speller: Speller
-) -> Iterator[tuple[bytes, Cursor | None]]:
-    for words in plans:
-        text = _written_out(words, cursor.engine.lexer.open_gap, speller)
-        yield (b"", None) if text is None else (text, cursor.read(text))
+    def _planned(
+        self, cursor: Cursor, patience: int, later_patience: int, count: int
+    ) -> Iterator[tuple[bytes, Cursor | None]]:
+        """The texts of the first `count` plans, each with the cursor after it, if it has one."""
+        effort = self._effort
+        search = Search(cursor.engine, self._speller, patience, effort)
+        for plan in islice(search.plans(cursor.readings, later_patience), count):
+            if not effort.spend(plan.count // _LEXEMES_PER_STEP):
+                return
+            text = written_out(plan.lexemes(), self._speller)
+            yield (b"", None) if text is None else (text, cursor.read(text))
+            effort.spend_on_reading(plan.cost)  # Only a plan that failed leads back here.
+
+    def _add_detours(self, written: bytes, cursor: Cursor) -> None:
+        if len(self._detours) < _MOST_DETOURS:
+            pieces = [*_owed(cursor), *self._pieces()]
+            self._effort.spend_on_reading(len(pieces))
+            for piece in pieces:
+                if after := cursor.read(piece):
+                    self._detours.append((written + piece, after))
+
+    def _insert_what_is_owed(self, cursor: Cursor, text: bytes) -> None:
+        """Adds a detour for each place in `text` where the words that are owed can stand."""
+        at: Cursor | None = cursor
+        for cut in range(len(text) + 1):
+            if at is None or len(self._detours) >= _MOST_DETOURS or not self._effort.spend(1):
+                return
+            for owed in _owed(at):
+                if after := at.read(owed):
+                    self._detours.append((text[:cut] + owed, after))
+            at = at.read(text[cut : cut + 1])
 
 
 def _owed(cursor: Cursor) -> list[bytes]:
-    """What the automaton on the whole text still wants to see."""
+    """A text that the automaton on the whole text still wants to see, if there is one."""
     example = None if cursor.whole.accepting else cursor.whole.texts.example()
     return [example] if example else []
-
-
-def _insertions(cursor: Cursor, text: bytes) -> Iterator[tuple[bytes, Cursor]]:
-    for cut in range(len(text) + 1):
-        if at := cursor.read(text[:cut]):
-            yield from ((text[:cut] + o, after) for o in _owed(at) if (after := at.read(o)))
-
-
-def _written_out(words: list[Word], start: LexemeBoundary, speller: Speller) -> bytes | None:
-    """The plan's text, with ignored text or other spellings where lexemes would run together."""
-    tried = set()
-    stack = [(b"", _ways(words[0], start, speller))]
-    while stack:
-        if (way := next(stack[-1][1], None)) is None:
-            stack.pop()
-        elif (len(stack), way[1]) not in tried:
-            text, gap = way
-            tried.add((len(stack), gap))
-            if len(stack) < len(words):
-                stack.append((text, _ways(words[len(stack)], gap, speller)))
-                continue
-            for between, end in _separated(gap, speller):
-                if end.can_end:
-                    return b"".join(piece for piece, _ in stack) + text + between
-    return None
-
-
-def _ways(
-    word: Word, gap: LexemeBoundary, speller: Speller
-) -> Iterator[tuple[bytes, LexemeBoundary]]:
-    """Texts for a word that can come after `gap`, each with the gap that it leaves."""
-    for text in _spellings(word, speller):
-        if word.place:
-            yield from ((text, after) for after in _gaps([word.place], text, word.terminal))
-            continue
-        for between, start in _separated(gap, speller):
-            for after in _gaps(start.starts(text[0]), text[1:], word.terminal):
-                yield between + text, after
-
-
-def _spellings(word: Word, speller: Speller) -> Iterator[bytes]:
-    yield word.text
-    yield from speller.several(word.place, word.terminal, word.state)
-
-
-def _separated(gap: LexemeBoundary, speller: Speller) -> Iterator[tuple[bytes, LexemeBoundary]]:
-    """No ignored text, then one lexeme of it, then two: a comment may need its line end."""
-    yield b"", gap
-    found = [(b"", gap)]
-    for _ in range(2):
-        latest, found = found, []
-        for before, start in latest:
-            for text in speller.separators:
-                for after in _gaps(start.starts(text[0]), text[1:], IGNORED):
-                    found.append((before + text, after))
-                    yield found[-1]
-
-
-def _gaps(
-    places: Iterable[LexerState], text: bytes, terminal: Terminal
-) -> Iterator[LexemeBoundary]:
-    ends = filter(None, (place.run(text) for place in places))
-    endings = chain.from_iterable(end.endings for end in ends)
-    return (gap for ended, gap in endings if ended is terminal)

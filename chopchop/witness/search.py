@@ -1,228 +1,147 @@
 """The search for the lexemes that finish a text: Earley's algorithm, writing instead of reading.
 
-It is best first over real trees, so that `done` sees what it would see in the text. A plan's `cost`
-is its bytes. Its `doubt` counts the second choices in it: a later tree of a goal, a later text of a
-leaf, or a later rule where a pruner waits. For exact pruners the search is finite and complete. It
-settles the innermost open rule first, and returns to it only as doubt mounts outside.
+After `f(1 +`, the text has left two rules open: a sum, inside a call. The search fills the sum's
+hole with the shortest tree that the pruners allow there, say `0`. It hands the finished sum to the
+call, fills the call's remaining holes, and so on outwards until the text can end.
+
+It builds real trees, so `done` sees what it would see in the text. If a pruner refuses one, the
+search goes back for a second choice: a later rule, a later text of a leaf, or a later tree of a
+hole. Where no pruner waits with `done` there are finitely many choices, and the search is complete.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from heapq import heappop, heappush
-from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Final
 
 from chopchop.automata.states import State
-from chopchop.engine.cursor import Thread
-from chopchop.engine.earley_sets import EarleySet, Frame, Parent
+from chopchop.engine.cursor import Reading
+from chopchop.engine.earley_sets import EarleySet, Frame, OpenItem
 from chopchop.engine.engine import Engine
 from chopchop.engine.items import Goal, Item
 from chopchop.space.nodes import Tree
 from chopchop.syntax.lexer import LexerState
 from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Terminal
 from chopchop.syntax.spelling import Speller
+from chopchop.witness.agenda import Agenda, SearchTask, Subtree
+from chopchop.witness.effort import Effort
+from chopchop.witness.plans import NO_LEXEMES, Plan, PlannedLexeme
 
-_BYTES_PER_DOUBT = 4
-_DOUBTS_PER_FRAME = 2
-_PATIENCE = 40
-"""Steps without progress after which three orders take turns: by depth, by doubt, and by both."""
-
-
-class Word(NamedTuple):
-    """A lexeme of a plan. One with a `place` is the rest of the lexeme that is being read."""
-
-    terminal: Terminal
-    text: bytes
-    state: State
-    place: LexerState | None
+_TASKS_PER_STEP: Final = 4
+"""Putting this many tasks on the agenda takes about as long as one step."""
+_HALF_A_FRAME: Final = 4
+"""Inside one frame, a rule that is this many rules from finishing it lies half a frame deeper."""
 
 
-class Effort:
-    """When a search gives up: the steps without progress, and the bytes of a plan."""
+class _Unwritten(Subtree):
+    """A subtree of which the text has nothing yet. All holes with its symbol and goal share it."""
 
-    __slots__ = ("longest", "patience", "spent")
+    __slots__ = ("callers", "has_choice", "results")
 
-    def __init__(self, patience: int, longest: int = 1 << 60) -> None:
-        self.patience, self.longest, self.spent = patience, longest, 0
-
-
-class _Plan:
-    __slots__ = ("cost", "doubt", "words")
-
-    def __init__(self, words: object, cost: int, doubt: int) -> None:
-        self.words = words
-        """`None`, a `Word`, or a list of two of these."""
-        self.cost, self.doubt = cost, doubt
-
-    def then(self, other: _Plan) -> _Plan:
-        return _Plan([self.words, other.words], self.cost + other.cost, self.doubt + other.doubt)
-
-    def doubted(self, doubt: int) -> _Plan:
-        return _Plan(self.words, self.cost, self.doubt + doubt) if doubt else self
+    def __init__(self, outer: Subtree, cost: int, discrepancies: int) -> None:
+        super().__init__(outer.depth, outer.cost + cost, outer.discrepancies + discrepancies)
+        outer.inner.append(self)
+        self.callers: list[tuple[Item, Subtree, Plan]] = []
+        """The items that wait for it, each with its own subtree and its plan up to the hole."""
+        self.results: list[tuple[Tree | None, Plan]] = []
+        self.has_choice = False
+        """Whether some rule has been begun for it, so that the next is a second choice."""
 
 
-_BLANK = _Plan(None, 0, 0)
+class _Unfinished(Subtree):
+    """A subtree that the text has begun, in `frame`. Its depth falls as the search moves out."""
 
-
-class _Call:
-    """A subtree to be written from nothing. `depth`, `cost` and `doubt` are its first caller's."""
-
-    __slots__ = ("callers", "cost", "depth", "doubt", "offered", "parent", "results")
-
-    def __init__(self, parent: _Owner, cost: int, doubt: int) -> None:
-        self.parent, self.cost, self.doubt = parent, cost, doubt
-        self.depth: float = parent.depth
-        self.callers: list[tuple[Item, _Owner, _Plan]] = []
-        self.results: list[tuple[Tree | None, _Plan]] = []
-        self.offered = False
-
-
-class _Span:
-    """A subtree that the text has begun. Its `depth` falls as the search moves outwards."""
-
-    __slots__ = ("depth", "frame")
+    __slots__ = ("frame",)
 
     def __init__(self, frame: Frame, item: Item) -> None:
         distance = frame.prediction.distance(item.goal, item.rule.head)
-        self.frame, self.depth = frame, frame.depth + distance / (distance + 4)
-
-
-_Owner = _Call | _Span
-
-
-def _doubt(owner: _Owner) -> int:
-    """Of more work for `owner`. Work for a call that has a tree can only yield a second choice."""
-    doubt = 0
-    while type(owner) is _Call:
-        doubt += owner.doubt + bool(owner.results)
-        owner = owner.parent
-    return doubt
+        super().__init__(frame.depth + distance / (distance + _HALF_A_FRAME), 0, 0)
+        self.frame = frame
 
 
 class Search:
+    """One search from one cursor. It stops after `patience` steps in a row without progress."""
+
     def __init__(self, engine: Engine, speller: Speller, patience: int, effort: Effort) -> None:
         self._engine, self._items, self._speller = engine, engine.items, speller
         self._patience, self._effort = patience, effort
-        self._queues: tuple[list[Any], ...] = ([], [], [])
-        self._order = count()
-        self._calls: dict[tuple[Nonterminal, Goal, float], _Call] = {}
-        self._spans: dict[tuple[Frame, Goal, Nonterminal], _Span] = {}
+        self._agenda = Agenda()
+        self._unwritten: dict[tuple[Nonterminal, Goal, float], _Unwritten] = {}
+        self._unfinished: dict[tuple[Frame, Goal, Nonterminal], _Unfinished] = {}
         self._seen: set[object] = set()
-        self._ranks: dict[object, int] = {}
-        """How many trees each owner has had, and how many of them by each rule."""
-        self._found: list[_Plan] = []
+        self._tree_counts: dict[object, int] = {}
+        """The number of trees that each subtree has had, in all and from each rule."""
+        self._found: list[Plan] = []
         self._shallowest = float("inf")
-        self._idle = 0
+        self._idle_steps = 0
 
-    def plans(self, threads: tuple[Thread, ...], further: int) -> Iterator[list[Word]]:
-        """`further` bounds the steps without progress once there has been a plan."""
-        for thread in threads:
-            self._begin(thread)
-        while self._idle < self._patience:
-            queue = self._queues[self._idle % 3 if self._idle > _PATIENCE else 0]
-            while queue and not queue[0][-1]:
-                heappop(queue)
-            if not queue:
-                return
-            task = heappop(queue)[-1]
-            owner, plan, rest, doubt, step, arguments = task
-            task.clear()  # It is in the other queues too.
-            if _doubt(owner) > doubt:
-                self._later(owner, plan, rest, step, *arguments)
-                continue
-            self._idle += 1
-            self._effort.spent += 1
-            step(*arguments)
+    def plans(self, readings: tuple[Reading, ...], later_patience: int) -> Iterator[Plan]:
+        """Plans that finish the text. After the first, the patience is `later_patience`."""
+        for reading in readings:
+            self._begin(reading)
+        agenda, counted = self._agenda, 0
+        while True:
             while self._found:
-                self._patience, self._idle = min(self._patience, further), 0
-                yield _flattened(self._found.pop().words)
+                self._patience, self._idle_steps = min(self._patience, later_patience), 0
+                yield self._found.pop()
+            if (task := agenda.take(self._idle_steps)) is None:
+                return
+            steps = agenda.added // _TASKS_PER_STEP - counted
+            counted += steps
+            if self._idle_steps >= self._patience or not self._effort.spend(1 + steps):
+                self._effort.gave_up = True
+                return
+            self._idle_steps += 1
+            task.step(*task.arguments)
 
     def _later(
-        self, owner: _Owner, plan: _Plan, rest: int, step: Callable[..., None], *arguments: Any
+        self, owner: Subtree, plan: Plan, rest: int, step: Callable[..., None], *arguments: Any
     ) -> None:
-        cost = plan.cost + rest + (owner.cost if type(owner) is _Call else 0)
-        if cost > self._effort.longest:
-            return
-        inherited, order = _doubt(owner), next(self._order)
-        task, doubt = [owner, plan, rest, inherited, step, arguments], plan.doubt + inherited
-        heappush(self._queues[0], (owner.depth, cost + _BYTES_PER_DOUBT * doubt, rest, order, task))
-        heappush(
-            self._queues[1], (_DOUBTS_PER_FRAME * owner.depth + doubt, cost, rest, order, task)
-        )
-        heappush(self._queues[2], (doubt, owner.depth, cost, order, task))
+        """Puts a step on the agenda. At least `rest` more bytes must follow `plan` in its rule."""
+        if (cost := owner.cost + plan.cost + rest) <= self._effort.longest:
+            self._agenda.add(SearchTask(owner, cost, rest, plan.discrepancies, step, arguments))
 
-    def _begin(self, thread: Thread) -> None:
-        row, place, engine = thread.row, thread.place, self._engine
-        ignored = place.candidates & IGNORED.first
-        if ignored and (rest := self._speller.rest(place, IGNORED, engine.free)) is not None:
-            plan = _Plan(Word(IGNORED, rest, engine.free, place), len(rest), 0)
-            self._begin_after(row, place, plan)
-        for terminal in engine.terminals(row.explore(place.candidates)):
-            for item, frame in _in_order(row.expecting(terminal)):
-                for initial in self._items.narrowed(terminal, item.hole).states:
-                    if state := thread.state(initial):
-                        rests = self._speller.rests(place, terminal, state)
-                        words = _words(terminal, rests, state, place)
-                        self._write(item, self._span(item, frame), _BLANK, words, thread, 0)
+    # Where the text stops.
 
-    def _begin_after(self, row: EarleySet, place: LexerState, plan: _Plan) -> None:
-        """After ignored text. Where that rules out a terminal, the others are taken one by one."""
-        banned = row.picky & ~self._speller.followers(place) if row.picky else 0
+    def _begin(self, reading: Reading) -> None:
+        """Finishes the lexeme that is being read, as each thing that it may be."""
+        before, lexer_state, engine = reading.before, reading.lexer_state, self._engine
+        if lexer_state.candidates & IGNORED.first:
+            rest = self._speller.rest(lexer_state, IGNORED, engine.any_text)
+            if rest is not None:
+                blank = PlannedLexeme(IGNORED, rest, engine.any_text, lexer_state)
+                self._begin_after_ignored(before, lexer_state, Plan.of(blank, 0))
+        for terminal in engine.terminals(before.explore(lexer_state.candidates)):
+            for item, frame in _in_grammar_order(before.expecting(terminal)):
+                for initial in self._items.expected(terminal, item.hole).states:
+                    if state := reading.state(initial):
+                        rests = self._speller.rests(lexer_state, terminal, state)
+                        lexemes = _lexemes(terminal, rests, state, lexer_state)
+                        self._write(item, self._owner(item, frame), NO_LEXEMES, lexemes, reading, 0)
+
+    def _begin_after_ignored(self, before: EarleySet, lexer_state: LexerState, plan: Plan) -> None:
+        banned = before.picky & ~self._speller.followers(lexer_state) if before.picky else 0
         if not banned:
-            for item, frame, tree in row.seeds:
-                self._offer(item, self._span(item, frame), plan, tree)
+            for item, frame, tree in before.kernel:
+                self._offer(item, self._owner(item, frame), plan, tree)
             return
-        if row.can_end:
+        # Some terminal cannot follow this ignored text, so the others are taken one by one.
+        if before.can_end:
             self._found.append(plan)
-        for terminal in self._engine.terminals(row.explore(row.ahead & ~banned)):
-            for item, frame in _in_order(row.expecting(terminal)):
-                self._open(item, self._span(item, frame), plan)
+        for terminal in self._engine.terminals(before.explore(before.ahead & ~banned)):
+            for item, frame in _in_grammar_order(before.expecting(terminal)):
+                self._open(item, self._owner(item, frame), plan)
 
-    def _span(self, item: Item, frame: Frame) -> _Span:
+    def _owner(self, item: Item, frame: Frame) -> _Unfinished:
         key = (frame, item.goal, item.rule.head)
-        return self._spans.get(key) or self._spans.setdefault(key, _Span(frame, item))
+        if (owner := self._unfinished.get(key)) is None:
+            owner = self._unfinished[key] = _Unfinished(frame, item)
+        return owner
 
-    def _write(
-        self,
-        item: Item,
-        owner: _Owner,
-        plan: _Plan,
-        words: Iterator[Word],
-        thread: Thread | None,
-        rank: int,
-    ) -> None:
-        """Fills a terminal's hole with its next text."""
-        if (word := next(words, None)) is None:
-            return
-        store, hole = self._items.store, item.hole
-        longer = plan.then(_Plan(word, len(word.text), rank.bit_length()))
-        if not self._items.narrowed(word.terminal, hole).reads:
-            self._offer(item, owner, longer, None)
-            return
-        leaf = store.leaf(word.terminal.name, (thread.text if thread else b"") + word.text)
-        if store.survives(leaf, hole.demand):
-            self._offer(item, owner, longer, leaf if hole.keep else None)
-        rest = item.rule.rest_cost[item.dot + 1]
-        arguments = (item, owner, plan, words, thread, rank + 1)
-        self._later(owner, longer.doubted(1), rest, self._write, *arguments)
+    # The steps. Each has an item, the subtree that its rule builds, and the plan so far.
 
-    def _offer(self, item: Item, owner: _Owner, plan: _Plan, tree: Tree | None) -> None:
-        self._later(
-            owner, plan, item.rule.rest_cost[item.dot + 1], self._fill, item, owner, plan, tree
-        )
-
-    def _fill(self, item: Item, owner: _Owner, plan: _Plan, tree: Tree | None) -> None:
-        if type(owner) is _Span and owner.depth < self._shallowest:
-            self._shallowest, self._idle = owner.depth, 0
-        if not item.last:
-            for rank, advanced in enumerate(self._items.advance(item, tree)):
-                self._open(advanced, owner, plan.doubted(bool(rank and advanced.waiting)))
-            return
-        for whole in self._items.finish(item, tree):
-            self._finish(item.rule, item.goal, owner, plan, whole)
-
-    def _open(self, item: Item, owner: _Owner, plan: _Plan) -> None:
+    def _open(self, item: Item, owner: Subtree, plan: Plan) -> None:
+        """Starts to write what the item's hole needs."""
         symbol, goal = item.symbol, item.hole
         if symbol is END:
             if self._items.finish(item, None):
@@ -232,75 +151,115 @@ class Search:
             return
         self._seen.add((item, owner))
         if isinstance(symbol, Terminal):
-            for state in self._items.narrowed(symbol, goal).states:
-                words = _words(symbol, self._speller.whole_texts(symbol, state), state, None)
-                self._write(item, owner, plan, words, None, 0)
+            for state in self._items.expected(symbol, goal).states:
+                lexemes = _lexemes(symbol, self._speller.whole_texts(symbol, state), state, None)
+                self._write(item, owner, plan, lexemes, None, 0)
             return
-        call = self._calls.get(key := (symbol, goal, owner.depth))
-        # A caller does not wait for a call that a more doubtful one has opened.
-        if call is None or (not call.results and _doubt(call) > _doubt(owner) + plan.doubt):
-            cost = plan.cost + item.rule.rest_cost[item.dot + 1]
-            cost += owner.cost if type(owner) is _Call else 0
-            call = self._calls[key] = _Call(owner, cost, plan.doubt)
-            self._later(call, _BLANK, symbol.cost, self._predict, call, symbol.flat, 0, goal)
-        call.callers.append((item, owner, plan))
-        for tree, inner in call.results:
-            self._offer(item, owner, plan.then(inner), tree)
+        inner = self._unwritten.get(key := (symbol, goal, owner.depth))
+        # A subtree that a worse plan has begun would keep this one waiting, so it is begun anew.
+        if inner is None or (
+            not inner.results and inner.discrepancies > owner.discrepancies + plan.discrepancies
+        ):
+            around = plan.cost + item.rule.rest_cost[item.dot + 1]
+            inner = self._unwritten[key] = _Unwritten(owner, around, plan.discrepancies)
+            self._later(inner, NO_LEXEMES, symbol.cost, self._predict, inner, symbol.flat, 0, goal)
+        inner.callers.append((item, owner, plan))
+        for tree, written in inner.results:
+            self._offer(item, owner, plan.then(written), tree)
 
-    def _predict(self, call: _Call, rules: tuple[Rule, ...], index: int, goal: Goal) -> None:
+    def _predict(self, owner: _Unwritten, rules: tuple[Rule, ...], index: int, goal: Goal) -> None:
+        """Begins one rule for a subtree, and leaves the next, which is no shorter, for later."""
         rule = rules[index]
         for tree in () if rule.symbols else self._items.finish_empty(rule, goal):
-            call.offered = True
-            self._finish(rule, goal, call, _BLANK, tree)
+            owner.has_choice = True
+            self._finish(rule, goal, owner, NO_LEXEMES, tree)
         for item in self._items.start(rule, goal) if rule.symbols else ():
             if self._items.inhabited(item.symbol, item.hole.demand):
-                plan = _BLANK.doubted(call.offered and item.waiting != 0)
-                self._later(call, plan, rule.rest_cost[0], self._open, item, call, plan)
-                call.offered = True
+                plan = NO_LEXEMES.departing(int(owner.has_choice and item.waiting != 0))
+                self._later(owner, plan, rule.rest_cost[0], self._open, item, owner, plan)
+                owner.has_choice = True
         if index + 1 < len(rules):
             cost = rules[index + 1].rest_cost[0]
-            self._later(call, _BLANK, cost, self._predict, call, rules, index + 1, goal)
+            self._later(owner, NO_LEXEMES, cost, self._predict, owner, rules, index + 1, goal)
+
+    def _write(
+        self,
+        item: Item,
+        owner: Subtree,
+        plan: Plan,
+        lexemes: Iterator[PlannedLexeme],
+        reading: Reading | None,
+        rank: int,
+    ) -> None:
+        """Fills a terminal's hole with the next of its texts, of which `rank` have been tried."""
+        if (lexeme := next(lexemes, None)) is None:
+            return
+        store, hole = self._items.store, item.hole
+        longer = plan.then(Plan.of(lexeme, rank.bit_length()))
+        if not self._items.expected(lexeme.terminal, hole).reads:
+            self._offer(item, owner, longer, None)  # No other text could fare better.
+            return
+        leaf = store.leaf(lexeme.terminal.name, (reading.text if reading else b"") + lexeme.text)
+        if rank:
+            self._effort.spend_on_reading(len(lexeme.text))
+        if store.survives(leaf, hole.demand):
+            self._offer(item, owner, longer, leaf if hole.keep else None)
+        rest = item.rule.rest_cost[item.dot + 1]
+        arguments = (item, owner, plan, lexemes, reading, rank + 1)
+        self._later(owner, longer.departing(1), rest, self._write, *arguments)
+
+    def _offer(self, item: Item, owner: Subtree, plan: Plan, tree: Tree | None) -> None:
+        rest = item.rule.rest_cost[item.dot + 1]
+        self._later(owner, plan, rest, self._fill, item, owner, plan, tree)
+
+    def _fill(self, item: Item, owner: Subtree, plan: Plan, tree: Tree | None) -> None:
+        """Puts a tree into the item's hole, and goes on with its rule."""
+        if isinstance(owner, _Unfinished) and owner.depth < self._shallowest:
+            self._effort.note_progress(self._idle_steps + 1)
+            self._shallowest, self._idle_steps = owner.depth, 0
+        if not item.last:
+            for rank, advanced in enumerate(self._items.advance(item, tree)):
+                self._open(advanced, owner, plan.departing(int(rank > 0 and advanced.waiting != 0)))
+            return
+        for whole in self._items.finish(item, tree):
+            self._finish(item.rule, item.goal, owner, plan, whole)
 
     def _finish(
-        self, rule: Rule, goal: Goal, owner: _Owner, plan: _Plan, tree: Tree | None
+        self, rule: Rule, goal: Goal, owner: Subtree, plan: Plan, tree: Tree | None
     ) -> None:
+        """Offers a subtree's new tree to each item that waits for it."""
         if (owner, tree) in self._seen:
             return
         self._seen.add((owner, tree))
-        rank, by_rule = self._ranks.get(owner, 0), self._ranks.get((owner, rule), 0)
-        self._ranks[owner], self._ranks[owner, rule] = rank + 1, by_rule + 1
-        plan = plan.doubted(by_rule or bool(rank))
-        if isinstance(owner, _Call):
+        counts = self._tree_counts
+        earlier, earlier_by_rule = counts.get(owner, 0), counts.get((owner, rule), 0)
+        counts[owner], counts[owner, rule] = earlier + 1, earlier_by_rule + 1
+        plan = plan.departing(earlier_by_rule or min(earlier, 1))
+        if isinstance(owner, _Unwritten):
+            if not owner.results:
+                owner.demote()
             owner.results.append((tree, plan))
             for item, outer, before in owner.callers:
                 self._offer(item, outer, before.then(plan), tree)
             return
-        prediction = owner.frame.prediction
-        inside, predicted = prediction.above(goal, rule.head), prediction.is_met_by(goal, rule.head)
-        callers = [(item, owner.frame) for item in sorted(inside, key=lambda i: i.rule.index)]
-        settled = _Plan(plan.words, plan.cost, rank)
-        for item, frame in [*(owner.frame.parents if predicted else ()), *callers]:
-            span = self._span(item, frame)
-            self._offer(item, span, settled if span.depth < owner.depth else plan, tree)
+        assert isinstance(owner, _Unfinished)
+        frame, prediction = owner.frame, owner.frame.prediction
+        waiting = list(frame.parents) if prediction.is_met_by(goal, rule.head) else []
+        waiting += _in_grammar_order([(item, frame) for item in prediction.above(goal, rule.head)])
+        # Further out, the first tree of a rule is a first choice, however hard it was to find.
+        settled = plan.with_discrepancies(earlier)
+        for item, origin in waiting:
+            above = self._owner(item, origin)
+            self._offer(item, above, settled if above.depth < owner.depth else plan, tree)
 
 
-def _in_order(parents: list[Parent]) -> list[Parent]:
-    return sorted(parents, key=lambda parent: parent[0].rule.index)
+def _in_grammar_order(items: list[OpenItem]) -> list[OpenItem]:
+    """The order in which items were explored depends on earlier texts, and a witness must not."""
+    return items if len(items) < 2 else sorted(items, key=lambda each: each[0].rule.index)
 
 
-def _words(
-    terminal: Terminal, texts: Iterator[bytes], state: State, place: LexerState | None
-) -> Iterator[Word]:
+def _lexemes(
+    terminal: Terminal, texts: Iterator[bytes], state: State, lexer_state: LexerState | None
+) -> Iterator[PlannedLexeme]:
     for text in texts:  # They may be endless, and mypyc makes a list of a generator expression.
-        yield Word(terminal, text, state, place)
-
-
-def _flattened(words: Any) -> list[Word]:
-    flat, todo = [], [words]
-    while todo:
-        part = todo.pop()
-        if type(part) is list:
-            todo += reversed(part)
-        elif part:
-            flat.append(part)
-    return flat
+        yield PlannedLexeme(terminal, text, state, lexer_state)

@@ -12,7 +12,17 @@ from pathlib import Path
 
 import pytest
 
-from chopchop import Constraint, Grammar, LimitError, Limits, Vocabulary, done, pruner
+from chopchop import (
+    EMPTY,
+    ChopChopError,
+    Constraint,
+    Grammar,
+    LimitError,
+    Limits,
+    Vocabulary,
+    done,
+    pruner,
+)
 from chopchop.pruners.typescript import well_typed
 
 ROOT = Path(__file__).parents[2]
@@ -161,3 +171,45 @@ def test_a_deep_copy_of_a_matcher_is_a_fork():
     copied = deepcopy({"matcher": matcher})["matcher"]
     copied.advance(ord("x"))
     assert copied.is_complete and not matcher.is_complete
+
+
+def test_witness_steps_bounds_the_runs_of_a_pruner_that_only_judges_whole_texts():
+    grammar = Grammar(
+        '?start: "[" start ("," start)* "]" -> list | /[a-z]/ -> word | start "+" start -> add'
+    )
+    runs = []
+    never = pruner(lambda node: runs.append(1) or (EMPTY if done(node) else node))
+    assert Constraint(grammar, never, limits=Limits(witness_steps=1_000)).complete("[a,") is None
+    assert 10 < len(runs) <= 3_000
+
+
+def test_an_ending_that_is_too_long_to_write_is_not_written():
+    def doubling(times):
+        rules = "".join(f"a{i + 1}: a{i} a{i}\n" for i in range(times))
+        return Constraint(Grammar(f'start: a{times}\na0: "x"\n{rules}'))
+
+    assert doubling(10).complete("") == "x" * 1024
+    assert doubling(22).complete("") is None and doubling(40).complete("") is None
+
+
+def test_a_deeply_nested_text_is_finished_on_little_patience():
+    constraint = Constraint(PARENTHESES, limits=Limits(witness_steps=50))
+    assert constraint.complete("(" * 3_000) == "(" * 3_000 + "x" + ")" * 3_000
+
+
+def test_an_end_token_far_past_the_vocabulary_is_a_mistake():
+    with pytest.raises(ChopChopError, match="10,000,000,000"):
+        Vocabulary([b"a"], [10**10])
+
+
+def test_a_long_text_leaves_full_caches_behind_and_can_still_be_taken_back():
+    text = "".join(f"let v{i} = {i};" for i in range(40)).encode()
+    small, plain = well_typed(limits=Limits(cache_entries=2_000)), well_typed()
+    matcher, first = small.matcher(BYTES), weakref.ref(small.caches.current(hinting=False))
+    for byte in text:
+        assert matcher.best([1.0] * 257)
+        matcher.advance(byte)
+    gc.collect()
+    assert first() is None and matcher.text == text
+    matcher.rollback(len(text) - 20)
+    assert (matcher.mask() == plain.matcher(BYTES, prefix=text[:20]).mask()).all()

@@ -20,8 +20,9 @@ from chopchop import (
     pruner,
     refuse,
 )
+from chopchop.engine.cursor import Cursor
 from chopchop.tokens.trie import ROOT
-from chopchop.tokens.walks import Spot, Walker, by_spot
+from chopchop.tokens.walks import ProductState, TrieWalker, by_state
 from tests.automata.regexes import regexes
 from tests.engine.test_engines import grammar_of
 from tests.engine.worlds import tables, texts, worlds
@@ -162,15 +163,17 @@ def test_a_mask_is_allows_for_a_real_vocabulary(tokenizer, lexer):
 
 def test_the_vectorized_walk_is_the_plain_one(tokenizer):
     def listed(walk):
-        return {spot: sorted(tokens) for spot, tokens in by_spot(walk).items()}
+        return {spot: sorted(tokens) for spot, tokens in by_state(walk).items()}
 
-    trie = Vocabulary.of(tokenizer)._index.trie
+    trie = Vocabulary.of(tokenizer).index.trie
     for prefix in ['let a = "x', "let a", "/* *", "let a = (", " "]:
-        cursor = declared_first()._engine().cursor(prefix.encode())
-        walker, [thread] = Walker(trie, cursor.engine.speller), cursor.threads
+        cursor = Cursor.start(declared_first().caches.new_engine(hinting=False)).read(
+            prefix.encode()
+        )
+        walker, [reading] = TrieWalker(trie, cursor.engine.speller), cursor.readings
         for terminal in cursor.engine.grammar.symbols[:12]:
-            spot = Spot(thread.place, terminal, cursor.engine.free)
-            plain, fast = walker.one_by_one(ROOT, spot), walker.level_by_level(ROOT, spot)
+            spot = ProductState(reading.lexer_state, terminal, cursor.engine.any_text)
+            plain, fast = walker.node_by_node(ROOT, spot), walker.level_by_level(ROOT, spot)
             assert listed(plain) == listed(fast) and set(plain.exits) == set(fast.exits)
 
 
@@ -239,8 +242,8 @@ def test_threads_that_share_a_constraint_get_the_same_masks():
 def test_caches_go_with_their_constraint_and_their_vocabulary():
     constraint, vocabulary = declared_first(), vocabulary_of(["let", " "])
     constraint.matcher(vocabulary).mask()
-    table = weakref.ref(vocabulary._index.trie.token_array)
-    store = weakref.ref(constraint._engine().store.lock)
+    table = weakref.ref(vocabulary.index.trie.token_array)
+    store = weakref.ref(constraint.caches.current(hinting=False).engine.lock)
     del vocabulary
     gc.collect()
     assert table() is None and store() is not None
@@ -250,8 +253,6 @@ def test_caches_go_with_their_constraint_and_their_vocabulary():
 
 
 def test_caches_go_with_an_owner_that_its_own_pruner_refers_to():
-    """Compiled code hides some objects from the collector, so none may lead back to the owner."""
-
     class Owner:
         def __init__(self):
             self.constraint = Constraint(Grammar(SOURCE), lambda space: self.waiting(space, self))

@@ -186,7 +186,7 @@ def test_bounds_are_counted_and_not_unrolled(keyword):
     constraint = schema({keyword: 10**6})
     for prefix in ('"abc', "[1,2", '{"a":1,'):
         assert constraint.matcher(VOCABULARY, prefix=prefix).mask().any()
-    assert constraint._engine().size < 2_000
+    assert constraint.caches.current(hinting=False).size < 2_000
 
 
 def test_a_huge_bound_can_be_denied():
@@ -198,7 +198,7 @@ def test_a_huge_least_length_costs_no_search():
     constraint = schema({"type": "string", "minLength": 10**6})
     assert constraint.realizable('"abc')
     assert not constraint.realizable('"abc"')
-    assert constraint._engine().size < 2_000
+    assert constraint.caches.current(hinting=False).size < 2_000
 
 
 def test_branches_that_overlap_do_not_multiply():

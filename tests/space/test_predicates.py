@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from chopchop import ChopChopError, Constraint, predicate
+from chopchop import ChopChopError, Constraint, Grammar, predicate
 from examples.labels import grammar, program
 from tests.analysis.oracles import is_program
 
@@ -38,3 +38,19 @@ def test_a_predicate_tests_a_terminal():
 def test_a_predicate_must_say_what_it_tests():
     with pytest.raises(ChopChopError, match="say what a predicate tests"):
         predicate(lambda tree: True)
+
+
+@pytest.mark.parametrize(
+    ("label", "cause"),
+    [
+        ("INTT", "INTT.*They have: INT"),
+        ("Add", "grammar.ast"),
+        ("_PLUS", "_PLUS"),
+        (None, "another"),
+    ],
+)
+def test_a_predicate_on_what_no_tree_holds_is_an_error(label, cause):
+    grammar = Grammar('start: INT _PLUS INT -> add\n_PLUS: "+"\n%import common.INT')
+    never = predicate(label or Grammar('start: "a"').ast.Start)(lambda tree: False)
+    with pytest.raises(ChopChopError, match=cause):
+        Constraint(grammar, lambda space: never(space)).accepts("1+2")

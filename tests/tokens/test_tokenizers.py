@@ -10,8 +10,7 @@ import pytest
 import tokenizers
 import transformers
 
-from chopchop import ChopChopError, Constraint
-from chopchop.tokens.tokenizers import read_tokenizer
+from chopchop import ChopChopError, Constraint, Vocabulary
 from tests.integrations.installs import gguf
 
 TEXTS = [
@@ -42,7 +41,7 @@ def llama_3(folder):
     tokenizer = transformers.PreTrainedTokenizerFast(
         tokenizer_object=backend.converted(), eos_token="<|eot_id|>"
     )
-    tokens = read_tokenizer(tokenizer).tokens
+    tokens = Vocabulary.of(tokenizer).tokens
     assert list(tokens[:128_000]) == original.model.decode_tokens_bytes(range(128_000))
     return tokenizer
 
@@ -73,6 +72,7 @@ def large(load, drops_first_space, name):
     params=[
         pytest.param((named("HuggingFaceTB/SmolLM2-135M-Instruct"), False), id="SmolLM2"),
         pytest.param((named("gpt2"), False), id="GPT-2"),
+        pytest.param((named("EleutherAI/pythia-70m"), False), id="Pythia"),
         pytest.param((small_sentencepiece, True), id="small SentencePiece"),
         large(converted_sentencepiece, True, "Mistral's SentencePiece, converted"),
         large(mistral("tokenizer.model.v1"), True, "Mistral's SentencePiece"),
@@ -83,7 +83,7 @@ def large(load, drops_first_space, name):
 def real(request, tmp_path_factory):
     load, drops_first_space = request.param
     tokenizer = load(tmp_path_factory.mktemp("tokenizer"))
-    vocabulary = read_tokenizer(tokenizer)
+    vocabulary = Vocabulary.of(tokenizer)
     assert vocabulary.drops_first_space == drops_first_space
     return tokenizer, vocabulary
 
@@ -148,10 +148,14 @@ def test_special_tokens_never_pass_as_text(real):
     assert vocabulary.end_tokens == {tokenizer.eos_token_id}
 
 
-def test_an_added_token_is_no_text_even_if_it_is_not_special():
+def test_an_added_token_is_text_unless_it_is_special():
     tokenizer = small_sentencepiece(None)
-    tokenizer.add_tokens(["<think>"])
-    assert read_tokenizer(tokenizer).tokens[tokenizer.convert_tokens_to_ids("<think>")] is None
+    tokenizer.add_tokens(["\n\n", "▁▁▁▁", "<b>", "<think>"])
+    tokenizer.add_tokens(["<hidden>"], special_tokens=True)
+    tokenizer.chat_template = "{{ messages }}\n\n<think><hidden>"
+    vocabulary, ids = Vocabulary.of(tokenizer), range(len(tokenizer) - 5, len(tokenizer))
+    assert [vocabulary.tokens[t] for t in ids] == [b"\n\n", b"    ", b"<b>", b"<think>", None]
+    assert vocabulary.markup == {tokenizer.convert_tokens_to_ids("<think>")}
 
 
 def test_sentencepieces_own_backend_is_read(tmp_path):
@@ -166,14 +170,14 @@ def test_sentencepieces_own_backend_is_read(tmp_path):
         minloglevel=2,
     )
     tokenizer = transformers.SentencePieceBackend(vocab_file=str(tmp_path / "tiny.model"))
-    vocabulary = read_tokenizer(tokenizer)
+    vocabulary = Vocabulary.of(tokenizer)
     assert list(vocabulary.tokens[:4]) == [None, None, None, b"\0"]
     assert text_of(vocabulary, tokenizer.sp_model.encode("the sum é")) == "the sum é"
 
 
 def test_the_vocabulary_lets_its_tokenizer_go():
     tokenizer = small_sentencepiece(None)
-    vocabulary, alive = read_tokenizer(tokenizer), weakref.ref(tokenizer)
+    vocabulary, alive = Vocabulary.of(tokenizer), weakref.ref(tokenizer)
     del tokenizer
     gc.collect()
     assert alive() is None and len(vocabulary) == 267
@@ -183,17 +187,17 @@ def test_what_has_no_bytes_for_its_tokens_is_refused_by_name():
     wordpiece = tokenizers.Tokenizer(tokenizers.models.WordPiece({"a": 0, "##b": 1}))
     wordpiece.decoder = tokenizers.decoders.WordPiece()
     with pytest.raises(ChopChopError, match="WordPiece"):
-        read_tokenizer(wordpiece)
+        Vocabulary.of(wordpiece)
     with pytest.raises(ChopChopError, match="of a str"):
-        read_tokenizer("gpt2")
+        Vocabulary.of("gpt2")
 
 
 @pytest.mark.large
 def test_a_gguf_file_has_the_tokens_of_its_source(tokenizer):
     from llama_cpp import Llama
 
-    vocabulary = read_tokenizer(Llama(gguf(), vocab_only=True, verbose=False))
-    assert list(vocabulary.tokens) == list(read_tokenizer(tokenizer).tokens)
+    vocabulary = Vocabulary.of(Llama(gguf(), vocab_only=True, verbose=False))
+    assert list(vocabulary.tokens) == list(Vocabulary.of(tokenizer).tokens)
     assert max(len(data or b"") for data in vocabulary.tokens) > 32
     assert vocabulary.end_tokens > {tokenizer.eos_token_id}
     assert not vocabulary.drops_first_space

@@ -1,13 +1,14 @@
 import random
 
+import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from chopchop import EMPTY, BudgetError, Constraint, Grammar, Limits, done, pruner
+from chopchop.formats import with_words
 from tests.constraint.test_matcher import (
     PROGRAM,
-    assert_mask_is_allows,
     declared_first,
     vocabulary_of,
 )
@@ -26,6 +27,14 @@ def stubborn_walk(matcher, rng):
     raise AssertionError(matcher.text)
 
 
+def assert_mask_is_within_allows(matcher, sample=None):
+    """A lenient fork judges afresh, and near the end it is as strict as any matcher."""
+    offered = np.flatnonzero(matcher.mask())
+    fresh = matcher.lenient()
+    for token in offered if sample is None else random.Random(0).choices(offered, k=sample):
+        assert fresh.allows(token), (matcher.text, matcher.vocabulary.tokens[token])
+
+
 @settings(max_examples=100)
 @given(worlds(), tables(waits=True), st.integers(0, 3), st.randoms(use_true_random=True))
 def test_every_walk_finishes_under_random_pruners(world, table, spare, rng):
@@ -35,7 +44,7 @@ def test_every_walk_finishes_under_random_pruners(world, table, spare, rng):
     assume(constraint.complete("") is not None)
     budget = len(constraint.matcher(vocabulary).witness()) + spare
     matcher = constraint.matcher(vocabulary, budget)
-    assert_mask_is_allows(matcher)
+    assert_mask_is_within_allows(matcher)
     assert stubborn_walk(matcher, rng) <= budget
     assert constraint.accepts(matcher.text)
 
@@ -88,3 +97,87 @@ def test_a_search_that_finds_no_first_witness_says_so():
         matcher = constraint.matcher(vocabulary_of(["opensesame"]), max_tokens=1)
     matcher.advance(0)
     assert matcher.is_complete
+
+
+@pytest.mark.parametrize("spare", [0, 3, 30, 140])
+def test_best_always_ends_in_time(spare):
+    constraint = declared_first()
+    vocabulary = vocabulary_of([*sorted(set(PROGRAM)), "let ", "show(", "((((", '="', "/*", "*/"])
+    for seed in range(4):
+        rng, matcher = np.random.default_rng(seed), constraint.matcher(vocabulary, 4 + spare)
+        for _ in range(4 + spare):
+            [token] = matcher.best([*rng.random(len(vocabulary) - 1), -1])
+            matcher.advance(token)
+        assert constraint.accepts(matcher.text)
+
+
+def test_a_token_is_allowed_exactly_if_some_ending_fits():
+    constraint = Constraint(Grammar('start: "(" start* ")" | "x"'))
+    vocabulary = vocabulary_of([*"()x"])
+
+    def fits(text, left):
+        return constraint.accepts(text) or (
+            left > 0
+            and constraint.realizable(text)
+            and any(fits(text + c, left - 1) for c in "()x")
+        )
+
+    matchers = [constraint.matcher(vocabulary, max_tokens=6)]
+    for matcher in matchers:
+        text = matcher.text.decode()
+        for token, letter in enumerate("()x"):
+            assert matcher.allows(token) == (len(text) < 6 and fits(text + letter, 5 - len(text)))
+            if matcher.allows(token):
+                matchers.append(fork := matcher.fork())
+                fork.advance(token)
+    assert len(matchers) > 40
+
+
+@pruner
+def no_word_after_b(node):
+    """After "b" every word is refused, but only once it is finished."""
+    if type(node).__name__ == "Trap" and done(node):
+        return EMPTY
+    return node
+
+
+def test_far_from_the_end_only_a_lenient_matcher_trusts_a_search_that_gave_up():
+    grammar = Grammar(
+        'start: "a" -> free | "b" WORD -> trap | "c" DIGIT -> trap\nWORD: /[a-z]+/\nDIGIT: "0"'
+    )
+    constraint, vocabulary = Constraint(grammar, no_word_after_b), vocabulary_of([*"abc0"])
+    far, near, scores = (
+        constraint.matcher(vocabulary, 500),
+        constraint.matcher(vocabulary, 9),
+        [1, 2, 3],
+    )
+    assert far.best(scores, 3) == near.lenient().best(scores, 3) == [0]
+    assert far.lenient().best(scores, 3) == [1, 0]  # After "c" it is proved that nothing ends.
+    (lost := far.lenient()).advance(1)
+    assert far.has_ending and not lost.has_ending
+    assert far.mask().tolist() == far.plain_mask().tolist() == [True, True, True, False, False]
+    assert far.allows(1) and far.best(scores) == [0]
+
+
+@pytest.mark.parametrize(
+    ("constraint", "prefix", "least"),
+    [
+        (with_words(include=["dog"], exclude=["cat"]), "I saw a", 40_000),
+        (with_words(exclude=["cat"]), "I saw a c", 40_000),
+        (Constraint.from_json_schema({"items": {"type": "string"}}), '["a', 40_000),
+        (Constraint.from_json_schema({"maxLength": 200}), '"a', 40_000),
+        (Constraint.from_json_schema({"minLength": 9, "maxLength": 12}), '"a', 10_000),
+        (declared_first(), "let a = ", 5),
+    ],
+)
+def test_near_the_end_a_mask_is_wide_and_within_allows(tokenizer, constraint, prefix, least):
+    matcher = constraint.matcher(tokenizer, max_tokens=30, prefix=prefix)
+    mask = matcher.mask()
+    assert mask.sum() >= least and not (mask & ~matcher.plain_mask()).any()
+    assert_mask_is_within_allows(matcher, sample=60)
+
+
+def test_a_budget_does_not_let_an_excluded_word_in(tokenizer):
+    story, [cat] = with_words(include=["dog"], exclude=["cat"]), tokenizer.encode(" cat")
+    for max_tokens in (4, 64, 500):
+        assert not story.matcher(tokenizer, max_tokens, prefix="I saw a").mask()[cat]

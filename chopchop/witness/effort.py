@@ -1,0 +1,44 @@
+"""`Effort`: the bound on one search for a witness, with everything that the search does counted."""
+
+from __future__ import annotations
+
+from typing import Final
+
+_STEPS_PER_PATIENCE: Final = 3
+"""A search may stall and recover, or start again after a detour. All of it gets this multiple."""
+_STEPS_PER_CLOSED_RULE: Final = 100
+"""Steps that are free if they close an open rule, so that a deeply nested text can be finished."""
+_BYTES_PER_STEP: Final = 4
+"""Reading this many bytes takes about as long as one step of the search."""
+
+
+class Effort:
+    """Counts the steps of a search, and says when it must give up.
+
+    `patience` is the number of steps that it may take in a row without progress. `longest` is the
+    length in bytes beyond which an ending is of no use.
+    """
+
+    __slots__ = ("_allowed", "gave_up", "longest", "patience", "spent")
+
+    def __init__(self, patience: int, longest: int) -> None:
+        self.patience, self.longest = patience, longest
+        self.spent = 0
+        self.gave_up = False
+        """Whether a search stopped early. If none did, "not found" means that there is none."""
+        self._allowed = _STEPS_PER_PATIENCE * patience
+
+    def spend(self, steps: int) -> bool:
+        """Counts `steps`, and returns whether the search may go on."""
+        self.spent += steps
+        if self.spent > self._allowed:
+            self.gave_up = True
+            return False
+        return True
+
+    def spend_on_reading(self, length: int) -> bool:
+        return self.spend(1 + length // _BYTES_PER_STEP)
+
+    def note_progress(self, steps: int) -> None:
+        """A rule that the text had left open was closed, at the cost of `steps`."""
+        self._allowed += min(steps, _STEPS_PER_CLOSED_RULE)
