@@ -14,6 +14,7 @@ NAMES = [
     "sql",
     "kit",
     "json_schema",
+    "maskbench",
     "growth",
     "generation",
     "integrations",

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable
+from functools import partial
 from random import Random
 from time import perf_counter
 
@@ -41,6 +42,17 @@ def _enum(size: int) -> Job:
     return lambda: Constraint.from_json_schema({"items": {"enum": words}}), json.dumps(words[:50])
 
 
+def _object(size: int, declared: bool) -> Job:
+    names = [f"key_{i * 7919}" for i in range(size)]
+    schema = {"properties": {name: {"type": "integer"} for name in names if declared}}
+    return lambda: Constraint.from_json_schema(schema), json.dumps(dict.fromkeys(names, 1))
+
+
+def _unique(size: int, item: Callable[[int], object]) -> Job:
+    items = [item(i * 7919) for i in range(size)]
+    return lambda: Constraint.from_json_schema({"uniqueItems": True}), json.dumps(items)
+
+
 def _parentheses(depth: int) -> Job:
     return well_typed, f"let x = {'(' * depth}1{')' * depth};"
 
@@ -55,6 +67,11 @@ _SIZES = {
     "bytes of a document": (_document, 1_000_000),
     "rules of a grammar": (_grammar, 2_000),
     "strings of an enum": (_enum, 5_000),
+    "optional properties": (partial(_object, declared=True), 1_200),
+    "free keys": (partial(_object, declared=False), 1_200),
+    "unique integers": (partial(_unique, item=int), 1_000),
+    "unique strings": (partial(_unique, item="tag {}".format), 1_000),
+    "unique objects": (partial(_unique, item=lambda i: {"id": i, "on": True}), 1_000),
     "nested parentheses": (_parentheses, 200),
     "letters under [ab]*a[ab]{30}": (_regex, 2_000),
 }

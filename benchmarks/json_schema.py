@@ -24,11 +24,11 @@ Sequence = tuple[Callable[[], object], Callable[[int], object]]
 Compiler = Callable[[Any], Callable[[], Sequence]]
 
 
-def _chopchop(tokenizer: Any) -> Compiler:
+def chopchop_compiler(tokenizer: Any, ordered: bool = True) -> Compiler:
     vocabulary = Vocabulary.of(tokenizer)
 
     def compiled(schema: Any) -> Callable[[], Sequence]:
-        constraint = Constraint.from_json_schema(schema)
+        constraint = Constraint.from_json_schema(schema, ordered)
 
         def start() -> Sequence:
             matcher = constraint.matcher(vocabulary)
@@ -39,7 +39,7 @@ def _chopchop(tokenizer: Any) -> Compiler:
     return compiled
 
 
-def _llguidance(tokenizer: Any) -> Compiler:
+def llguidance_compiler(tokenizer: Any) -> Compiler:
     from llguidance import LLMatcher, hf, numpy
 
     vocabulary = hf.from_tokenizer(tokenizer)
@@ -91,13 +91,13 @@ class Timings:
         start = compiler(schema)
         start()[0]()
         self.to_first_mask.append(perf_counter() - began)
-        replays = [_replay(start(), tokens) for tokens in texts]
+        replays = [replayed(start(), tokens) for tokens in texts]
         self.refused += sum(len(r) < len(t) for r, t in zip(replays, texts, strict=True))
         self.first_document += replays[0]
         self.later_documents += [seconds for replay in replays[_EARLIER:] for seconds in replay]
 
 
-def _replay(sequence: Sequence, tokens: list[int]) -> list[float]:
+def replayed(sequence: Sequence, tokens: list[int]) -> list[float]:
     mask, advance = sequence
     seconds = []
     for token in tokens:
@@ -111,8 +111,8 @@ def _replay(sequence: Sequence, tokens: list[int]) -> list[float]:
 
 def measure(tokenizer: Any) -> dict[str, Timings]:
     """The engines take turns on each schema, so that they meet the same machine."""
-    compilers = {"ChopChop": _chopchop(tokenizer)}
-    for name, load in (("llguidance", _llguidance), ("XGrammar", _xgrammar)):
+    compilers = {"ChopChop": chopchop_compiler(tokenizer)}
+    for name, load in (("llguidance", llguidance_compiler), ("XGrammar", _xgrammar)):
         try:
             compilers[name] = load(tokenizer)
         except ImportError:

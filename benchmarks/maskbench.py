@@ -18,10 +18,12 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from benchmarks.json_schema import chopchop_compiler, llguidance_compiler, replayed
+from benchmarks.replay import Bench, Timing, report_ratio
 from chopchop import ChopChopError, Constraint
 
 _NOT_REAL = ("Synthesized", "Handwritten")
-_DRAWN = 600
+_DRAWN, _TIMED = 600, 100
 
 
 def shuffled(folder: Path, seed: int) -> list[Path]:
@@ -51,6 +53,42 @@ def failures(case: dict[str, Any]) -> Iterator[tuple[str, str]]:
                 yield "invalid accepted", f"instance {number}"
         except ChopChopError as error:
             yield "limit reached", f"instance {number}: {error}"
+
+
+def cold_masks(tokenizer: Any, files: list[Path]) -> tuple[list[float], list[float]]:
+    """Our seconds for each mask and advance, and llguidance's, with each schema newly compiled.
+
+    A schema counts if it has a valid instance, and both engines take all of its valid instances.
+    """
+    compilers = chopchop_compiler(tokenizer), llguidance_compiler(tokenizer)
+    for compiler in compilers:
+        compiler({"type": "null"})()[0]()  # This indexes the vocabulary.
+    ours, theirs, counted = [], [], 0
+    for file in files:
+        case = json.loads(file.read_bytes())
+        valid = (test["data"] for test in case.get("tests", []) if test["valid"])
+        texts = (json.dumps(data, ensure_ascii=False) for data in valid)
+        tokens = [tokenizer.encode(text, add_special_tokens=False) for text in texts]
+        try:
+            starts = [compiler(case["schema"]) for compiler in compilers]
+            both = [[s for each in tokens for s in replayed(start(), each)] for start in starts]
+        except (ChopChopError, ValueError):
+            continue
+        if tokens and len(both[1]) == sum(map(len, tokens)):
+            ours, theirs, counted = ours + both[0], theirs + both[1], counted + 1
+        if counted == _TIMED:
+            break
+    return ours, theirs
+
+
+def run(bench: Bench) -> None:
+    if bench.data is None or not (files := shuffled(bench.data / "maskbench", seed=0)):
+        print("left out: $CHOPCHOP_DATA/maskbench holds no copy of MaskBench")
+        return
+    with warnings.catch_warnings(action="ignore"):
+        ours, theirs = map(Timing.of, cold_masks(bench.tokenizer, files))
+    report_ratio("cold mask, mean, to llguidance's", ours.mean, theirs.mean, 3)
+    report_ratio("cold mask, 99th percentile, to llguidance's", ours.p99, theirs.p99, 5)
 
 
 def main() -> int:

@@ -17,6 +17,7 @@ from chopchop.formats.json_schema.unlike import (
     ends_here,
     is_large,
     rests_after,
+    two_examples,
     values_to_avoid,
     ways_to_differ,
 )
@@ -93,6 +94,13 @@ class Items:
 
     def unlike_after(self, step: None, item: Value, unlike: Unlike) -> Items:
         return replace(self, pending=unlike).after(item)
+
+    def spares(self) -> list[Value]:
+        if self.shape.unique is not None:
+            return []
+        return two_examples(
+            self.reasoner, lambda u: Items(self.reasoner, replace(self.shape, unlike=u))
+        )
 
     @property
     def prefix(self) -> int:

@@ -6,10 +6,10 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from heapq import heappop, heappush
-from itertools import count, pairwise
-from operator import itemgetter
+from itertools import count, pairwise, takewhile
+from operator import itemgetter, methodcaller, or_
 from typing import Any, Protocol, TypeVar
 
 from chopchop.automata.patterns import Chars, parse, parts_of
@@ -132,6 +132,10 @@ class Trie:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Trie) and self._key == other._key
 
+    @property
+    def words(self) -> frozenset[str]:
+        return self._key[0]
+
     @cached_property
     def accepting(self) -> bool:
         return self._key[1] in map(len, self._key[0])
@@ -168,6 +172,19 @@ class NameTree:
         if len(self._bits) > _FEW_NAMES:
             return _Subset(self, bits, False)
         return _rests([name for name, bit in self._bits.items() if bit & bits], self._depth)
+
+    def extensions(self, bits: int) -> int:
+        """The names that start with one of those in `bits`."""
+        return reduce(or_, (more for bit, more in self._extensions if bit & bits), 0)
+
+    @cached_property
+    def _extensions(self) -> list[tuple[int, int]]:
+        names, found = sorted(self._bits), []
+        for index, name in enumerate(names):
+            longer = takewhile(methodcaller("startswith", name), names[index + 1 :])
+            if more := sum(map(self._bits.__getitem__, longer)):
+                found.append((self._bits[name], more))
+        return found
 
     @cached_property
     def own(self) -> int:
@@ -244,7 +261,7 @@ class Language:
         self._hash = hash(self._parts)
         self._limits, self._table = limits, table
         self.free = not inside and not outside
-        self._cofinite = not inside and all(map(_is_finite, outside))
+        self.cofinite = not inside and all(map(_is_finite, outside))
         self._listed = not outside and len(inside) == 1 and type(inside[0]) is _Subset
         self.accepting = all(a.accepting for a in inside) and not any(a.accepting for a in outside)
         self._distance: int | None = 0 if self.accepting else _UNKNOWN
@@ -279,6 +296,23 @@ class Language:
         size = len(inside)
         return merged((a, b, self.state(parts[:size], parts[size:])) for a, b, parts in spans)
 
+    @cached_property
+    def watched(self) -> int | None:
+        """If this only excludes strings that start in ASCII, a bit for each such first character."""
+        inside, outside = self._parts
+        if inside or any(part.edges and part.edges[-1][1] > 0x80 for part in outside):
+            return None
+        return reduce(or_, ((1 << b) - (1 << a) for part in outside for a, b, _ in part.edges), 0)
+
+    def after(self, code: int) -> Language | None:
+        """One of the `edges`, without the work for the others."""
+        inside, outside = self._parts
+        onward = [target(part.edges, code) for part in inside]
+        if None in onward:
+            return None
+        left = (target(part.edges, code) for part in outside)
+        return self.state(tuple(filter(None, onward)), tuple(filter(None, left)))
+
     def state(self, inside: Parts, outside: Parts) -> Language:
         known = self._table.get((inside, outside))
         return known or self._table.setdefault(
@@ -295,12 +329,17 @@ class Language:
         return moves
 
     def __contains__(self, text: str) -> bool:
-        return _accepts(self, text)
+        inside, outside = self._parts
+        return all(_accepts(a, text) for a in inside) and not any(
+            _accepts(a, text) for a in outside
+        )
 
     def has(self, least: int, most: int | None) -> bool:
         """Whether some string has a length in these bounds."""
-        if self._cofinite and (most is None or most >= max(least, 1)):
+        if self.cofinite and (most is None or most >= max(least, 1)):
             return True  # There are more characters than a schema or a document rules out.
+        if most is None and self.watched is not None:
+            return True
         if self._listed and not least and most is None:
             return True
         if (distance := self._shortest()) is None or (

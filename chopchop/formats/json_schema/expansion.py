@@ -6,6 +6,7 @@ Only the value itself is split up. The rules for its items and properties wait u
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, TypeVar
 
 from chopchop.formats.json_schema.characters import Language, Trie
@@ -65,7 +66,11 @@ class Expander:
     def language(self, strings: Strings) -> Language:
         if len(self._languages) > self.limits.cache_entries:
             self._languages = {}
-        words = () if strings.among is None else (Trie(strings.among),)
+        words = (
+            ()
+            if strings.among is None
+            else (self.remembered(strings.among, partial(Trie, strings.among)),)
+        )
         parts = (*words, *strings.inside), strings.outside
         return self._languages.get(parts) or self._languages.setdefault(
             parts, Language(*parts, self.limits, self._languages)
@@ -92,6 +97,9 @@ class Expander:
 
     def _has_scalar(self, shape: Shape) -> bool:
         if isinstance(shape, Strings):
+            tries = (part for part in shape.outside if isinstance(part, Trie))
+            if shape.among and any(shape.among <= part.words for part in tries):
+                return False  # Every closed object asks this of its names.
             return self.language(shape).has(shape.least, shape.most)
         return not isinstance(shape, Reals) or shape.example is not None
 

@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain, count
+from string import ascii_lowercase
 from typing import NamedTuple
 
-from chopchop.formats.json_schema.characters import NameTree
+from chopchop.formats.json_schema.characters import NameTree, Trie
 from chopchop.formats.json_schema.demands import Demand, Reasoner
+from chopchop.formats.json_schema.quoting import Quoted
 from chopchop.formats.json_schema.rules import (
     NEVER,
-    All,
     Among,
     AnyOf,
     Fact,
@@ -29,6 +31,7 @@ from chopchop.formats.json_schema.unlike import (
     ends_here,
     is_large,
     rests_after,
+    two_examples,
     values_to_avoid,
     ways_to_differ,
 )
@@ -134,8 +137,15 @@ class Plan:
         """Whether all keys without a name are treated alike, and none is ruled out."""
         if len(self.classes) != 1:
             return False
-        declared = Among(frozenset(self.names))
-        return not self.reasoner.shapes((Not(declared), Not(All(self.classes[0]))), Kind.STRING)
+        shapes = self.reasoner.shapes(self.classes[0], Kind.STRING)
+        return (
+            len(shapes) == 1
+            and replace(shapes[0], outside=(), notes=()) == Strings()
+            and all(
+                isinstance(part, Trie) and part.words <= self.bits.keys()
+                for part in shapes[0].outside
+            )
+        )
 
     def needed_by(self, keys: int) -> int:
         while more := [other for key, other in self._needs if key & keys and not other & keys]:
@@ -218,6 +228,9 @@ class Members(NamedTuple):
     def unlike_after(self, key: str, value: Value, unlike: Unlike) -> Members:
         return self._replace(unlike=rests_after(unlike, key, value), pending=None)
 
+    def spares(self) -> list[Value]:
+        return two_examples(self.plan.reasoner, lambda unlike: self._replace(unlike=unlike))
+
     @property
     def lack(self) -> str | None:
         """Why the object cannot end here."""
@@ -289,6 +302,27 @@ class Members(NamedTuple):
         shapes = (shape for _, shapes in self.next_others() for shape in shapes)
         return any(self.plan.reasoner.includes(shape, key) for shape in shapes)
 
+    def next_keys(self) -> tuple[int, list[Strings], Quoted]:
+        """The names and the other keys that can come next, and the texts of them all."""
+
+        def compute() -> tuple[int, list[Strings], Quoted]:
+            names, others = self.next_names(), [s for _, each in self.next_others() for s in each]
+            return names, others, self.quoted(names, others)
+
+        return self.plan.reasoner.remembered(self, compute)
+
+    def quoted(self, names: int, others: list[Strings]) -> Quoted:
+        plan, held = self.plan, self.held_back
+        shapes = [Strings(inside=(plan.tree.subset(names),)), *others] if names else others
+        is_open = others and others[0].among is None and plan.takes_any_key
+        if is_open and not plan.tree.extensions(held) & names:
+            # "Any key but these few" is soon any string, whose masks all schemas share.
+            used = plan.all & ~names & ~held
+            taken = [plan.tree.subset(used)] if used else []
+            taken += [plan.tree.subset(held, extended=True)] if held else []
+            shapes = [Strings(outside=(*taken, *(part.trie for part in self.seen)))]
+        return Quoted(tuple(map(plan.reasoner.inside, shapes)), self.next_owed())
+
     def next_owed(self) -> str | None:
         """A key that brings the end nearer."""
         plan = self.plan
@@ -313,7 +347,13 @@ class Members(NamedTuple):
 
     def others(self) -> Iterator[tuple[str, list[Strings]]]:
         """Each class of keys that is not used up, after one of its keys."""
-        reasoner = self.plan.reasoner
+        reasoner, seen = self.plan.reasoner, self.seen
+        if self.plan.takes_any_key:
+            used = [self.plan.bits.keys(), *(part.values for part in seen)]
+            keys = chain(["", *ascii_lowercase], map(str, count(sum(map(len, used)))))
+            taken = self.plan.tree.subset(self.plan.all), *(part.trie for part in seen)
+            yield next(k for k in keys if not any(k in u for u in used)), [Strings(outside=taken)]
+            return
         for rules in self.plan.classes:
             if shapes := reasoner.shapes((*rules, *map(Not, self.seen)), Kind.STRING):
                 first = shapes[0]

@@ -59,8 +59,8 @@ def members(node: Any, state: Members) -> Any:
         case End():
             return refuse(state.lack) if state.lack else node
         case Member(key, value, rest):
-            others = [shape for _, shapes in state.next_others() for shape in shapes]
-            key = keys(key, state, names := state.next_names(), others)
+            names, others, texts = state.next_keys()
+            key = keys(key, state, names, others, texts)
             if names.bit_count() == 1 and not others:
                 moves = state.moves(state.plan.first(names))
             elif (written := done(key)) is None:
@@ -78,7 +78,7 @@ def _member(key: Any, value: Any, rest: Any, after: Members) -> Any:
     return Member(key, value, members(rest, after))
 
 
-def keys(leaf: Any, state: Members, names: int, others: list[Strings]) -> Any:
+def keys(leaf: Any, state: Members, names: int, others: list[Strings], texts: Quoted) -> Any:
     """Only keys after which the object can be finished, so that waiting for one loses nothing."""
     plan = state.plan
     if not names and not others:
@@ -91,13 +91,7 @@ def keys(leaf: Any, state: Members, names: int, others: list[Strings]) -> Any:
             return f'the next key must be {wanted}: "{plan.first(waiting)}" is declared later'
         return f"the next key must be {wanted}"
 
-    shapes = [Strings(inside=(plan.tree.subset(names),)), *others] if names else others
-    if others and others[0].among is None and plan.takes_any_key and not state.held_back:
-        # "Any key but these few" is soon any string, whose masks all schemas share.
-        taken = [plan.tree.subset(plan.all & ~names)] * (names != plan.all)
-        shapes = [Strings(outside=(*taken, *(part.trie for part in state.seen)))]
-    choices = tuple(map(plan.reasoner.inside, shapes))
-    return leaf.within(Quoted(choices, state.next_owed()), why=expected)
+    return leaf.within(texts, why=expected)
 
 
 @pruner

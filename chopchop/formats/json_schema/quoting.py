@@ -43,7 +43,9 @@ def _around(bits: int) -> int:
     return bits | bits << 1
 
 
+_PLAIN_STARTS = _bits(bytes([*range(0x20, 0x80), *range(0xC2, 0xF5)])) & ~_bits(b'"\\')
 _TEXT_CUTS = _around(_bits(b'"\\')) | 1 << 0x20 | 1 << 0x80
+_HEX_CUTS = _around(_bits(bytes(_HEX)))
 _ESCAPE_CUTS = _around(_bits(bytes([*_ESCAPES, _U])))
 
 
@@ -117,8 +119,22 @@ class Inside(_Open):
         return tuple((a, b, live[after]) for a, b, after in self.language.edges if after in live)
 
     @cached_property
+    def _unwatched(self) -> int:
+        """A bit for each first byte after which any string may follow, as far as is plain."""
+        watched = None if self.counting else self.language.watched
+        return 0 if watched is None else _PLAIN_STARTS & ~watched
+
+    def after(self, code: int) -> Texts | None:
+        """What may follow one character."""
+        after = self.language.after(code) if self.most != 0 else None
+        least, most = max(self.least - 1, 0), self.most and self.most - 1
+        return _inside(after, least, most) if after and after.has(least, most) else None
+
+    @cached_property
     def cuts(self) -> int:
         cuts = _TEXT_CUTS | LEAD_CUTS
+        if self._unwatched:
+            return cuts | _around(self.language.watched or 0)
         for start, stop, _ in self.spans:
             for edge in (start, stop):
                 if edge <= 0x80:
@@ -129,6 +145,8 @@ class Inside(_Open):
 
     @cached_property
     def firsts(self) -> int:
+        if self._unwatched:
+            return ALL_BYTES
         if sum(stop - start for start, stop, _ in self.spans) > _FEW:
             return ALL_BYTES  # Walks over many tokens are faster without it.
         firsts = 1 << _QUOTE | 1 << _BACKSLASH
@@ -137,12 +155,14 @@ class Inside(_Open):
         return firsts
 
     def step(self, byte: int) -> Texts | None:
+        if self._unwatched >> byte & 1:
+            return ANYTHING
         if byte == _QUOTE:
             return ANYTHING if self.language.accepting and not self.least else None
         if byte == _BACKSLASH:
-            return _Escape(self.spans) if self.spans else None
+            return _Escape(self) if self._unwatched or self.spans else None
         if byte < 0x80:
-            return target(self.spans, byte) if byte >= 0x20 else None
+            return self.after(byte) if byte >= 0x20 else None
         if (character := begun(byte)) is None:
             return None
         base, start, last, following = character
@@ -193,7 +213,7 @@ def _moved(spans: Spans[Texts], offset: int) -> Spans[Texts]:
 class _Escape(_Open):
     """After a backslash."""
 
-    spans: Spans[Texts]
+    before: Inside
 
     @property
     def cuts(self) -> int:
@@ -201,13 +221,39 @@ class _Escape(_Open):
 
     def step(self, byte: int) -> Texts | None:
         if byte != _U:
-            return target(self.spans, _ESCAPES[byte]) if byte in _ESCAPES else None
-        below, above = clipped(self.spans, 0, 0xD800), clipped(self.spans, 0xE000, 0x10000)
+            return self.before.after(_ESCAPES[byte]) if byte in _ESCAPES else None
+        return _CodeUnit(self.before)
+
+    def example(self) -> bytes | None:
+        return _first_example(self, bytes([*_ESCAPES, _U]))
+
+    def horizon(self, length: int) -> Texts:
+        near = self.before.horizon(length)
+        return _Escape(near) if isinstance(near, Inside) else near
+
+
+@dataclass(frozen=True)
+class _CodeUnit(_Open):
+    """After `\\u`. Few tokens go further, so what may follow is worked out only when one does."""
+
+    before: Inside
+
+    @cached_property
+    def _digits(self) -> _Digits:
+        spans = self.before.spans
+        below, above = clipped(spans, 0, 0xD800), clipped(spans, 0xE000, 0x10000)
         return _Digits((*below, *self._pairs(), *above), 4, 16)
+
+    @property
+    def cuts(self) -> int:
+        return _HEX_CUTS
+
+    def step(self, byte: int) -> Texts | None:
+        return self._digits.step(byte) if byte in _HEX else None
 
     def _pairs(self) -> Spans[Texts]:
         """The first halves of surrogate pairs, each leading to its possible second halves."""
-        astral = _moved(clipped(self.spans, 0x10000, 0x110000), -0x10000)
+        astral = _moved(clipped(self.before.spans, 0x10000, 0x110000), -0x10000)
         edges = {edge // 1024 + d for span in astral for edge in span[:2] for d in (0, 1)}
         cuts = sorted({min(edge, 1024) for edge in edges})
         pairs: list[tuple[int, int, Texts]] = []
@@ -218,10 +264,10 @@ class _Escape(_Open):
         return merged(pairs)
 
     def example(self) -> bytes | None:
-        return _first_example(self, bytes([*_ESCAPES, _U]))
+        return self._digits.example()
 
     def horizon(self, length: int) -> Texts:
-        return _Escape(_near(self.spans, length))
+        return self._digits.horizon(length) if self.before.counting else self
 
 
 @dataclass(frozen=True, slots=True)

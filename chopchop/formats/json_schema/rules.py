@@ -175,6 +175,15 @@ class Beginnings:
             alike[parsed(value)].append(value)
         return alike
 
+    @cached_property
+    def by_rest(self) -> dict[Value, set[Value]]:
+        """For each rest, the values that it follows."""
+        values = defaultdict(set)
+        for value, rests in self._rests.items():
+            for rest in rests:
+                values[rest].add(value)
+        return dict(values)
+
     def after(self, value: Value) -> list[Value]:
         """The rests of the containers with this value, exactly or as a parser reads it."""
         equals = {value, *self._alike.get(parsed(value), ())}

@@ -5,7 +5,7 @@ and goes on unlike `[2]`, or starts with 3 and goes on unlike `[4]`. Where that 
 the value is read first, and only its own case is looked up.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from typing import Any, Protocol
@@ -22,9 +22,12 @@ _FEW_CASES = 4
 """The parser follows each case by itself, which costs more than waiting once they are more."""
 
 
-class _Remainder(Protocol):
+class _Remainder(Goal, Protocol):
     def unlike_after(self, step: Any, value: Value, unlike: Unlike, /) -> Goal:
         """The rest of a container that has `value` at `step`, and must be unlike these."""
+
+    def spares(self) -> list[Value]:
+        """Up to two ways to finish the container that are open after any value."""
 
 
 def ends_here(unlike: Unlike, empty: Value) -> bool:
@@ -52,6 +55,14 @@ def ways_to_differ(unlike: Unlike, step: str | None) -> Iterator[tuple[tuple[Rul
         yield (equal(value),), rests_after(unlike, step, value)
 
 
+def two_examples(reasoner: Reasoner, rest: Callable[[Unlike], Goal]) -> list[Value]:
+    """Two different values of a rest that is unlike nothing, or as many as it has."""
+    if (first := reasoner.example(rest(()))) is None:
+        return []
+    second = reasoner.example(rest((equal(first),)))
+    return [first] if second is None else [first, second]
+
+
 def values_to_avoid(
     reasoner: Reasoner, unlike: Unlike, step: str | None, rest: _Remainder
 ) -> Iterator[Rule]:
@@ -61,7 +72,10 @@ def values_to_avoid(
     """
 
     def dead_ends(parts: Unlike) -> Rule:
-        values = parts[-1].by_step[step].in_order
+        values = parts[-1].by_step[step].values.values
+        for spare in rest.spares():  # A value is safe if one of these has not followed it yet.
+            earlier = (part.by_step[step].by_rest for part in parts if step in part.by_step)
+            values = frozenset().union(*(values & each.get(spare, set()) for each in earlier))
         dead = (v for v in values if not reasoner.possible(rest.unlike_after(step, v, parts)))
         return Not(Among(frozenset(dead)))
 

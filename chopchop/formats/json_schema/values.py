@@ -57,6 +57,8 @@ def parsed_number(number: Fraction) -> int | float:
 
 def parsed(value: Value) -> Hashable:
     """A key that is equal for two values exactly when they are equal after `json.loads`."""
+    if isinstance(value, Fraction):
+        return parsed_number(value)
     return value if isinstance(value, str | Kind) else unnested(_parsed(value))
 
 

@@ -129,7 +129,7 @@ def _members(node: Any, state: Members, watches: Watches) -> Any:
     shapes = [shape for name, each in others if open_to(name) for shape in each]
     if wanted := frozenset(filter(open_to, unnamed)):
         shapes.append(Strings(among=wanted))
-    key = keys(key, state, names, shapes)
+    key = keys(key, state, names, shapes, state.quoted(names, shapes))
     if (written := done(key)) is None:
         return Member(key, value, rest)
     name = text_of(written)
