@@ -13,6 +13,7 @@ NAMES = [
     "equivalence",
     "sql",
     "kit",
+    "quill",
     "json_schema",
     "maskbench",
     "growth",

@@ -14,6 +14,7 @@ from chopchop.constraint.recipe import Option, Recipe
 from chopchop.decoding import Generation, generate, load_model
 from chopchop.errors import BudgetError, ChopChopError, LimitError, ParseError
 from chopchop.limits import Limits
+from chopchop.rules.debts import guess
 from chopchop.space.nodes import (
     EMPTY,
     Cons,
@@ -28,7 +29,7 @@ from chopchop.space.nodes import (
     refuse,
     union,
 )
-from chopchop.space.predicates import guess, predicate
+from chopchop.space.predicates import predicate
 from chopchop.space.pruner import pruner
 from chopchop.tokens.vocabulary import Vocabulary
 

@@ -25,7 +25,8 @@ PUBLIC = {
     "chopchop.pruners.sql": "describe grammar valid_query",
     "chopchop.pruners.typescript": "grammar well_typed",
     "chopchop.rules": """
-        Refused Scope SuchThat each fits narrow prefer require rule through word
+        Debts Refused Scheme Scope Substitution SuchThat Term each expect fits lookup narrow prefer
+        require rule through word
     """,
     "chopchop.seeing": "Picture Profile Trace picture profile",
     "chopchop.testing": "Audit Fault accepted_texts audit grammar_texts realizable_prefixes",

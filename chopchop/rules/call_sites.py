@@ -8,21 +8,17 @@ Whatever it does not recognize counts as a use of the value, and waiting is alwa
 from __future__ import annotations
 
 import dis
-from enum import IntEnum
 from itertools import pairwise
 from types import CodeType, FrameType
+from typing import Final
 
 _CALLS = {"CALL", "CALL_KW", "CALL_FUNCTION_EX"}
 _NAMES = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_FAST", "LOAD_ATTR", "LOAD_METHOD")
 
-
-class Interest(IntEnum):
-    """What a caller wants to know of a call."""
-
-    NOTHING = 0
-    VALUE = 1
-    FAILURE = 2
-    """The caller may catch a refusal, and may use the value too."""
+NOTHING: Final = 0
+VALUE: Final = 1
+FAILURE: Final = 2
+"""A caller's interest in a call: none, its value, or also a refusal, which the caller may catch."""
 
 
 class _Calls:
@@ -60,7 +56,7 @@ class CallSites:
     def __init__(self) -> None:
         self._functions: dict[int, _Calls] = {}
 
-    def interest(self, name: str, frame: FrameType, driver: CodeType, outer: Interest) -> Interest:
+    def interest(self, name: str, frame: FrameType, driver: CodeType, outer: int) -> int:
         """The interest in the call of `name` that `frame` is making.
 
         The frames are followed outwards as far as `driver`, whose own interest is `outer`.
@@ -72,8 +68,8 @@ class CallSites:
             if calls is None:
                 calls = self._functions[id(code)] = _Calls(code)
             if (offset := frame.f_lasti) in calls.guarded or frame.f_back is None:
-                return Interest.FAILURE
+                return FAILURE
             if found is None and calls.returned.get(offset) != name:
-                found = Interest.NOTHING if calls.dropped.get(offset) == name else Interest.VALUE
+                found = NOTHING if calls.dropped.get(offset) == name else VALUE
             name, frame = code.co_name, frame.f_back
-        return outer if found is None or outer is Interest.FAILURE else found
+        return outer if found is None or outer == FAILURE else found

@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import update_wrapper, wraps
 from types import MethodType
 from typing import Any, Generic, TypeVar
@@ -13,13 +12,14 @@ from typing import Any, Generic, TypeVar
 from chopchop.analysis.fold import fold
 from chopchop.errors import PrunerError
 from chopchop.rules.call_sites import CallSites
-from chopchop.rules.evaluation import CURRENT, Evaluation, shielded
+from chopchop.rules.evaluation import Evaluation, shielded
 from chopchop.rules.pruning import (
     Ancestor,
     Narrow,
     Placeholder,
     PruningRun,
     finished,
+    finished_arguments,
     is_opened,
     run_of,
 )
@@ -56,9 +56,12 @@ class Checker(Generic[Value]):
         self._body = body
         sites = CallSites()
 
-        def pruned(node: Any, ancestors: tuple[Ancestor, ...], *arguments: Any) -> Any:
-            run = PruningRun(node, ancestors, sites, lambda c, path: replay(c, path, *arguments))
-            return run.space(body, arguments)
+        @wraps(body)
+        def pruned(node: Any, *arguments: Any) -> Any:
+            return PruningRun(node, (), arguments, sites, replay).space(body)
+
+        def replayed(node: Any, ancestors: tuple[Ancestor, ...], *arguments: Any) -> Any:
+            return PruningRun(node, ancestors, arguments, sites, replay).space(body)
 
         @wraps(body)
         def verdict(tree: Any, *arguments: Any) -> tuple[Any, Why | None]:
@@ -68,10 +71,9 @@ class Checker(Generic[Value]):
             except Refused as refusal:
                 return refusal.where or tree, refusal.why
 
-        pruned.__name__ = body.__name__
-        replay = pruner(pruned)
-        self._pruner = pruner(wraps(body)(lambda node, *arguments: pruned(node, (), *arguments)))
-        self._verdict = fold(verdict)
+        replayed.__name__ = body.__name__
+        replay: Callable[..., Any] = pruner(replayed)
+        self._pruner, self._verdict = pruner(pruned), fold(verdict)
 
     def __call__(self, node: Any, /, *arguments: Any, **named: Any) -> Value:
         run = run_of(node)
@@ -82,9 +84,7 @@ class Checker(Generic[Value]):
     def given(self, /, *arguments: Any, **named: Any) -> Given:
         """The pruner for the trees that this rule does not refuse, with these arguments."""
         arguments = self._positional(arguments, named) if named else arguments
-        arguments = tuple(map(finished, arguments))
-        shielded(self._check_hashable, arguments)
-        return Given(self, arguments)
+        return Given(self, finished_arguments(arguments))
 
     def _called(
         self,
@@ -96,22 +96,25 @@ class Checker(Generic[Value]):
     ) -> Any:
         if named:
             arguments = self._positional(arguments, named)
-        if type(current := CURRENT.get()) is PruningRun:
-            for argument in arguments:
-                if type(argument) is Placeholder or argument is current.root:
-                    arguments = tuple(map(finished, arguments))
-                    break
+        arguments = finished_arguments(arguments)
         if run is None:
             return self._value(_tree(node, self.__name__), arguments)
-        self._check_hashable(arguments)
         if is_opened(node):
+            self._check_hashable(arguments)
             return run.inline(self._body, node, arguments, interest)
         return run.demand(
             node,
-            lambda space: self._pruner(space, *arguments),
+            lambda space: self._pruned(space, arguments),
             lambda tree: self._value(tree, arguments),
             interest,
         )
+
+    def _pruned(self, space: Any, arguments: tuple[Any, ...]) -> Any:
+        try:
+            return self._pruner(space, *arguments)
+        except PrunerError:
+            self._check_hashable(arguments)
+            raise
 
     def _value(self, tree: Any, arguments: tuple[Any, ...]) -> Any:
         try:
@@ -159,12 +162,17 @@ class Checker(Generic[Value]):
         return f"<rule {self.__name__}>"
 
 
-@dataclass(frozen=True, slots=True)
 class Given:
     """A rule with its arguments. It is a pruner, and can itself be an argument."""
 
-    rule: Checker[Any]
-    arguments: tuple[Any, ...]
+    __slots__ = ("_hash", "arguments", "rule")
+
+    def __init__(self, rule: Checker[Any], arguments: tuple[Any, ...]) -> None:
+        self.rule, self.arguments = rule, arguments
+        try:
+            self._hash = hash((rule, arguments))
+        except TypeError:
+            shielded(rule._check_hashable, arguments)
 
     def __call__(self, space: Any) -> Any:
         if space is None:  # An absent child has no space that could be made empty.
@@ -174,6 +182,23 @@ class Given:
     @property
     def __name__(self) -> str:
         return self.rule.__name__
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        """As for any demand, an argument of 1 differs from one of `True`."""
+        return (
+            type(other) is Given
+            and (self.rule, self.arguments) == (other.rule, other.arguments)
+            and [*map(type, self.arguments)] == [*map(type, other.arguments)]
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Given, (self.rule, self.arguments)
+
+    def __repr__(self) -> str:
+        return f"{self.__name__}.given({', '.join(map(repr, self.arguments))})"
 
 
 def rule(body: Callable[..., Value]) -> Checker[Value]:
@@ -185,8 +210,8 @@ def rule(body: Callable[..., Value]) -> Checker[Value]:
     return Checker(body)
 
 
-def narrow(node: Any, pruner: Narrow, why: Why | None = None) -> Any:
-    """In a rule: refuse `node` unless it survives `pruner`, and give the finished tree."""
+def narrow(node: Any, pruner: Narrow = lambda space: space, why: Why | None = None) -> Any:
+    """In a rule: the finished tree of `node`, which is refused unless it survives `pruner`."""
 
     def survivor(tree: Any) -> Any:
         if isinstance(pruner, Given):
@@ -212,7 +237,7 @@ def demanded(name: str, node: Any, pruner: Narrow, value: Narrow) -> Any:
     """
     if run := run_of(node):
         return shielded(run.demand, node, pruner, value, run.interest_in(name, 2))
-    return shielded(lambda: value(_tree(node, name)))
+    return shielded(value, node if type(node) is Leaf else shielded(_tree, node, name))
 
 
 def _tree(node: Any, name: str) -> Any:

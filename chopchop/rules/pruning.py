@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Final, NamedTuple, NoReturn
 
 from chopchop.errors import PrunerError
-from chopchop.rules.call_sites import CallSites, Interest
+from chopchop.rules.call_sites import FAILURE, NOTHING, CallSites
 from chopchop.rules.evaluation import CURRENT, Body, Evaluation, shielded
 from chopchop.rules.refusals import Refused
 from chopchop.space.nodes import Join, Leaf, Nil, done, hint, refuse, union
@@ -52,10 +52,9 @@ class _Stopped(BaseException):
 class _Supposed(Refused):
     """The refusal of a child that is not finished, and may yet pass."""
 
-    is_real = False
+    is_real, why, where = False, "the text is not finished", None
 
     def __init__(self, run: PruningRun) -> None:
-        super().__init__("the text is not finished")
         self._run = run
 
     def __str__(self) -> str:
@@ -113,7 +112,7 @@ class PruningRun(Evaluation):
     """Finds what a rule leaves of `node`. In a replay, the rule is of the first ancestor."""
 
     __slots__ = (
-        "_alternatives", "_ancestors", "_assumed", "_children", "_explained", "_hints", "_interest",
+        "_alternatives", "_ancestors", "_arguments", "_assumed", "_children", "_explained", "_hints", "_interest",
         "_is_over", "_node", "_on_subject", "_replay", "_sites", "_supposed", "root",
     )  # fmt: skip
 
@@ -121,13 +120,14 @@ class PruningRun(Evaluation):
         self,
         node: Any,
         ancestors: tuple[Ancestor, ...],
+        arguments: tuple[Any, ...],
         sites: CallSites,
-        replay: Callable[[Any, tuple[Ancestor, ...]], Any],
-        interest: Interest = Interest.NOTHING,
+        replay: Callable[..., Any],
+        interest: int = NOTHING,
     ) -> None:
         self.interruption = None
-        self._node, self._ancestors, self._sites, self._replay = node, ancestors, sites, replay
-        self._interest = interest
+        self._node, self._ancestors, self._arguments = node, ancestors, arguments
+        self._sites, self._replay, self._interest = sites, replay, interest
         self._alternatives: list[Any] = []
         self._on_subject: tuple[Narrow, ...] = ()
         self._hints: tuple[tuple[int, Narrow], ...] = ()
@@ -150,7 +150,8 @@ class PruningRun(Evaluation):
         self.root: Any = root._opened if ancestors else root
         """What the body is given."""
 
-    def space(self, body: Body, arguments: tuple[Any, ...]) -> Any:
+    def space(self, body: Body) -> Any:
+        arguments = self._arguments
         try:
             may_compare = type(self.root) in map(type, arguments)  # Only finished trees are equal.
             self.run(body, self.finished(self.root) if may_compare else self.root, arguments)
@@ -164,19 +165,19 @@ class PruningRun(Evaluation):
             if not self._assumed:
                 raise
             # The body may have failed only because it went past a call that cannot succeed.
-            start = (self._node, self._ancestors, self._sites, self._replay)
-            return PruningRun(*start, Interest.FAILURE).space(body, arguments)
+            start = (self._node, self._ancestors, arguments, self._sites, self._replay)
+            return PruningRun(*start, FAILURE).space(body)
         finally:
             # Without these cycles, the run is freed at once and not by the garbage collector.
             self._is_over, self.root, self.interruption, self._explained = True, None, None, None
-        return union(*self._alternatives)
+        return self._alternatives[0] if len(self._alternatives) == 1 else union(*self._alternatives)
 
-    def interest_in(self, name: str, depth: int) -> Interest:
+    def interest_in(self, name: str, depth: int) -> int:
         """Of the body, in the call of `name` that the frame `depth` above the caller makes."""
         frame = sys._getframe(depth + 1)
         return self._sites.interest(name, frame, Evaluation.run.__code__, self._interest)
 
-    def inline(self, body: Body, node: Any, arguments: tuple[Any, ...], interest: Interest) -> Any:
+    def inline(self, body: Body, node: Any, arguments: tuple[Any, ...], interest: int) -> Any:
         """Calls a rule on a node whose constructor is known."""
         outer, self._interest = self._interest, interest
         try:
@@ -184,10 +185,10 @@ class PruningRun(Evaluation):
         finally:
             self._interest = outer
 
-    def demand(self, part: Any, narrow: Narrow, value: Narrow, interest: Interest) -> Any:
+    def demand(self, part: Any, narrow: Narrow, value: Narrow, interest: int) -> Any:
         """`value` of the finished `part`, which refuses the same trees as `narrow` does."""
         index = self._index_of(part)
-        if interest is Interest.NOTHING:
+        if interest == NOTHING:
             self._assumed = True
             if index >= 0:
                 self._children[index] = narrow(self._children[index])
@@ -239,7 +240,7 @@ class PruningRun(Evaluation):
         latest = ancestors[-_OPENED_FIRST_CHILDREN - 1 :]
         if len(latest) > _OPENED_FIRST_CHILDREN and not any(map(_has_text, latest)):
             self.stop()
-        self.stop(index, lambda child: self._replay(child, ancestors))
+        self.stop(index, lambda child: self._replay(child, ancestors, *self._arguments))
 
     def stop(self, index: int = _ELSEWHERE, narrow: Narrow | None = None) -> NoReturn:
         if self.interruption:
@@ -255,9 +256,9 @@ class PruningRun(Evaluation):
 
     def _narrowed(self, index: int = _ELSEWHERE, narrow: Narrow | None = None) -> Any:
         """The node with all that has been demanded so far, and `narrow` on the part at `index`."""
-        children, space = self._children, self._node
-        if children:
-            children = children.copy()
+        space = self._node
+        if self._children and (self._assumed or self._hints or index >= 0):
+            children = self._children.copy()
             if narrow and index >= 0:
                 children[index] = narrow(children[index])
             for place, preferred in self._hints:
@@ -298,6 +299,15 @@ def finished(value: Any) -> Any:
         return value._finished()
     run = run_of(value)
     return run.finished(value) if run else value
+
+
+def finished_arguments(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A call that hands down a part of the node waits for that part."""
+    if type(run := CURRENT.get()) is PruningRun:
+        for argument in arguments:
+            if type(argument) is Placeholder or argument is run.root:
+                return tuple(map(finished, arguments))
+    return arguments
 
 
 def _has_text(ancestor: Ancestor) -> bool:

@@ -14,11 +14,12 @@ Why = str | Callable[[], str]
 class Refused(ChopChopError):
     """A rule does not hold. `where` is the finished tree at fault, if one is known."""
 
+    why: Why
+    where: Any
     is_real = True
     """False where a pruner only tries what a rule would do if an unfinished child failed."""
 
     def __init__(self, why: Why, where: Any = None) -> None:
-        super().__init__(why)
         self.why, self.where = why, where
 
     def __str__(self) -> str:

@@ -22,6 +22,8 @@ _FEW_NAMES: Final = 32
 """Up to so many names are listed outright, which lets different scopes share their masks."""
 _REMEMBERED_WANTS: Final = 32
 """How many results of `of_type` a subtree keeps, so that memory stays in proportion to a scope."""
+_REMEMBERED_SIZE: Final = 6
+"""A subtree with fewer names is searched again, unless it is a whole scope."""
 _SCRAMBLE: Final = 0x9E3779B1
 """An odd multiplier, which spreads the checksums of names that differ in one digit."""
 
@@ -35,18 +37,20 @@ class _Treap:
 
     __slots__ = ("fitting", "hash", "key", "left", "priority", "right", "size", "value", "words")
 
-    def __init__(self, key: bytes, value: Any, left: _Treap | None, right: _Treap | None) -> None:
-        self.key, self.value, self.left, self.right = key, value, left, right
-        self.priority = (crc32(key) * _SCRAMBLE & 0xFFFFFFFF, key)
+    def __init__(
+        self, key: bytes, priority: int, value: Any, left: _Treap | None, right: _Treap | None
+    ) -> None:
+        self.key, self.priority, self.value = key, priority, value
+        self.left, self.right = left, right
         self.size: int = 1 + (left.size if left else 0) + (right.size if right else 0)
         self.hash: int = hash((key, value, left and left.hash, right and right.hash))
-        self.fitting: dict[Any, _Treap | None] = {}
+        self.fitting: dict[Any, _Treap | None] | None = None
         self.words: Words | None = None
 
     def over(self, left: _Treap | None, right: _Treap | None) -> _Treap:
         if left is self.left and right is self.right:
             return self
-        return _Treap(self.key, self.value, left, right)
+        return _Treap(self.key, self.priority, self.value, left, right)
 
     def __hash__(self) -> int:
         return self.hash
@@ -81,12 +85,13 @@ class Scope(Mapping[str, Value]):
     def plus(self, name: str, value: Value) -> Scope[Value]:
         """This scope with one more name, which hides an earlier one that is spelled alike."""
         if not isinstance(name, str):
-            raise PrunerError(f"a name in a Scope is a string, as `word` gives, not {name!r}.")
+            raise _no_name(name)
+        key = name.encode()
         try:
-            single = _Treap(name.encode(), value, None, None)
+            single = _Treap(key, crc32(key) * _SCRAMBLE & 0xFFFFFFFF, value, None, None)
         except TypeError:
             raise PrunerError(f"a Scope got an unhashable value for {name!r}: {value!r}.") from None
-        before, after = _split(self._root, single.key)
+        before, after = _split(self._root, key)
         return _scope(_joined(_joined(before, single), after))
 
     def minus(self, name: str) -> Scope[Value]:
@@ -95,7 +100,7 @@ class Scope(Mapping[str, Value]):
 
     def of_type(self, want: Any) -> Scope[Value]:
         """The part whose values `fits` accepts. After `plus`, only the new path is searched."""
-        return self if want is None else _scope(_fitting(self._root, want))
+        return self if want is None else _scope(_fitting(self._root, want, 0))
 
     def starting_with(self, prefix: str) -> Iterator[str]:
         return (node.key.decode() for node in _nodes(self._root, prefix.encode()))
@@ -110,12 +115,20 @@ class Scope(Mapping[str, Value]):
         return root.words
 
     def __getitem__(self, name: str) -> Value:
-        key, node = name.encode() if isinstance(name, str) else None, self._root
-        while node and key is not None:
-            if key == node.key:
-                return node.value  # type: ignore[no-any-return]
+        if (node := self._find(name)) is None:
+            raise Undeclared(f"{name} is not declared")
+        return node.value  # type: ignore[no-any-return]
+
+    def __contains__(self, name: object) -> bool:
+        return self._find(name) is not None
+
+    def _find(self, name: object) -> _Treap | None:
+        if not isinstance(name, str):
+            raise _no_name(name)
+        key, node = name.encode(), self._root
+        while node and key != node.key:
             node = node.left if key < node.key else node.right
-        raise Undeclared(f"{name} is not declared")
+        return node
 
     def __iter__(self) -> Iterator[str]:
         return self.starting_with("")
@@ -134,6 +147,10 @@ class Scope(Mapping[str, Value]):
 
     def __repr__(self) -> str:
         return f"Scope({dict(self)!r})"
+
+
+def _no_name(name: object) -> PrunerError:
+    return PrunerError(f"a name in a Scope is a string, as `word` gives, not {name!r}.")
 
 
 def _scope(root: _Treap | None) -> Scope[Any]:
@@ -163,17 +180,18 @@ def _joined(before: _Treap | None, after: _Treap | None) -> _Treap | None:
     return after.over(_joined(before, after.left), after.right)
 
 
-def _fitting(node: _Treap | None, want: Any) -> _Treap | None:
+def _fitting(node: _Treap | None, want: Any, remembered_size: int) -> _Treap | None:
     if node is None:
         return None
-    found = node.fitting.get(key := (want, type(want)), node.fitting)
-    if found is not node.fitting:
+    if node.fitting and (found := node.fitting.get(want, False)) is not False:
         return found  # type: ignore[return-value]
-    left, right = _fitting(node.left, want), _fitting(node.right, want)
+    left = node.left and _fitting(node.left, want, _REMEMBERED_SIZE)
+    right = node.right and _fitting(node.right, want, _REMEMBERED_SIZE)
     part = node.over(left, right) if fits(node.value, want) else _joined(left, right)
-    if len(node.fitting) >= _REMEMBERED_WANTS:
-        node.fitting.clear()
-    node.fitting[key] = part
+    if node.size >= remembered_size:
+        if node.fitting is None or len(node.fitting) >= _REMEMBERED_WANTS:
+            node.fitting = {}
+        node.fitting[want] = part
     return part
 
 

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, TypeVar
+
+from chopchop.rules.refusals import Refused
+
+Type = TypeVar("Type")
 
 
 class SuchThat:
@@ -33,7 +37,7 @@ class SuchThat:
 
     def __repr__(self) -> str:
         name = getattr(self.test, "__name__", repr(self.test))
-        return f"{name}({', '.join(map(str, self.arguments))})"
+        return f"{name}({', '.join(map(_described, self.arguments))})"
 
 
 def fits(type_: Any, want: Any) -> bool:
@@ -43,3 +47,16 @@ def fits(type_: Any, want: Any) -> bool:
     if type(want) is SuchThat:
         return bool(want.test(type_, *want.arguments))
     return bool(type_ == want) or (type(want) is frozenset and type_ in want)
+
+
+def expect(type_: Type, want: Any) -> Type:
+    """In a rule: refuse unless `type_` fits `want`, and give `type_`."""
+    if not fits(type_, want):
+        raise Refused(lambda: f"expected a value of type {_described(want)}, not {type_}")
+    return type_
+
+
+def _described(want: Any) -> str:
+    if type(want) is frozenset and want:
+        return " or ".join(sorted(map(str, want)))
+    return "any" if want is None else str(want)

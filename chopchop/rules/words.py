@@ -1,4 +1,4 @@
-"""`word`: how a rule reads a leaf."""
+"""`word` and `lookup`: how a rule reads a leaf."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from chopchop.rules.refusals import Refused
 from chopchop.rules.scopes import Scope
 from chopchop.space.nodes import Leaf, done
 
+TextReason = str | Callable[[str], str]
+
 
 def word(
     leaf: Any,
@@ -23,7 +25,7 @@ def word(
     between: tuple[Number | None, Number | None] | None = None,
     within: Texts | None = None,
     ignore_case: bool = False,
-    why: str | Callable[[str], str] | None = None,
+    why: TextReason | None = None,
 ) -> Any:
     """The text of `leaf`, which is refused at its first letter that cannot meet the conditions.
 
@@ -32,46 +34,75 @@ def word(
     """
     if leaf is None:
         return None
-    allowed, barred, reason = _collected(among), _collected(excluding), why or _not_allowed
+    wanted = _WordConditions(_collected(among), _collected(excluding), why or _not_allowed)
+    if matching is not None or between is not None or within is not None or ignore_case:
+        wanted.further = (matching, between, within, ignore_case)
+    return demanded("word", leaf, wanted.narrowed, wanted.text)
 
-    def beyond_sets(space: Any) -> Any:
-        if matching is not None:
-            space = space.matching(matching, why=reason)
-        if between is not None:
-            space = space.between(*between, why=reason)
-        return space if within is None else space.within(within, why=reason)
 
-    def narrowed(space: Any) -> Any:
-        if isinstance(allowed, Scope) and not ignore_case:
-            space = space.within(allowed.names, why=reason)
+def lookup(leaf: Any, scope: Scope[Any], want: Any = None, *, why: TextReason | None = None) -> Any:
+    """The value in `scope` of the name in `leaf`, which must be there with a value that fits."""
+
+    def reason(name: str) -> str:
+        if name in scope:
+            return f"{name} does not have the type that is wanted here"
+        return f"{name} is not declared"
+
+    if leaf is None:
+        return None
+    if not isinstance(scope, Scope):
+        raise PrunerError(f"`lookup` takes a Scope, not a {type(scope).__name__}.")
+    wanted = _WordConditions(scope.of_type(want), None, why or reason)
+    name = demanded("lookup", leaf, wanted.narrowed, wanted.text)
+    return None if name is None else scope[name]
+
+
+class _WordConditions:
+    """What `word` asks, once as a narrowing of a space and once as a test of a finished leaf."""
+
+    __slots__ = ("allowed", "barred", "further", "why")
+
+    def __init__(self, allowed: Any, barred: Any, why: TextReason) -> None:
+        self.allowed, self.barred, self.why = allowed, barred, why
+        self.further: tuple[Any, ...] = ()
+
+    def narrowed(self, space: Any) -> Any:
+        allowed, barred, why = self.allowed, self.barred, self.why
+        matching, between, within, ignore_case = self.further or (None, None, None, False)
+        if type(allowed) is Scope and not ignore_case:
+            space = space.within(allowed.names, why=why)
         elif allowed is not None:
-            space = space.among(allowed, ignore_case=ignore_case, why=reason)
-        if isinstance(barred, Scope) and not ignore_case:
-            space = space.within(Complement(barred.names), why=reason)
-        elif barred is not None:
-            space = space.excluding(barred, ignore_case=ignore_case, why=reason)
-        return beyond_sets(space)
+            space = space.among(allowed, ignore_case=ignore_case, why=why)
+        if barred and type(barred) is Scope and not ignore_case:
+            space = space.within(Complement(barred.names), why=why)
+        elif barred:
+            space = space.excluding(barred, ignore_case=ignore_case, why=why)
+        if matching is not None:
+            space = space.matching(matching, why=why)
+        if between is not None:
+            space = space.between(*between, why=why)
+        return space if within is None else space.within(within, why=why)
 
-    def text(tree: Any) -> str:
-        if not isinstance(tree, Leaf):
+    def text(self, tree: Any) -> str:
+        if type(tree) is not Leaf:
             raise PrunerError(f"`word` reads a leaf, and was given {type(tree).__name__}(...).")
-        written = tree.text
-        if ignore_case:
-            passes = done(narrowed(tree)) is not None
+        text, why = tree.text, self.why
+        if self.further:
+            passes = done(self.narrowed(tree)) is not None
         else:
-            passes = (allowed is None or written in allowed) and written not in (barred or ())
-            passes = passes and beyond_sets(tree) is tree
+            passes = self.allowed is None or text in self.allowed
+            passes = passes and (self.barred is None or text not in self.barred)
         if not passes:
-            raise Refused((lambda: reason(written)) if callable(reason) else reason, tree)
-        return written
-
-    return demanded("word", leaf, narrowed, text)
+            raise Refused((lambda: why(text)) if callable(why) else why, tree)
+        return text
 
 
-def _collected(words: Iterable[str] | None) -> Scope[Any] | frozenset[str] | None:
+def _collected(words: Iterable[str] | None) -> Iterable[str] | None:
+    if words is None or type(words) is Scope:
+        return words
     if isinstance(words, str):
         raise PrunerError(f"`word` expects a collection of words, not the one string {words!r}.")
-    return words if words is None or isinstance(words, Scope) else frozenset(words)
+    return frozenset(words)
 
 
 def _not_allowed(text: str) -> str:

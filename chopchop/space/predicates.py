@@ -1,4 +1,4 @@
-"""Two ready shapes of pruner: a test of finished subtrees, and a guess that is verified later."""
+"""`@predicate`: a test of finished subtrees, as a pruner."""
 
 from __future__ import annotations
 
@@ -43,37 +43,3 @@ def predicate(*kinds: type[Join] | str) -> Callable[[Callable[[Any], object]], P
         return everywhere
 
     return decorate
-
-
-def guess(
-    *,
-    assumes: Callable[[Any], Iterable[Hashable]],
-    proves: Callable[[Any], Iterable[Hashable]],
-    proof: Callable[[Any, Any], Any] | None = None,
-    why: Callable[[Any], str] = lambda fact: f"{fact!r} is never declared",
-) -> Callable[[Any], Any]:
-    """A pruner for a list whose elements may assume facts that other elements prove, even later.
-
-    `assumes` and `proves` give the facts of a finished element. The list cannot end while one is
-    owed. `proof(space, fact)` is a pruner for the elements that prove a fact, by which witnesses
-    are found. It applies to each outermost list of the space that it is given.
-    """
-
-    def guess(node: Any, proved: frozenset[Any], owed: tuple[Any, ...]) -> Any:
-        match node:
-            case Nil():
-                return refuse(lambda: why(owed[0])) if owed else node
-            case Cons(first, rest):
-                if (element := done(first)) is None:
-                    paying = [Cons(proof(first, owed[0]), rest)] if proof and owed else []
-                    return union(*paying, node)
-                proved = proved.union(proves(element))
-                facts = dict.fromkeys((*owed, *sorted(assumes(element), key=repr)))
-                return Cons(first, lists(rest, proved, tuple(f for f in facts if f not in proved)))
-        return node.map(start)
-
-    def start(space: Any) -> Any:
-        return lists(space, frozenset(), ())
-
-    lists = Pruner(guess)
-    return start
