@@ -13,12 +13,14 @@ from runpy import run_module
 from time import process_time
 
 from benchmarks.kit import TIMED, WARM_UP, quill_program
-from benchmarks.replay import Bench, report_ratio
+from benchmarks.replay import Bench, Replay, report_ratio
 from chopchop import Constraint
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 ONE_CHECKER, HAND_WRITTEN = "examples.quill", "benchmarks.quill_pruners"
 MUTANTS = 1_000
+ROUNDS = 3
+"""Each time is the best of so many, on fresh constraints that take turns."""
 COPIES = (10, 100)
 
 
@@ -69,11 +71,19 @@ def run(bench: Bench) -> None:
     print(f"dead ends in {MUTANTS:,} mutants: {sum(dead_ends)}  target 0")
     random = Random(0)
     texts = [quill_program(random) for _ in range(WARM_UP + TIMED)]
-    hand, one = (
-        bench.replay(partial(fresh, module), texts[:WARM_UP], texts[WARM_UP:])
-        for module in (HAND_WRITTEN, ONE_CHECKER)
+    bench.tokens("")  # This loads the tokenizer.
+    gc.collect()
+    gc.freeze()  # One pass of the collector over the tokenizer's library would outweigh a replay.
+    replays: dict[str, list[Replay]] = {HAND_WRITTEN: [], ONE_CHECKER: []}
+    for module in [*replays] * ROUNDS:
+        make = partial(fresh, module)
+        replays[module].append(bench.replay(make, texts[:WARM_UP], texts[WARM_UP:]))
+    for step in ("check", "mask"):
+        hand, one = (min(getattr(r, step).mean for r in rounds) for rounds in replays.values())
+        report_ratio(f"{step}, to the hand-written pruners'", one, hand, 1.5)
+    short, long = (
+        min(seconds_to_accept(ONE_CHECKER, long_program(copies)) for _ in range(ROUNDS))
+        for copies in COPIES
     )
-    report_ratio("check, to the hand-written pruners'", one.check.mean, hand.check.mean, 1.5)
-    report_ratio("mask, to the hand-written pruners'", one.mask.mean, hand.mask.mean, 1.5)
-    short, long = (seconds_to_accept(ONE_CHECKER, long_program(copies)) for copies in COPIES)
     report_ratio("ten times the text", long, short)
+    gc.unfreeze()

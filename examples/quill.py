@@ -3,7 +3,7 @@
 from collections import namedtuple
 from pathlib import Path
 
-from chopchop import Constraint, Grammar
+from chopchop import Cons, Constraint, Grammar
 from chopchop.rules import Scope, SuchThat, expect, fits, lookup, require, rule, through, word
 
 grammar = Grammar.open(Path(__file__).with_name("quill.lark"), lexer="basic")
@@ -50,13 +50,14 @@ def typed(node, names, want):
             return typed(no, names, typed(yes, names, want))
         case ast.Call(name, given):
             parameters, result = lookup(name, names.functions, SuchThat(giving, want))
-            through(given, value.given(names), parameters, none_left)
+            values(given, names, parameters, labelled=False)
         case ast.Build(name, given):
             result = lookup(name, names.types.of_type(SuchThat(record_with, None)), want)
-            through(given, value.given(names), result.fields, none_left)
+            values(given, names, result.fields, labelled=True)
         case ast.Pick(name, load):
             carried, result = lookup(name, names.cases, SuchThat(giving, want, load is None))
-            typed(load, names, carried)
+            if carried:
+                typed(load, names, carried)
         case ast.Get(record, name):
             owner = SuchThat(record_with, want)
             require(names.types.of_type(owner), "no record has a field of the wanted type")
@@ -64,23 +65,26 @@ def typed(node, names, want):
         case ast.Match(subject, arms):
             left = typed(subject, names, SuchThat(choice)).cases
             _, result = through(arms, arm.given(names), (left, want), no_case_left)
-        case None:
-            return None
     return result
 
 
 @rule
-def value(node, names, slots):
-    require(slots, "no more values are taken")
-    if isinstance(node, ast.Init):
-        label, node = node.children
-        word(label, among=[slots[0][0]], why=f"the next field is {slots[0][0]}")
-    typed(node, names, slots[0][1])
-    return slots[1:]
+def values(node, names, slots, labelled):
+    """One value for each (name, type) in order: a call's arguments, or a record's fields."""
+    require(isinstance(node, Cons) == bool(slots), "a value is missing" if slots else "too many")
+    if slots:
+        first, rest = node.children
+        if labelled:
+            init(first, names, *slots[0])
+        else:
+            typed(first, names, slots[0][1])
+        values(rest, names, slots[1:], labelled)
 
 
-def none_left(slots):
-    require(not slots, "a value is missing")
+@rule
+def init(node, names, field, want):
+    word(node.children[0], among=[field], why=f"the next field is {field}")
+    typed(node.children[1], names, want)
 
 
 @rule

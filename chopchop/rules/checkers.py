@@ -11,8 +11,8 @@ from typing import Any, Generic, TypeVar
 
 from chopchop.analysis.fold import fold
 from chopchop.errors import PrunerError
-from chopchop.rules.call_sites import CallSites
-from chopchop.rules.evaluation import Evaluation, shielded
+from chopchop.rules.call_sites import FAILURE, NOTHING, VALUE, CallSites
+from chopchop.rules.evaluation import CURRENT, Evaluation, TrustingEvaluation, shielded
 from chopchop.rules.pruning import (
     Ancestor,
     Narrow,
@@ -64,20 +64,24 @@ class Checker(Generic[Value]):
             return PruningRun(node, ancestors, arguments, sites, replay).space(body)
 
         @wraps(body)
-        def verdict(tree: Any, *arguments: Any) -> tuple[Any, Why | None]:
+        def verdict(tree: Any, is_trusted: bool, *arguments: Any) -> tuple[Any, Why | None]:
             """The value and no reason, or else the tree at fault and the reason."""
+            evaluation = TrustingEvaluation(sites) if is_trusted else Evaluation()
             try:
-                return Evaluation().run(body, tree, arguments), None
+                return evaluation.run(body, tree, arguments), None
             except Refused as refusal:
-                return refusal.where or tree, refusal.why
+                return tree if refusal.where is None else refusal.where, refusal.why
 
         replayed.__name__ = body.__name__
         replay: Callable[..., Any] = pruner(replayed)
         self._pruner, self._verdict = pruner(pruned), fold(verdict)
 
     def __call__(self, node: Any, /, *arguments: Any, **named: Any) -> Value:
-        run = run_of(node)
-        interest = run and run.interest_in(self.__name__, 1)
+        run, interest = run_of(node), FAILURE
+        if run:
+            interest = run.interest_in(self.__name__, 1)
+        elif type(evaluation := CURRENT.get()) is TrustingEvaluation:
+            interest = evaluation.interest_in(self.__name__, 1)
         value: Value = shielded(self._called, node, arguments, named, run, interest)
         return value
 
@@ -92,21 +96,24 @@ class Checker(Generic[Value]):
         arguments: tuple[Any, ...],
         named: dict[str, Any],
         run: PruningRun | None,
-        interest: Any,
+        interest: int,
     ) -> Any:
+        if run is None and interest == NOTHING:
+            return None
         if named:
             arguments = self._positional(arguments, named)
-        arguments = finished_arguments(arguments)
+        arguments, is_trusted = finished_arguments(arguments), interest == VALUE
         if run is None:
-            return self._value(_tree(node, self.__name__), arguments)
+            return self._value(_tree(node, self.__name__), arguments, is_trusted)
         if is_opened(node):
             self._check_hashable(arguments)
             return run.inline(self._body, node, arguments, interest)
         return run.demand(
             node,
             lambda space: self._pruned(space, arguments),
-            lambda tree: self._value(tree, arguments),
+            lambda tree: self._value(tree, arguments, is_trusted),
             interest,
+            is_trusted,
         )
 
     def _pruned(self, space: Any, arguments: tuple[Any, ...]) -> Any:
@@ -116,9 +123,9 @@ class Checker(Generic[Value]):
             self._check_hashable(arguments)
             raise
 
-    def _value(self, tree: Any, arguments: tuple[Any, ...]) -> Any:
+    def _value(self, tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
         try:
-            value, why = self._verdict(tree, *arguments)
+            value, why = self._verdict(tree, is_trusted, *arguments)
         except PrunerError:
             self._check_hashable(arguments)
             raise

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
 from chopchop.errors import LimitError, PrunerError
+from chopchop.rules.call_sites import FAILURE, VALUE, CallSites
 from chopchop.rules.refusals import Refused
 
 Body = Callable[..., Any]
@@ -51,6 +53,25 @@ class Evaluation:
         if not catcher.get("__name__", "").startswith(("chopchop.space.", "chopchop.analysis.")):
             raise error
         self.interruption = None
+
+
+class TrustingEvaluation(Evaluation):
+    """Of a tree that the engine holds to the rule anyway, so that only its value is still needed.
+
+    The body's calls whose value it drops are skipped.
+    """
+
+    __slots__ = ("sites",)
+
+    def __init__(self, sites: CallSites) -> None:
+        self.interruption, self.sites = None, sites
+
+    def interest_in(self, name: str, depth: int) -> int:
+        """As `PruningRun.interest_in`. A helper's calls are made in full, since it may cache."""
+        frame, driver = sys._getframe(depth + 1), Evaluation.run.__code__
+        if frame.f_back is None or frame.f_back.f_code is not driver:
+            return FAILURE
+        return self.sites.interest(name, frame, driver, VALUE)
 
 
 CURRENT: ContextVar[Evaluation | None] = ContextVar("evaluation", default=None)

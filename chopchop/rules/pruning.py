@@ -112,8 +112,9 @@ class PruningRun(Evaluation):
     """Finds what a rule leaves of `node`. In a replay, the rule is of the first ancestor."""
 
     __slots__ = (
-        "_alternatives", "_ancestors", "_arguments", "_assumed", "_children", "_explained", "_hints", "_interest",
-        "_is_over", "_node", "_on_subject", "_replay", "_sites", "_supposed", "root",
+        "_alternatives", "_ancestors", "_arguments", "_assumed", "_children", "_explained",
+        "_hints", "_interest", "_is_over", "_node", "_on_subject", "_replay", "_sites", "_supposed",
+        "root",
     )  # fmt: skip
 
     def __init__(
@@ -185,20 +186,23 @@ class PruningRun(Evaluation):
         finally:
             self._interest = outer
 
-    def demand(self, part: Any, narrow: Narrow, value: Narrow, interest: int) -> Any:
-        """`value` of the finished `part`, which refuses the same trees as `narrow` does."""
+    def demand(
+        self, part: Any, narrow: Narrow, value: Narrow, interest: int, is_trusted: bool = False
+    ) -> Any:
+        """`value` of the finished `part`.
+
+        It refuses the trees that `narrow` does. If `is_trusted`, it may let some of them pass.
+        """
         index = self._index_of(part)
         if interest == NOTHING:
-            self._assumed = True
-            if index >= 0:
-                self._children[index] = narrow(self._children[index])
-            elif index == _SUBJECT:
-                self._on_subject += (narrow,)
+            self._assume(index, narrow)
             return None
         if (tree := self.tree_of(part)) is None:
             self._alternatives.append(self._narrowed(index, narrow))
             self._supposed = True
             raise _Supposed(self)
+        if is_trusted:
+            self._assume(index, narrow)
         try:
             return value(tree)
         except Refused as refusal:
@@ -207,22 +211,28 @@ class PruningRun(Evaluation):
             self._explained = refusal
             raise
 
+    def _assume(self, index: int, narrow: Narrow) -> None:
+        """From here on the run describes only the trees whose part at `index` survives `narrow`."""
+        self._assumed = True
+        if index >= 0:
+            self._children[index] = narrow(self._children[index])
+        elif index == _SUBJECT:
+            self._on_subject += (narrow,)
+
     def prefer(self, part: Any, narrow: Narrow) -> None:
         self._hints += ((self._index_of(part), narrow),)
 
     def tree_of(self, part: Any) -> Any:
         """The finished tree. If there is none yet, the engine will run the rule again."""
-        if type(part) is Placeholder and part._tree is not None:
+        if type(part) is not Placeholder:
+            return None if self._ancestors else done(self._node)
+        if part._tree is not None:
             return part._tree
         if self._is_over:
             shielded(_misused, "a rule handed down its own node inside a value. Pass it by itself")
-        index = self._index_of(part)
-        if index == _ELSEWHERE:
-            return None
-        tree = done(self._node if index == _SUBJECT else self._node.children[index])
-        if type(part) is Placeholder:
-            part._tree = tree
-        return tree
+        if (index := part._index) != _ELSEWHERE:
+            part._tree = done(self._node if index == _SUBJECT else self._node.children[index])
+        return part._tree
 
     def finished(self, part: Any) -> Any:
         return self.tree_of(part) or self.stop()

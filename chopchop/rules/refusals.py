@@ -9,6 +9,7 @@ from chopchop.errors import ChopChopError
 
 Why = str | Callable[[], str]
 """A reason, or a function that gives one when somebody asks."""
+_NO_REASON = "a requirement does not hold"
 
 
 class Refused(ChopChopError):
@@ -20,7 +21,7 @@ class Refused(ChopChopError):
     """False where a pruner only tries what a rule would do if an unfinished child failed."""
 
     def __init__(self, why: Why, where: Any = None) -> None:
-        self.why, self.where = why, where
+        self.why, self.where = why or _NO_REASON, where
 
     def __str__(self) -> str:
         return str(self.why() if callable(self.why) else self.why)
@@ -29,7 +30,7 @@ class Refused(ChopChopError):
         return Refused, (str(self),)
 
 
-def require(condition: object, why: Why = "a requirement does not hold") -> None:
+def require(condition: object, why: Why = _NO_REASON) -> None:
     """Refuse the tree that is being checked, unless `condition` holds."""
     if not condition:
         raise Refused(why)

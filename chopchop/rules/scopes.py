@@ -56,12 +56,13 @@ class _Treap:
         return self.hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (
+        return (
             type(other) is _Treap
-            and self.hash == other.hash
+            and self.key == other.key
             and type(self.value) is type(other.value)
-            and (self.key, self.value, self.left, self.right)
-            == (other.key, other.value, other.left, other.right)
+            and (self.value is other.value or self.value == other.value)
+            and (self.left is other.left or self.left == other.left)
+            and (self.right is other.right or self.right == other.right)
         )
 
 
@@ -140,7 +141,13 @@ class Scope(Mapping[str, Value]):
         return self._root.hash if self._root else 0
 
     def __eq__(self, other: object) -> bool:
-        return self._root == other._root if type(other) is Scope else super().__eq__(other)
+        if type(other) is not Scope:
+            return super().__eq__(other)
+        if self._root is other._root:
+            return True
+        if equal := self._root == other._root:
+            other._root = self._root  # They share their caches, and compare at once from here on.
+        return equal
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scope, (dict(self),)

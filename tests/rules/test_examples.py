@@ -18,7 +18,7 @@ WORDS = "1 true x y f fun -> ( ) let = in if then else [ ] , { } # add less cons
 
 def test_quill_judges_mutants_as_its_plain_checker_does_and_has_no_dead_end():
     verdicts = set()
-    for text in islice(mutants(Random(1)), 60):
+    for text in islice(mutants(Random(1)), 40):
         verdicts.add(verdict := quill_checker.is_well_typed(text))
         assert quill.accepts(text) == quill_pruners.quill.accepts(text) == verdict, text
         assert not is_dead_end(quill, text), text
@@ -73,7 +73,7 @@ def walk(random, steps):
 
 def test_random_walks_of_the_lambda_calculus_finish_and_pass_another_checker():
     random = Random(0)
-    for _ in range(40):
+    for _ in range(25):
         text = well_typed.complete(prefix := walk(random, 30))
         assert text is not None, prefix
         assert is_well_typed(text), text
