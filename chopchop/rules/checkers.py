@@ -33,17 +33,19 @@ Value = TypeVar("Value")
 class Checker(Generic[Value]):
     """What `@rule` makes of a function. The function itself is `__wrapped__`.
 
-    @rule
-    def total(node, most):
-        match node:
-            case ast.Number(digits):
-                return int(word(digits, between=(0, most)))
-            case ast.Pair(left, right):
-                first = total(left, most)
-                return first + total(right, most - first)
+    For example:
 
-    total(grammar.parse("(1, 2)"), 10)    # 3, or it raises Refused
-    Constraint(grammar, total.given(10))  # the texts for which it does not raise
+        @rule
+        def total(node, most):
+            match node:
+                case ast.Number(digits):
+                    return int(word(digits, between=(0, most)))
+                case ast.Pair(left, right):
+                    first = total(left, most)
+                    return first + total(right, most - first)
+
+        total(grammar.parse("(1, 2)"), 10)    # 3, or it raises Refused
+        Constraint(grammar, total.given(10))  # the texts for which it does not raise
     """
 
     __name__: str

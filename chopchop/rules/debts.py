@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from rpds import HashTrieMap, HashTrieSet
@@ -18,10 +19,12 @@ from chopchop.space.pruner import pruner
 class Debts:
     """The facts that are owed, oldest first, and those that are paid. It is immutable and hashable.
 
-    debts = Debts().owe("end", where="main")
-    list(debts)          # ["end"]
-    debts.settle()       # raises Refused: 'end' is never declared (needed in main)
-    debts.pay("end")     # owes nothing, and never will owe "end" again
+    For example:
+
+        debts = Debts().owe("end", where="main")
+        list(debts)          # ["end"]
+        debts.settle()       # raises Refused: 'end' is never declared (needed in main)
+        debts.pay("end")     # owes nothing, and never will owe "end" again
     """
 
     __slots__ = ("_hash", "_oldest", "_order", "_owed", "_paid")
@@ -141,18 +144,36 @@ def guess(
     owed. `proof(space, fact)` is a pruner for the elements that prove a fact, by which witnesses
     are found. It applies to each outermost list of the space that it is given.
     """
+    return _Guess(assumes, proves, proof, why)
 
-    @rule
-    def guessed(element: Any, debts: Debts) -> Debts:
-        if proof and debts:
-            prefer(element, lambda space: proof(space, debts.first))
-        tree = narrow(element)
-        return debts.pay(*proves(tree)).owe(*sorted(assumes(tree), key=repr), where=tree)
 
-    paying = through.given(guessed, Debts(), lambda debts: debts.settle(why))
+@dataclass(frozen=True, slots=True, eq=False)
+class _Guess:
+    """The arguments of `guess`, as a function from space to space that can be pickled."""
 
-    @pruner
-    def guess(node: Any) -> Any:
-        return paying(node) if isinstance(node, Cons | Nil) else node.map(guess)
+    assumes: Callable[[Any], Iterable[Hashable]]
+    proves: Callable[[Any], Iterable[Hashable]]
+    proof: Callable[[Any, Any], Any] | None
+    why: Callable[[Any], str] | None
+    __name__ = "guess"
 
-    return guess
+    def __call__(self, space: Any) -> Any:
+        return _outermost_lists(space, self)
+
+    def settle(self, debts: Debts) -> None:
+        debts.settle(self.why)
+
+
+@pruner
+def _outermost_lists(node: Any, guess: _Guess) -> Any:
+    if isinstance(node, Cons | Nil):
+        return through.given(_guessed.given(guess), Debts(), guess.settle)(node)
+    return node.map(guess)
+
+
+@rule
+def _guessed(element: Any, guess: _Guess, debts: Debts) -> Debts:
+    if debts and (proof := guess.proof):
+        prefer(element, lambda space: proof(space, debts.first))
+    tree = narrow(element)
+    return debts.pay(*guess.proves(tree)).owe(*sorted(guess.assumes(tree), key=repr), where=tree)

@@ -32,7 +32,7 @@ _OPENED_FIRST_CHILDREN: Final = 2
 _SUBJECT: Final = -1
 _ELSEWHERE: Final = -2
 """In the place of a child's index: the node of the run, and a part of the tree outside it."""
-_NARROWING_METHODS: Final = {"_narrowed", "among", "excluding", "matching", "between", "within"}
+_NARROWING_METHODS: Final = {"narrowed_by", "among", "excluding", "matching", "between", "within"}
 
 
 class Ancestor(NamedTuple):

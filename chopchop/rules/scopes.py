@@ -69,9 +69,11 @@ class _Treap:
 class Scope(Mapping[str, Value]):
     """Names with hashable values, mostly their types. It iterates in the order of the names.
 
-    scope = Scope(count="Int").plus("done", "Bool")
-    scope["done"]               # "Bool"
-    list(scope.of_type("Int"))  # ["count"]
+    For example:
+
+        scope = Scope(count="Int").plus("done", "Bool")
+        scope["done"]               # "Bool"
+        list(scope.of_type("Int"))  # ["count"]
     """
 
     __slots__ = ("_root",)

@@ -113,9 +113,11 @@ class Scheme:
 class Substitution:
     """What inference has learned about variables. It is immutable, so rules pass it along.
 
-    known, item = Substitution().fresh()
-    known = known.unify(Term("List", item), Term("List", Term("Int")))
-    known.resolve(item)  # Int
+    For example:
+
+        known, item = Substitution().fresh()
+        known = known.unify(Term("List", item), Term("List", Term("Int")))
+        known.resolve(item)  # Int
     """
 
     __slots__ = ("_bound", "_count", "_hash")

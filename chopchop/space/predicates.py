@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any
 
 from chopchop.errors import PrunerError
-from chopchop.space.nodes import Cons, Empty, Join, Leaf, Nil, done, refuse, union
+from chopchop.space.nodes import Empty, Join, Leaf, done, refuse
 from chopchop.space.pruner import Pruner
 
 
