@@ -14,6 +14,8 @@ class Limits:
 
     text_bytes: int = 16_000_000
     """The length of a text, and of one argument of a pruner."""
+    grammar_size: int = 100_000
+    """Symbols that a grammar gains when its counts, options and templates are written out."""
     nesting: int = 25_000
     """Rules that are open inside one another. The elements of a list do not count."""
     demands: int = 10_000

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 import warnings
-from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any
+
+import numpy as np
 
 from chopchop.automata.utf8 import LAST_CODE_POINT, Ranges
 from chopchop.errors import GrammarError
@@ -23,7 +24,7 @@ class Chars:
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class Branches:
     """The first branch that leads to a match wins."""
 
     branches: tuple[Pattern, ...]
@@ -44,7 +45,7 @@ class Look:
     positive: bool
 
 
-Part = Chars | Choice | Repeat | Look
+Part = Chars | Branches | Repeat | Look
 Pattern = tuple[Part, ...]
 
 _ANY = Chars(((0, LAST_CODE_POINT),))
@@ -54,6 +55,7 @@ _AT_START = Look((_ANY,), behind=True, positive=False)
 ANY_BYTE: Ranges = ((-1, -1),)
 """Stands for one byte, even one that is not UTF-8: the end of a text is where none comes."""
 AT_END = Look((Chars(ANY_BYTE),), behind=False, positive=False)
+_AT_LAST_LINE_END = Look((Repeat((_NEWLINE,), 0, 1, True), AT_END), behind=False, positive=True)
 
 _UNSUPPORTED = {
     "GROUPREF": "a backreference",
@@ -85,10 +87,21 @@ def parts_of(pattern: Pattern) -> Iterable[Part]:
     todo = list(pattern)
     while todo:
         yield (part := todo.pop())
-        if isinstance(part, Choice):
+        if isinstance(part, Branches):
             todo += [inner for branch in part.branches for inner in branch]
         elif not isinstance(part, Chars):
             todo += part.body
+
+
+def without_lookaround(pattern: Pattern) -> Pattern | None:
+    """The same full matches with no `Look`, if the pattern has none but a first ^ or a last $."""
+    inner = list(pattern)
+    while inner and inner[0] is _AT_START:
+        inner.pop(0)
+    while inner and inner[-1] in (AT_END, _AT_LAST_LINE_END):
+        inner.pop()
+    plain = tuple(inner)
+    return None if any(isinstance(part, Look) for part in parts_of(plain)) else plain
 
 
 def _sequence(parsed: Any, flags: int) -> Pattern:
@@ -102,7 +115,7 @@ def _parts(op: Any, value: Any, flags: int) -> Pattern:
         case "ANY":
             return (_ANY if flags & re.DOTALL else _NOT_NEWLINE,)
         case "BRANCH":
-            return (Choice(tuple([_sequence(branch, flags) for branch in value[1]])),)
+            return (Branches(tuple([_sequence(branch, flags) for branch in value[1]])),)
         case "SUBPATTERN":
             _, added, removed, body = value
             return _sequence(body, _compiler._combine_flags(flags, added, removed))
@@ -132,15 +145,15 @@ def _anchor(name: str, flags: int) -> Pattern:
     if name == "AT_END_STRING":
         return (AT_END,)
     if name == "AT_END":
-        return (Look((Repeat((_NEWLINE,), 0, 1, True), AT_END), behind=False, positive=True),)
+        return (_AT_LAST_LINE_END,)
     word = _sequence(_parser.parse(r"\w"), flags & ~re.IGNORECASE)
     boundary = name == "AT_BOUNDARY"
-    sides = Choice(
+    sides = Branches(
         tuple((Look(word, True, on), Look(word, False, on != boundary)) for on in (True, False))
     )
     if boundary or re.match(r"\B", ""):
         return (sides,)
-    return (sides, Choice(((Look((_ANY,), True, True),), (Look((_ANY,), False, True),))))
+    return (sides, Branches(((Look((_ANY,), True, True),), (Look((_ANY,), False, True),))))
 
 
 @lru_cache(maxsize=4096)
@@ -162,6 +175,11 @@ def _class(op: Any, value: Any, flags: int) -> Ranges:
     # Which letters fold into which is `re`'s own business, so ask it about each of them.
     cased, cased_ranges = _cased()
     caseless = _complement(_merged([*_complement(found), *cased_ranges]))
+    if op.name == "IN":  # `re` would visit each character of a range, and only the cased matter.
+        spans = [member for kind, member in members if kind.name == "RANGE"]
+        inside = _complement(_merged([*_complement(_merged(spans)), *_complement(cased_ranges)]))
+        others = [(kind, member) for kind, member in members if kind.name != "RANGE"]
+        value = (*others, (_parser.LITERAL, 0), *[(_parser.RANGE, span) for span in inside])
     letters = _compiled([(op, value)], flags).findall(cased)
     return _merged([*caseless, *((ord(letter), ord(letter)) for letter in letters)])
 
@@ -169,8 +187,16 @@ def _class(op: Any, value: Any, flags: int) -> Ranges:
 @cache
 def _category(category: Any, flags: int) -> Ranges:
     one = _parser.SubPattern(_parser.State(), [(_parser.IN, [(_parser.CATEGORY, category)])])
-    runs = _compiled([(_parser.MAX_REPEAT, (1, _parser.MAXREPEAT, one))], flags)
-    return tuple((run.start(), run.end() - 1) for run in runs.finditer(_up_to(LAST_CODE_POINT)))
+    members = [(_parser.NEGATE, None), (_parser.CATEGORY, category)]
+    other = _parser.SubPattern(_parser.State(), [(_parser.IN, members)])
+    inside, outside = (
+        _compiled([(_parser.MAX_REPEAT, (0, _parser.MAXREPEAT, part))], flags).match
+        for part in (one, other)
+    )
+    characters, ranges, stop = _up_to(LAST_CODE_POINT), [], 0
+    while (run := outside(characters, stop)) and (run := inside(characters, run.end())) and run[0]:
+        ranges.append((run.start(), (stop := run.end()) - 1))
+    return tuple(ranges)
 
 
 @cache
@@ -181,7 +207,7 @@ def _cased() -> tuple[str, Ranges]:
 
 
 def _up_to(last: int) -> str:
-    return array("I", range(last + 1)).tobytes().decode("utf-32", "surrogatepass")
+    return np.arange(last + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
 
 
 def _compiled(parts: list[Any], flags: int) -> re.Pattern[str]:

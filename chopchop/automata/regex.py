@@ -7,28 +7,30 @@ condition. Lookbehind reads the `Past`, which tracks every lookbehind of a progr
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Any
 
+from chopchop.automata.derivatives import derivatives
 from chopchop.automata.patterns import (
     ANY_BYTE,
     AT_END,
+    Branches,
     Chars,
-    Choice,
     Look,
     Pattern,
     Repeat,
     parse,
     parts_of,
+    without_lookaround,
 )
 from chopchop.automata.texts import Texts
 from chopchop.automata.utf8 import FINISHED, CharacterSet, character_set
+from chopchop.limits import Limits
 
 
-class Node:
-    """A point in a pattern. A plain `Node` is the point where the pattern has matched."""
+class Point:
+    """A point in a pattern. A plain `Point` is the point where the pattern has matched."""
 
     __slots__ = ("label",)
 
@@ -36,50 +38,50 @@ class Node:
         self.label = label
 
 
-class Read(Node):
+class Read(Point):
     """Reads one of `characters`, or the rest of one. Without them it reads any one byte."""
 
     __slots__ = ("characters", "cuts", "then")
 
-    def __init__(self, characters: CharacterSet | None, then: Node) -> None:
+    def __init__(self, characters: CharacterSet | None, then: Point) -> None:
         self.label, self.characters, self.then = then.label, characters, then
         self.cuts = characters.cuts if characters else 0
 
 
-class _Fork(Node):
+class _Fork(Point):
     __slots__ = ("branches",)
 
-    def __init__(self, branches: list[Node], label: int) -> None:
+    def __init__(self, branches: list[Point], label: int) -> None:
         self.label, self.branches = label, branches
 
 
-class _Test(Node):
+class _Test(Point):
     __slots__ = ("body", "look", "then")
 
-    def __init__(self, look: Look, body: Node, then: Node) -> None:
+    def __init__(self, look: Look, body: Point, then: Point) -> None:
         self.label, self.look, self.body, self.then = then.label, look, body, then
 
 
-class _Loop(Node):
+class _Loop(Point):
     """A repetition after `count` rounds. Its next round is built when it is first entered."""
 
     __slots__ = ("body", "count", "first", "repeat", "then")
 
-    def __init__(self, repeat: Repeat, then: Node, count: int = 0, first: Node | None = None):
+    def __init__(self, repeat: Repeat, then: Point, count: int = 0, first: Point | None = None):
         self.label, self.repeat, self.then, self.count = then.label, repeat, then, count
         self.first = first or self
-        self.body: Node | None = None
+        self.body: Point | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class _Not:
+class _Negated:
     condition: Condition
 
 
-Condition = frozenset[frozenset[Read | _Not]]
+Condition = frozenset[frozenset[Read | _Negated]]
 """A claim about the rest of the text: that one clause holds. A `Read` holds if it matches."""
-Thread = tuple[Node, Condition]
-Past = frozenset[Node]
+Strand = tuple[Point, Condition]
+Past = frozenset[Point]
 
 TRUE: Condition = frozenset([frozenset()])
 FALSE: Condition = frozenset()
@@ -103,10 +105,10 @@ def either(conditions: Iterable[Condition]) -> Condition:
 def negation(condition: Condition) -> Condition:
     if condition is TRUE:
         return FALSE
-    return frozenset([frozenset([_Not(condition)])]) if condition else TRUE
+    return frozenset([frozenset([_Negated(condition)])]) if condition else TRUE
 
 
-def will_match(threads: Iterable[Thread]) -> Condition:
+def will_match(threads: Iterable[Strand]) -> Condition:
     return either(
         both(condition, frozenset([frozenset([node])])) if type(node) is Read else condition
         for node, condition in threads
@@ -115,7 +117,7 @@ def will_match(threads: Iterable[Thread]) -> Condition:
 
 def holds_at_end(condition: Condition) -> bool:
     return any(
-        all(type(claim) is _Not and not holds_at_end(claim.condition) for claim in clause)
+        all(type(claim) is _Negated and not holds_at_end(claim.condition) for claim in clause)
         for clause in condition
     )
 
@@ -128,6 +130,15 @@ def cuts_of(condition: Condition) -> int:
     return cuts
 
 
+def size_of(condition: Condition) -> int:
+    """The claims in it, at any depth."""
+    return sum(
+        1 if isinstance(claim, Read) else 1 + size_of(claim.condition)
+        for clause in condition
+        for claim in clause
+    )
+
+
 def past_cuts(past: Past) -> int:
     return reduce(or_, (node.cuts for node in past if type(node) is Read), 0)
 
@@ -137,34 +148,37 @@ def first_alike(cuts: int, byte: int) -> int:
     return max((cuts & (2 << byte) - 1).bit_length() - 1, 0)
 
 
-class Program:
+class RegexProgram:
     """Patterns that run over one text. `starts[i]` leads to a match labelled `i`."""
 
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._tails: dict[tuple[CharacterSet, Node], Read] = {}
-        self._claims: dict[tuple[Node, Past], Condition] = {}
+    def __init__(self, patterns: Sequence[Pattern], limits: Limits) -> None:
+        self._limits = limits
+        self._tails: dict[tuple[CharacterSet, Point], Read] = {}
+        self._claims: dict[tuple[Point, Past], Condition] = {}
         self._pasts: dict[tuple[Past, int], Past] = {}
         self._seen_behind = {
-            part.body: Node(-1)
+            part.body: Point(-1)
             for pattern in patterns
             for part in parts_of(pattern)
             if isinstance(part, Look) and part.behind
         }
         self.no_past: Past = frozenset()
         self.no_past = self.reached(self._build(*entry) for entry in self._seen_behind.items())
-        self.starts = [self._build(pattern, Node(i)) for i, pattern in enumerate(patterns)]
+        self.starts = [self._build(pattern, Point(i)) for i, pattern in enumerate(patterns)]
 
-    def threads(self, origins: Iterable[Thread], past: Past) -> list[Thread]:
+    def threads(self, origins: Iterable[Strand], past: Past) -> list[Strand]:
         """The reads and matches that `origins` lead to, the preferred ones first."""
-        found: dict[Thread, None] = {}
+        found: dict[Strand, None] = {}
         seen = set()
-        entered: frozenset[Node] = frozenset()
+        entered: frozenset[Point] = frozenset()
         todo = [(node, condition, entered) for node, condition in origins][::-1]
         while todo:
             node, condition, entered = point = todo.pop()
             if not condition or point in seen:
                 continue
             seen.add(point)
+            if len(seen) > self._limits.automaton_states:
+                raise self._limits.exceeded("automaton_states", "states of a regular expression")
             if type(node) is _Fork:
                 todo += [(branch, condition, entered) for branch in reversed(node.branches)]
             elif type(node) is _Test:
@@ -175,12 +189,12 @@ class Program:
                 found[node, condition] = None
         return list(found)
 
-    def reached(self, nodes: Iterable[Node]) -> frozenset[Node]:
+    def reached(self, nodes: Iterable[Point]) -> frozenset[Point]:
         """`threads`, for patterns without lookaround."""
         threads = self.threads([(node, TRUE) for node in nodes], self.no_past)
         return frozenset(node for node, _ in threads)
 
-    def moved(self, nodes: Iterable[Node], byte: int) -> frozenset[Node]:
+    def moved(self, nodes: Iterable[Point], byte: int) -> frozenset[Point]:
         return self.reached(after for node in nodes if (after := self.read(node, byte)))
 
     def past_after(self, past: Past, byte: int) -> Past:
@@ -188,7 +202,7 @@ class Program:
             self._pasts[past, byte] = self.moved(past, byte) | self.no_past
         return self._pasts[past, byte] if past else past
 
-    def read(self, node: Node, byte: int) -> Node | None:
+    def read(self, node: Point, byte: int) -> Point | None:
         if type(node) is not Read:
             return None
         rest = node.characters.step(byte) if node.characters else FINISHED
@@ -197,7 +211,7 @@ class Program:
         tail = self._tails.get(key := (rest, node.then))
         return tail or self._tails.setdefault(key, Read(rest, node.then))
 
-    def claim(self, node: Node, past: Past) -> Condition:
+    def claim(self, node: Point, past: Past) -> Condition:
         """The condition that the pattern matches from `node` on."""
         if (node, past) not in self._claims:
             self._claims[node, past] = will_match(self.threads([(node, TRUE)], past))
@@ -211,7 +225,7 @@ class Program:
         for clause in condition:
             rest = TRUE
             for claim in clause:
-                if isinstance(claim, _Not):
+                if isinstance(claim, _Negated):
                     rest = both(rest, negation(self.derive(claim.condition, byte, past)))
                 else:
                     after = self.read(claim, byte)
@@ -239,7 +253,7 @@ class Program:
         matches = self.claim(node.body, past)
         return matches if node.look.positive else negation(matches)
 
-    def _ways(self, loop: _Loop, entered: frozenset[Node]) -> list[tuple[Node, frozenset[Node]]]:
+    def _ways(self, loop: _Loop, entered: frozenset[Point]) -> list[tuple[Point, frozenset[Point]]]:
         """Where a loop may go. As in `re`, an optional round that read nothing is the last."""
         repeat = loop.repeat
         leave = (loop.then, entered - {loop.first})
@@ -254,33 +268,34 @@ class Program:
         again = (loop.body, entered | {loop.first})
         return [again, leave] if repeat.greedy else [leave, again]
 
-    def _build(self, pattern: Pattern, then: Node) -> Node:
+    def _build(self, pattern: Pattern, then: Point) -> Point:
         for part in reversed(pattern):
             match part:
                 case Chars(ranges):
                     then = Read(None if ranges is ANY_BYTE else character_set(ranges), then)
-                case Choice(branches):
+                case Branches(branches):
                     then = _Fork([self._build(branch, then) for branch in branches], then.label)
                 case Repeat():
                     then = _Loop(part, then)
                 case Look(body, behind=True):
                     then = _Test(part, self._seen_behind[body], then)
                 case Look(body):
-                    then = _Test(part, self._build(body, Node(-1)), then)
+                    then = _Test(part, self._build(body, Point(-1)), then)
         return then
 
 
 class _Branch:
     """One condition of a full match. States are sets of these, and share their steps."""
 
-    __slots__ = ("_known", "_next", "_program", "accepting", "condition", "cuts", "past")
+    __slots__ = ("_known", "_next", "_program", "accepting", "condition", "cuts", "past", "weight")
 
     def __init__(
-        self, program: Program, condition: Condition, past: Past, known: dict[object, _Branch]
+        self, program: RegexProgram, condition: Condition, past: Past, known: dict[object, _Branch]
     ) -> None:
         self._program, self.condition, self.past, self._known = program, condition, past, known
         self.accepting = holds_at_end(condition)
         self.cuts = cuts_of(condition) | past_cuts(past)
+        self.weight = size_of(condition) + len(past)
         self._next: dict[int, frozenset[_Branch]] = {}
 
     def step(self, byte: int) -> frozenset[_Branch]:
@@ -300,12 +315,6 @@ class _Branch:
 @dataclass(frozen=True, slots=True)
 class _FullMatch(Texts):
     branches: frozenset[_Branch]
-    regex: str | None = field(default=None, compare=False)
-    """The first state has it, and is pickled as it."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        assert self.regex is not None
-        return full_match, (self.regex,)
 
     @property
     def accepting(self) -> bool:
@@ -319,9 +328,19 @@ class _FullMatch(Texts):
     def cuts(self) -> int:
         return reduce(or_, [branch.cuts for branch in self.branches])
 
+    @property
+    def _weight(self) -> int:
+        return sum([branch.weight for branch in self.branches])
 
-def full_match(regex: str) -> Texts:
-    """The texts that `re.fullmatch(regex, text)` matches."""
-    program = Program([(*parse(regex), AT_END)])
+
+def full_match(regex: str, limits: Limits = Limits(), *, of_any_text: bool = False) -> Texts:
+    """The texts that `re.fullmatch(regex, text)` matches.
+
+    `of_any_text` promises that they narrow a terminal that takes every text, which saves searches.
+    """
+    pattern = parse(regex)
+    if (plain := without_lookaround(pattern)) is not None:
+        return derivatives(plain, of_any_text)
+    program = RegexProgram([(*pattern, AT_END)], limits)
     condition = program.claim(program.starts[0], program.no_past)
-    return _FullMatch(frozenset([_Branch(program, condition, program.no_past, {})]), regex)
+    return _FullMatch(frozenset([_Branch(program, condition, program.no_past, {})]))

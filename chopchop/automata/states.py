@@ -42,6 +42,10 @@ class State:
             self._firsts = self.texts.firsts
         return self._firsts
 
+    @property
+    def weight(self) -> int:
+        return self.texts._weight
+
     def step(self, byte: int) -> State | None:
         if byte in self._next:
             return self._next[byte]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -10,6 +11,9 @@ from functools import reduce
 from operator import and_, or_
 
 ALL_BYTES = (1 << 256) - 1
+_PLAIN = (string.digits + string.ascii_letters + '_" ' + string.punctuation + "\n\t").encode()
+PLAINEST_FIRST = bytes(dict.fromkeys(_PLAIN + bytes(range(0x80, 0x100)) + bytes(range(0x80))))
+"""Every byte, in the order in which they are tried where a text is made up."""
 
 
 class Texts(ABC):
@@ -61,6 +65,11 @@ class Texts(ABC):
         Masks are cached under it, so a counter that is far from its bound can share them.
         """
         return self
+
+    @property
+    def _weight(self) -> int:
+        """For a set of an automaton's states, how many: a search counts each against its limit."""
+        return 0
 
     def _skip(self, data: bytes, start: int) -> tuple[Texts | None, int] | None:
         """Where several steps from `start` lead, if the states between are not worth building."""
@@ -174,6 +183,10 @@ class Intersection(Texts):
 
     def horizon(self, length: int) -> Texts:
         return intersection(part.horizon(length) for part in self.parts)
+
+    @property
+    def _weight(self) -> int:
+        return sum(part._weight for part in self.parts)
 
 
 def intersection(parts: Iterable[Texts]) -> Texts:

@@ -11,6 +11,8 @@ Ranges = tuple[tuple[int, int], ...]
 """Sorted, disjoint ranges of code points, both ends included."""
 
 LAST_CODE_POINT = 0x10FFFF
+SURROGATES = range(0xD800, 0xE000)
+"""Code points that are no characters."""
 CONTINUATIONS = range(0x80, 0xC0)
 """The bytes after a character's first. Each gives six more bits of the code point."""
 LEAD_CUTS = sum(1 << byte for byte in b"\xc2\xe0\xe1\xed\xee\xf0\xf1\xf4\xf5")

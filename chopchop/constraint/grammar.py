@@ -78,7 +78,7 @@ class Grammar:
             raise GrammarError(
                 f"expected a grammar's text, not {text!r}. Grammar.open reads a file"
             )
-        return cls.of_written(read_lark(text, start, lexer, path), limits)
+        return cls.of_written(read_lark(text, start, lexer, limits, path), limits)
 
     @classmethod
     def of_written(cls, written: Written, limits: Limits) -> Self:

@@ -1,6 +1,7 @@
 """A choice among strings as a constraint."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from chopchop.automata.texts import Words
 from chopchop.constraint.constraint import Constraint
@@ -15,4 +16,4 @@ def from_choices(strings: Iterable[str], *, limits: Limits) -> Constraint:
     if not (choices := checked_words(strings, "the choices")):
         raise ChopChopError("there must be at least one choice")
     shown = ", ".join(map(repr, choices[:8])) + ", ..." * (len(choices) > 8)
-    return text_in(Words.of(choices), f"the text must be one of {shown}", limits)
+    return text_in(partial(Words.of, choices), f"the text must be one of {shown}", limits)

@@ -10,30 +10,30 @@ from chopchop.syntax.positions import Position
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class Characters:
     """A literal or a character class that is not empty, as a Python regex."""
 
     regex: str
 
 
 @dataclass(frozen=True, slots=True)
-class Reference:
+class RuleCall:
     name: str
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
-    sequences: list[list[Item]]
+class Sequences:
+    sequences: list[list[GbnfItem]]
 
 
 @dataclass(frozen=True, slots=True)
-class Repeat:
-    item: Item
+class Counted:
+    item: GbnfItem
     least: int
     most: int | None
 
 
-Item = Text | Reference | Choice | Repeat
+GbnfItem = Characters | RuleCall | Sequences | Counted
 
 _BLANK = r"(?:\s|\#[^\r\n]*+)"
 _TOKEN = re.compile(
@@ -59,21 +59,21 @@ def _escaped(character: str) -> str:
     return re.escape(character) if character.isprintable() else ascii(character)[1:-1]
 
 
-def read_gbnf(text: str) -> dict[str, Choice]:
-    return _Reader(text).rules()
+def read_gbnf(text: str) -> dict[str, Sequences]:
+    return _GbnfReader(text).rules()
 
 
-class _Reader:
+class _GbnfReader:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.open: list[tuple[Choice, int]] = []  # the rule, then its open groups, with offsets
+        self.open: list[tuple[Sequences, int]] = []  # the rule, then its open groups, with offsets
         self.uses: dict[str, int] = {}
 
     def error(self, offset: int, message: str) -> GrammarError:
         return GrammarError(Position.within(self.text, offset).report(message))
 
-    def rules(self) -> dict[str, Choice]:
-        rules: dict[str, Choice] = {}
+    def rules(self) -> dict[str, Sequences]:
+        rules: dict[str, Sequences] = {}
         offset = 0
         while offset < len(self.text):
             if (token := _TOKEN.match(self.text, offset)) is None:
@@ -84,7 +84,7 @@ class _Reader:
                 self.end_rule()
                 if name in rules:
                     raise self.error(offset, f"rule `{name}` is defined twice")
-                self.open = [(rules.setdefault(name, Choice([[]])), offset)]
+                self.open = [(rules.setdefault(name, Sequences([[]])), offset)]
             elif not token["blank"]:
                 self.add(token)
             offset = token.end()
@@ -108,18 +108,20 @@ class _Reader:
         sequence = choice.sequences[-1]
         if name := token["name"]:
             self.uses.setdefault(name, offset)
-            sequence.append(Reference(name))
+            sequence.append(RuleCall(name))
         elif token["literal"] is not None:
             letters = self.characters(token.start("literal"), token.end("literal"))
-            sequence.append(Text("".join(map(_escaped, letters))) if letters else Choice([[]]))
+            sequence.append(
+                Characters("".join(map(_escaped, letters))) if letters else Sequences([[]])
+            )
         elif token["members"] is not None:
             sequence.append(self.character_class(token.start("members"), token.end("members")))
         elif mark == ".":
-            sequence.append(Text("(?s:.)"))
+            sequence.append(Characters("(?s:.)"))
         elif mark == "|":
             choice.sequences.append([])
         elif mark == "(":
-            sequence.append(group := Choice([[]]))
+            sequence.append(group := Sequences([[]]))
             self.open.append((group, offset))
         elif mark == ")":
             if len(self.open) == 1:
@@ -128,7 +130,7 @@ class _Reader:
         elif not sequence:
             raise self.error(offset, f"there is nothing for {token[0]} to repeat")
         else:
-            sequence.append(Repeat(sequence.pop(), *self.counts(token)))
+            sequence.append(Counted(sequence.pop(), *self.counts(token)))
 
     def counts(self, token: re.Match[str]) -> tuple[int, int | None]:
         count = token["count"] or {"*": "0,", "+": "1,", "?": "0,1"}[token["mark"]]
@@ -154,7 +156,7 @@ class _Reader:
             raise self.error(match.start(), f"{written} is not an escape of GBNF")
         return "\n\r\t"["nrt".index(written[1])]
 
-    def character_class(self, start: int, stop: int) -> Text:
+    def character_class(self, start: int, stop: int) -> Characters:
         negated = self.text.startswith("^", start)
         members = list(_CHARACTER.finditer(self.text, start + negated, stop))[::-1]
         ranges = []
@@ -167,4 +169,4 @@ class _Reader:
             ranges.append("-".join(map(_escaped, dict.fromkeys([low, high]))))
         if not ranges and not negated:
             raise self.error(start - 1, "this character class is empty")
-        return Text(f"[{'^' * negated}{''.join(ranges)}]" if ranges else "(?s:.)")
+        return Characters(f"[{'^' * negated}{''.join(ranges)}]" if ranges else "(?s:.)")

@@ -1,6 +1,6 @@
 """Plain text as one leaf, for the formats that are an automaton and no more."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 from chopchop.automata.texts import Texts
@@ -23,18 +23,19 @@ def _text_in(node: Any, texts: Texts, why: str) -> Any:
     return node if texts.accepting else refuse(why)
 
 
-@dataclass(frozen=True)
 class _TextIn:
-    """`_text_in` with its arguments, in a form that can be pickled."""
+    """`_text_in` with its arguments. It is pickled as the function that makes its automaton."""
 
-    texts: Texts
-    why: str
-    __name__ = "text_in"
+    def __init__(self, make: Callable[[], Texts], why: str) -> None:
+        self._make, self._texts, self._why, self.__name__ = make, make(), why, "text_in"
 
     def __call__(self, space: Any) -> Any:
-        return _text_in(space, self.texts, self.why)
+        return _text_in(space, self._texts, self._why)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _TextIn, (self._make, self._why)
 
 
-def text_in(texts: Texts, why: str, limits: Limits) -> Constraint:
+def text_in(make: Callable[[], Texts], why: str, limits: Limits) -> Constraint:
     """The constraint for a set of texts. All of them share a grammar, so they combine with `&`."""
-    return Constraint(PLAIN, _TextIn(texts, why), limits=limits)
+    return Constraint(PLAIN, _TextIn(make, why), limits=limits)

@@ -1,6 +1,7 @@
 """A regular expression as a constraint."""
 
 import re
+from functools import partial
 
 from chopchop.automata.regex import full_match
 from chopchop.constraint.constraint import Constraint
@@ -18,7 +19,8 @@ def from_regex(pattern: str | re.Pattern[str], *, limits: Limits) -> Constraint:
         raise GrammarError(f"expected a regular expression as a string, not {pattern!r:.60}")
     flags = pattern.flags if isinstance(pattern, re.Pattern) else 0
     letters = "".join(letter for letter, flag in _FLAGS if flags & flag)
-    texts = full_match(f"(?{letters}){source}" if letters else source)
+    flagged = f"(?{letters}){source}" if letters else source
+    texts = partial(full_match, flagged, limits, of_any_text=True)
     constraint = text_in(texts, f"the text must match /{source}/", limits)
     if not constraint.realizable(""):
         raise GrammarError(f"/{source}/ matches no text")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from chopchop.automata.texts import ALL_BYTES, ANYTHING, Texts
 from chopchop.automata.utf8 import CONTINUATIONS, LEAD_CUTS, begun
@@ -31,7 +31,7 @@ def with_words(
         raise ChopChopError("a word cannot be empty: every text holds the empty one")
     lists = _Lists(wanted, banned, ignore_case, whole_words)
     for marked, word in lists.wanted.items():
-        for other in lists.banned.keys() & _substrings(marked):
+        for other in lists.banned_in(marked):
             raise ChopChopError(
                 f"{word!r} must appear, but it holds {lists.banned[other]!r}, which must not"
             )
@@ -40,7 +40,7 @@ def with_words(
         # As one automaton with a regex this leaves no dead ends. The search for owed words, or
         # through all of Unicode for the edges of one, would be too long.
         why = "the text holds a word that is excluded"
-        return constraint & text_in(Mentions(lists, frozenset()), why, constraint.limits)
+        return constraint & text_in(partial(Mentions, lists, frozenset()), why, constraint.limits)
     return constraint.within(Mentions(lists, frozenset(lists.wanted)))
 
 
@@ -54,12 +54,39 @@ def checked_words(words: Iterable[str], what: str) -> list[str]:
     return list(dict.fromkeys(listed))
 
 
-def _substrings(text: str) -> Iterable[str]:
-    return (text[start:stop] for stop in range(len(text) + 1) for start in range(stop))
-
-
 def _is_letter(character: str) -> bool:
     return character.isalnum() or character == "_"
+
+
+class _WordTrie:
+    """Aho and Corasick's automaton. A node is a start of some word, and node 0 is the empty one."""
+
+    def __init__(self, words: list[str]) -> None:
+        self._children: list[dict[str, int]] = [{}]
+        self.ending: list[tuple[str, ...]] = [()]
+        """The words that a text ends with, if it has led to a node."""
+        self.starts = [("", 0)]
+        """For each node, a word that it starts, and with how many symbols."""
+        for word in words:
+            node = 0
+            for length, symbol in enumerate(word, 1):
+                node = self._children[node].setdefault(symbol, len(self._children))
+                if node == len(self._children):
+                    self._children.append({})
+                    self.ending.append(())
+                    self.starts.append((word, length))
+            self.ending[node] = (word,)
+        self._fallback = [0] * len(self._children)
+        for node in (level_order := list(self._children[0].values())):
+            for symbol, child in self._children[node].items():
+                shorter = self._fallback[child] = self.after(self._fallback[node], symbol)
+                self.ending[child] += self.ending[shorter]
+                level_order.append(child)
+
+    def after(self, node: int, symbol: str) -> int:
+        while node and symbol not in self._children[node]:
+            node = self._fallback[node]
+        return self._children[node].get(symbol, 0)
 
 
 class _Lists:
@@ -74,11 +101,16 @@ class _Lists:
                 self.folded[case] = lower if len(lower) == 1 else letter
         self.wanted = {self._marked(word): word for word in wanted}
         self.banned = {self._marked(word): word for word in banned}
-        words = (*self.wanted, *self.banned)
-        self.prefixes = {word[:stop] for word in words for stop in range(len(word) + 1)} | {""}
+        self.trie = _WordTrie([*self.wanted, *self.banned])
         encoded = [letter.encode() for letter in self.folded if len(letter) == 1]
         self.partial = {data[:stop] for data in encoded for stop in range(1, len(data))}
         self.bytes = {byte for data in encoded for byte in data}
+
+    def banned_in(self, marked: str) -> Iterator[str]:
+        node = 0
+        for symbol in marked:
+            node = self.trie.after(node, symbol)
+            yield from (word for word in self.trie.ending[node] if word in self.banned)
 
     def _marked(self, word: str) -> str:
         marked, in_word = "", False
@@ -98,12 +130,12 @@ class _Lists:
 
 @dataclass(frozen=True, slots=True)
 class Mentions(Texts):
-    """Aho and Corasick's automaton, built as it is used, with the words that are still owed."""
+    """The texts with no banned word, and with all the words that are still `owed`."""
 
     lists: _Lists
     owed: frozenset[str]
-    tail: str = ""
-    """The longest end of the text that starts a word."""
+    tail: int = 0
+    """The node of the longest end of the text that starts a word."""
     in_word: bool = False
     pending: bytes = b""
     """The first bytes of a character."""
@@ -135,10 +167,8 @@ class Mentions(Texts):
     def _read(self, symbols: str, in_word: bool) -> Mentions | None:
         tail, owed = self.tail, self.owed
         for symbol in symbols:
-            tail += symbol
-            while tail not in self.lists.prefixes:
-                tail = tail[1:]
-            ends = [tail[start:] for start in range(len(tail))]
+            tail = self.lists.trie.after(tail, symbol)
+            ends = self.lists.trie.ending[tail]
             if any(end in self.lists.banned for end in ends):
                 return None
             owed = owed if owed.isdisjoint(ends) else owed.difference(ends)
@@ -148,9 +178,11 @@ class Mentions(Texts):
         if self.pending:
             return None
         words = [word for marked, word in self.lists.wanted.items() if marked in self.owed]
+        longer, length = self.lists.trie.starts[self.tail]
+        tail = longer[:length]
         for marked in sorted(self.owed):
-            if self.tail and marked.startswith(self.tail):
+            if tail and marked.startswith(tail):
                 word = self.lists.wanted[marked]
                 words.remove(word)
-                return " ".join([word[len(self.tail.replace(_EDGE, "")) :], *words]).encode()
+                return " ".join([word[len(tail.replace(_EDGE, "")) :], *words]).encode()
         return " ".join([""] * self.in_word + words).encode()

@@ -47,15 +47,15 @@ Part = Forest | Lexeme | Symbol
 """A symbol stands for all its trees."""
 
 
-class _Item(NamedTuple):
+class _ChartItem(NamedTuple):
     rule: Rule
     dot: int
     origin: _Column
     parts: tuple[Part, ...]
 
-    def past(self, part: Part) -> _Item:
+    def past(self, part: Part) -> _ChartItem:
         kept = self.rule.slots[self.dot] is not None
-        return _Item(
+        return _ChartItem(
             self.rule, self.dot + 1, self.origin, (*self.parts, part) if kept else self.parts
         )
 
@@ -65,11 +65,11 @@ class _Column:
 
     __slots__ = ("nesting", "rivals", "waiting")
 
-    def __init__(self, seeds: Iterable[_Item], ahead: int, limits: Limits) -> None:
+    def __init__(self, seeds: Iterable[_ChartItem], ahead: int, limits: Limits) -> None:
         self.nesting = 0
         self.rivals = 0
         """The packs beyond the first of each forest, which only ambiguity makes."""
-        self.waiting: dict[Symbol, list[_Item]] = defaultdict(list)
+        self.waiting: dict[Symbol, list[_ChartItem]] = defaultdict(list)
         forests: dict[tuple[Nonterminal, _Column], Forest] = {}
         agenda, seen = list(seeds), set()
         for item in agenda:
@@ -90,7 +90,7 @@ class _Column:
             symbol = rule.symbols[dot]
             if isinstance(symbol, Nonterminal):
                 if not self.waiting[symbol]:
-                    agenda += [_Item(option, 0, self, ()) for option in symbol.rules]
+                    agenda += [_ChartItem(option, 0, self, ()) for option in symbol.rules]
                 if empty := forests.get((symbol, self)):
                     agenda.append(item.past(empty))
             self.waiting[symbol].append(item)
@@ -98,8 +98,8 @@ class _Column:
             raise limits.exceeded("nesting", "rules open inside one another")
 
 
-class _Thread(NamedTuple):
-    seeds: tuple[_Item, ...]
+class _ChartThread(NamedTuple):
+    seeds: tuple[_ChartItem, ...]
     place: LexerState
     start: int
 
@@ -112,8 +112,8 @@ class Chart:
     ) -> None:
         self._terminals, self._limits = terminals, limits
         self._root = (root, _Column((), 0, limits))
-        seeds = tuple(_Item(rule, 1, self._root[1], ()) for rule in root.rules)
-        self._threads = [_Thread(seeds, lexer.start, 0)]
+        seeds = tuple(_ChartItem(rule, 1, self._root[1], ()) for rule in root.rules)
+        self._threads = [_ChartThread(seeds, lexer.start, 0)]
         self._rivals = 0
         self.text = bytearray()
 
@@ -121,7 +121,7 @@ class Chart:
         """Reads on while the lexer and the finished lexemes allow. Returns how far that was."""
         for count, byte in enumerate(data):
             threads = []
-            started: dict[LexerState, dict[_Item, None]] = defaultdict(dict)
+            started: dict[LexerState, dict[_ChartItem, None]] = defaultdict(dict)
             for thread in self._threads:
                 move = thread.place.move(byte)
                 if move.inside:
@@ -133,7 +133,7 @@ class Chart:
             for place, seeds in started.items():
                 ahead = [item.rule.ahead[item.dot] | IGNORED.first for item in seeds]
                 if any(terminals & place.candidates for terminals in ahead):
-                    threads.append(_Thread(tuple(seeds), place, len(self.text)))
+                    threads.append(_ChartThread(tuple(seeds), place, len(self.text)))
             if not threads:
                 return count
             self._threads = threads
@@ -177,7 +177,7 @@ class Chart:
             self._threads = threads
             self.text.append(byte)
 
-    def _shifted(self, thread: _Thread, terminal: Terminal) -> tuple[_Item, ...]:
+    def _shifted(self, thread: _ChartThread, terminal: Terminal) -> tuple[_ChartItem, ...]:
         if terminal is IGNORED:
             return thread.seeds
         lexeme = Lexeme(terminal, bytes(self.text[thread.start :]))
@@ -187,7 +187,7 @@ class Chart:
             raise self._limits.exceeded("work", "steps spent on the text's ambiguity")
         return tuple(item.past(lexeme) for item in column.waiting[terminal])
 
-    def ended(self) -> list[tuple[_Item, Part]]:
+    def ended(self) -> list[tuple[_ChartItem, Part]]:
         """The parses of the text as it stands."""
         return [
             (item, END)
@@ -199,9 +199,9 @@ class Chart:
             ]
         ]
 
-    def going_on(self, followers: Callable[[LexerState], int]) -> list[tuple[_Item, Part]]:
+    def going_on(self, followers: Callable[[LexerState], int]) -> list[tuple[_ChartItem, Part]]:
         """Each item that expects the lexeme being read, or its `followers` if it is ignored."""
-        tips: list[tuple[_Item, Part]] = []
+        tips: list[tuple[_ChartItem, Part]] = []
         for seeds, place, start in self._threads:
             column = _Column(seeds, place.candidates, self._limits)
             for terminal in self._terminals:
@@ -214,7 +214,7 @@ class Chart:
                 tips += [(item, t) for t in terminals for item in column.waiting[t]]
         return tips
 
-    def forest(self, tips: list[tuple[_Item, Part]]) -> Forest:
+    def forest(self, tips: list[tuple[_ChartItem, Part]]) -> Forest:
         """Everything above the tips: finished parts on their left, whole symbols on their right."""
         forests = {self._root: Forest(finished=False)}
         for (rule, dot, origin, parts), part in (agenda := list(tips)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 
@@ -40,6 +41,19 @@ class Repetition:
 Expression = Name | Series | Options | Maybe | Repetition
 
 
+def names_in(expression: Expression) -> Iterator[Name]:
+    """The rules and terminals that it uses, from left to right."""
+    todo = [expression]
+    while todo:
+        match todo.pop():
+            case Name() as name:
+                yield name
+            case Series(parts) | Options(parts):
+                todo += reversed(parts)
+            case Maybe(body) | Repetition(body):
+                todo.append(body)
+
+
 @dataclass(frozen=True, slots=True)
 class Definition:
     label: str
@@ -50,7 +64,7 @@ class Definition:
 
 
 @dataclass(frozen=True, slots=True)
-class Token:
+class TerminalDefinition:
     name: str
     regex: str
     literal: str | None
@@ -67,7 +81,7 @@ class Written:
     """All that a reader found. It needs no files any more, so it is what a `Grammar` pickles."""
 
     definitions: dict[str, Definition]
-    tokens: tuple[Token, ...]
+    terminals: tuple[TerminalDefinition, ...]
     """In the order in which the basic lexer tries them."""
     start: str
     lexer: str

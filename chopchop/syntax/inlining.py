@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 
-from chopchop.syntax.productions import Expansion, Piece, Production, Productions
+from chopchop.syntax.drafts import Entry, Expansion, RuleDraft, RuleDrafts
 from chopchop.syntax.rules import Nonterminal
 
 _MANY = 2
@@ -26,59 +26,59 @@ class Inliner:
 
     def __init__(
         self,
-        productions: Productions,
+        drafts: RuleDrafts,
         transparent: Collection[Nonterminal],
-        add: Callable[[Nonterminal, Production], None],
+        add: Callable[[Nonterminal, RuleDraft], None],
     ) -> None:
-        self._productions, self._add = productions, add
+        self._drafts, self._add = drafts, add
         self._counts: dict[Nonterminal, _Counts] = dict.fromkeys(transparent, frozenset())
         self._copies: dict[tuple[Nonterminal, _Counts | None], Nonterminal] = {}
         self._unwritten: list[tuple[Nonterminal, _Counts | None]] = []
         self._find_counts()
 
-    def split(self, head: Nonterminal, production: Production) -> None:
-        """Adds the productions that one of a `?rule` stands for."""
-        self._write(head, production, None)
-        self._write(head, production, _NOT_ONE)
+    def split(self, head: Nonterminal, draft: RuleDraft) -> None:
+        """Adds the drafts that one of a `?rule` stands for."""
+        self._write(head, draft, None)
+        self._write(head, draft, _NOT_ONE)
         while self._unwritten:
             original, counts = key = self._unwritten.pop()
-            for each in self._productions[original]:
+            for each in self._drafts[original]:
                 self._write(self._copies[key], each, counts)
 
-    def _write(self, head: Nonterminal, production: Production, counts: _Counts | None) -> None:
-        """Adds the cases of `production` with such counts, or for `None` with its only child."""
+    def _write(self, head: Nonterminal, draft: RuleDraft, counts: _Counts | None) -> None:
+        """Adds the cases of `draft` with such counts, or for `None` with its only child."""
         if counts is None:
-            for expansion in self._only_child(production.expansion):
-                self._add(head, Production(expansion, None))
+            for expansion in self._only_child(draft.expansion):
+                self._add(head, RuleDraft(expansion, None))
         else:
-            for expansion in self._restricted(production.expansion, counts):
-                self._add(head, production._replace(expansion=expansion))
+            for expansion in self._restricted(draft.expansion, counts):
+                self._add(head, draft._replace(expansion=expansion))
 
     def _find_counts(self) -> None:
         users: dict[object, list[Nonterminal]] = defaultdict(list)
         for head in self._counts:
-            for production in self._productions[head]:
-                for piece in production.expansion:
-                    users[piece.symbol].append(head)
+            for draft in self._drafts[head]:
+                for entry in draft.expansion:
+                    users[entry.symbol].append(head)
         todo = list(self._counts)
         for head in todo:
-            totals = [self._totals(each.expansion)[0] for each in self._productions[head]]
+            totals = [self._totals(each.expansion)[0] for each in self._drafts[head]]
             if (counts := frozenset().union(*totals)) != self._counts[head]:
                 self._counts[head] = counts
                 todo += dict.fromkeys(users[head])
 
-    def _counts_of(self, piece: Piece) -> _Counts:
-        if piece.symbol is None:
-            return _SEVERAL if piece.is_larks_none else _ZERO
-        if not piece.kept:
+    def _counts_of(self, entry: Entry) -> _Counts:
+        if entry.symbol is None:
+            return _SEVERAL if entry.is_larks_none else _ZERO
+        if not entry.kept:
             return _ZERO
-        return self._counts.get(piece.symbol, _ONE)  # type: ignore[arg-type]
+        return self._counts.get(entry.symbol, _ONE)  # type: ignore[arg-type]
 
     def _totals(self, expansion: Expansion) -> list[_Counts]:
-        """The counts that the pieces from each position on can have together."""
+        """The counts that the entries from each position on can have together."""
         totals = [_ZERO]
-        for piece in reversed(expansion):
-            own = self._counts_of(piece)
+        for entry in reversed(expansion):
+            own = self._counts_of(entry)
             totals.append(frozenset(min(a + b, _MANY) for a in own for b in totals[-1]))
         return totals[::-1]
 
@@ -96,38 +96,38 @@ class Inliner:
                 if rest := frozenset(n for n in totals[index + 1] if min(own + n, _MANY) in wanted):
                     by_rest[rest].add(own)
             for rest, owns in by_rest.items():
-                todo.append(((*before, self._piece(expansion[index], frozenset(owns))), rest))
+                todo.append(((*before, self._entry(expansion[index], frozenset(owns))), rest))
 
     def _only_child(self, expansion: Expansion) -> Iterator[Expansion]:
-        """For each piece that can hold the only child, an expansion that keeps that child alone."""
+        """For each entry that can hold the only child, an expansion that keeps that child alone."""
         if 1 not in self._totals(expansion)[0]:
             return
-        needed = [i for i, piece in enumerate(expansion) if 0 not in self._counts_of(piece)]
+        needed = [i for i, entry in enumerate(expansion) if 0 not in self._counts_of(entry)]
+        childless = {
+            index: self._entry(entry, _ZERO)._replace(kept=False)
+            for index, entry in enumerate(expansion)
+            if entry.symbol and index not in needed and not self._is_childless_only_if_empty(entry)
+        }
         for index in needed or range(len(expansion)):
-            if 1 in self._counts_of(piece := expansion[index]):
-                before, after = expansion[:index], expansion[index + 1 :]
-                yield (*self._childless(before), self._piece(piece, None), *self._childless(after))
+            if 1 in self._counts_of(entry := expansion[index]):
+                entries = {**childless, index: self._entry(entry, None)}
+                yield tuple(entries[position] for position in sorted(entries))
 
-    def _childless(self, pieces: Expansion) -> Iterator[Piece]:
-        for piece in pieces:
-            if piece.symbol is not None and not self._is_childless_only_if_empty(piece):
-                yield self._piece(piece, _ZERO)._replace(kept=False)
-
-    def _is_childless_only_if_empty(self, piece: Piece) -> bool:
-        if not (piece.kept and isinstance(piece.symbol, Nonterminal)):
+    def _is_childless_only_if_empty(self, entry: Entry) -> bool:
+        if not (entry.kept and isinstance(entry.symbol, Nonterminal)):
             return False
         return not any(
             0 in self._totals(each.expansion)[0] and any(p.symbol for p in each.expansion)
-            for each in self._productions[piece.symbol]
+            for each in self._drafts[entry.symbol]
         )
 
-    def _piece(self, piece: Piece, counts: _Counts | None) -> Piece:
-        symbol = piece.symbol
+    def _entry(self, entry: Entry, counts: _Counts | None) -> Entry:
+        symbol = entry.symbol
         if not isinstance(symbol, Nonterminal) or symbol not in self._counts:
-            return piece
-        if counts == self._counts_of(piece):
-            return piece
+            return entry
+        if counts == self._counts_of(entry):
+            return entry
         if (key := (symbol, counts)) not in self._copies:
             self._copies[key] = Nonterminal(symbol.name)
             self._unwritten.append(key)
-        return Piece(self._copies[key])
+        return Entry(self._copies[key])

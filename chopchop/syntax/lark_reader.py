@@ -1,19 +1,31 @@
-"""Reads a grammar with Lark. This is the one file that knows Lark's internals."""
+"""Reads a grammar with Lark. Only the modules named `lark_*` know Lark's internals.
+
+Lark's compiler is not run as a whole, since it writes out every combination of a rule's options.
+"""
 
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from lark import Tree
 from lark.exceptions import LarkError, VisitError
-from lark.lexer import PatternStr
-from lark.load_grammar import PrepareLiterals, load_grammar
+from lark.grammar import Symbol, Terminal
+from lark.load_grammar import (
+    ApplyTemplates,
+    GrammarBuilder,
+    PrepareAnonTerminals,
+    PrepareLiterals,
+    ValidateSymbols,
+    nr_deepcopy_tree,
+)
 
-from chopchop.automata.patterns import parse
 from chopchop.errors import GrammarError
 from chopchop.files import plain_lines, read_text
+from chopchop.limits import Limits
+from chopchop.syntax.allowance import Allowance
 from chopchop.syntax.ebnf import (
     Definition,
     Expression,
@@ -22,26 +34,23 @@ from chopchop.syntax.ebnf import (
     Options,
     Repetition,
     Series,
-    Token,
     Written,
+    names_in,
 )
+from chopchop.syntax.lark_terminals import USE, in_lexing_order, named_terminals
 
 _OPERATORS = {"*": (0, None), "+": (1, None)}
+_SYMBOLS_PER_NODE = 4
+"""What one node of a template costs to copy, in the symbols of `Limits.grammar_size`."""
 
 
-def read_lark(text: str, start: str, lexer: str, path: Path | None) -> Written:
+def read_lark(text: str, start: str, lexer: str, limits: Limits, path: Path | None) -> Written:
     """Relative imports are looked for beside `path`, or in the working directory."""
-    source = str(path or Path.cwd() / "<grammar>")
     try:
-        grammar, _ = load_grammar(plain_lines(text), source, [_imported], False)  # type: ignore[no-untyped-call]
-        if not any(name == start and not params for name, params, _, _ in grammar.rule_defs):
-            raise GrammarError(f"the grammar has no rule `{start}`. Pass start= to name another")
-        terminals, _, ignored = grammar.compile([start], set())
-        definitions = _Reader(grammar.rule_defs, terminals).definitions_from(start)
-        return Written(definitions, _tokens(terminals, ignored), start, lexer, len(text))
+        return _read(plain_lines(text), start, lexer, limits, path or Path.cwd() / "<grammar>")
     except VisitError as error:
         raise GrammarError(str(error.orig_exc)) from None
-    except (LarkError, AssertionError, re.error) as error:
+    except (LarkError, AssertionError, re.error, OverflowError, ValueError) as error:
         raise GrammarError(str(error).strip() or "Lark cannot read this grammar") from None
     except FileNotFoundError as error:
         raise GrammarError(f"cannot import {error.filename}: there is no such file") from None
@@ -49,131 +58,142 @@ def read_lark(text: str, start: str, lexer: str, path: Path | None) -> Written:
         raise GrammarError("the grammar has more nesting than Lark reads") from None
 
 
-def _imported(folder: Any, name: str) -> tuple[str, str]:
-    """A loader for Lark that reads files however they were saved. An `OSError` means: not here."""
-    if not isinstance(folder, str) or not (path := Path(folder, name)).is_file():
-        raise FileNotFoundError(name)
-    return str(path), read_text(path)
+class _Builder(GrammarBuilder):
+    """Keeps Lark from copying terminals into one another, which can take exponential time."""
+
+    def _unpack_definition(self, tree: Any, mangle: Any) -> Any:
+        definition = super()._unpack_definition(tree, mangle)  # type: ignore[no-untyped-call]
+        _, is_terminal, body, _, _ = definition
+        for value in body.find_data("value") if is_terminal else ():
+            if isinstance(used := value.children[0], Terminal):
+                value.children[0] = Tree(USE, [str(used.name)])
+        return definition
+
+    def take_terminals(self) -> dict[str, tuple[Any, int]]:
+        """The tree and the priority of each. To Lark they are then as if only declared."""
+        taken = {}
+        for name, definition in self._definitions.items():
+            if definition.is_term and definition.tree is not None:
+                taken[name], definition.tree = (definition.tree, definition.options), None
+        return taken
 
 
-def _tokens(terminals: list[Any], ignored: list[str]) -> tuple[Token, ...]:
-    for terminal in terminals:
-        try:
-            parse(terminal.pattern.to_regexp())
-        except GrammarError as error:
-            raise GrammarError(f"terminal {terminal.name}: {error}") from None
-        if terminal.pattern.min_width == 0:
-            raise GrammarError(f"terminal {terminal.name} can match the empty text")
-    ordered = sorted(
-        terminals, key=lambda t: (-t.priority, -t.pattern.max_width, -len(t.pattern.value), t.name)
-    )
-    strings = [t for t in ordered if isinstance(t.pattern, PatternStr)]
-    keywords = {
-        host: [word for word in strings if _is_keyword(word, host)]
-        for host in ordered
-        if not isinstance(host.pattern, PatternStr)
-    }
-    embedded = {
-        word
-        for host, words in keywords.items()
-        for word in words
-        if word.pattern.flags <= host.pattern.flags
-    }
-    return tuple(
-        Token(
-            name=str(t.name),
-            regex=t.pattern.to_regexp(),
-            literal=t.pattern.value if isinstance(t.pattern, PatternStr) else None,
-            ignored=t.name in ignored,
-            keywords=tuple(str(word.name) for word in keywords.get(t, ())),
-            embedded=t in embedded,
+def _read(text: str, start: str, lexer: str, limits: Limits, path: Path) -> Written:
+    sources = [text]
+
+    def imported(folder: Any, name: str) -> tuple[str, str]:
+        """Reads a file however it was saved. An `OSError` tells Lark to look elsewhere."""
+        if not isinstance(folder, str) or not (file := Path(folder, name)).is_file():
+            raise FileNotFoundError(name)
+        sources.append(read_text(file))
+        return str(file), sources[-1]
+
+    builder = _Builder(False, [imported])
+    builder.load_grammar(text, str(path))
+    terminal_trees = builder.take_terminals()
+    grammar = builder.build()
+    if not any(name == start and not params for name, params, _, _ in grammar.rule_defs):
+        raise GrammarError(f"the grammar has no rule `{start}`. Pass start= to name another")
+    allowance = Allowance(limits, length := sum(map(len, sources)))
+    terminals = named_terminals(terminal_trees, allowance)
+    rules = _definitions(grammar.rule_defs, terminals, allowance)
+    used = _used_terminals(rules, start) | set(grammar.ignore)
+    kept = [terminal for terminal in terminals if terminal.name in used]
+    reached = _reached(rules, start, {terminal.name for terminal in kept})
+    ordered = in_lexing_order(kept, grammar.ignore, lexer, allowance)
+    return Written(reached, ordered, start, lexer, length)
+
+
+def _definitions(
+    rule_defs: list[Any], terminals: list[Any], allowance: Allowance
+) -> dict[str, Definition]:
+    """Each rule and each use of a template. Their literals are named, and added to `terminals`."""
+    todo = [(n, p, nr_deepcopy_tree(t), o) for n, p, t, o in rule_defs if t is not None]  # type: ignore[no-untyped-call]
+    sizes = {name: len(list(tree.iter_subtrees())) for name, params, tree, _ in todo if params}
+    naming: Any = PrepareAnonTerminals(terminals)  # type: ignore[no-untyped-call]
+    templates: Any = ApplyTemplates(todo)  # type: ignore[no-untyped-call]
+    preparation = PrepareLiterals() * ValidateSymbols() * naming
+    definitions = {}
+    for name, parameters, tree, options in todo:  # Each new use of a template is added to it.
+        if parameters:
+            continue
+        prepared = preparation.transform(tree)
+        longest = len(name) if options.template_source else 0
+        for use in prepared.find_data("template_usage"):
+            size = _SYMBOLS_PER_NODE * sizes.get(template := use.children[0].name, 0)
+            allowance.spend(size + longest * len(use.children), f"the template `{template}`")
+        alternatives = []
+        for option in templates.transform(prepared).children:
+            body, alias = option.children if option.data == "alias" else (option, None)
+            if alias and name.startswith("_"):
+                raise GrammarError(f"rule `{name}` starts with _, so it cannot have an alias")
+            expression = _expression(body, options.keep_all_tokens)
+            alternatives.append((expression, alias and str(alias.name)))
+        label = str(name).partition("{")[0]
+        definitions[str(name)] = Definition(label, options.expand1, tuple(alternatives))
+    return definitions
+
+
+def _expression(tree: Any, keep_all: bool) -> Expression:
+    def inner(child: Any) -> Expression:
+        return _expression(child, keep_all)
+
+    if isinstance(tree, Symbol):
+        return Name(
+            str(tree.name), tree.is_term, keep_all or not getattr(tree, "filter_out", False)
         )
-        for t in ordered
-    )
+    match tree.data, tree.children:
+        case (("expansion" | "expansions" | "value"), [only]):
+            return inner(only)
+        case "expansion", items:
+            return Series(tuple(map(inner, items)))
+        case "expansions", options:
+            return Options(tuple(map(inner, options)))
+        case "maybe", [body]:
+            return Maybe(inner(body), placeholders=True)
+        case "expr", [body, "?"]:
+            return Maybe(inner(body), placeholders=False)
+        case "expr", [body, "~", *counts]:
+            if not 0 <= (least := int(counts[0])) <= (most := int(counts[-1])):
+                raise GrammarError(f"~{'..'.join(counts)} is not a range of counts")
+            return Repetition(inner(body), least, most)
+        case "expr", [body, operator]:
+            return Repetition(inner(body), *_OPERATORS[operator])
+    raise GrammarError(f"an {tree.data} inside a group is not supported")
 
 
-def _is_keyword(word: Any, host: Any) -> bool:
-    match = re.match(host.pattern.to_regexp(), word.pattern.value)
-    return bool(match and match[0] == word.pattern.value and word.priority == host.priority)
+def _names(definition: Definition) -> list[Name]:
+    return list(names_in(Options(tuple(body for body, _ in definition.alternatives))))
 
 
-class _Reader:
-    """Turns Lark's trees of rules into expressions, and applies templates."""
+def _used_terminals(rules: dict[str, Definition], start: str) -> set[str]:
+    """Those that Lark's basic lexer knows. Unreachable rules count if they use one another."""
+    uses = {name: {used.name for used in _names(rule)} - {name} for name, rule in rules.items()}
+    users = Counter([start, *(used for names in uses.values() for used in names)])
+    for unused in (todo := [name for name in rules if not users[name]]):
+        users.subtract(uses[unused])
+        todo += [name for name in uses[unused] if name in rules and not users[name]]
+    return {name for name, count in users.items() if count and name not in rules}
 
-    def __init__(self, rule_defs: list[Any], terminals: list[Any]) -> None:
-        self._rules = {str(name): rest for name, *rest in rule_defs}
-        self._defined = {str(terminal.name) for terminal in terminals}
-        self._by_pattern = {terminal.pattern: str(terminal.name) for terminal in terminals}
-        self._uses: dict[str, tuple[str, tuple[Name, ...]]] = {}
-        self._todo: list[str] = []
 
-    def definitions_from(self, start: str) -> dict[str, Definition]:
-        definitions = {}
-        self._use(start, ())
-        while self._todo:
-            name = self._todo.pop()
-            label, arguments = self._uses[name]
-            parameters, tree, options = self._rules[label]
-            scope = dict(zip(map(str, parameters), arguments, strict=True))
-            alternatives = []
-            for option in tree.children:
-                body, alias = option.children if option.data == "alias" else (option, None)
-                expression = self._expression(body, scope, options.keep_all_tokens)
-                alternatives.append((expression, alias and str(alias.name)))
-            definitions[name] = Definition(label, options.expand1, tuple(alternatives))
-        return definitions
-
-    def _use(self, label: str, arguments: tuple[Name, ...]) -> Name:
-        name = f"{label}{{{','.join(a.name for a in arguments)}}}" if arguments else label
-        if label not in self._rules or self._rules[label][1] is None:
-            raise GrammarError(f"rule `{label}` is declared but not defined")
-        if name not in self._uses:
-            self._uses[name] = (label, arguments)
-            self._todo.append(name)
-        return Name(name, is_terminal=False, kept=True)
-
-    def _expression(self, tree: Any, scope: dict[str, Name], keep_all: bool) -> Expression:
-        def inner(child: Any) -> Expression:
-            return self._expression(child, scope, keep_all)
-
-        match tree.data, tree.children:
-            case "value", [value]:
-                return self._name(value, scope, keep_all)
-            case (("expansion" | "expansions"), [only]):
-                return inner(only)
-            case "expansion", items:
-                return Series(tuple(map(inner, items)))
-            case "expansions", options:
-                return Options(tuple(map(inner, options)))
-            case "maybe", [body]:
-                return Maybe(inner(body), placeholders=True)
-            case "expr", [body, "?"]:
-                return Maybe(inner(body), placeholders=False)
-            case "expr", [body, "~", *counts]:
-                return Repetition(inner(body), int(counts[0]), int(counts[-1]))
-            case "expr", [body, operator]:
-                return Repetition(inner(body), *_OPERATORS[operator])
-        raise GrammarError(f"an {tree.data} inside a group is not supported")
-
-    def _name(self, value: Any, scope: dict[str, Name], keep_all: bool) -> Name:
-        kind = getattr(value, "data", None)
-        if kind == "template_usage":
-            template, *given = value.children
-            arguments = tuple(self._name(a.children[0], scope, keep_all) for a in given)
-            label = scope[template.name].name if template.name in scope else str(template.name)
-            return self._use(label, arguments)
-        if kind is not None:
-            [pattern] = getattr(PrepareLiterals(), kind)(*value.children).children
-            return Name(self._by_pattern[pattern], True, keep_all or pattern.type != "str")
-        name = str(value.name)
-        if name in scope:
-            return replace(scope[name], kept=True) if keep_all else scope[name]
-        if not value.is_term:
-            is_template = name in self._rules and self._rules[name][0]
-            return Name(name, False, True) if is_template else self._use(name, ())
-        if name not in self._defined:
+def _reached(
+    rules: dict[str, Definition], start: str, terminals: set[str]
+) -> dict[str, Definition]:
+    reached = {}
+    todo, seen = [start], {start}
+    while todo:
+        if (name := todo.pop()) not in rules:
             raise GrammarError(
-                f"terminal {name} is only %declared, so it needs a post-lexer such as an "
-                "indenter, which is not supported"
+                f"rule `{name}` is only declared, or is a template that is used without arguments"
             )
-        return Name(name, True, keep_all or not value.filter_out)
+        reached[name] = rules[name]
+        for used in _names(rules[name]):
+            if used.is_terminal and used.name not in terminals:
+                raise GrammarError(
+                    f"terminal {used.name} is only %declared, so it needs a post-lexer. "
+                    "Pass postlex= a lark.indenter.Indenter that writes it"
+                )
+            if not used.is_terminal and used.name not in seen:
+                seen.add(used.name)
+                todo.append(used.name)
+    return reached

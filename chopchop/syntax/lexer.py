@@ -7,12 +7,13 @@ condition on the rest of the text, and usually the next byte settles it.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from chopchop.automata import regex
 from chopchop.automata.patterns import parse
-from chopchop.automata.regex import TRUE, Condition, Node, Past, Program, Read, Thread
-from chopchop.syntax.ebnf import Token
+from chopchop.automata.regex import TRUE, Condition, Past, Point, Read, RegexProgram, Strand
+from chopchop.limits import Limits
+from chopchop.syntax.ebnf import TerminalDefinition
 from chopchop.syntax.rules import IGNORED, Terminal, indexes_in
 
 
@@ -22,7 +23,7 @@ class Core:
     __slots__ = ("candidates", "cuts", "keywords", "next", "past", "threads")
 
     def __init__(
-        self, threads: tuple[Thread, ...], keywords: frozenset[Node], past: Past, candidates: int
+        self, threads: tuple[Strand, ...], keywords: frozenset[Point], past: Past, candidates: int
     ) -> None:
         self.threads, self.keywords, self.past = threads, keywords, past
         self.candidates = candidates
@@ -57,7 +58,17 @@ class Move:
 class LexerState:
     """A state of the lexer inside a lexeme."""
 
-    __slots__ = ("_lexer", "_moves", "candidates", "core", "cuts", "endings", "guard", "next")
+    __slots__ = (
+        "_lexer",
+        "_moves",
+        "candidates",
+        "core",
+        "cuts",
+        "endings",
+        "guard",
+        "next",
+        "weight",
+    )
 
     def __init__(self, lexer: Lexer, core: Core, guard: Condition) -> None:
         self._lexer, self.core, self.guard = lexer, core, guard
@@ -68,6 +79,10 @@ class LexerState:
         self.endings = tuple([end for end in lexer.endings(core, guard) if end[1].is_passable])
         """What the lexeme is if it ends here, and the gap after it."""
         self.cuts = core.cuts | regex.cuts_of(guard)
+        self.weight = sum(
+            [1 + regex.size_of(test) for _, test in core.threads], regex.size_of(guard)
+        )
+        """The states of the regular expressions that it is in at once."""
 
     def step(self, byte: int) -> LexerState | None:
         if byte not in self.next:
@@ -150,14 +165,19 @@ class Lexer:
     """The basic lexer runs all terminals against each other. The dynamic one runs each alone."""
 
     def __init__(
-        self, tokens: Sequence[Token], terminals: dict[str, Terminal], basic: bool
+        self,
+        tokens: Sequence[TerminalDefinition],
+        terminals: dict[str, Terminal],
+        basic: bool,
+        limits: Limits,
     ) -> None:
+        self._limits = limits
         # A match's label is an index into this list: a token, and what it counts as.
         entries = [(token, IGNORED) for token in tokens if token.ignored and not basic]
         for token in tokens:
             entries.append((token, IGNORED if token.ignored and basic else terminals[token.name]))
         self._counts_as = [terminal for _, terminal in entries]
-        self.program = Program([parse(token.regex) for token, _ in entries])
+        self.program = RegexProgram([parse(token.regex) for token, _ in entries], limits)
         labels = {token.name: label for label, (token, _) in enumerate(entries)}
         self._keywords = [
             [(labels[name], terminals[name]) for name in token.keywords]
@@ -170,7 +190,7 @@ class Lexer:
             self._teams = [[labels[token.name] for token in tokens if not token.embedded]]
         self._first_cores: dict[Past, list[Core]] = {}
         self._second_cores: dict[tuple[Past, int], list[Core]] = {}
-        self._cores: dict[tuple[tuple[Thread, ...], frozenset[Node], Past], Core] = {}
+        self._cores: dict[tuple[tuple[Strand, ...], frozenset[Point], Past], Core] = {}
         self._places: dict[tuple[Core, Condition], LexerState] = {}
         self._gaps: dict[tuple[Past, Condition], LexemeBoundary] = {}
         self._origins: dict[int, list[LexerState]] | None = None
@@ -215,13 +235,17 @@ class Lexer:
         """One past for each set of lookbehinds that can hold together."""
         pasts = [self.program.no_past]
         seen = set(pasts)
+        visited = 0
         for past in pasts:
             cuts = regex.past_cuts(past) | 1
+            visited += len(past) * cuts.bit_count()
+            if visited > self._limits.automaton_states:
+                raise self._limits.exceeded("automaton_states", "states of the lookbehinds")
             for byte in range(256):
                 if cuts >> byte & 1 and (after := self.program.past_after(past, byte)) not in seen:
                     seen.add(after)
                     pasts.append(after)
-        holding = [frozenset(node for node in past if type(node) is Node) for past in pasts]
+        holding = [frozenset(node for node in past if type(node) is Point) for past in pasts]
         return [self.program.no_past | matches for matches in dict.fromkeys(holding)]
 
     def first_cores(self, past: Past) -> list[Core]:
@@ -261,25 +285,25 @@ class Lexer:
         ranked = self._ranked([(at, program.derive(test, byte, past)) for at, test in read], past)
         return self._core(ranked, program.moved(core.keywords, byte), past) if ranked else None
 
-    def _ranked(self, origins: list[Thread], past: Past) -> tuple[Thread, ...]:
+    def _ranked(self, origins: list[Strand], past: Past) -> tuple[Strand, ...]:
         """Threads go on only if no match before them holds."""
         ranked = []
         unbeaten = TRUE
         for node, condition in self.program.threads(origins, past):
             ranked.append((node, regex.both(condition, unbeaten)))
-            if type(node) is Node:
+            if type(node) is Point:
                 if condition is TRUE:
                     break
                 unbeaten = regex.both(unbeaten, regex.negation(condition))
         return tuple(ranked)
 
-    def _core(self, threads: tuple[Thread, ...], keywords: frozenset[Node], past: Past) -> Core:
+    def _core(self, threads: tuple[Strand, ...], keywords: frozenset[Point], past: Past) -> Core:
         if (core := self._cores.get(key := (threads, keywords, past))) is None:
             made = Core(threads, keywords, past, self._candidates(threads, keywords))
             core = self._cores.setdefault(key, made)
         return core
 
-    def _candidates(self, threads: tuple[Thread, ...], keywords: frozenset[Node]) -> int:
+    def _candidates(self, threads: tuple[Strand, ...], keywords: frozenset[Point]) -> int:
         alive = {node.label for node in keywords}
         bits = 0
         for label in {node.label for node, _ in threads}:
@@ -290,10 +314,10 @@ class Lexer:
 
     def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, LexemeBoundary]]:
         threads, keywords, past = core.threads, core.keywords, core.past
-        spelled = {node.label for node in keywords if type(node) is Node}
+        spelled = {node.label for node in keywords if type(node) is Point}
         endings = []
         for rank, (node, condition) in enumerate(threads):
-            if type(node) is Node:
+            if type(node) is Point:
                 rivals = regex.will_match(t for t in threads[:rank] if type(t[0]) is Read)
                 after = regex.both(regex.both(guard, condition), regex.negation(rivals))
                 words = (terminal for k, terminal in self._keywords[node.label] if k in spelled)
@@ -312,7 +336,7 @@ class Lexer:
 class AnySplitLexer(Lexer):
     """A lexeme may end at any match, and not only at the one that `re` prefers."""
 
-    def _ranked(self, origins: list[Thread], past: Past) -> tuple[Thread, ...]:
+    def _ranked(self, origins: list[Strand], past: Past) -> tuple[Strand, ...]:
         return tuple(sorted(self.program.threads(origins, past), key=lambda t: id(t[0])))
 
     def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, LexemeBoundary]]:
@@ -320,5 +344,18 @@ class AnySplitLexer(Lexer):
         return [
             (self._counts_as[node.label], self._gap(past, regex.both(guard, condition)))
             for node, condition in threads
-            if type(node) is Node
+            if type(node) is Point
         ]
+
+
+def matches_whole(pattern: str, limits: Limits) -> Callable[[str], bool]:
+    """A test of whether `re.match` takes all of a text. Unlike `re`, it never backtracks."""
+    only = TerminalDefinition("", pattern, None, False, (), False)
+    gap = Lexer([only], {"": Terminal("", 2)}, False, limits).open_gap
+
+    def matches(text: str) -> bool:
+        data = text.encode(errors="surrogatepass")
+        ends = [place.run(data[1:]) for place in gap.starts(data[0])]
+        return any(after.can_end for end in ends if end for _, after in end.endings)
+
+    return matches

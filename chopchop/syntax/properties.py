@@ -1,4 +1,4 @@
-"""What the parsers need to know of a grammar in advance: costs, lookahead and unit rules."""
+"""What the parsers need to know of a grammar in advance: costs and lookahead."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from heapq import heappop, heappush
 from itertools import accumulate, count
-from typing import Any
 
-import networkx as nx
-
+from chopchop.syntax.graphs import components
 from chopchop.syntax.rules import IGNORED, Nonterminal, Rule, Symbol, Terminal
 
 
@@ -30,7 +28,6 @@ def analyse(root: Nonterminal, readable: Iterable[Terminal]) -> list[Nonterminal
         head.nullable = head.cost == 0 and head is not root
     _find_firsts(nonterminals, rules)
     _find_lookahead(nonterminals, rules)
-    _flatten_units(nonterminals, rules)
     return nonterminals
 
 
@@ -77,17 +74,17 @@ def _gathered(
     own: dict[Nonterminal, int], edges: Iterable[tuple[Nonterminal, Nonterminal]]
 ) -> dict[Nonterminal, int]:
     """For each nonterminal, the union of the bits of all that it reaches."""
-    graph: nx.DiGraph[Nonterminal] = nx.DiGraph()
-    graph.add_nodes_from(own)
-    graph.add_edges_from(edges)
-    components = nx.condensation(graph)
-    bits: dict[int, int] = defaultdict(int)
-    for component in reversed(list(nx.topological_sort(components))):
-        for member in components.nodes[component]["members"]:
-            bits[component] |= own[member]
-        for below in components.successors(component):
-            bits[component] |= bits[below]
-    return {head: bits[component] for head, component in components.graph["mapping"].items()}
+    below: dict[Nonterminal, list[Nonterminal]] = {head: [] for head in own}
+    for head, reached in edges:
+        below[head].append(reached)
+    bits = dict(own)
+    for component in components(below):
+        union = 0
+        for member in component:
+            for reached in (member, *below[member]):
+                union |= bits[reached]
+        bits.update(dict.fromkeys(component, union))
+    return bits
 
 
 def _find_firsts(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:
@@ -130,13 +127,3 @@ def _find_lookahead(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:
         for symbol, after in zip(rule.symbols, rule.ahead[1:], strict=True):
             if isinstance(symbol, Terminal) and symbol is not IGNORED:
                 symbol.follow |= after
-
-
-def _flatten_units(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:
-    graph: nx.DiGraph[Any] = nx.DiGraph()
-    graph.add_nodes_from(nonterminals)
-    graph.add_edges_from((rule.head, rule.symbols[0]) for rule in rules if rule.is_unit)
-    for head in nonterminals:
-        head.units = frozenset({head, *nx.descendants(graph, head)})
-        flat = [rule for unit in head.units for rule in unit.rules if not rule.is_unit]
-        head.flat = tuple(sorted(flat, key=lambda rule: (rule.rest_cost[0], rule.index)))

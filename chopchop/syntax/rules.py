@@ -47,7 +47,7 @@ def indexes_in(bits: int) -> list[int]:
 
 
 class Nonterminal:
-    __slots__ = ("cost", "first", "flat", "index", "name", "nullable", "rules", "solid", "units")
+    __slots__ = ("_flat", "_units", "cost", "first", "index", "name", "nullable", "rules", "solid")
 
     index: int
     """Its number among the symbols, terminals included."""
@@ -58,14 +58,37 @@ class Nonterminal:
     """Whether no empty tree can come before its first terminal."""
     cost: int
     """The bytes in its shortest text, ignored text aside."""
-    units: frozenset[Nonterminal]
-    """Itself, and those that it stands for through rules such as `?sum: product`."""
-    flat: tuple[Rule, ...]
-    """The other rules of all its `units`, the shortest first."""
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.rules: list[Rule] = []
+        self._units: frozenset[Nonterminal] | None = None
+        self._flat: tuple[Rule, ...] | None = None
+
+    @property
+    def units(self) -> frozenset[Nonterminal]:
+        """Itself, and those that it stands for through rules such as `?sum: product`.
+
+        They are found when asked for, since those of a long chain of such rules are quadratic.
+        """
+        if self._units is None:
+            found, seen = [self], {self}
+            for head in found:
+                for rule in head.rules:
+                    unit = rule.symbols[0] if rule.is_unit else None
+                    if isinstance(unit, Nonterminal) and unit not in seen:
+                        seen.add(unit)
+                        found.append(unit)
+            self._units = frozenset(seen)
+        return self._units
+
+    @property
+    def flat(self) -> tuple[Rule, ...]:
+        """The other rules of all its `units`, the shortest first."""
+        if self._flat is None:
+            rules = [rule for unit in self.units for rule in unit.rules if not rule.is_unit]
+            self._flat = tuple(sorted(rules, key=lambda rule: (rule.rest_cost[0], rule.index)))
+        return self._flat
 
     def __repr__(self) -> str:
         return self.name
@@ -116,11 +139,11 @@ class Rule:
         """`slots` says which child each symbol is. Without a `shape`, the one child is the tree."""
         self.head, self.symbols, self.slots, self.shape = head, symbols, slots, shape
         self.in_lark = in_lark
-        kept = [(dot, slot) for dot, slot in enumerate(slots) if slot is not None]
-        self.children_from = tuple(
-            tuple((slot, symbols[at]) for at, slot in kept if at >= dot)
-            for dot in range(len(symbols) + 2)
-        )
+        later = tuple([(slot, symbols[dot]) for dot, slot in enumerate(slots) if slot is not None])
+        children_from = [later]
+        for slot in (*slots, None):
+            children_from.append(later := later if slot is None else later[1:])
+        self.children_from = tuple(children_from)
         """For each position, the children from there on, with their symbols."""
 
     @property

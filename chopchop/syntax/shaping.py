@@ -3,29 +3,39 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, product
 from math import prod
 
-import networkx as nx
-
-from chopchop.errors import GrammarError
 from chopchop.space.nodes import Cons, Group, Join, Nil
+from chopchop.syntax.allowance import Allowance
 from chopchop.syntax.constructors import constructor
-from chopchop.syntax.ebnf import Definition, Expression, Maybe, Name, Options, Repetition, Series
-from chopchop.syntax.inlining import Inliner
-from chopchop.syntax.productions import (
+from chopchop.syntax.drafts import (
+    Entry,
     Expansion,
-    Piece,
-    Production,
-    Productions,
+    RuleDraft,
+    RuleDrafts,
     is_single,
     width,
 )
+from chopchop.syntax.ebnf import (
+    Definition,
+    Expression,
+    Maybe,
+    Name,
+    Options,
+    Repetition,
+    Series,
+    names_in,
+)
+from chopchop.syntax.graphs import components
+from chopchop.syntax.inlining import Inliner
 from chopchop.syntax.rules import Nonterminal, Rule, Terminal
 
-MAX_RULES = 200_000
+_SYMBOLS_PER_SQUARE = 200
+"""A rule lists its later children at each position, so a long one also pays for its square."""
+_CHEAPER_THAN_A_RULE = 4
+"""An expansion that is only part of a rule costs less than the rule, by this factor."""
 _LARK_UNROLLS = 50
 """Lark writes `x~n..m` out in place if `m` is less than this, and as a `_rule` otherwise."""
 
@@ -45,60 +55,68 @@ class Shaper:
     `Call(name, chain)`, and rules for `list` that build the chain of `Cons` and `Nil`.
     """
 
-    def __init__(self, definitions: dict[str, Definition], terminals: dict[str, Terminal]) -> None:
+    def __init__(
+        self,
+        definitions: dict[str, Definition],
+        terminals: dict[str, Terminal],
+        allowance: Allowance,
+    ) -> None:
         self._definitions, self._terminals = definitions, terminals
         self._named = {name: Nonterminal(name) for name in definitions}
         self._made: dict[object, list[Expansion]] = {}
-        self._lists: set[Piece] = set()
+        self._lists: set[Entry] = set()
         """The chains of `x (separator x)*`."""
-        self._productions: Productions = defaultdict(dict)
+        self._drafts: RuleDrafts = defaultdict(dict)
         self._inlined = _inlinable(definitions)
-        self._size = 0
+        self._allowance = allowance
         self.constructors: dict[str, type[Join]] = {}
 
     def rules_from(self, start: str) -> Nonterminal:
         for name in self._inlined:  # Inner ones first, which keeps the recursion shallow.
             self._expand(Name(name, is_terminal=False, kept=True))
         written = [
-            (self._named[name], Production(expansion, alias or rule.label, collapses))
+            (self._named[name], RuleDraft(expansion, alias or rule.label, collapses))
             for name, rule in self._definitions.items()
             if name not in self._inlined or name == start
             for expression, alias in rule.alternatives
             for collapses in [rule.inline_single and not alias]
             for expansion in self._expand(expression)
         ]
-        transparent = list(self._productions)
+        transparent = list(self._drafts)
         transparent += [head for name, head in self._named.items() if name.startswith("_")]
-        for head, production in written:
+        for head, draft in written:
             if head.name.startswith("_"):
-                self._add(head, production)
-        inliner = Inliner(self._productions, transparent, self._add)
-        for head, production in written:
-            (inliner.split if production.collapses else self._add)(head, production)
+                self._add(head, draft)
+        inliner = Inliner(self._drafts, transparent, self._add)
+        for head, draft in written:
+            (inliner.split if draft.collapses else self._add)(head, draft)
         self._declare_constructors()
-        for head, productions in self._productions.items():
+        for head, drafts in self._drafts.items():
             rules: dict[object, Rule] = {}
-            for production in productions:
-                builds = production.builds
+            for draft in drafts:
+                builds = draft.builds
                 made = self.constructors[camel_case(builds)] if isinstance(builds, str) else builds
-                rule = production.rule(head, made)
+                rule = draft.rule(head, made)
                 rules.setdefault((rule.symbols, rule.slots, rule.shape), rule)
             head.rules = list(rules.values())
         return self._named[start]
 
     def _declare_constructors(self) -> None:
         arities = {camel_case(d.label): 0 for d in self._definitions.values()}
-        for expansion, builds, _ in chain(*self._productions.values()):
+        for expansion, builds, _ in chain(*self._drafts.values()):
             if isinstance(builds, str):
                 label = camel_case(builds)
                 arities[label] = max(arities.get(label, 0), width(expansion))
         for label, arity in arities.items():
             self.constructors[label] = constructor(label, arity)
 
-    def _add(self, head: Nonterminal, production: Production) -> None:
-        self._productions[head][production] = None
-        self._size += 1
-        _check_size(self._size)
+    def _add(self, head: Nonterminal, draft: RuleDraft) -> None:
+        self._drafts[head][draft] = None
+        length = len(draft.expansion)
+        self._spend(1 + length + length**2 // _SYMBOLS_PER_SQUARE)
+
+    def _spend(self, symbols: int) -> None:
+        self._allowance.spend(symbols, "the grammar's options and counted repetitions")
 
     def _expand(self, expression: Expression | _Separated) -> list[Expansion]:
         if (made := self._made.get(expression)) is None:
@@ -108,27 +126,27 @@ class Shaper:
     def _expansions(self, expression: Expression | _Separated) -> list[Expansion]:
         match expression:
             case Name(name, is_terminal=True, kept=kept):
-                return [(Piece(self._terminals[name], kept),)]
+                return [(Entry(self._terminals[name], kept),)]
             case Name(name) if name in self._inlined:
                 bodies = tuple(body for body, _ in self._definitions[name].alternatives)
                 return self._expand(Options(bodies))
             case Name(name):
-                if name not in self._named:
-                    raise GrammarError(f"template `{name}` is used without arguments")
-                return [(Piece(self._named[name]),)]
+                return [(Entry(self._named[name]),)]
             case Series(items):
                 parts = [self._gathered(item) for item in self._with_lists(items)]
-                _check_size(prod(map(len, parts)))
+                self._spend(_symbols(parts) // _CHEAPER_THAN_A_RULE)
                 return [tuple(chain(*choice)) for choice in product(*parts)]
             case Options(options):
-                return [expansion for option in options for expansion in self._expand(option)]
+                found = [expansion for option in options for expansion in self._expand(option)]
+                self._spend(len(found) // _CHEAPER_THAN_A_RULE)
+                return found
             case Maybe(body, placeholders):
                 return self._optional(body, placeholders)
             case Repetition(body, least, most):
-                return [(Piece(self._chain(body, least, most, ())),)]
+                return [(Entry(self._chain(body, least, most, ())),)]
             case _Separated(element, separator):
                 [between] = self._gathered(separator)
-                some = Piece(self._link(element, (), self._chain(element, 0, None, between)))
+                some = Entry(self._link(element, (), self._chain(element, 0, None, between)))
                 self._lists.add(some)
                 return [(some,)]
 
@@ -138,12 +156,12 @@ class Shaper:
         if len(present) == len(present[0]) == 1 and present[0][0] in self._lists:
             if (key := ("optional", present[0], larks)) not in self._made:
                 optional = Nonterminal("a list")
-                self._add(optional, Production(present[0], None))
-                self._add(optional, Production((Piece(None, False, True),) * larks, Nil))
-                self._made[key] = [(Piece(optional),)]
+                self._add(optional, RuleDraft(present[0], None))
+                self._add(optional, RuleDraft((Entry(None, False, True),) * larks, Nil))
+                self._made[key] = [(Entry(optional),)]
             return self._made[key]
-        _check_size(larks)
-        return [*present, tuple(Piece(None, n < ours, n < larks) for n in range(max(ours, larks)))]
+        self._spend(larks)
+        return [*present, tuple(Entry(None, n < ours, n < larks) for n in range(max(ours, larks)))]
 
     def _gathered(self, expression: Expression | _Separated) -> list[Expansion]:
         """Options with one child each, or none, become one symbol, lest the rules multiply."""
@@ -154,8 +172,8 @@ class Shaper:
         if (key := ("gathered", expression)) not in self._made:
             group = Nonterminal("a group")
             for expansion in expansions:
-                self._add(group, Production(expansion, None if single else Group))
-            self._made[key] = [(Piece(group, single),)]
+                self._add(group, RuleDraft(expansion, None if single else Group))
+            self._made[key] = [(Entry(group, single),)]
         return self._made[key]
 
     def _with_lists(self, items: tuple[Expression, ...]) -> list[Expression | _Separated]:
@@ -177,15 +195,14 @@ class Shaper:
     def _chain(
         self, element: Expression, least: int, most: int | None, before: Expansion
     ) -> Nonterminal:
-        _check_size(most or least)
         rest = Nonterminal("a repetition")
-        self._add(rest, Production((), Nil))
+        self._add(rest, RuleDraft((), Nil))
         if most is None:
             self._link(element, before, rest, head=rest)
         for count in reversed(range(least if most is None else most)):
             rest = self._link(element, before, rest)
             if count >= least:
-                self._add(rest, Production((), Nil))
+                self._add(rest, RuleDraft((), Nil))
         return rest
 
     def _link(
@@ -200,11 +217,11 @@ class Shaper:
         if (key := ("heads", element)) not in self._made:
             heads = self._made[key] = [e for e in self._gathered(element) if width(e) == 1]
             if others := [e for e in self._expand(element) if width(e) != 1]:
-                heads.append((Piece(group := Nonterminal("a group")),))
+                heads.append((Entry(group := Nonterminal("a group")),))
                 for expansion in others:
-                    self._add(group, Production(expansion, Group))
+                    self._add(group, RuleDraft(expansion, Group))
         for expansion in self._made[key]:
-            self._add(head, Production((*before, *expansion, Piece(rest)), Cons))
+            self._add(head, RuleDraft((*before, *expansion, Entry(rest)), Cons))
         return head
 
     def _placeholders(self, expression: Expression | _Separated) -> int:
@@ -219,6 +236,12 @@ class Shaper:
             case Maybe(body):
                 return self._placeholders(body)
         return 1
+
+
+def _symbols(parts: list[list[Expansion]]) -> int:
+    """The size of all the ways to take one expansion from each part."""
+    count = prod(map(len, parts))
+    return count + sum(count // len(part) * sum(map(len, part)) for part in parts)
 
 
 def camel_case(name: str) -> str:
@@ -242,30 +265,8 @@ def _larks_nones(expression: Expression) -> int:
 
 def _inlinable(definitions: dict[str, Definition]) -> dict[str, None]:
     """The `_rule`s that do not lead back to themselves through `_rule`s alone, inner ones first."""
-    uses: nx.DiGraph[str] = nx.DiGraph()
-    uses.add_nodes_from(name for name in definitions if name.startswith("_"))
-    for name in list(uses):
+    uses: dict[str, list[str]] = {name: [] for name in definitions if name.startswith("_")}
+    for name, used in uses.items():
         bodies = Options(tuple(body for body, _ in definitions[name].alternatives))
-        uses.add_edges_from((name, used) for used in _names(bodies) if used in uses)
-    alone = {part.pop() for part in nx.strongly_connected_components(uses) if len(part) == 1}
-    ordered = nx.dfs_postorder_nodes(uses)
-    return {name: None for name in ordered if name in alone and not uses.has_edge(name, name)}
-
-
-def _names(expression: Expression) -> Iterator[str]:
-    match expression:
-        case Name(name, is_terminal=False):
-            yield name
-        case Series(parts) | Options(parts):
-            for part in parts:
-                yield from _names(part)
-        case Maybe(body) | Repetition(body):
-            yield from _names(body)
-
-
-def _check_size(rules: int) -> None:
-    if rules > MAX_RULES:
-        raise GrammarError(
-            f"the grammar expands to more than {MAX_RULES:,} plain rules. "
-            "Give its options and counted repetitions rules or terminals of their own"
-        )
+        used += [inner.name for inner in names_in(bodies) if inner.name in uses]
+    return {name: None for name, *rest in components(uses) if not rest and name not in uses[name]}

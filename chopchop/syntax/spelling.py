@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import string
 from collections import deque
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,17 +9,23 @@ from itertools import islice
 from typing import Any
 
 from chopchop.automata.states import State
-from chopchop.automata.texts import ALL_BYTES, ANYTHING
+from chopchop.automata.texts import ALL_BYTES, ANYTHING, PLAINEST_FIRST
 from chopchop.limits import Limits
 from chopchop.syntax.lexer import Lexer, LexerState
 from chopchop.syntax.rules import IGNORED, Terminal
 
-_PLAIN = (string.digits + string.ascii_letters + '_" ' + string.punctuation + "\n\t").encode()
-_PREFERRED = bytes(dict.fromkeys(_PLAIN + bytes(range(0x80, 0x100)) + bytes(range(0x80))))
 _SEVERAL = 30
+"""Spellings of a lexeme that are tried, where the first would run into its neighbour."""
 _FEW_PREFIXES = 2_000
+"""Prefixes after which a lexeme is taken to have too many texts to list."""
 _BREADTH_FIRST = 400
 """States after which a search also dives, which finds long texts in huge automata."""
+_STATE_COST = 2
+"""A visit counts for the lexer's state and the leaf's, and for each state inside those."""
+_PROBES_PER_SEARCH = 4
+"""A probe may use one part in this many of `Limits.automaton_states`."""
+_CHUNK = 256
+"""Bytes of an example that are read between two looks at the limit."""
 
 _Key = tuple[LexerState, Terminal, State]
 
@@ -29,14 +34,17 @@ _Key = tuple[LexerState, Terminal, State]
 def representatives(cuts: int, allowed: int) -> bytes:
     """The plainest allowed byte of each range between two cuts."""
     chosen: dict[int, int] = {}
-    for byte in _PREFERRED:
+    for byte in PLAINEST_FIRST:
         if allowed >> byte & 1:
             chosen.setdefault((cuts & (2 << byte) - 1).bit_length(), byte)
     return bytes(chosen.values())
 
 
 class Speller:
-    """Answers for pairs of a place of the lexer and a state of a leaf's automaton."""
+    """Finds the bytes that finish a lexeme, for both the lexer and the leaf's own automaton.
+
+    After `co`, with the leaf narrowed to `among(["count"])`, `fits` is true and `rest` is `unt`.
+    """
 
     def __init__(self, lexer: Lexer, limits: Limits, alphabet: int = ALL_BYTES) -> None:
         self.lexer, self.limits, self._alphabet = lexer, limits, alphabet
@@ -44,6 +52,8 @@ class Speller:
         self._rests: dict[_Key, bytes | None] = {}
         self._several: dict[tuple[LexerState | None, Terminal, State], list[bytes]] = {}
         self._separators: list[bytes] | None = None
+        self.visited = 0
+        """The automaton states that all its searches have visited."""
 
     @property
     def size(self) -> int:
@@ -162,11 +172,13 @@ class Speller:
         trail: dict[tuple[LexerState, State], tuple[LexerState, State, bytes] | None] = {
             (place, state): None
         }
-        queue = deque([(place, state)])
+        queue = deque([origin := (place, state)])
         dive: list[tuple[LexerState, State]] = []
-        steps = 0
+        steps, most = 0, self.visited + self.limits.automaton_states
         while queue or dive:
             steps += 1
+            if steps == _BREADTH_FIRST and (probed := self._probe(origin[0], terminal, origin[1])):
+                return probed
             diving = not queue or (steps > _BREADTH_FIRST and steps % 4 > 0)
             place, state = (dive or queue).pop() if diving else queue.popleft()
             cuts = place.cuts | state.texts.cuts
@@ -183,16 +195,44 @@ class Speller:
                     return b"".join(reversed(pieces))
                 trail[next_place, next_state] = (place, state, byte)
                 (dive if diving else queue).append((next_place, next_state))
-            if len(trail) > self.limits.automaton_states:
+                self.visited += _STATE_COST + next_place.weight + next_state.weight
+            if self.visited > most:
                 what = f"automaton states visited in looking for a text of {terminal.name}"
                 raise self.limits.exceeded("automaton_states", what)
         self._fits.update({(place, terminal, state): False for place, state in trail})
         return None
 
+    def _probe(self, place: LexerState, terminal: Terminal, state: State) -> bytes | None:
+        """Takes the plainest byte that leads somewhere new, and never backs up.
+
+        That finishes `\\w{300}`, where a search would branch into all of Unicode at each step.
+        """
+        text, seen = bytearray(), {(place, state)}
+        most = self.visited + self.limits.automaton_states // _PROBES_PER_SEARCH
+        while not (state.accepting and place.ends_as(terminal)):
+            cuts = place.cuts | state.texts.cuts
+            for byte, next_place, next_state in self._after(b"", place, terminal, state, cuts):
+                if (next_place, next_state) not in seen and self.visited < most:
+                    seen.add((place := next_place, state := next_state))
+                    text += byte
+                    self.visited += _STATE_COST + place.weight + state.weight
+                    break
+            else:
+                return None
+        return bytes(text)
+
     def _reads(self, place: LexerState, terminal: Terminal, state: State, text: bytes) -> bool:
         end = place.run(text)
         spellable = self._alphabet == ALL_BYTES or all(self._alphabet >> b & 1 for b in set(text))
-        return bool(end and end.ends_as(terminal) and spellable and state.accepts(text))
+        if not (end and end.ends_as(terminal) and spellable):
+            return False
+        visited = 0
+        for start in range(0, len(text), _CHUNK):
+            after = state.run(text[start : start + _CHUNK])
+            if after is None or visited > self.limits.automaton_states:
+                return False
+            state, visited = after, visited + _CHUNK * after.weight
+        return state.accepting
 
     def _after(
         self, text: bytes, place: LexerState, terminal: Terminal, state: State, cuts: int

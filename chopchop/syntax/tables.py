@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from chopchop.automata.states import State
 from chopchop.automata.texts import ANYTHING
 from chopchop.errors import GrammarError
 from chopchop.limits import Limits
 from chopchop.space.narrowings import TreeLabels
 from chopchop.space.nodes import Cons, Group, Nil, Root
+from chopchop.syntax.allowance import Allowance
 from chopchop.syntax.ebnf import Written
 from chopchop.syntax.lexer import AnySplitLexer, Lexer
 from chopchop.syntax.properties import analyse
@@ -23,16 +26,15 @@ class GrammarTables:
     """Everything that is computed from a grammar once, when it is loaded."""
 
     def __init__(self, written: Written, limits: Limits) -> None:
-        self._tokens, self._basic = written.tokens, written.lexer == "basic"
         self.written, self._limits, start = written, limits, written.start
-        self._lexer_class = AnySplitLexer if written.lexer == "any split" else Lexer
         self._named = {
             token.name: Terminal(token.name, index, token.literal)
-            for index, token in enumerate(written.tokens, END.index + 1)
+            for index, token in enumerate(written.terminals, END.index + 1)
         }
         self.terminals = list(self._named.values())
-        self._lexer = self._lexer_class(self._tokens, self._named, self._basic)
-        shaper = Shaper(written.definitions, self._named)
+        self._lexer = self._new_lexer()
+        allowance = Allowance(limits, written.length)
+        shaper = Shaper(written.definitions, self._named, allowance)
         self.start = shaper.rules_from(start)
         self.constructors = shaper.constructors
         self.root = Nonterminal("the text")
@@ -40,7 +42,7 @@ class GrammarTables:
         symbols = (IGNORED, self.start, END)
         shape, in_lark = (Root, (True,)), LarkShape(None, False, ())
         self.root.rules.append(Rule(self.root, symbols, (None, 0, None), shape, in_lark))
-        readable = [IGNORED, END, *filter(self._find_cost, self.terminals)]
+        readable = [IGNORED, END, *self._readable(allowance)]
         nonterminals = analyse(self.root, readable)
         if not self.root.rules:
             raise GrammarError(f"rule `{start}` derives no text that the lexer can read")
@@ -57,11 +59,19 @@ class GrammarTables:
     def lexer(self) -> Lexer:
         """The lexer for a new text. One that has grown large is left to the texts that use it."""
         if self._lexer.size > _LEXER_STATES:
-            self._lexer = self._lexer_class(self._tokens, self._named, self._basic)
+            self._lexer = self._new_lexer()
         return self._lexer
 
-    def _find_cost(self, terminal: Terminal) -> bool:
-        """Notes the length of a terminal's shortest text, and returns whether there is one."""
-        texts = Speller(self.lexer(), self._limits).whole_texts(terminal, State(ANYTHING, {}))
-        terminal.cost = len(next(texts, b""))
-        return terminal.cost > 0
+    def _new_lexer(self) -> Lexer:
+        written = self.written
+        kind = AnySplitLexer if written.lexer == "any split" else Lexer
+        return kind(written.terminals, self._named, written.lexer == "basic", self._limits)
+
+    def _readable(self, allowance: Allowance) -> Iterator[Terminal]:
+        """The terminals that have a text. The length of the shortest is noted as the `cost`."""
+        for terminal in self.terminals:
+            speller = Speller(self.lexer(), self._limits)
+            terminal.cost = len(next(speller.whole_texts(terminal, State(ANYTHING, {})), b""))
+            allowance.spend(speller.visited, f"a text of the terminal {terminal.name}")
+            if terminal.cost:
+                yield terminal

@@ -114,3 +114,18 @@ def test_deep_and_long_grammars_need_no_deep_stack():
     assert Constraint.from_gbnf(nested).accepts("a" * 1100)
     doubling = "".join(f"r{i} ::= r{i + 1} r{i + 1}?\n" for i in range(40))
     assert Constraint.from_gbnf(f'root ::= r0\n{doubling}r40 ::= "a"').accepts("aaa")
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "text ::= [^.] text | [^.]",
+        "text ::= text [^.] | [^.]",
+        "text ::= [^.] (text)?",
+        'text ::= [^.] more\nmore ::= "" | [^.] text | text',
+    ],
+)
+def test_recursion_at_one_end_becomes_one_terminal(rules):
+    constraint = Constraint.from_gbnf(f'root ::= text "."\n{rules}')
+    assert len(constraint.grammar.tables.terminals) == 1
+    assert constraint.accepts("It is.") and not constraint.realizable(".")

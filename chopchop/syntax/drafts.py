@@ -1,4 +1,4 @@
-"""Rules while a grammar is expanded: sequences of pieces that know their place in both trees.
+"""Rules while a grammar is expanded: sequences of entries that know their place in both trees.
 
 There are two trees: ChopChop's, where a repetition is one child, and Lark's, where each element is.
 """
@@ -11,7 +11,7 @@ from chopchop.space.nodes import Join
 from chopchop.syntax.rules import LarkShape, Nonterminal, Rule, Symbol
 
 
-class Piece(NamedTuple):
+class Entry(NamedTuple):
     """A symbol of a rule, or, without one, the `None` that stands for an absent child."""
 
     symbol: Symbol | None
@@ -20,10 +20,10 @@ class Piece(NamedTuple):
     is_larks_none: bool = False
 
 
-Expansion = tuple[Piece, ...]
+Expansion = tuple[Entry, ...]
 
 
-class Production(NamedTuple):
+class RuleDraft(NamedTuple):
     expansion: Expansion
     builds: str | type[Join] | None
     """The name of a rule or alias, a built-in constructor, or `None` to pass the one child on."""
@@ -49,14 +49,14 @@ class Production(NamedTuple):
         return Rule(head, tuple(symbols), tuple(slots), shape, in_lark)
 
 
-Productions = dict[Nonterminal, dict[Production, None]]
-"""Each nonterminal's productions, in order and without repeats."""
+RuleDrafts = dict[Nonterminal, dict[RuleDraft, None]]
+"""Each nonterminal's drafts, in order and without repeats."""
 
 
 def width(expansion: Expansion) -> int:
     """The number of children in ChopChop's tree."""
-    return sum(piece.kept for piece in expansion)
+    return sum(entry.kept for entry in expansion)
 
 
 def is_single(expansion: Expansion) -> bool:
-    return width(expansion) == 1 and all(piece.symbol for piece in expansion)
+    return width(expansion) == 1 and all(entry.symbol for entry in expansion)
