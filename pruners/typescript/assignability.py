@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .rules import IllTyped
 from .types import (
     ANY,
     CALL,
@@ -37,6 +38,10 @@ from .types import (
 
 _MAX_ASSUMED = 12
 """How deep two interfaces are unfolded before they are taken to differ."""
+_MAX_COMPARED = 10_000
+"""Members of interfaces in one comparison. Generic ones can unfold into exponentially many."""
+_MAX_REDUCED = 64
+"""A union of more arrays than this keeps them all, since `best` compares every pair."""
 _UNDECIDED = Between(NEVER, UNKNOWN)
 """It may be any one type."""
 
@@ -80,7 +85,7 @@ def best(*types: Type) -> Type:
     """Their union, less the arrays that another of them covers: `[[1], []]` is a `number[][]`."""
     whole = either(*types)
     arrays = [member for member in members(whole) if isinstance(member, Array | Tuple)]
-    if len(arrays) < 2 or type(whole) is Between:
+    if not 2 <= len(arrays) <= _MAX_REDUCED or type(whole) is Between:
         return whole
     covered = {a for a in arrays for b in arrays if subtype(a, b) and not subtype(b, a)}
     return either(*members(whole) - covered)
@@ -140,11 +145,13 @@ def overloads_of(type_: Type, kind: str = CALL) -> tuple[Signature, ...]:
 class _Assignability:
     """Where it is unsure it says no, so it may refuse what `tsc` accepts, never the reverse."""
 
-    __slots__ = ("_any_fits", "_assumed")
+    __slots__ = ("_any_fits", "_assumed", "_compared", "_depth")
 
     def __init__(self, any_fits: bool) -> None:
         self._any_fits = any_fits
-        self._assumed: tuple[tuple[Type, Type], ...] = ()
+        self._assumed: dict[tuple[Type, Type], None] = {}
+        """In order, the pairs that are being compared, and those that hold if these do."""
+        self._depth = self._compared = 0
 
     def holds(self, source: Type, target: Type) -> bool:
         if source is UNINFERRED:
@@ -212,15 +219,21 @@ class _Assignability:
                 return all(map(self.holds, source.arguments, target.arguments))
             bases = source.interface.bases(source.arguments)
             return any(self.holds(base, target) for base in bases)
-        if (source, target) in (assumed := self._assumed):
+        if (source, target) in self._assumed:
             return True
-        self._assumed = (*assumed, (source, target))
-        holds = (
-            len(assumed) < _MAX_ASSUMED
-            and all(self.holds(source, base) for base in target.interface.bases(target.arguments))
-            and self._object(source, target.interface.shape(target.arguments))
-        )
-        self._assumed = assumed
+        if self._depth == _MAX_ASSUMED:
+            return False
+        shape, earlier = target.interface.shape(target.arguments), len(self._assumed)
+        self._compared += len(shape.fields) + target.size
+        if self._compared > _MAX_COMPARED:
+            raise IllTyped(f"comparing these interfaces takes more than {_MAX_COMPARED} steps")
+        self._assumed[source, target] = None
+        self._depth += 1
+        bases = target.interface.bases(target.arguments)
+        holds = all(self.holds(source, base) for base in bases) and self._object(source, shape)
+        self._depth -= 1
+        while not holds and len(self._assumed) > earlier:
+            self._assumed.popitem()
         return holds
 
     def _object(self, source: Type, target: Object) -> bool:

@@ -18,6 +18,10 @@ from .types import ANY, NUMBER, VOID, Array, Primitive, Tuple, Type, either, mem
 READABLE, COUNTER, HOLDS_COUNTER, WRITABLE = 1, 2, 4, 8
 """What a name can be used for. A counter is what `++` can change."""
 
+_COUNTER_DEPTH, _COUNTER_PARTS = 4, 2000
+"""How far below a name a counter is looked for, as in `++a.b[0].c`, and among how many members.
+A recursive generic interface has new members without end."""
+
 
 Path = tuple[object, ...]
 """A name and its depth, then for `a.b[i]` a key for `b` and the path of `i`."""
@@ -64,19 +68,32 @@ def is_counter(type_: Type) -> bool:
     return type_ is NUMBER or type_ is ANY
 
 
-def holds_counter(type_: Type, depth: int = 3) -> bool:
+def holds_counter(type_: Type) -> bool:
     """Whether some element or member of it, not far down, is a number that can be written."""
-    parts: Iterable[Type] = ()
+    level, seen, looked_at = [type_], {type_}, 0
+    for _ in range(_COUNTER_DEPTH):
+        deeper = []
+        for owner in level:
+            parts = _writable_parts(owner)
+            if owner is ANY or any(map(is_counter, parts)):
+                return True
+            if (looked_at := looked_at + len(parts)) > _COUNTER_PARTS:
+                return False
+            deeper += [part for part in dict.fromkeys(parts) if part not in seen]
+            seen.update(parts)
+        level = deeper
+    return False
+
+
+def _writable_parts(type_: Type) -> list[Type]:
     if isinstance(type_, Array):
-        parts = (type_.element,)
-    elif isinstance(type_, Tuple):
-        parts = (either(*type_.elements),)
-    elif shape := shape_of(type_):
-        fields = [member.type for _, member in shape.fields if not member.readonly]
-        parts = filter(None, (*fields, shape.entry))
-    return type_ is ANY or any(
-        is_counter(part) or (depth > 0 and holds_counter(part, depth - 1)) for part in parts
-    )
+        return [type_.element]
+    if isinstance(type_, Tuple):
+        return [either(*type_.elements)]
+    if (shape := shape_of(type_)) is None:
+        return []
+    fields = [member.type for _, member in shape.fields if not member.readonly]
+    return [*fields, shape.entry] if shape.entry else fields
 
 
 class Names:

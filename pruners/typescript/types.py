@@ -10,9 +10,12 @@ from ..values import Value, value
 from .rules import IllTyped
 
 _MAX_DEPTH, _MAX_SIZE = 32, 5000
+"""Functions of types recurse, and each line of a program can double the size of a type."""
 
 
 class Type(Value):
+    """A type of TypeScript. `number[] | null` is `either(Array(NUMBER), NULL)`."""
+
     __slots__ = ("depth", "size")
     depth: int
     size: int
@@ -22,7 +25,6 @@ class Type(Value):
         depth, size = 0, 1
         for part in self.parts():
             depth, size = max(depth, part.depth + 1), size + part.size
-        # Functions of types recurse, and each line of a program can double a type.
         if depth > _MAX_DEPTH or size > _MAX_SIZE:
             raise IllTyped(f"a type may be {_MAX_DEPTH} levels deep, and have {_MAX_SIZE} parts")
         self.depth, self.size = depth, size
@@ -386,9 +388,16 @@ def is_unit(type_: Type) -> bool:
 
 
 def substituted(type_: Type, chosen: Mapping[TypeParameter, Type]) -> Type:
-    if type(type_) is TypeParameter:
-        return chosen.get(type_, type_)
-    return type_.map(lambda part: substituted(part, chosen))
+    """The type with the `chosen` types for its type parameters."""
+    # Aliases can repeat one part thousands of times, so each part is changed once.
+    changed: dict[Type, Type] = dict(chosen.items())
+
+    def change(part: Type) -> Type:
+        if part not in changed:
+            changed[part] = part.map(change)
+        return changed[part]
+
+    return change(type_) if chosen else type_
 
 
 def contains(type_: Type, test: Callable[[Type], bool]) -> bool:
