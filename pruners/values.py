@@ -9,7 +9,13 @@ T = TypeVar("T")
 
 
 class Value:
-    """Compared by its fields."""
+    """A record that is compared by its fields. Declare one with `@value`:
+
+    @value
+    class Point(Value):
+        x: int
+        y: int
+    """
 
     __slots__ = ("_hash",)
     _hash: int
@@ -27,6 +33,11 @@ class Value:
     def __eq__(self, other: Any) -> bool:
         kind = type(self)
         return self is other or (kind is type(other) and kind._fields(self) == kind._fields(other))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The hash of a string differs from process to process, so a pickle must not keep ours.
+        kind: Any = type(self)
+        return kind, tuple(getattr(self, name) for name in kind.__match_args__)
 
 
 class Caching(Value):

@@ -14,6 +14,10 @@ from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Symbol, Termi
 
 _RIVALS_PER_STEP, _RIVALS_PER_BYTE = 6, 20
 
+_LONG_LEXEME = 64
+"""At this length a lexeme is dropped unless some item expects it. Otherwise each `}` of a program
+could start the rest of a template string, and be read on to the end of the text."""
+
 
 @dataclass(frozen=True, slots=True)
 class Lexeme:
@@ -124,7 +128,10 @@ class Chart:
             started: dict[LexerState, dict[_ChartItem, None]] = defaultdict(dict)
             for thread in self._threads:
                 move = thread.place.move(byte)
-                if move.inside:
+                if move.inside and (
+                    len(self.text) - thread.start != _LONG_LEXEME
+                    or self._expects(thread.seeds, move.inside.candidates)
+                ):
                     threads.append(thread._replace(place=move.inside))
                 for ending in move.endings:
                     shifted = dict.fromkeys(self._shifted(thread, ending.terminal))
@@ -139,6 +146,12 @@ class Chart:
             self._threads = threads
             self.text.append(byte)
         return len(data)
+
+    def _expects(self, seeds: Iterable[_Item], candidates: int) -> bool:
+        if candidates & IGNORED.first:
+            return True
+        waiting = _Column(seeds, candidates, self._limits).waiting
+        return any(t.first & candidates and waiting[t] for t in self._terminals)
 
     def last_sensible(self, data: bytes) -> int:
         """How much of `data` can be read while some rule expects the last lexeme.

@@ -40,8 +40,9 @@ _MAX_ASSUMED = 12
 """How deep two interfaces are unfolded before they are taken to differ."""
 _MAX_COMPARED = 10_000
 """Members of interfaces in one comparison. Generic ones can unfold into exponentially many."""
-_MAX_REDUCED = 64
-"""A union of more arrays than this keeps them all, since `best` compares every pair."""
+MAX_PAIRED = 128
+"""The most alternatives of a union that are compared pair by pair with those of another. Beyond
+it, a rule gives the answer that refuses more."""
 _UNDECIDED = Between(NEVER, UNKNOWN)
 """It may be any one type."""
 
@@ -70,11 +71,13 @@ def comparable(left: Type, right: Type) -> bool:
     def cases(type_: Type) -> frozenset[Type]:
         return members(type_) if low(type_) is NEVER else frozenset((low(type_),))
 
-    return all(
-        any(overlap(x, y) for x in members(one) for y in members(other))
-        for one in cases(left)
-        for other in cases(right)
-    )
+    def meet(ones: frozenset[Type], others: frozenset[Type]) -> bool:
+        if (ones & others) - {UNINFERRED}:
+            return True
+        is_small = min(len(ones), len(others)) <= MAX_PAIRED
+        return is_small and any(overlap(one, other) for one in ones for other in others)
+
+    return all(meet(members(one), members(other)) for one in cases(left) for other in cases(right))
 
 
 def overlap(left: Type, right: Type) -> bool:
@@ -85,7 +88,7 @@ def best(*types: Type) -> Type:
     """Their union, less the arrays that another of them covers: `[[1], []]` is a `number[][]`."""
     whole = either(*types)
     arrays = [member for member in members(whole) if isinstance(member, Array | Tuple)]
-    if not 2 <= len(arrays) <= _MAX_REDUCED or type(whole) is Between:
+    if not 2 <= len(arrays) <= MAX_PAIRED or type(whole) is Between:
         return whole
     covered = {a for a in arrays for b in arrays if subtype(a, b) and not subtype(b, a)}
     return either(*members(whole) - covered)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .assignability import as_array, assignable, overlap, overloads_of, shape_of
+from .assignability import MAX_PAIRED, as_array, assignable, overlap, overloads_of, shape_of
 from .names import AUTO, AUTO_ARRAY, Knowledge, NarrowedType
 from .scopes import FlowScope
 from .types import (
@@ -37,6 +37,7 @@ from .types import (
     low,
     members,
     only,
+    regular,
     widened,
 )
 from .wants import AccessPath, Form, Typed
@@ -150,7 +151,10 @@ def _equal_to(other: Type, strict: bool) -> tuple[Change, Change]:
             literals = only(other, lambda value: base(value) is member)
             if literals is not NEVER:
                 return literals
-        if any(overlap(member, value) for value in values):
+        if member not in values and len(values) > MAX_PAIRED:
+            is_among = regular(member) in values or base(member) in values
+            return member if is_among else between(NEVER, member)
+        if member in values or any(overlap(member, value) for value in values):
             return member
         if member in NULLISH and not values & NULLISH:
             return NEVER

@@ -6,7 +6,7 @@ from typing import Any
 from chopchop.decoding.hosted.endpoint import Endpoint, Rejection
 from chopchop.decoding.hosted.options import HostedOptions
 from chopchop.decoding.hosted.preamble import Prefill
-from chopchop.decoding.messages import Message
+from chopchop.decoding.messages import Message, as_mapping, as_text, with_instructions
 from chopchop.decoding.request import Request
 
 _CONTINUING: Mapping[str, Mapping[str, bool]] = {
@@ -84,22 +84,25 @@ class Dialect:
             )
         body = {name: value for name, value in body.items() if name not in self._left_out}
         body |= self._options.extra_body
+        if request.template_options:
+            shared = body.get("chat_template_kwargs") or {}
+            body["chat_template_kwargs"] = {**shared, **request.template_options}
         self._sent = {name: value for name, value in body.items() if value is not None}
         self._was_prefilled = request.chat and self.continues and bool(answer)
         return self._sent
 
     def _conversation(self, answer: str, feedback: list[Message]) -> dict[str, Any]:
-        request = self._request
+        request, chat = self._request, [_plain(message) for message in self._request.messages]
         if not request.chat and (self.continues or not self._has_template):
             return {"prompt": f"{request.prompt}{answer}"}
         if not self.continues:
-            messages = [*_asking_for(answer, request.messages), *feedback]
+            messages = [*_asking_for(answer, chat), *feedback]
             if request.chat:
                 return {"messages": messages}
-            return {"prompt": "\n\n".join(message["content"] for message in messages)}
+            return {"prompt": as_text(messages)}
         if not answer:
-            return {"messages": [*request.messages, *feedback]}
-        messages = [*request.messages, *feedback, {"role": "assistant", "content": answer}]
+            return {"messages": [*chat, *feedback]}
+        messages = [*chat, *feedback, {"role": "assistant", "content": answer}]
         return {"messages": messages, **_CONTINUING.get(self._endpoint.software, {})}
 
     def give_way(self, rejection: Rejection) -> bool:
@@ -123,8 +126,11 @@ def _asking_for(start: str, messages: list[Message]) -> list[Message]:
     """The messages, with the wish that the answer start so."""
     if not start:
         return messages
-    wish = f"Start your answer with exactly this:\n{start}"
-    last = messages[-1]
-    if last["role"] == "user" and isinstance(last["content"], str):
-        return [*messages[:-1], {**last, "content": f"{last['content']}\n\n{wish}"}]
-    return [*messages, {"role": "user", "content": wish}]
+    return with_instructions(messages, f"Start your answer with exactly this:\n{start}")
+
+
+def _plain(message: Message) -> Message:
+    """OpenAI's client gives tool calls as Pydantic objects, which JSON cannot carry."""
+    if not isinstance(calls := message.get("tool_calls"), list | tuple):
+        return message
+    return {**message, "tool_calls": [as_mapping(call) for call in calls]}

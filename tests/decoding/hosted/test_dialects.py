@@ -2,10 +2,11 @@
 
 import json
 
+import pydantic
 import pytest
 
-from chopchop import ChopChopError, Constraint
-from tests.decoding.hosted.fake_server import ask, by_request, prefills, says, sends
+from chopchop import ChopChopError, Constraint, generate
+from tests.decoding.hosted.fake_server import ask, by_request, prefills, says, sends, serving
 
 YES_OR_NO, DIGITS = Constraint.from_regex("yes|no"), Constraint.from_regex("[0-9]+")
 
@@ -88,3 +89,36 @@ def test_a_server_may_send_the_start_of_the_answer_back(options):
 def test_a_server_that_will_not_continue_is_asked_again(objection):
     result, requests = ask(YES_OR_NO, objection, says("yes"), owner="llamacpp", fence=True)
     assert (result.text, result.stop_reason, prefills(requests)) == ("yes", "end", ["```\n", ""])
+
+
+def test_template_options_join_those_of_the_model():
+    load = {"extra_body": {"chat_template_kwargs": {"a": 1, "b": 1}}}
+    _, [request] = ask(YES_OR_NO, says("yes"), load=load, template_options={"b": 2})
+    assert request["chat_template_kwargs"] == {"a": 1, "b": 2}
+
+
+@pytest.mark.parametrize("instruct", [True, False])
+def test_the_model_is_shown_the_schema_unless_the_caller_declines(instruct):
+    constraint = Constraint.from_json_schema({"properties": {"surname": {"type": "string"}}})
+    _, [request] = ask(constraint, says("{}"), instruct=instruct)
+    assert ("surname" in request["messages"][0]["content"]) == instruct
+
+
+def test_openais_forms_of_a_message_reach_the_server():
+    class Dumped(pydantic.BaseModel):
+        model_config = {"extra": "allow"}
+
+    call = {"id": "1", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    parts = [{"type": "text", "text": "Cold?"}, {"type": "image_url", "image_url": {"url": "a"}}]
+    sent = [
+        {"role": "developer", "content": "Be brief."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "-3"},
+        {"role": "user", "content": parts},
+    ]
+    chat = [Dumped(**sent[0]), sent[1] | {"tool_calls": [Dumped(**call)]}, *sent[2:]]
+    with serving(says("yes")) as server:
+        assert generate(server.url, chat, YES_OR_NO).text == "yes"
+        assert generate(server.url, chat, YES_OR_NO, prefix="y").text == "yes"
+    assert server.requests[0]["messages"] == sent
+    assert server.requests[1]["messages"][-1]["content"][-1]["text"].endswith("this:\ny")
