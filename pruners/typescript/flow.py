@@ -49,7 +49,7 @@ class Site(Value):
     """Where a statement stands."""
 
     depth: int
-    """That of the names which it declares."""
+    """The depth of the names that the statement declares."""
     returns: TypeWant | None = None
     annotated: bool = False
     """Whether the function around it has a return type."""
@@ -62,12 +62,14 @@ class Site(Value):
 
 
 class ControlFlow(NamedTuple):
+    """The ways out of a statement: through its end, by `break` or `continue`, and by `return`."""
+
     scope: FlowScope
     breaks: FlowScope | None = None
     continues: FlowScope | None = None
     returns: Type | None = None
     leaves: bool = False
-    """It has a `return` without a value."""
+    """The statement has a `return` without a value."""
     has_returned: bool = False
     """Some `return` in it can be reached."""
 
@@ -268,7 +270,7 @@ class Cases(Value):
     left: Type
     """The values of the subject that no case has taken."""
     flow: ControlFlow
-    """Of the clauses so far. Its scope is that which falls through."""
+    """The flow through the clauses so far. Its scope is the one that falls through to the next."""
 
     @staticmethod
     def start(subject: Typed, site: Site) -> Cases:

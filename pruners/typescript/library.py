@@ -73,7 +73,7 @@ _CACHED_TYPES = 2000
 
 
 class Interface:
-    """Equal only to itself. Its members are read once every name is known, as they may recur."""
+    """A declared interface. Its members are read after all names, since they may refer to it."""
 
     def __init__(self, tree: Tree, standard: bool) -> None:
         self.name: str = tree.children[0].text
@@ -99,7 +99,10 @@ class Interface:
 
 
 class Library:
-    """Immutable once it is built."""
+    """The values and types of the standard library and of the user's declarations.
+
+    `Library("declare const n: number;").values["n"]` is `NUMBER`. A library never changes.
+    """
 
     def __init__(self, declarations: str) -> None:
         self.values: dict[str, Type] = {}

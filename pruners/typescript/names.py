@@ -5,7 +5,6 @@ A declaration copies one path of the trie, so it costs the same after ten names 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -44,9 +43,11 @@ Knowledge = frozenset[tuple[Path, NarrowedType]]
 
 @value
 class Binding(Value):
+    """A declared name, with its type."""
+
     name: str
     depth: int
-    """Of its block. The library and the top level have 0."""
+    """The depth of its block. The library and the top level have 0."""
     type: Type
     mutable: bool = False
     ready: bool = True
@@ -97,14 +98,14 @@ def _writable_parts(type_: Type) -> list[Type]:
 
 
 class Names:
-    """Immutable, and equal only to itself: scopes share it where folds build it."""
+    """A node of the trie. It is compared by identity, since a fold builds each trie only once."""
 
     __slots__ = ("binding", "children", "firsts", "uses")
 
     def __init__(self, binding: Binding | None, children: dict[int, Names]) -> None:
         self.binding, self.children = binding, children
         self.uses = binding.uses if binding else 0
-        """Those of all the names at or below this node."""
+        """The uses of all the names at or below this node."""
         self.firsts = 0
         for byte, child in children.items():
             self.uses |= child.uses

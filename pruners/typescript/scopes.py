@@ -68,12 +68,16 @@ class Facts:
 
 @value
 class FlowScope(Value):
-    """Entering a block leaves it as it is, so that blocks share their predictions."""
+    """The names at one point of a program, and how tests and assignments have narrowed them.
+
+    After `let x: number | null = 1;`, `names` has the declared type of `x`, and `facts` says that
+    it is a number. Entering a block changes nothing here, so the engine reuses its work in blocks.
+    """
 
     library: Library
     names: Names
     depth: int
-    """That of the innermost block that has declared a name."""
+    """The depth of the innermost block that has declared a name."""
     facts: Facts
     reachable: bool = True
     owed: frozenset[str] | None = None

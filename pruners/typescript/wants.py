@@ -71,9 +71,11 @@ class AccessPath(Value):
 
 @value
 class Typed(Value):
+    """A finished expression: its type, and what the rules around it need to know of it."""
+
     type: Type
     scope: FlowScope
-    """After it is evaluated."""
+    """The scope after the expression is evaluated."""
     form: int = 0
     reference: AccessPath | None = None
     writes: Type | None = None
@@ -100,7 +102,11 @@ def _is_callee(type_: Type) -> bool:
 
 @value
 class TypeWant(Value):
-    """That an expression be assignable to `type`. `place` names it in a reason."""
+    """The demand that an expression be assignable to `type`.
+
+    In `let n: number = `, the want is `TypeWant("the value of this variable", NUMBER)`. `place`
+    names the expression in the reason for a refusal. Each subclass is another kind of demand.
+    """
 
     place: str
     type: Type = UNKNOWN
@@ -189,12 +195,16 @@ class Operand(Present):
 
 @value
 class Discarded(TypeWant):
+    """An expression whose value is not used, so it may have any type."""
+
     def admits(self, type_: Type) -> bool:
         return True
 
 
 @value
 class Condition(Present):
+    """What an `if`, a loop or a `?:` tests."""
+
     def check(self, typed: Typed) -> Typed:
         if why := untestable(TypeWant.check(self, typed)):
             raise IllTyped(why)

@@ -59,3 +59,12 @@ def test_the_constraint_works_in_another_process():
         [sys.executable, "-c", program], input=pickle.dumps(typed), capture_output=True
     )
     assert run.stdout.strip() == b"[True, False]", run.stderr
+
+
+def test_long_lexemes_survive_among_many_closing_braces():
+    word = "a" * 100
+    fields = "".join(f"m{n}: {{}}; " for n in range(40))
+    typed = well_typed(
+        f"interface A {{ {fields} /* {word} */ {word}: '{word}' }} declare const a: A;"
+    )
+    assert typed.accepts(f"let s: '{word}' = a.{word};")
