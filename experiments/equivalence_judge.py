@@ -13,8 +13,10 @@ import lark
 
 from chopchop.errors import ChopChopError
 
+# In a field this large, two different programs all but never agree at even one random point.
 _PRIME = 2**61 - 1
 _POINTS = 3
+# The bounds on the judge's e-graph, for references on which the rules never saturate.
 _ROUNDS = 12
 _NODES = 5_000
 
@@ -41,7 +43,7 @@ Reason = Literal["equivalent", "not derived", "different value", "redefines a na
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Comparison:
     reason: Reason
     unused_binding: bool = False
 
@@ -56,7 +58,7 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class _Program:
+class _FlatProgram:
     steps: list[tuple[str, str, list[int]]]
     """Operator, a leaf's text, and the earlier steps that are its operands. Dead code is gone."""
     free: set[str]
@@ -76,11 +78,11 @@ class Judge:
             raise ChopChopError(f"the reference does not parse: {error}") from None
         self._values = _values(self._reference)
 
-    def __call__(self, program: str) -> Verdict:
+    def __call__(self, program: str) -> Comparison:
         try:
             flat = _flatten(self._parser.parse(program))
         except lark.UnexpectedInput:
-            return Verdict("syntax error")
+            return Comparison("syntax error")
         reason: Reason
         if _values(flat) != self._values:
             reason = "different value"
@@ -88,7 +90,7 @@ class Judge:
             reason = "redefines a name"
         else:
             reason = "equivalent" if _derivable(self._reference, flat) else "not derived"
-        return Verdict(reason, flat.unused_binding)
+        return Comparison(reason, flat.unused_binding)
 
     def same_value(self, program: str) -> bool:
         """Whether the program parses and has the reference's value. This builds no e-graph."""
@@ -98,7 +100,7 @@ class Judge:
             return False
 
 
-def _flatten(tree: lark.Tree[lark.Token]) -> _Program:
+def _flatten(tree: lark.Tree[lark.Token]) -> _FlatProgram:
     steps: list[tuple[str, str, list[int]]] = []
     bindings: list[tuple[str, int]] = []
     scope: dict[str, int] = {}
@@ -132,7 +134,7 @@ def _flatten(tree: lark.Tree[lark.Token]) -> _Program:
         if index in live:
             live.update(steps[index][2])
     moved = {old: new for new, old in enumerate(sorted(live))}
-    return _Program(
+    return _FlatProgram(
         [(*steps[old][:2], [moved[operand] for operand in steps[old][2]]) for old in moved],
         free,
         [name for name, _ in bindings],
@@ -140,11 +142,11 @@ def _flatten(tree: lark.Tree[lark.Token]) -> _Program:
     )
 
 
-def _values(program: _Program) -> list[int]:
+def _values(program: _FlatProgram) -> list[int]:
     return [_evaluate(program, point) for point in range(_POINTS)]
 
 
-def _evaluate(program: _Program, point: int) -> int:
+def _evaluate(program: _FlatProgram, point: int) -> int:
     """Names and functions are random, except that `pow x 2` is x * x. 1 / 0 is 0."""
 
     def random(*key: object) -> int:
@@ -183,7 +185,7 @@ def _evaluate(program: _Program, point: int) -> int:
     return values[-1]
 
 
-def _derivable(reference: _Program, program: _Program) -> bool:
+def _derivable(reference: _FlatProgram, program: _FlatProgram) -> bool:
     from egglog import bindings
 
     graph = bindings.EGraph()
@@ -202,7 +204,7 @@ def _derivable(reference: _Program, program: _Program) -> bool:
     return False
 
 
-def _definition(name: str, program: _Program) -> str:
+def _definition(name: str, program: _FlatProgram) -> str:
     actions = []
     for index, (operator, text, operands) in enumerate(program.steps):
         if operator == "Num" and len(text) <= 18:

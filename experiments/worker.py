@@ -50,7 +50,7 @@ class Worker:
         def stamp(record: Record) -> None:
             emit(dataclasses.replace(record, revision=revision, versions=versions))
 
-        _Job(self._config, batch, benchmark, model, stamp).run()
+        _BatchJob(self._config, batch, benchmark, model, stamp).run()
 
     def _model(self, model: Model) -> Any:
         if self._loaded is None or self._loaded[0] != model:
@@ -79,7 +79,7 @@ class _OpenRun:
         return budget - sum(len(attempt.steps) + 1 for attempt in self.attempts)
 
 
-class _Job:
+class _BatchJob:
     """One batch, from its constraints to its records."""
 
     def __init__(

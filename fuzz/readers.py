@@ -18,8 +18,8 @@ from chopchop.experiments.report import tables
 from chopchop.formats.json_schema.notation import read_json, read_yaml
 from chopchop.pruners.equivalence import equivalent_to
 from chopchop.pruners.equivalence.arithmetic import PAPER_RULES, Arithmetic
-from chopchop.pruners.equivalence.rules import short_rules
-from chopchop.pruners.equivalence.sources import Source
+from chopchop.pruners.equivalence.rules import in_egglog, short_rules
+from chopchop.pruners.equivalence.sources import GivenText
 from chopchop.pruners.typescript import library, well_typed
 
 ROOT = Path(__file__).parent.parent
@@ -60,11 +60,12 @@ def schema(text: str) -> None:
 
 def rules(text: str) -> None:
     """Short rules that are read well go to egglog only if asked, since that starts a process."""
-    source = Source.of(text, "the rules")
+    source = GivenText.of(text, "the rules")
     if source.is_egglog or text.endswith("# run"):
         assert equivalent_to(_REFERENCE, text, paper_rules=False, limits=LIMITS).accepts(_REFERENCE)
     else:
-        assert all(rule.startswith("(rule ") for rule in short_rules(source, _ARITHMETIC))
+        for rule in short_rules(source, _ARITHMETIC):
+            assert all(each.startswith("(rule ") for each in in_egglog(rule, _ARITHMETIC))
 
 
 def declarations(text: str) -> None:

@@ -17,7 +17,9 @@ from chopchop.space.store import Store
 from chopchop.syntax.constructors import Constructors, publish
 from chopchop.syntax.ebnf import Written
 from chopchop.syntax.lark_reader import read_lark
+from chopchop.syntax.operators import keeping_operators
 from chopchop.syntax.positions import Position, encoded
+from chopchop.syntax.shapes import ConstructorShape, shapes_in
 from chopchop.syntax.tables import GrammarTables
 from chopchop.tokens.maskers import SharedScanners
 
@@ -103,6 +105,20 @@ class Grammar:
     def space(self) -> Pruned:
         """Every tree."""
         return definition(self.tables, Store(self.limits))[1].of(self.tables.start)
+
+    @property
+    def shapes(self) -> tuple[ConstructorShape, ...]:
+        """Each way in which a constructor is built, with its children and its punctuation."""
+        return shapes_in(self.tables)
+
+    @property
+    def terminals(self) -> dict[str, str]:
+        """The regular expression of each terminal, by its name."""
+        return {token.name: token.regex for token in self.tables.written.tokens}
+
+    def keeping_operators(self) -> Self:
+        """This grammar, or where `a + b` and `a - b` have one tree, one that keeps the signs."""
+        return self.of_written(keeping_operators(self.tables, self.limits), self.limits)
 
     def parse(self, text: str | bytes) -> Any:
         """A finished tree of `text`: one of them, if it has several."""

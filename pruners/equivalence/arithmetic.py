@@ -7,8 +7,8 @@ from types import MappingProxyType
 from typing import Any, TypeVar
 
 from chopchop import Grammar, Space
-from chopchop.pruners.equivalence.automaton import Node
-from chopchop.pruners.equivalence.terms import Language, Operand, Terms, Variable, quoted
+from chopchop.pruners.equivalence.automaton import LONGEST_QUOTE, ENode
+from chopchop.pruners.equivalence.terms import Operand, PatternVariable, TermLanguage, Terms, quoted
 
 GRAMMAR = Grammar(
     files("chopchop.grammars").joinpath("arithmetic.lark").read_text("utf-8"), lexer="basic"
@@ -55,7 +55,6 @@ _WRITING = MappingProxyType(
         "Neg": (3, ("-", 3)),
     }
 )
-_LONGEST_QUOTE = 200
 _NAME = re.compile("(?!(let|in)$)[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -64,9 +63,12 @@ def grammar() -> Grammar:
     return GRAMMAR
 
 
-class Arithmetic(Language):
+class Arithmetic(TermLanguage):
+    """The paper's language. A term has no `let`: each bound name is replaced by its value."""
+
     grammar = GRAMMAR
     sort = "Math"
+    shorthands = MappingProxyType({name: f'(Var "{name}")' for name in ("pow", "sqrt")})
     constructors = MappingProxyType(
         {
             "Var": ("String",),
@@ -78,7 +80,7 @@ class Arithmetic(Language):
     )
 
     def term(self, tree: Space, terms: Terms, variables: Set[str] = frozenset()) -> Operand:
-        scope: dict[str, Operand] = {name: Variable(name) for name in variables}
+        scope: dict[str, Operand] = {name: PatternVariable(name) for name in variables}
         program: Any = tree
         while isinstance(program, Let):
             name, value, program = program.children
@@ -108,14 +110,14 @@ def _expression(tree: Any, terms: Terms, scope: dict[str, Operand]) -> Operand:
     return found[id(tree)]
 
 
-def writable(nodes: Iterable[Node]) -> Iterable[Node]:
+def writable(nodes: Iterable[ENode]) -> Iterable[ENode]:
     """The nodes that a program can hold."""
     for node in nodes:
         match node.constructor, node.operands:
             case "Var", (str(name),) if _NAME.fullmatch(name):
                 yield node
             case "Num" | "Numeral", (str(digits),) if re.fullmatch("[0-9]+", digits):
-                yield Node("Num", node.operands, node.state)
+                yield ENode("Num", node.operands, node.state)
             case constructor, _ if constructor in _WRITING:
                 yield node
 
@@ -127,7 +129,7 @@ def written(root: Part, opened: Callable[[Part], str | tuple[str, Sequence[Part]
     """The text of an expression, cut if long. `opened` gives a part's text, or its make-up."""
     text = ""
     todo: list[str | tuple[Part, int]] = [(root, 0)]
-    while todo and len(text) < _LONGEST_QUOTE:
+    while todo and len(text) < LONGEST_QUOTE:
         piece = todo.pop()
         found = piece if isinstance(piece, str) else opened(piece[0])
         if isinstance(found, str):

@@ -6,8 +6,11 @@ from heapq import heapify, heappop, heappush
 
 from chopchop import ChopChopError
 
+LONGEST_QUOTE = 200
+"""The characters of a tree that an explanation shows. A smallest tree can be exponentially long."""
 
-class Node:
+
+class ENode:
     """A constructor leads from its operands, each a state or the text of a leaf, to `state`."""
 
     __slots__ = ("children", "constructor", "operands", "state", "weight")
@@ -19,10 +22,10 @@ class Node:
         """About how many characters the node adds to a text."""
 
 
-class Automaton:
+class TreeAutomaton:
     """Only what some tree of the root state holds is kept. The root is state 0."""
 
-    def __init__(self, root: int, nodes: Iterable[Node]) -> None:
+    def __init__(self, root: int, nodes: Iterable[ENode]) -> None:
         nodes = list(nodes)
         smallest = _smallest(nodes)
         if root not in smallest:
@@ -41,9 +44,9 @@ class Automaton:
                         numbers[child] = len(states)
                         states.append(child)
 
-        def renumbered(node: Node) -> Node:
+        def renumbered(node: ENode) -> ENode:
             operands = [numbers[each] if isinstance(each, int) else each for each in node.operands]
-            return Node(node.constructor, tuple(operands), numbers[node.state])
+            return ENode(node.constructor, tuple(operands), numbers[node.state])
 
         self.nodes = [[renumbered(node) for node in members[state]] for state in states]
         self.size = [smallest[state][0] for state in states]
@@ -56,7 +59,7 @@ class Automaton:
         return f"<e-graph of {len(self.nodes)} classes and {len(self.state)} nodes>"
 
 
-def _smallest(nodes: list[Node]) -> dict[int, tuple[int, Node]]:
+def _smallest(nodes: list[ENode]) -> dict[int, tuple[int, ENode]]:
     """The size and the top node of each state's smallest tree (Knuth's algorithm)."""
     parents = defaultdict(list)
     for index, node in enumerate(nodes):
@@ -65,7 +68,7 @@ def _smallest(nodes: list[Node]) -> dict[int, tuple[int, Node]]:
     missing = [len(node.children) for node in nodes]
     agenda = [(node.weight, index) for index, node in enumerate(nodes) if not missing[index]]
     heapify(agenda)
-    found: dict[int, tuple[int, Node]] = {}
+    found: dict[int, tuple[int, ENode]] = {}
     while agenda:
         size, index = heappop(agenda)
         if (state := nodes[index].state) in found:

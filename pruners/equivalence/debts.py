@@ -13,9 +13,10 @@ from itertools import count
 from typing import NamedTuple
 
 from chopchop import Limits
-from chopchop.pruners.equivalence.automaton import Automaton, Node
+from chopchop.pruners.equivalence.automaton import ENode, TreeAutomaton
 
 _PAYMENTS_PER_CLASS = 6
+"""After this many payments for each class, `_fill` prefers large shares to small trees."""
 
 
 class Payment(NamedTuple):
@@ -23,17 +24,21 @@ class Payment(NamedTuple):
 
     size: int
     share: int
-    node: Node | None
+    node: ENode | None
     """The top of the tree, or None for a bound name."""
     parts: tuple[int, ...]
     """The share that each child uses."""
 
 
-class Debt:
+class BindingDebt:
     """For each class, the largest shares of the `owed` classes that one of its trees can use."""
 
     def __init__(
-        self, automaton: Automaton, parents: list[list[Node]], owed: tuple[int, ...], limits: Limits
+        self,
+        automaton: TreeAutomaton,
+        parents: list[list[ENode]],
+        owed: tuple[int, ...],
+        limits: Limits,
     ) -> None:
         self.total = (1 << len(owed)) - 1
         self._fields = {
@@ -91,7 +96,7 @@ class Debt:
                 share ^= bits & -bits
         return frozenset(picked)
 
-    def left_to(self, node: Node, index: int, share: int) -> list[int]:
+    def left_to(self, node: ENode, index: int, share: int) -> list[int]:
         """The least that one child can be left with, when the other uses all it has room for."""
         if not share:
             return [0]
@@ -100,7 +105,7 @@ class Debt:
         rests = [self.minus(share, room) for room in rooms]
         return [rest for rest in rests if self.fits(children[index], rest)]
 
-    def _fill(self, parents: list[list[Node]], limits: Limits) -> None:
+    def _fill(self, parents: list[list[ENode]], limits: Limits) -> None:
         """A least fixpoint. Any order finds the same room, but not the same trees.
 
         Smallest trees first gives short witnesses. But where each binding can be worked in at a
@@ -135,7 +140,7 @@ class Debt:
                         known[total] = larger
                         heappush(agenda, entry(node.state, Payment(larger, total, node, parts)))
 
-    def _with(self, node: Node, state: int, share: int) -> list[tuple[int, tuple[int, ...], int]]:
+    def _with(self, node: ENode, state: int, share: int) -> list[tuple[int, tuple[int, ...], int]]:
         """What a node uses if a child uses `share`: in all, by child, and the sibling's size."""
         if len(node.children) == 1:
             return [(share, (share,), 0)]

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from chopchop.pruners.equivalence.wants import Planner, Want, want_of
+from chopchop.pruners.equivalence.wants import Planner, WantedClasses, want_of
 
 Names = frozenset[tuple[str, int]]
 """Bound names, each with the class of its value."""
 
 
-class Goal(NamedTuple):
+class ExpressionGoal(NamedTuple):
     """A want, and the names that can matter to it."""
 
     planner: Planner
-    want: Want
+    want: WantedClasses
     bound: Names
     unused: Names
 
-    def narrowed(self, want: Want, used: Names = frozenset()) -> Goal:
+    def narrowed(self, want: WantedClasses, used: Names = frozenset()) -> ExpressionGoal:
         """The goal of a part. Without the other names, it recurs in later scopes."""
         if not self.bound:
-            return Goal(self.planner, want, self.bound, self.unused)
+            return ExpressionGoal(self.planner, want, self.bound, self.unused)
         inside = self.planner.inside(want)
         bound = frozenset([binding for binding in self.bound if binding[1] in inside])
         unused = (self.unused - used) & bound if want.owed else frozenset()
-        return Goal(self.planner, want, bound, unused)
+        return ExpressionGoal(self.planner, want, bound, unused)
 
     def names(self) -> frozenset[str]:
         """The names that will do as the whole expression."""
@@ -35,7 +35,7 @@ class Goal(NamedTuple):
             [name for name, state in self.unused if (state, debt.share_of([state])) in choices],
         )
 
-    def plan(self) -> tuple[str, str | list[Goal]]:
+    def plan(self) -> tuple[str, str | list[ExpressionGoal]]:
         """The top of a small expression that will do: a constructor, and its text or its parts."""
         debt = self.planner.debt(self.want.owed)
         state, share = self.planner.easiest(self.want)

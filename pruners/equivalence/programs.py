@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from chopchop import EMPTY, Join, Space, done, fold, pruner, refuse, union
 from chopchop.pruners.equivalence.arithmetic import Let, Neg, Num, Var, written
-from chopchop.pruners.equivalence.goals import Goal, Names
+from chopchop.pruners.equivalence.goals import ExpressionGoal, Names
 from chopchop.pruners.equivalence.wants import Planner
 
 
-class Scope(NamedTuple):
+class BindingScope(NamedTuple):
     """What the bindings so far leave to the rest of the program."""
 
     planner: Planner
@@ -20,34 +20,34 @@ class Scope(NamedTuple):
     bound: Names = frozenset()
     unused: Names = frozenset()
 
-    def after(self, name: str, value: Join) -> Scope:
+    def after(self, name: str, value: Join) -> BindingScope:
         state = class_of(value, self.planner, self.bound)
         new = frozenset() if state is None else frozenset({(name, state)})
         unused = (self.unused - _used(value, self.unused)) | new if self.must_use else self.unused
         return self._replace(taken=self.taken | {name}, bound=self.bound | new, unused=unused)
 
-    def result(self) -> Goal:
+    def result(self) -> ExpressionGoal:
         """The goal of the program's last expression."""
         want = self.planner.result(_classes(self.unused))
-        return Goal(self.planner, want, self.bound, self.unused)
+        return ExpressionGoal(self.planner, want, self.bound, self.unused)
 
-    def value(self) -> Goal:
+    def value(self) -> ExpressionGoal:
         """The goal of one more binding's value: the result must still be able to use them all."""
         return self.result().narrowed(self.planner.bindable(_classes(self.unused)))
 
 
-def equal(space: Space, scope: Scope) -> Any:
+def equal(space: Space, scope: BindingScope) -> Any:
     """The programs that, after the bindings of `scope`, equal the reference."""
     return union(planned(space, scope.result()), program(space, scope))
 
 
-def meeting(space: Space, goal: Goal) -> Any:
+def meeting(space: Space, goal: ExpressionGoal) -> Any:
     """The expressions that meet the goal."""
     return union(planned(space, goal), expression(space, goal))
 
 
 @pruner
-def program(node: Join, scope: Scope) -> Any:
+def program(node: Join, scope: BindingScope) -> Any:
     """Each binding is checked in the scope that those before it leave."""
     match node:
         case Let(name, value, rest):
@@ -62,7 +62,7 @@ def program(node: Join, scope: Scope) -> Any:
 
 
 @pruner
-def expression(node: Join, goal: Goal) -> Any:
+def expression(node: Join, goal: ExpressionGoal) -> Any:
     """The first operand is any that some second one goes with. The second then has to."""
     planner, want = goal.planner, goal.want
     constructor = type(node)
@@ -91,7 +91,7 @@ def expression(node: Join, goal: Goal) -> Any:
 
 
 @pruner
-def planned(node: Join, goal: Goal) -> Any:
+def planned(node: Join, goal: ExpressionGoal) -> Any:
     """One small expression that meets the goal.
 
     Put before `expression` in a union, it adds no tree, but a witness tries it first. Left alone,
@@ -146,7 +146,7 @@ def _rebound(name: str) -> str:
     )
 
 
-def _why(text: str, goal: Goal) -> str:
+def _why(text: str, goal: ExpressionGoal) -> str:
     reason = f"`{text}` cannot be right here"
     if goal.unused:
         names = ", ".join(f"`{name}`" for name, _ in sorted(goal.unused))
@@ -156,7 +156,7 @@ def _why(text: str, goal: Goal) -> str:
 
 def _opened(part: Any) -> str | tuple[str, Sequence[Any]]:
     """A goal's plan, or a finished tree, one level deep."""
-    if isinstance(part, Goal):
+    if isinstance(part, ExpressionGoal):
         constructor, parts = part.plan()
         return parts if isinstance(parts, str) else (constructor, parts)
     if isinstance(part, Var | Num):

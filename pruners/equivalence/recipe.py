@@ -2,7 +2,7 @@
 
 from chopchop import Constraint, Option, Recipe
 from chopchop.pruners.equivalence.constraints import equivalent_to
-from chopchop.pruners.equivalence.sources import Source
+from chopchop.pruners.equivalence.sources import GivenText
 
 
 def _build(
@@ -14,7 +14,7 @@ def _build(
 
 
 def _prompt(request: str, /, reference: str, **others: object) -> str:
-    source = Source.of(reference, "the reference")
+    source = GivenText.of(reference, "the reference")
     first_line = source.text.strip().partition("\n")[0]
     # The paper's egglog files give the program in a comment on their first line.
     shown = first_line.lstrip("; ") if first_line.startswith(";") else source.text.strip()

@@ -10,18 +10,21 @@ import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from chopchop import ChopChopError, Limits
-from chopchop.pruners.equivalence.automaton import Node
-from chopchop.pruners.equivalence.rules import short_rules
-from chopchop.pruners.equivalence.sources import Source
-from chopchop.pruners.equivalence.terms import Language, Operand, Terms, name_of
+from chopchop.pruners.equivalence.automaton import ENode
+from chopchop.pruners.equivalence.sources import GivenText
+from chopchop.pruners.equivalence.terms import Operand, TermLanguage, Terms
+from chopchop.pruners.equivalence.worker import NOTATION
 
-_ROOT = "_root"
+_ROOT, _PART = "_root", "_part"
+# egglog takes memory in the square of a command's length, so a reference is defined in pieces.
+_UNIONS_PER_RULE = 32
 # Starting Python and reading the rules are not charged to `egraph_seconds`, but must end too.
 _SETUP_SECONDS = 20
-_BYTES, _BYTES_PER_NODE = 1 << 30, 4096
+# The worker's memory: a base for egglog itself, and more for each node that the limits allow.
+_BYTES, _BYTES_PER_NODE = 900 << 20, 4096
 
 
 class PartialWarning(UserWarning):
@@ -29,23 +32,47 @@ class PartialWarning(UserWarning):
 
 
 def definition(terms: Terms, root: Operand) -> str:
-    """The egglog commands that make a term the reference."""
-    actions = "".join(f"(let {name} {term}) " for name, term in terms.definitions(root, "new"))
-    union = f"(union ({_ROOT}) {name_of(root, 'new')})"
-    return f"(ruleset _define) (rule () ({actions}{union}) :ruleset _define) (run _define 1)"
+    """The egglog commands that make a term the reference. `(_part 7)` names its term number 7."""
+
+    def spelled(operand: Operand) -> str:
+        return f"({_PART} {operand})" if isinstance(operand, int) else str(operand)
+
+    unions = [
+        f"(union {spelled(number)} ({' '.join([constructor, *map(spelled, operands)])}))"
+        for number, constructor, operands in terms.within(root)
+    ]
+    unions.append(f"(union ({_ROOT}) {spelled(root)})")
+    rules = (
+        f"(rule () ({' '.join(unions[start : start + _UNIONS_PER_RULE])}) :ruleset _define)"
+        for start in range(0, len(unions), _UNIONS_PER_RULE)
+    )
+    return f"(ruleset _define) {' '.join(rules)} (run _define 1)"
+
+
+class EgglogRules(NamedTuple):
+    """All that egglog is to obey, beside the reference."""
+
+    own: Sequence[str]
+    """Commands that were made here, and need no checking."""
+    given: Sequence[GivenText]
+    relations: Sequence[str] = ()
+    """What `own` declares, and `given` may call."""
 
 
 def saturate(
-    language: Language, reference: str, rules: Sequence[Source], limits: Limits, prelude: str = ""
-) -> tuple[int, list[Node], str | None]:
+    language: TermLanguage, reference: str, rules: EgglogRules, limits: Limits
+) -> tuple[int, list[ENode], str | None]:
     """The reference's class, the nodes, and the name of the limit that was reached, if any."""
-    files = [source for source in rules if source.is_egglog]
-    short = [rule for each in rules if not each.is_egglog for rule in short_rules(each, language)]
-    declarations = f"{language.datatype()} (constructor {_ROOT} () {language.sort})"
+    files = rules.given
+    declarations = [language.datatype(), f"(constructor {_ROOT} () {language.sort})"]
+    declarations.append(f"(constructor {_PART} (i64) {language.sort})")
     job = {
         "sort": language.sort,
         "constructors": [_ROOT, *language.constructors],
-        "prelude": "\n".join([declarations, prelude, *dict.fromkeys(short)]),
+        "numeric": dict(language.numeric),
+        "shorthands": dict(language.shorthands),
+        "relations": list(rules.relations),
+        "prelude": "\n".join([*declarations, f"(ruleset {NOTATION})", *dict.fromkeys(rules.own)]),
         "sources": [source.text for source in files],
         "reference": reference,
         "rounds": int(min(limits.egraph_rounds, sys.maxsize)),
@@ -59,9 +86,11 @@ def saturate(
         raise files[index].error(offset, message)
     if "failed" in messages or "graph" not in messages:
         (cause,) = messages.get("failed") or messages["died"]
+        if "memory allocation" in cause:
+            raise limits.exceeded("egraph_nodes", "nodes' worth of memory to read these rules")
         raise ChopChopError(f"egglog could not run the rules: {cause}")
 
-    nodes = [Node(name, tuple(operands), state) for name, state, *operands in messages["graph"][0]]
+    nodes = [ENode(name, tuple(operands), state) for name, state, *operands in messages["graph"][0]]
     root = next(node.state for node in nodes if node.constructor == _ROOT)
     (limit,) = messages["stopped"]
     if limit is not None:

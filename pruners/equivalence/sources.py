@@ -18,23 +18,23 @@ _EGGLOG_COMMAND = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class GivenText:
     name: str
     text: str
 
     @staticmethod
-    def of(given: Text, role: str) -> "Source":
+    def of(given: Text, role: str) -> "GivenText":
         if isinstance(given, PathLike):
-            return Source(str(given), read_text(given))
+            return GivenText(str(given), read_text(given))
         if not isinstance(given, str):
             raise ChopChopError(f"{role} must be a text or a Path, not {type(given).__name__}")
-        return Source(role, plain_lines(given))
+        return GivenText(role, plain_lines(given))
 
     @staticmethod
-    def of_rules(given: Text | Iterable[Text]) -> list["Source"]:
+    def of_rules(given: Text | Iterable[Text]) -> list["GivenText"]:
         if isinstance(given, str | bytes | PathLike) or not isinstance(given, Iterable):
-            return [Source.of(given, "the rules")]
-        return [Source.of(each, f"rules[{index}]") for index, each in enumerate(given)]
+            return [GivenText.of(given, "the rules")]
+        return [GivenText.of(each, f"rules[{index}]") for index, each in enumerate(given)]
 
     @property
     def is_egglog(self) -> bool:

@@ -1,4 +1,7 @@
-"""What an expression may be, and what that leaves for its operands. No name comes into it."""
+"""Which classes of the e-graph an expression may be of, and what that leaves for its operands.
+
+Only the classes of the unused bindings matter here. `goals.py` adds their names.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,11 +9,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from chopchop import Limits
-from chopchop.pruners.equivalence.automaton import Automaton, Node
-from chopchop.pruners.equivalence.debts import Debt
+from chopchop.pruners.equivalence.automaton import ENode, TreeAutomaton
+from chopchop.pruners.equivalence.debts import BindingDebt
 
 
-class Want(NamedTuple):
+class WantedClasses(NamedTuple):
     """The expression must be of one of the classes, and use at least that class's share."""
 
     choices: frozenset[tuple[int, int]]
@@ -22,12 +25,12 @@ class Want(NamedTuple):
 class Planner:
     """Works out wants. It is pure, and all the programs of a constraint share its caches."""
 
-    def __init__(self, automaton: Automaton, limits: Limits) -> None:
+    def __init__(self, automaton: TreeAutomaton, limits: Limits) -> None:
         self.automaton = automaton
         self.limits = limits
-        self._parents: list[list[Node]] = [[] for _ in automaton.nodes]
+        self._parents: list[list[ENode]] = [[] for _ in automaton.nodes]
         self._children = [{c for n in nodes for c in n.children} for nodes in automaton.nodes]
-        self._moves: dict[tuple[str, int], list[Node]] = defaultdict(list)
+        self._moves: dict[tuple[str, int], list[ENode]] = defaultdict(list)
         for state, nodes in enumerate(automaton.nodes):
             for node in nodes:
                 self._moves[node.constructor, state].append(node)
@@ -43,23 +46,27 @@ class Planner:
         self.easiest = lru_cache(wants)(self._easiest)
         self.inside = lru_cache(wants)(self._inside)
 
-    def result(self, owed: tuple[int, ...]) -> Want:
+    def __reduce__(self) -> tuple[object, ...]:
+        """The caches are left behind."""
+        return Planner, (self.automaton, self.limits)
+
+    def result(self, owed: tuple[int, ...]) -> WantedClasses:
         """The program's last expression is of the root class, and uses all that is owed."""
         debt = self.debt(owed)
         return want_of([(0, debt.total)] if debt.fits(0, debt.total) else [], owed)
 
-    def texts(self, want: Want, constructor: str) -> frozenset[str]:
+    def texts(self, want: WantedClasses, constructor: str) -> frozenset[str]:
         """The free names, or the integers, that will do."""
         states = (state for state, share in want.choices if not share)
         return frozenset(str(node.operands[0]) for s in states for node in self._of(constructor, s))
 
-    def _of(self, constructor: str, state: int) -> Iterable[Node]:
+    def _of(self, constructor: str, state: int) -> Iterable[ENode]:
         return self._moves.get((constructor, state), ())
 
-    def _debt(self, owed: tuple[int, ...]) -> Debt:
-        return Debt(self.automaton, self._parents, owed, self.limits)
+    def _debt(self, owed: tuple[int, ...]) -> BindingDebt:
+        return BindingDebt(self.automaton, self._parents, owed, self.limits)
 
-    def _bindable(self, owed: tuple[int, ...]) -> Want:
+    def _bindable(self, owed: tuple[int, ...]) -> WantedClasses:
         """A binding's value is any part of a result, and uses what the rest has no room for."""
         debt = self.debt(owed)
         todo = list(self.result(owed).choices)
@@ -77,7 +84,7 @@ class Planner:
                 raise self.limits.exceeded("demands", "ways to use the bindings in another")
         return want_of([(state, share) for state in least for share in least[state]], owed)
 
-    def _first(self, want: Want, constructor: str) -> Want:
+    def _first(self, want: WantedClasses, constructor: str) -> WantedClasses:
         """What the first operand may be, so that some second one goes with it."""
         debt = self.debt(want.owed)
         return want_of(
@@ -91,8 +98,8 @@ class Planner:
         )
 
     def _second(
-        self, want: Want, constructor: str, first: int | None, paid: tuple[int, ...]
-    ) -> Want:
+        self, want: WantedClasses, constructor: str, first: int | None, paid: tuple[int, ...]
+    ) -> WantedClasses:
         """What may follow a first operand of that class, which used names of the classes `paid`."""
         debt = self.debt(want.owed)
         used = debt.share_of(paid)
@@ -104,12 +111,12 @@ class Planner:
         ]
         return want_of([choice for choice in choices if debt.fits(*choice)], want.owed)
 
-    def _easiest(self, want: Want) -> tuple[int, int]:
+    def _easiest(self, want: WantedClasses) -> tuple[int, int]:
         """The choice with the smallest payment."""
         debt = self.debt(want.owed)
         return min(want.choices, key=lambda choice: (debt.payment(*choice).size, choice))
 
-    def _inside(self, want: Want) -> frozenset[int]:
+    def _inside(self, want: WantedClasses) -> frozenset[int]:
         """The classes of all the parts of what is wanted."""
         states = list({state for state, _ in want.choices})
         seen = set(states)
@@ -120,7 +127,7 @@ class Planner:
         return frozenset(seen)
 
 
-def want_of(choices: Iterable[tuple[int, int]], owed: tuple[int, ...]) -> Want:
+def want_of(choices: Iterable[tuple[int, int]], owed: tuple[int, ...]) -> WantedClasses:
     """Equal wants share all the engine's work, so what does not matter is left out."""
     shares = defaultdict(set)
     for state, share in set(choices):
@@ -131,4 +138,4 @@ def want_of(choices: Iterable[tuple[int, int]], owed: tuple[int, ...]) -> Want:
         for share in rivals
         if len(rivals) == 1 or not any(rival != share and not rival & ~share for rival in rivals)
     )
-    return Want(least, owed if any(share for _, share in least) else ())
+    return WantedClasses(least, owed if any(share for _, share in least) else ())

@@ -19,19 +19,21 @@ _PRIMITIVES = frozenset(
     {"+", "-", "*", "/", "%", "<", "<=", ">", ">=", "!=", "&", "|", "^", "<<", ">>"}
     | {"min", "max", "abs", "and", "or", "not", "xor", "bool-=", "bool-<", "bool->", "to-string"}
 )
-_OBEYED = frozenset(
-    {"rewrite", "birewrite", "rule", "ruleset", "let", "union", "set"}
-    | {"datatype", "constructor", "function", "relation"}
-)
+_DECLARING = frozenset({"ruleset", "datatype", "constructor", "relation"})
+_OBEYED = _DECLARING | {"rewrite", "birewrite", "rule", "let", "union", "set", "function"}
 # The limits decide how long the rules run, and nobody reads what egglog prints.
 _SKIPPED = frozenset({"run", "run-schedule", "check", "extract", "print-size"})
 # The fields in which egglog's commands, actions, facts and expressions hold one another.
 _PARTS = ("rewrite", "rule", "action", "head", "body", "conditions", "lhs", "rhs", "expr", "args")
 _PARTS_OF_DECLARATIONS = ("left", "right", "merge")
-_PIECES = re.compile(r';[^\n]*|"(?:\\.|[^"\\])*"|[()]|[^\s();]+', re.DOTALL)
+PIECES = re.compile(r';[^\n]*|"(?:\\.|[^"\\])*"|[()]|[^\s();]+', re.DOTALL)
+_DEEPEST = 200
+"""egglog's parser recurses, and would overflow its stack."""
+NOTATION = "_notation"
+"""The ruleset of bookkeeping. It always saturates, and is run so before and after each round."""
 
 
-class _Mistake(Exception):
+class EgglogMistake(Exception):
     """What is wrong, and at which offset of the source."""
 
 
@@ -39,13 +41,13 @@ def main() -> None:
     job = json.load(sys.stdin)
     _confine(job["bytes"], job["cpu_seconds"])
     sys.path[:] = job["path"]
-    session = _Session(_bindings(job["egglog"]), job["sort"], job["constructors"])
+    session = _EgglogSession(_bindings(job["egglog"]), job)
     _send("started")
-    session.run(job["prelude"])
+    session.run_each(job["prelude"])
     try:
         for index, source in enumerate(job["sources"]):
             session.load(index, source)
-        session.run(job["reference"])
+        session.run_each(job["reference"])
         _send("graph", session.read_out())
         for _ in range(job["rounds"]):
             if not session.rewrite():
@@ -56,7 +58,7 @@ def main() -> None:
                 return
             _send("graph", session.read_out())
         _send("stopped", "egraph_rounds")
-    except _Mistake as mistake:
+    except EgglogMistake as mistake:
         _send("mistake", index, *mistake.args)
     except session.egglog.EggSmolError as error:
         _send(*_located(str(error), job["sources"]))
@@ -88,25 +90,35 @@ def _bindings(folders: list[str]) -> Any:
     return importlib.import_module("egglog.bindings")
 
 
-class _Session:
-    def __init__(self, egglog: Any, sort: str, constructors: list[str]) -> None:
+class _EgglogSession:
+    """One e-graph, and what the user's commands have declared in it."""
+
+    def __init__(self, egglog: Any, job: dict[str, Any]) -> None:
         self.egglog = egglog
         self.graph = egglog.EGraph()
-        self.sort = sort
-        self.constructors = constructors
-        self.declared = set(constructors)
+        self.sort: str = job["sort"]
+        self.constructors: list[str] = job["constructors"]
+        self.numeric: dict[str, str] = job["numeric"]
+        self.shorthands: dict[str, str] = job["shorthands"]
+        self.declared = {*self.constructors, *self.numeric.values(), *job["relations"]}
         self.rulesets = [""]
 
     def run(self, text: str) -> Any:
         return self.graph.run_program(*self.graph.parse_program(text))
 
+    def run_each(self, text: str) -> None:
+        """One command at a time, since egglog copies the text that it parses into every node."""
+        for _, start, end in commands_in(text):
+            self.run(text[start:end])
+
     def rewrite(self) -> bool:
         """Apply every rule once, and say whether that changed the e-graph."""
-        outputs = self.run("".join(f"(run {name} 1)" for name in self.rulesets))
-        return any(output.report.updated for output in outputs)
+        notation = f"(run-schedule (saturate (run {NOTATION})))"
+        rules = "".join(f"(run {name} 1)" for name in self.rulesets)
+        return any(output.report.updated for output in self.run(notation + rules + notation))
 
     def size(self) -> int:
-        return sum(size for _, size in self.run("(print-size)")[0].sizes)
+        return sum(size for name, size in self.run("(print-size)")[0].sizes if name[0] != "_")
 
     def read_out(self) -> list[list[object]]:
         """A row for each node: its constructor, its class, and its children's classes or texts."""
@@ -127,16 +139,64 @@ class _Session:
 
     def load(self, index: int, source: str) -> None:
         """Obey a text that is not trusted, one checked command at a time."""
-        for keyword, start, end in _commands(source):
+        for keyword, start, end in commands_in(source):
             if keyword in _SKIPPED:
                 continue
             if keyword not in _OBEYED and keyword not in self.declared:
                 allowed = ", ".join(sorted(_OBEYED))
-                raise _Mistake(f"`{keyword}` is not allowed. Rules may use: {allowed}", start)
+                raise EgglogMistake(f"`{keyword}` is not allowed. Rules may use: {allowed}", start)
             text = source[start:end]
-            for command in self.graph.parse_program(text, f"<{index}@{start}>"):
-                self._check_calls(command, text, start)
+            place = f"<{index}@{start}>"
+            self._check_calls(self.graph.parse_program(text, place), text, start)
+            self._define_shorthands(text)
+            if keyword not in _DECLARING:
+                text = self._with_numbers(text, start)
+            for command in self.graph.parse_program(text, place):
                 self.graph.run_program(*self._declare(command))
+
+    def _define_shorthands(self, text: str) -> None:
+        """A shorthand is defined at its first use, so that a text may define the name itself."""
+        before = ""
+        for word in PIECES.findall(text):
+            if (term := self.shorthands.pop(word.removeprefix("$"), None)) and before != "let":
+                self.run(f"(let {word} {term})")
+            before = word
+
+    def _with_numbers(self, text: str, start: int) -> str:
+        """The command as it is, or with integers for numerals if it computes with them.
+
+        egglog's `+` also joins strings. It cannot if the command is well typed with `-` instead.
+        """
+        numeric = _renamed(text, self.numeric)
+        if numeric == text == _renamed(text, {"+": "-"}):
+            return text
+        for reading in dict.fromkeys([text, numeric]):
+            if (problem := self._type_error(_renamed(reading, {"+": "-"}))) is None:
+                return reading
+        if self._type_error(text) is None:
+            raise EgglogMistake(
+                "`+` would join two texts here. It adds only numbers, such as the decimal integers "
+                "of a terminal for numerals",
+                start,
+            )
+        if numeric != text:
+            raise EgglogMistake(_renamed_back(problem or "", self.numeric), start)
+        return text
+
+    def _type_error(self, text: str) -> str | None:
+        """What egglog has against a command. The e-graph is left as it was."""
+        # egglog names a rule by its text, and refuses a second one of that name.
+        trial = PIECES.sub(lambda word: "" if word[0][0] == ";" else word[0], text)
+        if re.match(r"\(\s*(rule|(bi)?rewrite)\s", trial) and ":name" not in trial:
+            trial = f'{trial[:-1]} :name "_trial")'
+        self.run("(push)")
+        try:
+            self.run(trial)
+        except self.egglog.EggSmolError as error:
+            return str(error).strip().splitlines()[-1].strip()
+        finally:
+            self.run("(pop)")
+        return None
 
     def _declare(self, command: Any) -> list[Any]:
         """Note what a command declares. It may repeat the language's own declarations."""
@@ -170,7 +230,7 @@ class _Session:
             if name is not None and name not in self.declared and name not in _PRIMITIVES:
                 known = ", ".join(sorted(each for each in self.declared if each[0] != "_"))
                 offset = len(text.encode()[: getattr(part.span, "i", 0)].decode(errors="ignore"))
-                raise _Mistake(
+                raise EgglogMistake(
                     f"`{name}` is not a constructor or an arithmetic primitive. Declared: {known}",
                     start + offset,
                 )
@@ -179,27 +239,41 @@ class _Session:
                     stack.append(child)
 
 
-def _commands(source: str) -> Iterator[tuple[str, int, int]]:
+def _renamed(text: str, names: dict[str, str]) -> str:
+    return PIECES.sub(lambda word: names.get(word[0], word[0]), text)
+
+
+def _renamed_back(message: str, names: dict[str, str]) -> str:
+    for name, other in names.items():
+        message = message.replace(other, name)
+    return message
+
+
+def commands_in(source: str) -> Iterator[tuple[str, int, int]]:
     """The first word and the extent of each outermost pair of parentheses."""
     depth = start = 0
     keyword = None
-    for piece in _PIECES.finditer(source):
+    for piece in PIECES.finditer(source):
         text = piece.group()
         if text.startswith(";"):
             continue
         if depth == 0:
             if text != "(":
-                raise _Mistake(f"expected a command in parentheses, not `{text}`", piece.start())
+                raise EgglogMistake(
+                    f"expected a command in parentheses, not `{text}`", piece.start()
+                )
             start, keyword = piece.start(), None
         elif keyword is None:
             keyword = text
         depth += (text == "(") - (text == ")")
-        if depth > 200:
-            raise _Mistake("more than 200 parentheses are open. Name a part with `let`", start)
+        if depth > _DEEPEST:
+            raise EgglogMistake(
+                f"more than {_DEEPEST} parentheses are open. Name a part with `let`", start
+            )
         if depth == 0:
             yield keyword or "", start, piece.end()
     if depth:
-        raise _Mistake("this parenthesis is never closed", start)
+        raise EgglogMistake("this parenthesis is never closed", start)
 
 
 def _located(message: str, sources: list[str]) -> tuple[object, ...]:

@@ -1,8 +1,60 @@
-"""Sweeps on a real local Ray."""
+"""Sweeps on a real local Ray, and on a mock of one."""
+
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
+from chopchop.experiments import cluster
 from chopchop.experiments.cluster import _share
+from chopchop.experiments.config import read_config
+from chopchop.experiments.plan import plan
+from chopchop.experiments.records import Record
+
+
+class Death(Exception):
+    pass
+
+
+class MockRay:
+    """Makes each call at once, with one worker, which dies at the task `t1`."""
+
+    exceptions = SimpleNamespace(RayTaskError=ValueError, RayError=Death)
+
+    def nodes(self):
+        return [{"Alive": True, "Resources": {"CPU": 1}}]
+
+    def remote(self, **options):
+        return lambda _: SimpleNamespace(remote=lambda *_: self.actor())
+
+    def actor(self):
+        finished = []
+
+        def run(batch):
+            for each in batch.runs:
+                if each.key.task == "t1":
+                    return Death()
+                finished.append(Record(key=each.key, config=each.config))
+
+        return SimpleNamespace(
+            run=SimpleNamespace(remote=run), collect=SimpleNamespace(remote=finished.copy)
+        )
+
+    def wait(self, results, timeout):
+        return results, []
+
+    def get(self, result):
+        if isinstance(result, Death):
+            raise result
+        return result
+
+
+def test_the_runs_behind_a_deadly_one_are_still_made(project, monkeypatch):
+    monkeypatch.setattr(cluster, "_connection", lambda address: nullcontext(MockRay()))
+    config, records = read_config(project.config), []
+    cluster.run_on_ray(config, plan(config)[:1], records.append, "mock", 1)
+    assert len({record.key for record in records}) == 12
+    assert {record.key.task for record in records if record.error} == {"t1"}
 
 
 @pytest.mark.large

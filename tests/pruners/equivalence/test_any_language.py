@@ -107,6 +107,10 @@ def test_the_language_may_have_an_arrow_of_its_own():
     assert equivalent_in(grammar, "p => q", ["a => b <=> !b => !a", "!!a => a"]).accepts("!q => !p")
     with pytest.raises(ChopChopError, match="column 8: more than one arrow"):
         equivalent_in(grammar, "p", "a => b => a")
+    with pytest.raises(ChopChopError, match="column 5: more than one arrow"):
+        equivalent_in(grammar, "p", "a=>" * 3000 + "a")
+    deep = "(a => " * 9 + "a" + ")" * 9
+    assert equivalent_in(grammar, deep.replace("a", "p"), f"{deep} => a").accepts("p")
 
 
 def test_a_marked_name_is_not_a_variable_for_any_tree():

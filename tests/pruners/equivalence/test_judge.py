@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from chopchop.errors import ChopChopError
-from chopchop.experiments.equivalence_judge import Judge, Verdict
+from chopchop.experiments.equivalence_judge import Judge, Comparison
 
 
 def test_the_judge_gives_every_recorded_program_its_reason(programs):
@@ -13,18 +13,18 @@ def test_the_judge_gives_every_recorded_program_its_reason(programs):
     for row in programs:
         reason = {"accept": "equivalent", "either": "not derived"}.get(row["expected"], row["why"])
         verdict = judge_of(row["reference"])(row["program"])
-        assert verdict == Verdict(reason, row.get("unused_binding", False)), row["program"]
+        assert verdict == Comparison(reason, row.get("unused_binding", False)), row["program"]
 
 
 @pytest.mark.parametrize(
     ("program", "verdict"),
     [
-        ("let p = pow (b - a) in p 2 / c", Verdict("equivalent")),
-        ("let p = c in let q = p in pow (a - b) 2 / c", Verdict("equivalent", True)),
-        ("(a - b) * (a - b) / c", Verdict("not derived")),
-        ("pow (b - a) 3 / c", Verdict("different value")),
-        ("let a = a in pow (a - b) 2 / c", Verdict("redefines a name")),
-        ("pow(a - b, 2) / c", Verdict("syntax error")),
+        ("let p = pow (b - a) in p 2 / c", Comparison("equivalent")),
+        ("let p = c in let q = p in pow (a - b) 2 / c", Comparison("equivalent", True)),
+        ("(a - b) * (a - b) / c", Comparison("not derived")),
+        ("pow (b - a) 3 / c", Comparison("different value")),
+        ("let a = a in pow (a - b) 2 / c", Comparison("redefines a name")),
+        ("pow(a - b, 2) / c", Comparison("syntax error")),
     ],
 )
 def test_verdicts(program, verdict):

@@ -12,7 +12,7 @@ from chopchop import Limits
 from chopchop.experiments.equivalence_judge import Judge
 from chopchop.pruners.equivalence import equivalent_in, equivalent_to, grammar
 from chopchop.pruners.equivalence.arithmetic import PAPER_RULES
-from chopchop.pruners.equivalence.automaton import Automaton, Node
+from chopchop.pruners.equivalence.automaton import ENode, TreeAutomaton
 from chopchop.pruners.equivalence.wants import Planner
 from tests.pruners.equivalence.expressions import (
     REFERENCES,
@@ -100,8 +100,8 @@ def test_the_tuned_pruner_agrees_with_the_plain_automaton_where_nothing_is_bound
 def automata(draw):
     states = st.integers(0, 3)
     moves = st.dictionaries(st.lists(states, min_size=1, max_size=2).map(tuple), states, max_size=5)
-    nodes = [Node("Add" if len(c) == 2 else "Neg", c, state) for c, state in draw(moves).items()]
-    return Automaton(0, nodes + [Node("Var", (name,), i) for i, name in enumerate("abcd")])
+    nodes = [ENode("Add" if len(c) == 2 else "Neg", c, state) for c, state in draw(moves).items()]
+    return TreeAutomaton(0, nodes + [ENode("Var", (name,), i) for i, name in enumerate("abcd")])
 
 
 @settings(max_examples=80)

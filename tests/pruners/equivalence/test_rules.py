@@ -166,6 +166,11 @@ def test_rules_that_saturate_give_no_warning():
         assert equivalent_to("a * (b + c) / d").partial is None
 
 
+def test_a_reference_of_thousands_of_nodes_is_read():
+    reference = "x" + "-1" * 3000
+    assert equivalent_to(reference, paper_rules=False).realizable("x-1-1")
+
+
 def test_a_missing_egglog_is_named(monkeypatch):
     monkeypatch.setattr(saturation, "find_spec", lambda name: None)
     with pytest.raises(ChopChopError, match="equivalence needs egglog"):
