@@ -55,7 +55,8 @@ def _split(
     source: GivenText, start: int, end: int, language: TermLanguage
 ) -> tuple[re.Match[str], tuple[Space, Space]]:
     """The rule's arrow and its two sides. The language may have such arrows of its own."""
-    readings, errors = [], []
+    readings: list[tuple[re.Match[str], tuple[Space, Space]]] = []
+    errors = []
     for arrow in _candidates(source, start, end):
         if len(readings) > 1:
             break

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from chopchop.errors import ChopChopError
-from chopchop.experiments.equivalence_judge import Judge, Comparison
+from chopchop.experiments.equivalence_judge import Comparison, Judge
 
 
 def test_the_judge_gives_every_recorded_program_its_reason(programs):

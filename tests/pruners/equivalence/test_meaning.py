@@ -23,11 +23,13 @@ def test_a_rule_about_one_unnamed_operator_is_not_about_the_other():
 
 
 @pytest.mark.parametrize(
-    "rules", ['?start: NAME | NAME NAME | "-" NAME', '?start: NAME | NAME start | "-" start']
+    "rules",
+    ['start: NAME NAME | "-" NAME', '?start: atom atom | "-" atom\n?atom: NAME | "(" start ")"'],
 )
 def test_a_variable_never_stands_for_an_operator(rules):
-    assert not equivalent_in(grammar(rules), "- q", "a b => b").accepts("q")
-    assert equivalent_in(grammar(rules), "p q", ["a b => b", "- a => - a"]).accepts("q")
+    laws = ["a b => b b", "- a => - a"]
+    assert equivalent_in(grammar(rules), "p q", laws).accepts("q q")
+    assert not equivalent_in(grammar(rules), "- q", laws).accepts("q q")
 
 
 @pytest.mark.parametrize("mark", ["?", ""])
