@@ -1,7 +1,8 @@
-"""Tokens a second of transformers and of llama.cpp, with and without `well_typed()`.
+"""What a constraint costs inside other engines: `benchmarks.processors`, then tokens a second.
 
-Each task is answered greedily both ways, in turn, after a warm-up on another task. The clock runs
-from a reply's first token to its last, so that the prompt's cost does not hide the constraint's.
+For the latter, each task is answered greedily with and without `well_typed()`, in turn, after a
+warm-up on another task. The clock runs from a reply's first token to its last, so that the prompt's
+cost does not hide the constraint's.
 llama.cpp needs the installs of `scripts/test-all`, and is left out without them.
 """
 
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from benchmarks import processors
 from benchmarks.replay import Bench
 from chopchop import Constraint, generate, load_model
 from chopchop.decoding import Step
@@ -35,6 +37,7 @@ Engine = Callable[[str, Constraint | None, Callable[[], None]], None]
 
 
 def run(bench: Bench) -> None:
+    processors.run(bench)
     for name, engine in _engines():
         plain, constrained = rates(engine)
         share = constrained / plain

@@ -62,6 +62,10 @@ class Candidates:
         self._has_offered = False
         """Whether a mask was handed out here. Its tokens stay allowed, whatever a search says."""
 
+    @property
+    def is_near_end(self) -> bool:
+        return self._budget is not None and not self._budget.is_far
+
     def after(self, token: int) -> TextPoint | None:
         """The point after `token`, or `None` if it is not allowed."""
         return self._after(token, takes_offers=self._has_offered)
@@ -104,8 +108,8 @@ class Candidates:
 
     def _is_pickable(self, token: int) -> bool:
         """Far from the end, a mask's offer vouches for nothing, so `ranked` does not take it."""
-        is_near = self._budget is not None and not self._budget.is_far
-        return self._after(token, takes_offers=is_near and self._safe is not None) is not None
+        takes_offers = self.is_near_end and self._safe is not None
+        return self._after(token, takes_offers=takes_offers) is not None
 
     def _is_tired(self, budget: Budget) -> bool:
         return budget.failures >= _MOST_FAILURES or budget.steps > _MOST_STEPS

@@ -56,8 +56,8 @@ class Matcher:
             return
         if (witness := self._search(start, start.cursor, caches.limits.witness_steps)) is None:
             warnings.warn(
-                "found no accepted text within Limits.witness_steps, so max_tokens cannot be "
-                "promised. It will be kept from the moment that one is found",
+                "found no accepted text within Limits.witness_steps. With no witness, max_tokens "
+                "cannot be promised. It will be kept from the moment that one is found",
                 stacklevel=3,
             )
         elif len(witness.tokens) > max_tokens:
@@ -86,6 +86,11 @@ class Matcher:
     def has_ending(self) -> bool:
         """Whether an ending is held that fits `max_tokens`, so that the text is sure to finish."""
         return self._point.witness is not None or self._point.ended
+
+    @property
+    def is_near_end(self) -> bool:
+        """Whether so few tokens are left that `mask` is narrower than `plain_mask`."""
+        return self._here().is_near_end
 
     # What may come next.
 

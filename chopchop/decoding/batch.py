@@ -19,7 +19,7 @@ from chopchop.decoding.results import (
     StopReason,
     describe_error,
 )
-from chopchop.decoding.row import Row
+from chopchop.decoding.row import LocalRow
 from chopchop.decoding.strategies.spellings import Spellings
 from chopchop.decoding.strategies.walk import Steps
 from chopchop.errors import BudgetError, LimitError
@@ -50,11 +50,13 @@ class RowScheduler:
         self._requests = requests
         self._listener = emit
         self._failures: dict[int, Exception] = {}
-        self._waiting: deque[Row] = deque()
+        self._waiting: deque[LocalRow] = deque()
         spellings = Spellings(model.vocabulary)
         for index, request in enumerate(requests):
             try:
-                self._waiting.append(Row(index, request, model, spellings, self._emit, deadline))
+                self._waiting.append(
+                    LocalRow(index, request, model, spellings, self._emit, deadline)
+                )
             except BudgetError:
                 raise
             except Exception as error:
@@ -62,7 +64,7 @@ class RowScheduler:
         if self._failures and not self._waiting:
             raise self._failures[0]
         self._open = {row.index: row for row in self._waiting}
-        self._running: dict[Row, tuple[Steps, list[list[int]]]] = {}
+        self._running: dict[LocalRow, tuple[Steps, list[list[int]]]] = {}
         self._results: dict[int, Generation] = {}
 
     def run(self, size: int) -> list[Generation]:
@@ -94,7 +96,9 @@ class RowScheduler:
             self._resume(row, row.steps(), None)
         return bool(self._running)
 
-    def _pass(self, predict: Predictor, rows: dict[Row, tuple[Steps, list[list[int]]]]) -> None:
+    def _pass(
+        self, predict: Predictor, rows: dict[LocalRow, tuple[Steps, list[list[int]]]]
+    ) -> None:
         """If the pass fails, its rows are run in two halves, to find those that cause it."""
         sequences = [sequence for _, asked in rows.values() for sequence in asked]
         start, logits = time.monotonic(), None
@@ -113,7 +117,7 @@ class RowScheduler:
             self._resume(row, steps, logits[offset : offset + len(asked)])
             offset += len(asked)
 
-    def _resume(self, row: Row, steps: Steps, logits: Logits | None) -> None:
+    def _resume(self, row: LocalRow, steps: Steps, logits: Logits | None) -> None:
         try:
             with row.meter.running():
                 asked = next(steps) if logits is None else steps.send(logits)
@@ -130,12 +134,12 @@ class RowScheduler:
         else:
             self._running[row] = steps, asked
 
-    def _fail(self, row: Row, *, error: Exception) -> None:
+    def _fail(self, row: LocalRow, *, error: Exception) -> None:
         traceback.clear_frames(error.__traceback__)  # They may hold a failed pass's tensors.
         self._failures[row.index] = error
         self._close(row, "error", describe_error(error))
 
-    def _close(self, row: Row, stopped: StopReason | None, error: str | None = None) -> None:
+    def _close(self, row: LocalRow, stopped: StopReason | None, error: str | None = None) -> None:
         self._results[row.index] = result = row.result(stopped, error)
         del self._open[row.index]
         try:

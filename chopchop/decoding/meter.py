@@ -18,6 +18,8 @@ class Stop(Exception):
 
 @dataclass(slots=True)
 class Meter:
+    """Counts the tries, backtracks and seconds of one row, and raises `Stop` at a limit."""
+
     request: Request
     deadline: float | None
     tries: int = 0

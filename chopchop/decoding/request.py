@@ -18,6 +18,7 @@ from chopchop.decoding.messages import (
     is_chat,
     with_instructions,
 )
+from chopchop.decoding.strategies.caps import MAX_BLANK, MAX_IGNORED
 from chopchop.errors import ChopChopError
 
 _SET_BY_GENERATE = frozenset(
@@ -56,8 +57,8 @@ class Request:
     budget: bool = True
     max_backtracks: int = 16
     min_mass: float = 0.0
-    max_ignored: int | None = 2048
-    max_blank: int | None = 128
+    max_ignored: int | None = MAX_IGNORED
+    max_blank: int | None = MAX_BLANK
     max_tries: int | None = None
     row_time_limit: float | None = None
 
@@ -120,10 +121,6 @@ class Request:
     @property
     def truncates(self) -> bool:
         return bool(self.temperature and (self.top_k or self.top_p not in (None, 1)))
-
-    @property
-    def measures_mass(self) -> bool:
-        return self.measure_mass or self.strategy == "smc"
 
     @property
     def messages(self) -> list[Message]:

@@ -2,22 +2,26 @@
 
 import secrets
 from dataclasses import replace
+from functools import partial
 
 from chopchop.decoding.meter import Meter
 from chopchop.decoding.model import LanguageModel
 from chopchop.decoding.prompts import RowPrompt
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import Generation, Listener, StopReason
-from chopchop.decoding.strategies.rules import Rules
+from chopchop.decoding.strategies.rules import TokenRules
 from chopchop.decoding.strategies.smc import Swarm
 from chopchop.decoding.strategies.spellings import Spellings
-from chopchop.decoding.strategies.walk import Steps, Walk
+from chopchop.decoding.strategies.walk import BacktrackingWalk, Steps
 from chopchop.decoding.thinking import Thinker, thought_closing
 from chopchop.errors import BudgetError, ChopChopError
 
 
-class Row:
-    """Making a row raises for all that is wrong with its request, before the model runs."""
+class LocalRow:
+    """One request to a local model. `steps` runs it, and `result` says what there is so far.
+
+    Making a row raises for all that is wrong with its request, before the model runs.
+    """
 
     def __init__(
         self,
@@ -33,6 +37,7 @@ class Row:
         self._emit = emit
         self._seed = secrets.randbits(32) if request.seed is None else int(request.seed)
         prompt, opening = RowPrompt(model, request), request.fence_opening + request.prefix
+        self._encode = partial(prompt.continuation, "")
         tokens = prompt.before_answer(opening)
         if not tokens:
             raise ChopChopError("the prompt is empty, so the model has nothing to go on from")
@@ -55,8 +60,12 @@ class Row:
 
     def _begin(self, prompt: list[int], *, is_opened: bool) -> None:
         with self.meter.checking():
-            self._rules = Rules(self.meter.request, self._spellings, prompt, is_opened=is_opened)
-        self._walk = Walk(self._rules, self.meter, self.index, self._seed, self._emit)
+            self._rules = TokenRules(
+                self.meter.request, self._spellings, prompt, is_opened=is_opened
+            )
+        self._walk = BacktrackingWalk(
+            self._rules, self.meter, self.index, self._seed, self._emit, self._encode
+        )
 
     def steps(self) -> Steps:
         if self._thinker is not None:

@@ -85,7 +85,9 @@ class Thinker:
         return self._context + kept + self._prompt.continuation(rest, opening)
 
     def _bytes(self, token: int) -> bytes:
-        return self._vocabulary.tokens[token] or b""
+        """Markup, such as a `<think>` that the model writes itself, is no part of the thought."""
+        is_markup = token in self._vocabulary.markup
+        return b"" if is_markup else self._vocabulary.tokens[token] or b""
 
     def _before_mark(self) -> str:
         return min((self._written.partition(mark)[0] for mark in self._marks), key=len)

@@ -1,17 +1,37 @@
 """A constraint inside llama-cpp-python's own sampling."""
 
+import inspect
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any
 
 import numpy as np
-from llama_cpp import Llama
+from llama_cpp import LLAMA_DEFAULT_SEED, Llama
 from numpy.typing import NDArray
 
-from chopchop import ChopChopError, Constraint, Vocabulary
-from chopchop.integrations.positions import Position
+from chopchop.constraint.constraint import Constraint
+from chopchop.decoding.strategies.caps import MAX_BLANK, MAX_IGNORED
+from chopchop.decoding.strategies.truncation import Cutoffs
+from chopchop.errors import ChopChopError
+from chopchop.integrations.continuations import CappedVocabulary, Continuation
+from chopchop.integrations.samplers import Best, Sampled, Sampler, Unknown
+from chopchop.tokens.vocabulary import Vocabulary
 
 __all__ = ["ConstrainedLlama"]
+
+_DEFAULTS = {
+    name: parameter.default
+    for name, parameter in inspect.signature(Llama.generate).parameters.items()
+}
+_NEUTRAL = {
+    "repeat_penalty": 1,
+    "frequency_penalty": 0,
+    "presence_penalty": 0,
+    "typical_p": 1,
+    "mirostat_mode": 0,
+    "grammar": None,
+}
+"""The settings that `Sampled` cannot stand in for, with the values at which they do nothing."""
 
 
 class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
@@ -22,7 +42,7 @@ class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
     the C callback, after which sampling goes on unconstrained.
     """
 
-    __slots__ = ("_owner", "_start")
+    __slots__ = ("_capped", "_owner", "_start")
 
     def __init__(
         self,
@@ -31,11 +51,14 @@ class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
         max_tokens: int | None = None,
         *,
         prefix: str = "",
+        max_ignored: int | None = MAX_IGNORED,
+        max_blank: int | None = MAX_BLANK,
     ) -> None:
         if not isinstance(llama, Llama) or not isinstance(constraint, Constraint):
             raise ChopChopError("ConstrainedLlama takes a Llama and a Constraint, in that order")
         self.__dict__ = llama.__dict__  # type: ignore[misc, unused-ignore]
         self._owner = llama
+        self._capped = CappedVocabulary(Vocabulary.of(llama), max_ignored, max_blank)
         # A completion is decoded as the rest of its prompt, so a first space stays.
         self._start = constraint.matcher(
             Vocabulary.of(llama), max_tokens, prefix=prefix, drop_first_space=False
@@ -45,22 +68,45 @@ class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
         """The model is its owner's to free."""
 
     def generate(self, tokens: Sequence[int], **options: Any) -> Generator[int, None, None]:
-        """Every completion samples through here. Masks are computed outside the callback."""
-        position = Position(self._start)
+        """Every completion samples through here."""
+        state = Continuation.start(self._start, self._capped)
+        sampler = self._sampler_for(_DEFAULTS | options)
+        others = options.get("logits_processor") or ()
+        errors: list[BaseException] = []
 
-        def apply_mask(_: object, scores: NDArray[np.float32]) -> NDArray[np.float32]:
+        def narrow(ids: NDArray[np.intc], scores: NDArray[np.float32]) -> NDArray[np.float32]:
+            try:
+                for processor in others:
+                    scores = processor(ids, scores)
+                mask = state.narrowed(scores, sampler)
+            except BaseException as error:  # The C callback would swallow it, Ctrl-C included.
+                errors.append(error)
+                return np.zeros_like(scores)
             kept = np.where(mask, scores, np.float32(-np.inf))
             # Where a bias has banned every allowed token, the constraint wins.
             return kept if kept.max() > -np.inf else np.where(mask, np.float32(0), kept)
 
-        options["logits_processor"] = [*(options.get("logits_processor") or ()), apply_mask]
+        options["logits_processor"] = [narrow]
         with closing(super().generate(tokens, **options)) as samples:
-            while True:
-                mask = position.allowed(len(self._start.vocabulary))
-                if (token := next(samples, None)) is None:
-                    return
-                position = position.after([token])
+            for token in samples:
+                if errors:
+                    break
+                state = state.after([token])
+                if not (state.is_open or token in self._start.vocabulary.end_tokens):
+                    raise ChopChopError("llama.cpp's sampler took a token that is not allowed")
                 yield token
+        if errors:
+            raise errors[0]
+
+    def _sampler_for(self, settings: dict[str, Any]) -> Sampler:
+        temperature = settings["temp"]
+        if temperature < 0 or any(settings.get(k, idle) != idle for k, idle in _NEUTRAL.items()):
+            return Unknown()
+        if temperature == 0:
+            return Best()
+        seed = None if self._seed in (LLAMA_DEFAULT_SEED, -1) else self._seed % 2**32
+        cutoffs = Cutoffs(max(settings["top_k"], 0), settings["top_p"], settings["min_p"])
+        return Sampled(np.random.default_rng(seed), temperature, cutoffs, cutoff_temperature=1)
 
     def detokenize(
         self, tokens: list[int], prev_tokens: list[int] | None = None, special: bool = False

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from chopchop import ChopChopError, Constraint
+from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.recipe import Option, Recipe
+from chopchop.errors import ChopChopError
 
 NAME, ARGUMENTS = "chopchop", "chopchop_arguments"
 

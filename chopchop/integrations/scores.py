@@ -1,17 +1,26 @@
-"""Applies masks to logits, on their own device."""
+"""Between torch's logits, on their own device, and the constraint, on the CPU."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+
+from chopchop.tokens.masks import Mask
+from chopchop.tokens.ranking import Scores
 
 
-def masked(scores: torch.Tensor, allowed: NDArray[np.bool_]) -> torch.Tensor:
-    """The scores, with minus infinity for each forbidden token.
+def on_cpu(scores: torch.Tensor) -> Scores:
+    return scores.detach().float().cpu().numpy()
 
-    Where an earlier processor has banned every allowed token of a row, the constraint wins, and
+
+def masked(scores: torch.Tensor, kept: Sequence[Mask]) -> torch.Tensor:
+    """The scores, with minus infinity for each token that its row does not keep.
+
+    Where an earlier processor has banned all the kept tokens of a row, the constraint wins, and
     those tokens become equally likely.
     """
-    mask = torch.from_numpy(allowed).to(scores.device)
+    mask = torch.from_numpy(np.stack(kept)).to(scores.device)
     scores = scores.masked_fill(~mask, -torch.inf)
-    starved = scores.amax(dim=-1, keepdim=True).isneginf()
-    return scores.masked_fill_(mask & starved, 0.0)
+    if (starved := scores.amax(dim=-1, keepdim=True).isneginf()).any():
+        scores.masked_fill_(mask & starved, 0.0)
+    return scores

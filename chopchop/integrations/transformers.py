@@ -1,26 +1,51 @@
 """A logits processor for `model.generate` and pipelines in transformers."""
 
+import inspect
+import threading
+import weakref
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from transformers import LogitsProcessor
 
-from chopchop import ChopChopError, Constraint, Vocabulary
-from chopchop.integrations.positions import Position
-from chopchop.integrations.scores import masked
+from chopchop.constraint.constraint import Constraint
+from chopchop.constraint.matcher import Matcher
+from chopchop.decoding.strategies.caps import MAX_BLANK, MAX_IGNORED
+from chopchop.errors import ChopChopError
+from chopchop.integrations.continuations import CappedVocabulary, Continuation
+from chopchop.integrations.own_loops import OwnLoop
+from chopchop.integrations.samplers import Sampler, Unknown
+from chopchop.integrations.scores import masked, on_cpu
+from chopchop.integrations.transformers_calls import (
+    RunningCall,
+    as_ids,
+    later_processors,
+    running_call,
+    saved_end_tokens,
+)
+from chopchop.tokens.vocabulary import Vocabulary
 
 __all__ = ["ConstraintProcessor"]
 
 
+class _CallState(NamedTuple):
+    """One call of `generate`: the length of its prompts, and a first state for each constraint."""
+
+    prompt_length: int
+    starts: list[Continuation]
+
+
 class ConstraintProcessor(LogitsProcessor):
-    """Allow only the tokens after which the generated text is realizable.
+    """Lets a model write only texts that the constraint accepts.
+
+        processor = ConstraintProcessor(constraint, tokenizer, max_tokens=100)
+        model.generate(**inputs, logits_processor=[processor], max_new_tokens=100)
 
     `constraint` is one for all rows, or a list with one for each prompt. With `max_tokens`, and
-    at least as many `max_new_tokens`, every row is an accepted text. `end_tokens` adds to the
-    tokenizer's end token, and `prefix` is the start of the text, with which the prompt ends.
+    at least as many `max_new_tokens`, every row is an accepted text. `end_tokens` adds to those of
+    the tokenizer and the model, and `prefix` is the start of the text, with which the prompt ends.
+    One processor can serve any number of calls of `generate`, also at the same time.
     """
 
     supports_continuous_batching = False
@@ -33,74 +58,84 @@ class ConstraintProcessor(LogitsProcessor):
         *,
         end_tokens: int | Iterable[int] | None = None,
         prefix: str = "",
+        max_ignored: int | None = MAX_IGNORED,
+        max_blank: int | None = MAX_BLANK,
     ) -> None:
         constraints = list(constraint) if isinstance(constraint, Sequence) else [constraint]
         if not constraints or not all(isinstance(each, Constraint) for each in constraints):
             raise ChopChopError("the constraint must be a Constraint, or a list of one per prompt")
-        vocabulary = Vocabulary.of(tokenizer)
-        if end_tokens is not None:
-            more = [end_tokens] if isinstance(end_tokens, int) else end_tokens
-            vocabulary = vocabulary.with_end_tokens(more)
-        if not vocabulary.end_tokens:
-            raise ChopChopError("the tokenizer has no end token. Pass end_tokens=.")
-        self._starts = [each.matcher(vocabulary, max_tokens, prefix=prefix) for each in constraints]
-        # An assistant with a vocabulary of its own calls this processor too, between the model's
-        # steps and with other ids. The width of its logits tells the two apart.
-        self._calls: dict[int, list[_Call]] = {}
+        self._constraints, self._max_tokens, self._prefix = constraints, max_tokens, prefix
+        ends = as_ids(end_tokens) | saved_end_tokens(tokenizer)
+        self._vocabulary = Vocabulary.of(tokenizer).with_end_tokens(ends)
+        self._capped = CappedVocabulary(self._vocabulary, max_ignored, max_blank)
+        self._matchers: dict[frozenset[int], list[Matcher]] = {}
+        self._first_matchers(frozenset())  # A wrong prefix or budget is an error here and now.
+        self._calls: dict[int, _CallState] = {}
+        """By the `id` of the call's configuration. An entry goes when its call does."""
+        self._own_loop, self._lock = OwnLoop(), threading.Lock()
 
     def reset(self) -> None:
-        """Take the next input as a new prompt, even if it looks like a step of the last call."""
-        self._calls.clear()
+        """In a loop of your own, takes the next input as a new prompt, whatever it looks like."""
+        self._own_loop = OwnLoop()
 
     def __call__(self, input_ids: torch.LongTensor, scores: torch.Tensor) -> torch.Tensor:
-        width = scores.shape[-1]
-        positions = self._locate(input_ids.tolist(), self._calls.setdefault(width, []))
-        masks = {position: position.allowed(width) for position in set(positions)}
-        return masked(scores, np.stack([masks[position] for position in positions]))
+        caller = (frame := inspect.currentframe()) and frame.f_back
+        del frame  # A frame that holds itself is freed only by the garbage collector.
+        rows, call = input_ids.tolist(), running_call(caller)
+        if call is None:
+            with self._lock:
+                states = self._own_loop.locate(rows, self._owners(rows), self._own_start)
+                return _narrowed(scores, states, Unknown())
+        if call.is_foreign_draft:
+            return scores  # Its ids mean other bytes. The model's own check of the draft is enough.
+        length, starts = self._calls.get(id(call.config)) or self._begin(call, len(rows[0]))
+        pairs = zip(self._owners(rows), rows, strict=True)
+        states = [starts[owner].after(row[length:]) for owner, row in pairs]
+        return _narrowed(scores, states, call.sampler(later_processors(self, caller)))
 
-    def _locate(self, rows: list[list[int]], calls: "list[_Call]") -> list[Position]:
-        """Where each row stands. The start of a call of `generate` has to be inferred.
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_calls": {}, "_own_loop": OwnLoop(), "_lock": None, "_matchers": {}}
 
-        Rows that have all closed are a new prompt, which extends an earlier one, or else a draft
-        that is about to be thrown away. So the call that they extend stays below on the stack.
-        Beams, which repeat their prompt, are still asked about after they have all closed.
-        """
-        while calls and (positions := calls[-1].locate(rows)) is None:
-            calls.pop()
-        if calls and positions and (calls[-1].has_beams or any(p.is_open for p in positions)):
-            return positions
-        copies, surplus = divmod(len(rows), len(self._starts))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+
+    def _begin(self, call: RunningCall, prompt_length: int) -> _CallState:
+        starts = [self._start(matcher) for matcher in self._first_matchers(call.end_tokens)]
+        self._calls[key := id(call.config)] = state = _CallState(prompt_length, starts)
+        weakref.finalize(call.config, self._calls.pop, key, None)
+        return state
+
+    def _own_start(self, owner: int) -> Continuation:
+        return self._start(self._first_matchers(frozenset())[owner])
+
+    def _start(self, matcher: Matcher) -> Continuation:
+        if not matcher.vocabulary.end_tokens:
+            raise ChopChopError(
+                "neither the tokenizer nor the model has an end token. Pass end_tokens=."
+            )
+        return Continuation.start(matcher, self._capped)
+
+    def _first_matchers(self, end_tokens: frozenset[int]) -> list[Matcher]:
+        """One for each constraint, for a model that has these end tokens too."""
+        if (more := end_tokens - self._vocabulary.end_tokens) not in self._matchers:
+            vocabulary = self._vocabulary.with_end_tokens(more)
+            self._matchers[more] = [
+                each.matcher(vocabulary, self._max_tokens, prefix=self._prefix)
+                for each in self._constraints
+            ]
+        return self._matchers[more]
+
+    def _owners(self, rows: list[list[int]]) -> list[int]:
+        """The index of each row's constraint. A prompt's beams and samples are adjacent rows."""
+        copies, surplus = divmod(len(rows), len(self._constraints))
         if surplus:
             raise ChopChopError(
-                f"{len(self._starts)} constraints do not fit a batch of {len(rows)} rows. "
+                f"{len(self._constraints)} constraints do not fit a batch of {len(rows)} rows. "
                 "Give one constraint, or one for each prompt."
             )
-        starts = [Position(matcher) for matcher in self._starts]
-        calls.append(_Call(rows, [start for start in starts for _ in range(copies)]))
-        return calls[-1].starts
+        return [row // copies for row in range(len(rows))]
 
 
-@dataclass(frozen=True, slots=True)
-class _Call:
-    """One call of `generate`. Beams move only among the rows of their own prompt."""
-
-    prompts: list[list[int]]
-    starts: list[Position]
-
-    @property
-    def has_beams(self) -> bool:
-        return len(self.prompts) > 1 and self.prompts[0] == self.prompts[1]
-
-    def locate(self, rows: list[list[int]]) -> list[Position] | None:
-        """None unless each row is its prompt, tokens that this call has seen, and one more."""
-        length = len(self.prompts[0])
-        if [row[:length] for row in rows] != self.prompts:
-            return None
-        positions = []
-        for row, position in zip(rows, self.starts, strict=True):
-            for token in row[length:-1]:
-                if token not in position.following:
-                    return None
-                position = position.following[token]
-            positions.append(position.after(row[length:][-1:]))
-        return positions
+def _narrowed(scores: torch.Tensor, states: list[Continuation], sampler: Sampler) -> torch.Tensor:
+    pairs = zip(states, on_cpu(scores), strict=True)
+    return masked(scores, [state.narrowed(row, sampler) for state, row in pairs])

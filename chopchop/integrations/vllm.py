@@ -7,15 +7,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from vllm.tokenizers import cached_tokenizer_from_config
 from vllm.v1.worker.gpu.sample.logits_processor import LogitsProcessor
 
-from chopchop import Constraint, Matcher, Vocabulary
+from chopchop.constraint.constraint import Constraint
+from chopchop.constraint.matcher import Matcher
+from chopchop.decoding.strategies.caps import MAX_BLANK, MAX_IGNORED
+from chopchop.decoding.strategies.truncation import Cutoffs
 from chopchop.errors import BudgetError, ChopChopError
-from chopchop.integrations.positions import Position
+from chopchop.integrations.continuations import CappedVocabulary, Continuation
 from chopchop.integrations.requests import requested_constraint
-from chopchop.integrations.scores import masked
+from chopchop.integrations.samplers import Best, Sampled, Sampler, Unknown
+from chopchop.integrations.scores import masked, on_cpu
+from chopchop.tokens.masks import Mask
+from chopchop.tokens.ranking import Scores
+from chopchop.tokens.vocabulary import Vocabulary
 
 __all__ = ["ConstraintProcessor"]
 
@@ -26,13 +32,14 @@ _CONFLICTS = ("ignore_eos", "min_tokens", "stop", "structured_outputs", "thinkin
 
 
 @dataclass(slots=True)
-class _Request:
-    position: Position | None
+class _ServedRequest:
+    state: Continuation | None
     """None once the request has failed."""
     read: int
-    """How many of its tokens, the prompt's included, lie before `position`."""
+    """How many of its tokens, the prompt's included, lie before `state`."""
     filler: int
     """The token that a failed request repeats."""
+    params: Any
 
 
 class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
@@ -50,8 +57,11 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
         self._vocabulary = Vocabulary.of(getattr(tokenizer, "transformers_tokenizer", tokenizer))
         tokens = self._vocabulary.tokens[: req_states.vocab_size]
         self._fillers = sorted(range(len(tokens)), key=lambda token: tokens[token] is not None)
+        self._capped = CappedVocabulary(self._vocabulary, MAX_IGNORED, MAX_BLANK)
+        mode = str(getattr(vllm_config.model_config, "logprobs_mode", ""))
+        self._reports_processed_logits = mode.startswith("processed")
         self._states = req_states
-        self._requests: dict[int, _Request] = {}
+        self._requests: dict[int, _ServedRequest] = {}
 
     @classmethod
     def validate_params(cls, sampling_params: Any) -> None:
@@ -70,14 +80,15 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
         stops = (t for t in sampling_params.all_stop_token_ids if 0 <= t < self._states.vocab_size)
         ends = {*self._vocabulary.end_tokens, *stops}
         filler = next((token for token in self._fillers if token not in ends), 0)
-        request = _Request(None, prompt_length, filler)
+        request = _ServedRequest(None, prompt_length, filler, sampling_params)
         try:
             constraint = requested_constraint(sampling_params.extra_args)
             if constraint is None:
                 return False
             room = self._states.all_token_ids.gpu.shape[1] - prompt_length
             budget = min(room, sampling_params.max_tokens or room) - 1  # The end token counts.
-            request.position = Position(self._matcher(constraint, ends, budget))
+            matcher = self._matcher(constraint, ends, budget)
+            request.state = Continuation.start(matcher, self._capped)
         except Exception:
             _log.exception("a request's constraint could not start")
         self._requests[req_idx] = request
@@ -97,33 +108,45 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
             return logits
         slots, offsets = ctx.expanded_idx_mapping.tolist(), ctx.expanded_local_pos.tolist()
         inputs, places = ctx.input_ids.tolist(), ctx.pos.tolist()
-        masks = {}
+        asked = {}
         for row, slot in enumerate(slots):
             # A request's rows are adjacent: one after its committed tokens, then one per draft.
             committed = places[row] - offsets[row] + 1
             if slot in self._requests and committed >= self._states.prefill_len.np[slot]:
-                drafts = inputs[row - offsets[row] + 1 : row + 1]
-                masks[row] = self._allowed(slot, committed, drafts, logits.shape[-1])
-        if masks:
-            rows = list(masks)
-            logits[rows] = masked(logits[rows], np.stack(list(masks.values())))
+                asked[row] = slot, committed, inputs[row - offsets[row] + 1 : row + 1]
+        if rows := list(asked):
+            scores = logits[rows]
+            pairs = zip(on_cpu(scores), asked.values(), strict=True)
+            logits[rows] = masked(scores, [self._kept(row, *where) for row, where in pairs])
         return logits
 
-    def _allowed(
-        self, slot: int, committed: int, drafts: Sequence[int], width: int
-    ) -> NDArray[np.bool_]:
+    def _kept(self, scores: Scores, slot: int, committed: int, drafts: Sequence[int]) -> Mask:
         request = self._requests[slot]
-        if request.position is not None:
+        if request.state is not None:
             try:
                 tokens = self._states.all_token_ids.gpu[slot, request.read : committed].tolist()
-                request.position, request.read = request.position.after(tokens), committed
-                # Closed, it has ended and vLLM drops this step, or it took a forbidden token.
-                if request.position.is_open:
-                    return request.position.after(drafts).allowed(width)
+                request.state, request.read = request.state.after(tokens), committed
+                # If it is closed, it has ended and vLLM drops this step, or it took a wrong token.
+                if request.state.is_open:
+                    sampler = self._sampler(request.params, committed + len(drafts))
+                    return request.state.after(drafts).narrowed(scores, sampler)
             except Exception:
                 _log.exception("a request's constraint failed")
                 if not drafts:  # A draft may yet be thrown away. If it is kept, so is the filler.
-                    request.position = None
-        allowed = np.zeros(width, dtype=np.bool_)
-        allowed[request.filler] = True
-        return allowed
+                    request.state = None
+        kept = np.zeros(len(scores), dtype=np.bool_)
+        kept[request.filler] = True
+        return kept
+
+    def _sampler(self, params: Any, position: int) -> Sampler:
+        """vLLM has applied the biases and the penalties already."""
+        if params.logprobs is not None and self._reports_processed_logits:
+            return Unknown()
+        if params.temperature == 0:
+            return Best()
+        if params.min_p and params.top_p < 1:  # vLLM applies these two in the other order.
+            return Unknown()
+        # With a seed, a request that is preempted and resumed draws the same tokens again.
+        seed = None if params.seed is None else [params.seed % 2**64, position]
+        cutoffs = Cutoffs(max(params.top_k, 0), params.top_p, params.min_p)
+        return Sampled(np.random.default_rng(seed), params.temperature, cutoffs, params.temperature)

@@ -46,6 +46,22 @@ def test_logit_bias_drops_a_plain_processor_and_not_ours(llama, constrained):
     assert view("a", **options)["choices"][0]["text"] == "222x"
 
 
+def test_runs_of_white_space_are_capped(llama, constrained):
+    [space] = llama.tokenize(b" ", add_bos=False)
+    options = {"logit_bias": {space: 100.0}, "max_tokens": 6}
+    for settings in ({"temperature": 0}, {}, {"repeat_penalty": 1.1}):
+        text = constrained(odd_sums(), max_blank=3)("a", **options, **settings)["choices"][0][
+            "text"
+        ]
+        assert re.match(" {3}[0-9]", text)
+
+
+def test_a_seed_repeats_a_sample(constrained):
+    digits = constrained(Constraint.from_regex("[0-9]{4}"))
+    texts = [digits("a", seed=seed)["choices"][0]["text"] for seed in (1, 2, 1)]
+    assert texts[0] == texts[2] != texts[1]
+
+
 def test_an_error_in_a_pruner_reaches_the_caller(constrained):
     with pytest.raises(ZeroDivisionError):
         constrained(breaks_after_x()).create_chat_completion(CHAT)

@@ -1,12 +1,17 @@
 """The processor inside the real `model.generate`, on tiny random models. `re` is the oracle."""
 
+import copy
 import re
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 import transformers
+from scipy.stats import chisquare
 
-from chopchop import ChopChopError, Constraint
+from chopchop import ChopChopError, Constraint, Matcher
 from chopchop.errors import BudgetError
 from chopchop.integrations.transformers import ConstraintProcessor
 from tests.integrations.installs import ODD_SUM, breaks_after_x, odd_sums, small_tokenizer
@@ -150,15 +155,122 @@ def test_one_processor_serves_many_calls(run, words):
         ["b:"],
         ["b", "a batch"],
         ["cc", "another"],
+        ["a" + answer[0]],
+        ["a" + answer],
     ]:
         assert run(shared, prompts) == run(ConstraintProcessor(constraint, words, 10), prompts)
 
 
-def test_reset_starts_anew_where_a_prompt_looks_like_a_step(run, words):
-    processor = ConstraintProcessor(Constraint.from_regex("[0-9]{3}"), words)
-    run(processor, ["a"])
+def test_calls_from_threads_that_take_turns_keep_their_own_texts(words):
+    model, turn = small_model(0), threading.Barrier(2, timeout=60)
+    processor = ConstraintProcessor(Constraint.from_regex("1[a-f]{3}"), words)
+
+    def in_turn(ids, scores):
+        turn.wait()
+        return scores
+
+    def answer(prompt):
+        inputs = words([prompt], return_tensors="pt")
+        output = model.generate(**inputs, logits_processor=[processor, in_turn], max_new_tokens=9)
+        return words.decode(output[0, len(prompt) :], skip_special_tokens=True)
+
+    with ThreadPoolExecutor(2) as pool:  # The second prompt looks like a step of the first.
+        assert_all_match("1[a-f]{3}", list(pool.map(answer, ["a", "a1"])))
+    assert not processor._calls
+
+
+def allowed_after(processor, words, text):
+    scores = processor(torch.tensor([words.encode(text)]), torch.zeros(1, 300))
+    return words.decode(scores[0].isfinite().nonzero()[:, 0])
+
+
+def test_a_loop_of_ones_own_may_interleave_texts(words):
+    processor = copy.deepcopy(ConstraintProcessor(Constraint.from_regex("xyz"), words))
+    texts = ["a", "bb", "ax", "bbx", "bbxy", "axy", "a, again"]
+    assert [allowed_after(processor, words, text) for text in texts] == list("xxyyzzx")
+
+
+@pytest.mark.parametrize("texts", [["a", "a!"], ["a", "axy"], ["ax", "a", "ax"]])
+def test_a_loop_of_ones_own_never_starts_over_in_silence(words, texts):
+    processor = ConstraintProcessor(Constraint.from_regex("xyz"), words)
+    for text in texts[:-1]:
+        allowed_after(processor, words, text)
+    with pytest.raises(ChopChopError, match="reset"):
+        allowed_after(processor, words, texts[-1])
     processor.reset()
-    assert_all_match("[0-9]{3}", run(processor, ["a1"]))
+    assert allowed_after(processor, words, texts[-1]) == "x"
+
+
+def test_the_end_tokens_of_the_running_model_are_found(words):
+    processor = ConstraintProcessor(Constraint.from_regex("x"), words)
+    output = small_model(0).generate(
+        torch.tensor([[9]]),
+        logits_processor=[processor],
+        eos_token_id=[END, OTHER_END],
+        sequence_bias=[[[OTHER_END], 99.0]],
+        max_new_tokens=5,
+    )
+    assert output[0, 1:].tolist() == [*words.encode("x"), OTHER_END]
+
+
+def test_the_end_tokens_beside_the_tokenizer_are_found(words, tmp_path):
+    words.save_pretrained(tmp_path)
+    transformers.GenerationConfig(eos_token_id=[END, OTHER_END]).save_pretrained(tmp_path)
+    saved = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    processor = ConstraintProcessor(Constraint.from_regex(""), saved)
+    assert allowed_after(processor, words, "a") == "<end><other>"
+
+
+def unknown(ids, scores):
+    """With a processor after it, ours cannot know which tokens matter, and so applies a mask."""
+    return scores
+
+
+@pytest.mark.parametrize("options", [{}, {"num_beams": 3, "num_return_sequences": 3}], ids=str)
+def test_picking_gives_what_a_mask_does(words, odds, options, monkeypatch):
+    model, processor = small_model(0), ConstraintProcessor(odds, words)
+    options = {"inputs": torch.tensor([[9]]), "max_new_tokens": 6, **options}
+    expected = model.generate(logits_processor=[processor, unknown], **options)
+    monkeypatch.delattr(Matcher, "mask")
+    assert model.generate(logits_processor=[processor], **options).equal(expected)
+
+
+@pytest.mark.parametrize(
+    "options", [{"top_k": 0}, {"top_k": 4, "top_p": 0.8}, {"min_p": 0.3}], ids=str
+)
+def test_a_picked_sample_has_the_distribution_of_transformers_own(words, options):
+    model, processor = small_model(0), ConstraintProcessor(Constraint.from_regex("[a-h]"), words)
+    options = {"logits_processor": [processor], "do_sample": True, "temperature": 2.5, **options}
+    options |= {"inputs": torch.tensor([[9]]), "max_new_tokens": 1}
+    [[scores]] = model.generate(**options, output_scores=True, return_dict_in_generate=True).scores
+    chances = {t: p for t, p in enumerate(scores.double().softmax(0).tolist()) if p}
+    counts = Counter(model.generate(**options, num_return_sequences=400)[:, 1].tolist())
+    assert len(chances) > 1 and counts.keys() <= chances.keys()
+    assert (
+        chisquare([counts[t] for t in chances], [400 * p for p in chances.values()]).pvalue > 0.01
+    )
+
+
+@pytest.mark.parametrize("later", [[], [unknown]])
+@pytest.mark.parametrize("max_tokens", [None, 40])
+def test_runs_of_white_space_are_capped(words, odds, later, max_tokens):
+    processor = ConstraintProcessor(odds, words, max_tokens, max_blank=5)
+    output = small_model(0).generate(
+        torch.tensor([[9]]),
+        logits_processor=[processor, *later],
+        sequence_bias=[[words.encode(" "), 99.0], [words.encode("1"), 50.0], [[OTHER_END], 70.0]],
+        eos_token_id=OTHER_END,
+        max_new_tokens=40,
+    )
+    assert words.decode(output[0, 1:], skip_special_tokens=True) == "     1     "
+
+
+def test_a_draft_model_may_have_another_tokenizer(run, words, odds):
+    draft, other = small_model(1), small_tokenizer()
+    draft.resize_token_embeddings(len(other))
+    options = {"assistant_model": draft, "tokenizer": words, "assistant_tokenizer": other}
+    processor = ConstraintProcessor(odds, words, 6)
+    assert run(processor, ["1+2+3"], **options) == run(processor, ["1+2+3"])
 
 
 def test_a_prefix_is_the_start_of_the_text(run, words, odds):

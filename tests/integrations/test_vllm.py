@@ -152,6 +152,30 @@ def test_other_requests_and_unfinished_prefills_are_left_alone(engine):
     assert Vocabulary.of(engine.tokenizer).tokens[allowed[0]] == b"a"
 
 
+def test_a_request_is_left_with_one_token_that_its_seed_and_settings_decide(engine):
+    def picked(**options):
+        engine.running.clear()
+        slot = engine.add(params("[a-z]+", **options))
+        torch.manual_seed(0)  # The same logits each time.
+        [[token]] = engine.logits([(slot, 0, 300, 2)])[0].isfinite().nonzero().tolist()
+        return token
+
+    assert picked(seed=1) == picked(seed=1) != picked(seed=2)
+    assert picked(temperature=0) == picked(top_k=1) == picked(min_p=1) == picked(top_p=1e-9)
+
+
+def test_runs_of_white_space_are_capped(engine, monkeypatch):
+    [spaces], [one] = engine.tokenizer.encode(" " * 16), engine.tokenizer.encode("1")
+    liked = torch.zeros(1, WIDTH).index_put_(
+        (torch.tensor(0), torch.tensor([spaces, one])), torch.tensor([99.0, 50.0])
+    )
+    monkeypatch.setattr(torch, "randn", lambda *shape: liked.clone())
+    fields = {"chopchop": "json_schema", "chopchop_arguments": {"schema": {"type": "integer"}}}
+    engine.add(params(extra_args=fields, max_tokens=12))
+    [(_, text)] = engine.drain()
+    assert text.startswith(" " * 128 + "1")
+
+
 def test_the_budget_counts_the_room_left_in_the_context(engine):
     engine.add(params("[a-z]+!", max_tokens=1000), prompt=[7] * (LENGTH - 4))
     [(reason, text)] = engine.drain()

@@ -102,7 +102,7 @@ class _Cached:
     end: int
 
 
-class _Job(NamedTuple):
+class _Computation(NamedTuple):
     """A sequence to compute, of which `source` already holds the first `known` tokens."""
 
     tokens: Tokens
@@ -146,7 +146,7 @@ class BatchedPredictor:
         self._cached = {tokens: cached[tokens] for tokens in logits}
         return np.stack([logits[tokens] for tokens in wanted])
 
-    def _run(self, jobs: list[_Job]) -> Iterator[tuple[_Cached, Logits]]:
+    def _run(self, jobs: list[_Computation]) -> Iterator[tuple[_Cached, Logits]]:
         fed = max(job.missing for job in jobs)
         jobs = sorted(jobs, key=lambda job: job.source.index if job.source else -1)
         cache = _grown_cache(jobs, fed) or _filled_cache(jobs, fed)
@@ -163,18 +163,20 @@ class BatchedPredictor:
             yield _Cached(job.tokens, cache, index, width), logits[index]
 
 
-def _job(tokens: Tokens, cached: Mapping[Tokens, _Cached]) -> _Job:
+def _job(tokens: Tokens, cached: Mapping[Tokens, _Cached]) -> _Computation:
     """The last token is always computed, since its logits are not kept."""
     if (parent := cached.get(tokens[:-1])) is not None:
-        return _Job(tokens, parent, len(tokens) - 1)
-    jobs = (_Job(tokens, row, shared_length(row.tokens, tokens[:-1])) for row in cached.values())
-    return max((_Job(tokens, None, 0), *jobs), key=lambda job: job.known)
+        return _Computation(tokens, parent, len(tokens) - 1)
+    jobs = (
+        _Computation(tokens, row, shared_length(row.tokens, tokens[:-1])) for row in cached.values()
+    )
+    return max((_Computation(tokens, None, 0), *jobs), key=lambda job: job.known)
 
 
-def _without_followers(jobs: list[_Job]) -> list[_Job]:
+def _without_followers(jobs: list[_Computation]) -> list[_Computation]:
     """Of the sequences that share a long start, one goes first, and the others then copy it."""
-    leaders: list[_Job] = []
-    starts: dict[Tokens, list[_Job]] = {}
+    leaders: list[_Computation] = []
+    starts: dict[Tokens, list[_Computation]] = {}
     for job in jobs:
         starts.setdefault(job.tokens[: job.known + 1], []).append(job)
     for first, *others in starts.values():
@@ -183,9 +185,9 @@ def _without_followers(jobs: list[_Job]) -> list[_Job]:
     return leaders
 
 
-def _passes(jobs: list[_Job]) -> list[list[_Job]]:
+def _passes(jobs: list[_Computation]) -> list[list[_Computation]]:
     """Groups the jobs, so that a new row's prompt does not make the others feed as many tokens."""
-    groups: list[list[_Job]] = []
+    groups: list[list[_Computation]] = []
     for count in sorted({job.missing for job in jobs}, reverse=True):
         alike = [job for job in jobs if job.missing == count]
         if groups and (groups[-1][0].missing - count) * len(alike) <= PASS_IN_TOKENS:
@@ -195,7 +197,7 @@ def _passes(jobs: list[_Job]) -> list[list[_Job]]:
     return groups
 
 
-def _grown_cache(jobs: list[_Job], fed: int) -> Any:
+def _grown_cache(jobs: list[_Computation], fed: int) -> Any:
     """The cache of an earlier pass, if the jobs are just its rows, each `fed` tokens longer."""
     if (first := jobs[0].source) is None or len(first.cache.layers[0].keys) != len(jobs):
         return None
@@ -209,7 +211,7 @@ def _grown_cache(jobs: list[_Job], fed: int) -> Any:
     return first.cache
 
 
-def _filled_cache(jobs: list[_Job], fed: int) -> Any:
+def _filled_cache(jobs: list[_Computation], fed: int) -> Any:
     """A cache with all but the last `fed` tokens of each job.
 
     Without a configuration it keeps every position, also in layers with a sliding window, which

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 import codecs
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
 
+from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.results import Step
-
-if TYPE_CHECKING:
-    from chopchop import Matcher
+from chopchop.decoding.strategies.caps import blank_after
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Position:
+class TextPosition:
+    """The state after some tokens. An *anchor* is a position whose matcher holds an ending that
+    fits the budget, so a run that can go back to an anchor can always finish."""
+
     matcher: Matcher | None
     """Never advanced: a child gets a fork. There is none without a constraint."""
-    parent: Position | None = None
+    plain: Matcher | None = None
+    """The same state without the budget, if that was needed here."""
+    parent: TextPosition | None = None
+    earlier_anchor: TextPosition | None = None
     token: int = -1
+    data: bytes = b""
+    """The bytes that `token` added."""
     key: int = 0
     """A hash of the tokens so far, the same whenever the run comes by here."""
     length: int = 0
@@ -36,40 +41,44 @@ class Position:
     share: float = 0.0
     """The chance of that choice, where the value of the text may yet be refused."""
 
-    def after(self, token: int, data: bytes, matcher: Matcher | None, cost: int = 1) -> Position:
+    def after(
+        self, token: int, data: bytes, matcher: Matcher | None, cost: int = 1
+    ) -> TextPosition:
         pending = self.partial + data
         text, used = codecs.utf_8_decode(pending, "replace", False)
-        visible = len(data.rstrip())
         line = data.rstrip(b" \t")
-        return Position(
+        return TextPosition(
             matcher=matcher,
             parent=self,
+            earlier_anchor=self.anchor,
             token=token,
+            data=data,
             key=hash((self.key, token)),
             length=self.length + cost,
             text=text,
             partial=pending[used:],
-            blank=len(data) - visible + (0 if visible else self.blank),
+            blank=blank_after(self.blank, data),
             at_line_start=line.endswith(b"\n") if line else self.at_line_start,
         )
 
-    def ended_by(self, token: int) -> Position:
-        return Position(matcher=None, parent=self, token=token, length=self.length, is_end=True)
+    def ended_by(self, token: int) -> TextPosition:
+        return TextPosition(matcher=None, parent=self, token=token, length=self.length, is_end=True)
 
     @property
     def is_complete(self) -> bool:
         return self.matcher is None or self.matcher.is_complete
 
-    @cached_property
-    def witness(self) -> list[int] | None:
-        """Tokens that finish the text from here, if the search finds any."""
-        return None if self.matcher is None else self.matcher.witness()
-
     @property
-    def is_searched(self) -> bool:
-        return "witness" in vars(self)
+    def anchor(self) -> TextPosition | None:
+        """This position if it is an anchor, or else the last anchor on the way here."""
+        return self if self.matcher is not None and self.matcher.has_ending else self.earlier_anchor
 
-    def path(self) -> list[Position]:
+    def set_lenient(self, is_lenient: bool) -> None:
+        """Whether a token may be taken here although the search for an ending after it gave up."""
+        if self.matcher is not None:
+            self.matcher = self.matcher.lenient() if is_lenient else self.matcher.strict()
+
+    def path(self) -> list[TextPosition]:
         """The positions from the start to this one."""
         path = [self]
         while (parent := path[-1].parent) is not None:

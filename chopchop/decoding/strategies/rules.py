@@ -1,22 +1,35 @@
-"""Which tokens may come next: the constraint, with healing, the fence and the caps around it."""
+"""Which tokens may come next: the matcher's verdict, with healing, the fence and the caps."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
+import numpy as np
+
+from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.fences import may_close
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import RefusalReason
-from chopchop.decoding.strategies.position import Position
-from chopchop.decoding.strategies.sampling import Mask
+from chopchop.decoding.strategies.caps import MOST_CAPPED, Caps
+from chopchop.decoding.strategies.position import TextPosition
 from chopchop.decoding.strategies.spellings import Spellings
+from chopchop.errors import BudgetError
+from chopchop.tokens.masks import Mask
+from chopchop.tokens.ranking import Scores, descending
+from chopchop.witness.budget import quick_steps
 
 
-class Rules:
-    """The rules of one row, for a text that follows `prompt` (whose last tokens spell the prefix).
+class TokenRules:
+    """The rules of one row, for a text that follows `prompt`, whose last tokens spell the prefix.
 
-    Healing takes the prompt's last token back, and lets the model write any token that starts
-    with the same bytes. If it writes the same one again, that costs nothing and is no step.
+    The matcher judges a token by the constraint and the budget. Three rules come on top of that:
+
+    - Healing takes the prompt's last token back, and lets the model write any token that starts
+      with the same bytes. If it writes the same one again, that costs nothing and is no step.
+    - In a Markdown fence, the tokens that close it count as end tokens.
+    - The caps refuse a token that makes a run of ignored text too long.
     """
 
     def __init__(
@@ -24,33 +37,40 @@ class Rules:
     ) -> None:
         self._request = request
         self._spellings = spellings
-        self.vocabulary = vocabulary = spellings.vocabulary
-        prefix = request.prefix.encode()
-        self._owed = _healable(prompt, prefix, spellings) if request.heal else b""
-        self.healed = prompt[-1] if self._owed else None
-        self._prompt = list(prompt[:-1] if self._owed else prompt)
-        self._drops_space = vocabulary.drops_first_space and not is_opened
-        matcher = None
-        if request.constraint is not None:
-            matcher = request.constraint.matcher(
-                vocabulary, prefix=prefix, drop_first_space=self._drops_space
-            )
-            if self._owed:  # Only now, so that a wrong prefix is reported whole.
-                kept = prefix.removesuffix(self._owed)
-                matcher = request.constraint.matcher(
-                    vocabulary, prefix=kept, drop_first_space=False
-                )
-        self.start = Position(matcher=None).after(-1, prefix, matcher, cost=0)
+        self._caps = Caps(request.max_ignored, request.max_blank)
+        self.vocabulary = spellings.vocabulary
+        self.has_budget = request.budget and request.constraint is not None
+        self._drops_space = self.vocabulary.drops_first_space and not is_opened
+        self._prefix = prefix = request.prefix.encode()
+        budget = request.max_tokens if self.has_budget else None
+        matcher = self._matcher(prefix, budget)
+        self.start = TextPosition(matcher=None).after(-1, prefix, matcher, cost=0)
         self.start.parent = None
-        self._masks: dict[Position, Mask] = {}
-        """The latest ones, which may have been computed ahead."""
 
-    def context(self, position: Position) -> list[int]:
+        self._owed = _healable(prompt, prefix, spellings) if request.heal else b""
+        self._healer: Matcher | None = None
+        """The matcher before the token that healing has taken back."""
+        if self._owed and matcher is not None:
+            with suppress(BudgetError):  # Only the prefix as it stands leaves enough tokens.
+                self._healer = self._matcher(prefix.removesuffix(self._owed), budget)
+            if self._healer is None or self._healer.has_ending != matcher.has_ending:
+                self._owed = b""
+        self._healed = prompt[-1] if self._owed else None
+        self._prompt = list(prompt[:-1] if self._owed else prompt)
+
+    def _matcher(self, prefix: bytes, budget: int | None) -> Matcher | None:
+        if (constraint := self._request.constraint) is None:
+            return None
+        return constraint.matcher(
+            self.vocabulary, budget, prefix=prefix, drop_first_space=self._drops_space
+        )
+
+    def context(self, position: TextPosition) -> list[int]:
         """All that the model has read at a position."""
         return self._prompt + [earlier.token for earlier in position.path()[1:]]
 
-    def is_healing(self, position: Position) -> bool:
-        return self.healed is not None and position is self.start
+    def is_healing(self, position: TextPosition) -> bool:
+        return self._healed is not None and position is self.start
 
     def healing_tokens(self) -> Mask:
         return self._spellings.starting_with(self._owed)
@@ -58,69 +78,147 @@ class Rules:
     def blank_tokens(self) -> Mask:
         return self._spellings.blanks
 
-    def follow(self, position: Position, token: int) -> Position | RefusalReason:
+    def forced_text(self, position: TextPosition) -> bytes:
+        """The bytes that have to come next, where the next token will add just its own bytes."""
+        is_altered = self.is_healing(position) or (self._drops_space and position is self.start)
+        return b"" if position.matcher is None or is_altered else position.matcher.forced_text()
+
+    def follow(self, position: TextPosition, token: int) -> TextPosition | RefusalReason:
         """Where a token leads, or why it may not be written."""
         data = self.vocabulary.tokens[token]
         if token in self.vocabulary.end_tokens:
             return position.ended_by(token) if position.is_complete else "constraint"
         if data is None:
             return "constraint"
-        is_allowed = position.matcher is None or position.matcher.allows(token)
-        if self._leaves_fence(position, data, is_allowed):
+        if self.is_healing(position) and token == self._healed:
+            return self.extend(position, token)
+        matcher = self._judge(position)
+        fits = matcher is None or matcher.allows(token)
+        plain_child = None if fits else self._plain_child(position, token)
+        if self._leaves_fence(position, data, fits or plain_child is not None):
             return position.ended_by(token) if position.is_complete else "constraint"
-        if not is_allowed:
-            return "constraint"
+        if not fits:
+            return "constraint" if plain_child is None else self._why_unfit(position, plain_child)
         child = self.extend(position, token)
-        return "ignored" if self._passes_a_cap(child) else child
+        if child.matcher is not None and self._caps.are_passed(child.matcher, child.blank):
+            return "ignored"
+        return child
 
-    def extend(self, position: Position, token: int) -> Position:
-        """Write a token that the constraint allows."""
-        data, cost = self.vocabulary.tokens[token] or b"", 1
-        if self.is_healing(position):
-            data = data[len(self._owed) :]
-            cost = 1 if data else 0
-        elif self._drops_space and position is self.start:
-            data = data.removeprefix(b" ")
-        matcher = None
-        if position.matcher is not None:
-            matcher = position.matcher.fork()
+    def extend(self, position: TextPosition, token: int) -> TextPosition:
+        """Writes a token that the matcher allows."""
+        if self.is_healing(position) and token == self._healed:
+            return position.after(token, b"", position.matcher, cost=0)
+        if (matcher := self._judge(position)) is not None:
+            matcher = matcher.fork()
             matcher.advance(token)
-        return position.after(token, data, matcher, cost)
+        return position.after(token, self._added_by(position, token), matcher)
 
-    def mask(self, position: Position) -> Mask:
+    def ranked(self, position: TextPosition, scores: Scores) -> Iterator[int]:
+        """The tokens that `follow` takes, from the highest score down to the last finite one."""
+        matcher, extras = self._judge(position), self._beyond_matcher(position)
+        allowed = descending(scores) if matcher is None else matcher.ranked(scores)
+        extras = sorted(extras, key=lambda token: -scores[token])
+        seen, capped = set(), 0
+        for token in heapq.merge(allowed, extras, key=lambda token: -scores[token]):
+            if scores[token] == -np.inf or capped == MOST_CAPPED:
+                return
+            if token not in seen:
+                seen.add(token)
+                if isinstance(outcome := self.follow(position, token), TextPosition):
+                    yield token
+                capped += outcome == "ignored" and not self.blank_tokens()[token]
+
+    def mask(self, position: TextPosition) -> Mask:
         """The tokens that `follow` does not refuse for the constraint's sake."""
-        if position not in self._masks:
-            if len(self._masks) >= 2 * self._request.particles:
-                del self._masks[next(iter(self._masks))]
-            self._masks[position] = self._computed_mask(position)
-        return self._masks[position]
-
-    def _computed_mask(self, position: Position) -> Mask:
-        matcher = position.matcher
-        mask = (self._spellings.writable if matcher is None else matcher.mask()).copy()
+        if (matcher := self._judge(position)) is None:
+            mask = self._spellings.writable.copy()
+        elif self._is_spent(position) and not self.is_healing(position):
+            mask = self._plain(position).plain_mask()
+        else:
+            mask = matcher.plain_mask()
         if self.is_healing(position):
+            mask[self._healed] = True
             return mask & self.healing_tokens()
-        if self._request.fence_opening:
-            for token in self._spellings.closers:
-                if self._leaves_fence(position, self.vocabulary.tokens[token] or b"", mask[token]):
-                    mask[token] = position.is_complete
+        for token in self._spellings.closers if self._request.fence_opening else ():
+            if self._leaves_fence(position, self.vocabulary.tokens[token] or b"", mask[token]):
+                mask[token] = position.is_complete
         return mask
 
-    def _leaves_fence(self, position: Position, data: bytes, is_allowed: bool) -> bool:
+    def next_of_witness(self, anchor: TextPosition) -> TextPosition:
+        """One step along the ending that the matcher holds, or the end if that is empty."""
+        assert anchor.matcher is not None
+        if self._healed is not None and anchor is self.start:
+            return self.extend(anchor, self._healed)
+        if witness := anchor.matcher.witness():
+            return self.extend(anchor, witness[0])
+        return anchor.ended_by(min(self.vocabulary.end_tokens, default=-1))
+
+    def search_in_full(self, position: TextPosition) -> bool:
+        """Spends all of `Limits.witness_steps` on an ending, and says whether one exists.
+
+        If it fits, the position gets a matcher that holds it.
+        """
+        assert position.matcher is not None
+        if position.matcher.witness() is None:
+            return False
+        with suppress(BudgetError):
+            left = self._request.max_tokens - position.length
+            position.matcher = self._matcher(position.matcher.text, left)
+        return True
+
+    def _judge(self, position: TextPosition) -> Matcher | None:
+        return self._healer if self.is_healing(position) else position.matcher
+
+    def _added_by(self, position: TextPosition, token: int) -> bytes:
+        data = self.vocabulary.tokens[token] or b""
+        if self.is_healing(position):
+            return data[len(self._owed) :]
+        return data.removeprefix(b" ") if self._drops_space and position is self.start else data
+
+    def _is_spent(self, position: TextPosition) -> bool:
+        return self.has_budget and position.length == self._request.max_tokens
+
+    def _beyond_matcher(self, position: TextPosition) -> Iterable[int]:
+        """Tokens that `follow` may take although the matcher refuses them."""
+        if self._healed is not None and position is self.start:
+            return [self._healed]
+        may_end = self._request.fence_opening and position.is_complete
+        return self._spellings.closers if may_end else ()
+
+    def _plain_child(self, position: TextPosition, token: int) -> Matcher | None:
+        """The matcher after a refused token, if it was only the budget that refused it."""
+        if not self.has_budget:
+            return None
+        plain = self._plain(position)
+        if self.is_healing(position) or plain.allows(token):
+            return plain.after(self._added_by(position, token))
+        return None
+
+    def _why_unfit(self, position: TextPosition, plain_child: Matcher) -> RefusalReason:
+        assert self._request.constraint is not None
+        steps = quick_steps(self._request.constraint.limits)
+        is_too_long = self._is_spent(position) or plain_child.witness(steps) is not None
+        return "budget" if is_too_long else "dead_end"
+
+    def _plain(self, position: TextPosition) -> Matcher:
+        """A matcher with no budget, which catches up with the text only when a token is refused."""
+        pieces, earlier = [], position
+        while earlier.plain is None and earlier.parent is not None:
+            pieces.append(earlier.data)
+            earlier = earlier.parent
+        earlier.plain = earlier.plain or self._matcher(self._prefix, None)
+        assert earlier.plain is not None
+        if pieces:
+            position.plain = earlier.plain.after(b"".join(reversed(pieces)))
+        assert position.plain is not None
+        return position.plain
+
+    def _leaves_fence(self, position: TextPosition, data: bytes, is_allowed: bool) -> bool:
         if not self._request.fence_opening or self.is_healing(position):
             return False
         if is_allowed:
             return self._spellings.closes(data, position.at_line_start)
         return may_close(data)
-
-    def _passes_a_cap(self, child: Position) -> bool:
-        most, most_blank = self._request.max_ignored, self._request.max_blank
-        if child.matcher is None or not child.length or (most is None and most_blank is None):
-            return False
-        run = child.matcher.ignored_run
-        return (most is not None and run > most) or (
-            most_blank is not None and min(run, child.blank) > most_blank
-        )
 
 
 def _healable(prompt: Sequence[int], prefix: bytes, spellings: Spellings) -> bytes:

@@ -8,15 +8,21 @@ from numpy.typing import NDArray
 from chopchop.decoding.model import Logits
 from chopchop.decoding.request import Request
 from chopchop.errors import ChopChopError
+from chopchop.tokens.masks import Mask
+from chopchop.tokens.ranking import Scores
 
-Mask = NDArray[np.bool_]
+
+def with_gumbel_noise(scores: Scores, noise: np.random.Generator) -> Scores:
+    """The highest of the results is an exact sample from the softmax of `scores`."""
+    keys: Scores = scores - np.log(noise.standard_exponential(len(scores)))
+    return keys
 
 
 class Draw:
     """A sample without replacement, by the Gumbel trick: add noise once, then take the largest.
 
-    The first token of any subset in that order is an exact sample from that subset. So trying
-    tokens one by one and applying a mask pick the very same token, and nothing is ever sorted.
+    Of any set of tokens, the one that comes first in that order is an exact sample from the set.
+    So trying tokens one by one picks the very token that applying a mask would.
     """
 
     def __init__(
@@ -37,38 +43,42 @@ class Draw:
         if request.temperature:
             scores /= max(request.temperature, 1e-30)
         self._request = request
-        self._scores = scores
-        self._keys = scores.copy()
-        if request.temperature:
-            self._keys -= np.log(noise.standard_exponential(len(scores)))
+        self.scores: Scores = scores
+        """The logits after the penalty and the temperature, and minus infinity if dropped."""
+        self.keys = with_gumbel_noise(scores, noise) if request.temperature else scores.copy()
+        """The tokens are tried from the highest key down."""
         weights = np.exp(scores)
         self.probabilities: NDArray[np.float64] = weights / weights.sum()
         """The model's own, after the penalty and the temperature. Greedy counts as 1."""
 
     def best(self) -> int | None:
         """The first token that is left."""
-        token = int(self._keys.argmax())
-        return token if self._keys[token] > -np.inf else None
+        token = int(self.keys.argmax())
+        return token if self.keys[token] > -np.inf else None
 
     def drop(self, tokens: int | Mask) -> None:
-        self._keys[tokens] = self._scores[tokens] = -np.inf
+        self.keys[tokens] = self.scores[tokens] = -np.inf
 
     def discount(self, factors: Mapping[int, float]) -> None:
         for token, factor in factors.items():
             change = np.log(factor) if factor > 0 else -np.inf
-            self._keys[token] += change
-            self._scores[token] += change
+            self.keys[token] += change
+            self.scores[token] += change
 
     def share(self, token: int) -> float:
         """The token's probability among those that are left, with their discounts."""
-        if self._scores[token] == -np.inf:
+        if self.scores[token] == -np.inf:
             return 0.0
-        weights = np.exp(self._scores - self._scores.max())
+        weights = np.exp(self.scores - self.scores.max())
         return float(weights[token] / weights.sum())
 
     def truncate(self) -> None:
-        """Keep the top k of the tokens that are left, and then their top p."""
-        scores, k, p = self._scores, self._request.top_k, self._request.top_p
+        """Keep the top k of the tokens that are left, and then their top p.
+
+        This is for when every token that is left is known to be allowed. `Truncation` gives the
+        same result where that is not known.
+        """
+        scores, k, p = self.scores, self._request.top_k, self._request.top_p
         if k and k < len(scores):
             self.drop(scores < np.partition(scores, -k)[-k])
         if p is None or p == 1 or self.best() is None:

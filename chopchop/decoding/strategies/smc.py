@@ -1,8 +1,8 @@
 """`strategy="smc"`: sequential Monte Carlo, which corrects the bias of masking.
 
-Each particle samples from the masked distribution, and its weight takes the allowed mass as a
-factor. As the particles grow in number, the text that is picked tends to a sample of the model's
-distribution, conditioned on being accepted inside the budget.
+Each particle samples from the allowed tokens, and its weight takes an unbiased estimate of their
+mass as a factor. As the particles grow in number, the text that is picked tends to a sample of the
+model's distribution, conditioned on being accepted inside the budget.
 """
 
 from collections import defaultdict
@@ -12,25 +12,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chopchop.decoding.meter import Meter, Stop
-from chopchop.decoding.strategies.choice import Choice
-from chopchop.decoding.strategies.position import Position
-from chopchop.decoding.strategies.rules import Rules
+from chopchop.decoding.strategies.choice import TokenChoice
+from chopchop.decoding.strategies.position import TextPosition
+from chopchop.decoding.strategies.rules import TokenRules
 from chopchop.decoding.strategies.sampling import Draw
-from chopchop.decoding.strategies.walk import Steps, Walk
+from chopchop.decoding.strategies.walk import BacktrackingWalk, Steps
 
 
 class Swarm:
-    """The particle that is picked goes to `walk`, which finishes it if none ended by itself."""
+    """The particles of one row. If they all die, `walk` finishes the last leader's text."""
 
-    def __init__(self, walk: Walk, rules: Rules, meter: Meter, row: int, seed: int) -> None:
+    def __init__(
+        self, walk: BacktrackingWalk, rules: TokenRules, meter: Meter, row: int, seed: int
+    ) -> None:
         self._walk = walk
         self._rules = rules
         self._meter = meter
         self._row = row
         self._random = np.random.default_rng(seed)
+        rules.start.set_lenient(True)
         self._particles = [rules.start] * meter.request.particles
         self._weights: NDArray[np.float64] = np.ones(len(self._particles))
-        self._values: dict[Position, Any] = {}
+        self._values: dict[TextPosition, Any] = {}
         self.leader = rules.start
         """The heaviest particle, when one was last alive."""
 
@@ -46,9 +49,6 @@ class Swarm:
                 self._resample_if_uneven()
         yield from self._finish()
 
-    def unfinished(self) -> list[Position]:
-        return [self._particles[i] for i in self._active()]
-
     def _active(self) -> list[int]:
         return [i for i, p in enumerate(self._particles) if self._weights[i] and not p.is_end]
 
@@ -61,17 +61,18 @@ class Swarm:
         return tuple(sorted(((t, w / total) for t, w in weights.items()), key=lambda p: -p[1]))
 
     def _advance(self, i: int, draw: Draw) -> None:
-        choice = Choice(self._rules, self._meter, self._particles[i], draw)
+        choice = TokenChoice(self._rules, self._meter, self._particles[i], draw)
+        mass = choice.estimate_mass(self._random)
         child = choice.make()
         if child is None or child.length > self._meter.request.max_tokens or not self._reads(child):
             self._weights[i] = 0
             return
-        choice.record(child, self._row)
+        choice.record(child, self._row, mass=mass)
         self._particles[i] = child
         # Where the product underflows, the particle is still better than a dead one.
-        self._weights[i] = max(self._weights[i] * choice.allowed_mass, 1e-300)
+        self._weights[i] = max(self._weights[i] * mass, 1e-300)
 
-    def _reads(self, position: Position) -> bool:
+    def _reads(self, position: TextPosition) -> bool:
         if position.is_end and self._walk.read_value is not None:
             try:
                 self._values[position] = self._walk.read_value(position.whole_text())
@@ -95,9 +96,7 @@ class Swarm:
             picked = self._particles[self._random.choice(len(self._particles), p=self._weights)]
             walk.value = self._values.get(picked)
             return walk.move_to(picked)
-        with self._meter.checking():
-            anchor = None if walk.budget is None else walk.budget.last_anchor(self.leader)
-        if anchor is None:
+        if (anchor := self.leader.anchor) is None:
             is_spent = self.leader.length == self._meter.request.max_tokens
             raise Stop("max_tokens" if is_spent else "dead_end")
         walk.move_to(anchor)

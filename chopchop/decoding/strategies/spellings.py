@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from chopchop.decoding.fences import closes, may_close
-from chopchop.decoding.strategies.sampling import Mask
-
-if TYPE_CHECKING:
-    from chopchop import Vocabulary
+from chopchop.tokens.masks import Mask
+from chopchop.tokens.vocabulary import Vocabulary
 
 
 class Spellings:
+    """Sets of a vocabulary's tokens that the rules ask about, such as those that are blank."""
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self._extensions: dict[bytes, Mask] = {}

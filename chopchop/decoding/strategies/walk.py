@@ -1,6 +1,6 @@
 """`strategy="mask"`: one text, token by token, which backs up when it has to."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Any
 
@@ -8,72 +8,110 @@ import numpy as np
 
 from chopchop.decoding.meter import Meter, Stop
 from chopchop.decoding.model import Logits
-from chopchop.decoding.results import Backtrack, BacktrackReason, Listener
-from chopchop.decoding.strategies.budget import Budget
-from chopchop.decoding.strategies.choice import COSTLY_REFUSALS, Choice
-from chopchop.decoding.strategies.position import Position
-from chopchop.decoding.strategies.rules import Rules
+from chopchop.decoding.results import Backtrack, BacktrackReason, Listener, Step
+from chopchop.decoding.strategies.choice import TokenChoice
+from chopchop.decoding.strategies.forced import forced_tokens
+from chopchop.decoding.strategies.position import TextPosition
+from chopchop.decoding.strategies.rules import TokenRules
 from chopchop.decoding.strategies.sampling import Draw
 
 Steps = Generator[list[list[int]], Logits, None]
 """A strategy yields the sequences whose logits it needs, and is sent those logits."""
 
-REFUSALS_ONCE_FORCED = 3
-"""After a forced token there is rarely a choice left, and each search is dear."""
+TOKENS_WITHOUT_ENDING = 128
+"""So far past the last anchor, "no ending was found" is taken to mean that there is none."""
 DEAD_ENDS_PER_START = 4
 """With no witness to go by, the fault may be far back: so many dead ends, then a new start."""
 
 
-class Walk:
-    """The noise of a position depends on its tokens alone. So a run that comes back to one draws
-    the same order again, and leaves its old path only where a discount or a refusal makes it."""
+class BacktrackingWalk:
+    """Writes one text. Its matcher keeps the budget, and it backs up where that is not enough.
 
-    def __init__(self, rules: Rules, meter: Meter, row: int, seed: int, emit: Listener) -> None:
+    Far from the end, the matcher takes a token even if the search for an ending after it gave up.
+    If no later search succeeds, the walk returns to its last anchor (see `TextPosition`), and takes
+    only tokens with a known ending until it is past the trouble.
+
+    The noise at a position depends on its tokens alone. So a run that comes back to one draws the
+    same order again, and leaves its old path only where a discount or a refusal makes it.
+    """
+
+    def __init__(
+        self,
+        rules: TokenRules,
+        meter: Meter,
+        row: int,
+        seed: int,
+        emit: Listener,
+        encode: Callable[[str], list[int]],
+    ) -> None:
+        self._encode = encode
         self._rules = rules
         self._meter = meter
-        self._request = request = meter.request
+        self._request = meter.request
         self._row = row
         self._seed = seed
         self._emit = emit
-        self.budget: Budget | None = None
-        if request.budget and request.constraint is not None:
-            with meter.checking():
-                self.budget = Budget(rules, request.max_tokens, request.constraint.limits)
-        self.read_value = getattr(request.constraint, "read_value", None)
+        self.read_value = getattr(meter.request.constraint, "read_value", None)
         self.here = rules.start
         self.value: Any = None
         self._discounts: dict[int, dict[int, float]] = {}
+        """By a position's key, factors on the probabilities of tokens that led nowhere from it."""
         self._starts = 0
         self._careful_until = 0
 
     def steps(self) -> Steps:
         while not self.here.is_end:
+            self._write_forced_text()
             context = self._rules.context(self.here)
             logits = yield [context]
             noise = np.random.default_rng([self._seed, self._starts, self.here.key % 2**64])
             self._step(Draw(logits[0], context, self._request, noise))
 
-    def move_to(self, position: Position) -> None:
+    def move_to(self, position: TextPosition) -> None:
         """Go on from a position that was reached without sending events."""
         self.here = position
         for step in position.steps():
             self._emit(step)
 
+    def _write_forced_text(self) -> None:
+        """The model is not asked about these tokens. It reads them all in its next forward pass."""
+        if self._request.measure_mass or self._request.min_mass:
+            return  # Both need the model's probabilities at every token.
+        with self._meter.checking():
+            text = self._rules.forced_text(self.here)
+            tokens = forced_tokens(text, self._rules.vocabulary, self._encode)
+        for token in tokens[: self._request.max_tokens - self.here.length]:
+            if (here := self.here).key in self._discounts:
+                return
+            here.set_lenient(not self._is_careful())
+            with self._meter.checking():
+                child = self._rules.follow(here, token)
+            if not isinstance(child, TextPosition) or child.is_end:
+                return
+            self._meter.count_try()
+            lap = self._meter.lap()
+            child.step = Step(self._row, here.length, token, child.text, check_seconds=lap)
+            self._enter(child)
+            if self.here is not child:
+                return
+
     def _step(self, draw: Draw) -> None:
-        here, budget = self.here, self.budget
-        choice = Choice(self._rules, self._meter, here, draw)
+        here = self.here
+        here.set_lenient(not self._is_careful())
+        choice = TokenChoice(self._rules, self._meter, here, draw)
         draw.discount(self._discounts.get(here.key, {}))
         if self._leaves_for_low_mass(choice, draw):
             return
-        if budget is not None and self._is_careful(budget):
-            child = choice.make(budget.veto, self._patience())
-        else:
-            child = choice.make()
+        is_spent = here.length == self._request.max_tokens and not self._rules.is_healing(here)
+        if is_spent and self._rules.has_budget and here.anchor is None:
+            raise Stop("max_tokens")
+        child = choice.make()
         forced = child is None
         if child is None:
-            if budget is None or not budget.is_anchor(here):
+            if here.anchor is not here:
                 return self._leave_dead_end()
-            child = budget.next_of_witness(here)
+            with self._meter.checking():
+                child = self._rules.next_of_witness(here)
         if child.length > self._request.max_tokens:
             raise Stop("max_tokens")
         choice.record(child, self._row, forced=forced)
@@ -81,36 +119,24 @@ class Walk:
             child.share = draw.share(child.token)
         self._enter(child)
 
-    def _is_careful(self, budget: Budget) -> bool:
-        """Whether each candidate needs a witness, so that there will be no backing up."""
-        return budget.is_anchor(self.here) and (
-            budget.is_near(self.here)
-            or self.here.length < self._careful_until
-            or not self._may_backtrack
-        )
+    def _is_careful(self) -> bool:
+        """Whether each token needs a known ending, so that there will be no backing up."""
+        return self.here.length < self._careful_until or not self._may_backtrack
 
-    def _patience(self) -> int:
-        """How many candidates may fail a search here, before the held witness is followed."""
-        here = self.here
-        if here.length == self._request.max_tokens and not self._rules.is_healing(here):
-            return 1
-        return REFUSALS_ONCE_FORCED if here.step and here.step.forced else COSTLY_REFUSALS
-
-    def _enter(self, child: Position) -> None:
+    def _enter(self, child: TextPosition) -> None:
         if child.is_end and self.read_value is not None:
             try:
                 self.value = self.read_value(self.here.whole_text())
             except ValueError:
                 return self._leave_refused_value(child)
-        if self.budget is not None and not child.is_end:
-            with self._meter.checking():
-                reason = self.budget.inspect(child)
-                anchor = self.budget.last_anchor(child) if reason else None
-            if anchor is not None:
-                self._careful_until = child.length
-                if anchor is not self.here:
-                    self._back_to(anchor, "budget" if reason == "budget" else "dead_end")
-                return
+        if (anchor := child.anchor) is not None and anchor is not child:
+            is_spent = child.length == self._request.max_tokens
+            if is_spent or child.length - anchor.length >= TOKENS_WITHOUT_ENDING:
+                with self._meter.checking():
+                    has_long_ending = self._rules.search_in_full(child)
+                if child.anchor is not child:
+                    self._careful_until = child.length
+                    return self._back_to(anchor, "budget" if has_long_ending else "dead_end")
         self.here = child
         if child.step is not None:
             self._emit(child.step)
@@ -119,7 +145,7 @@ class Walk:
     def _may_backtrack(self) -> bool:
         return self._meter.backtracks < self._request.max_backtracks
 
-    def _leaves_for_low_mass(self, choice: Choice, draw: Draw) -> bool:
+    def _leaves_for_low_mass(self, choice: TokenChoice, draw: Draw) -> bool:
         """Discount the last token by the mass that is allowed after it, if that is too little."""
         here, least = self.here, self._request.min_mass
         if not least or here.matcher is None or here.parent is None or not self._may_backtrack:
@@ -141,13 +167,10 @@ class Walk:
 
     def _leave_dead_end(self) -> None:
         here = self.here
-        with self._meter.checking():
-            anchor = None if self.budget is None else self.budget.last_anchor(here)
-        if anchor is not None:
+        if here.anchor is not None:
             self._careful_until = here.length + 1
-            if anchor is not here:
-                self._discount(here, 0)
-                self._back_to(anchor, "dead_end")
+            self._discount(here, 0)
+            self._back_to(here.anchor, "dead_end")
         elif here.parent is None or not self._may_backtrack:
             raise Stop("dead_end")
         else:
@@ -157,7 +180,7 @@ class Walk:
             else:
                 self._start_again("dead_end")
 
-    def _leave_refused_value(self, end: Position) -> None:
+    def _leave_refused_value(self, end: TextPosition) -> None:
         """Take the refused text's probability out of each token on its path, and draw anew."""
         if not self._may_backtrack:
             raise Stop("dead_end")
@@ -171,7 +194,7 @@ class Walk:
             self._seed = self._request.seed or 0
         self._start_again("value")
 
-    def _discount(self, position: Position, factor: float) -> None:
+    def _discount(self, position: TextPosition, factor: float) -> None:
         assert position.parent is not None
         discounts = self._discounts.setdefault(position.parent.key, {})
         discounts[position.token] = discounts.get(position.token, 1.0) * factor
@@ -181,10 +204,9 @@ class Walk:
         self._careful_until = 0
         self._back_to(self._rules.start, reason)
 
-    def _back_to(self, position: Position, reason: BacktrackReason) -> None:
+    def _back_to(self, position: TextPosition, reason: BacktrackReason) -> None:
         self._meter.backtracks += 1
-        if self.budget is not None and not self._may_backtrack:
-            with self._meter.checking():  # The last return has to be to an anchor.
-                position = self.budget.last_anchor(position) or position
+        if not self._may_backtrack:  # The last return has to be to an anchor.
+            position = position.anchor or position
         self.here = position
         self._emit(Backtrack(self._row, position.length, position.whole_text(), reason))

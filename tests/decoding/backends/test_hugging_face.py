@@ -44,6 +44,16 @@ def test_greedy_output_is_that_of_transformers(tiny, tokenizer):
     assert result.text == tokenizer.decode(expected)
 
 
+def test_greedy_output_is_that_of_transformers_where_added_tokens_indent():
+    model, prompt = load_model("EleutherAI/pythia-70m", device="cpu"), "class A:\n    def f(self):"
+    assert model.network.dtype == torch.float32  # The checkpoint's float16 is slow on a CPU.
+    inputs = model.tokenizer(prompt, return_tensors="pt")
+    expected = model.network.generate(**inputs, max_new_tokens=12, do_sample=False)[0, -12:]
+    result = generate(model, prompt, max_tokens=12, temperature=0)
+    assert set(result.tokens) & set(model.tokenizer.added_tokens_decoder)
+    assert (result.tokens, result.text) == (expected.tolist(), model.tokenizer.decode(expected))
+
+
 def test_a_folder_loads_with_the_end_tokens_of_its_generation_config(tiny, tokenizer, tmp_path):
     tiny.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)

@@ -24,6 +24,18 @@ def test_a_chat_is_encoded_as_transformers_does(model, tokenizer):
     assert model.encode("a", "<|im_end|>").count(tokenizer.eos_token_id) == 0
 
 
+def test_a_template_gets_its_options_and_its_thought_is_closed(model, monkeypatch):
+    template = (
+        "{% generation %}{{ effort | tojson }}{% endgeneration %}{{ messages[0].content }}<think>"
+    )
+    monkeypatch.setitem(model.llama.metadata, "tokenizer.chat_template", template)
+    options = {"template_options": {"effort": "<é>"}, "max_tokens": 1}
+    for think_tokens in (0, 2):
+        result = generate(model, "Hi", think_tokens=think_tokens, **options)
+        read = model.llama.detokenize(model.llama.input_ids[: model.llama.n_tokens].tolist())
+        assert read.decode().startswith(f'"<é>"Hi<think>{result.thought}</think>')
+
+
 def test_going_back_and_swapping_rows_give_the_logits_of_a_fresh_start(model):
     one, other = model.encode("The cat sat on the", ""), model.encode("def add(a, b): return", "")
     calls = [[one], [one[:3]], [one[:4], other[:5]], [other[:6], one, one], [other, one[:2]], [one]]

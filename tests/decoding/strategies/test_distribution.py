@@ -5,9 +5,9 @@ from collections import Counter
 from itertools import product
 
 import pytest
-from scipy.stats import chisquare
+from scipy.stats import chisquare, ttest_1samp
 
-from chopchop import Constraint, Grammar, generate
+from chopchop import Constraint, Grammar, Matcher, generate
 from tests.decoding.toys import END, ToyModel
 
 PATTERN = "a(aa|bc)|b[abc]{1,2}"
@@ -29,7 +29,7 @@ def next_probabilities(text):
     return {"a": 0.6, "b": 0.15, "c": 0.15, "bc": 0.05, END: 0.05}
 
 
-def enumerated(*, masked):
+def enumerated(*, masked, top_k=None, top_p=1):
     """The chance of each text: with each step normalized, or only the whole."""
     chances, open_texts = Counter(), [("", 1.0)]
     while open_texts:
@@ -43,6 +43,9 @@ def enumerated(*, masked):
                 else any(w.startswith(text + token) for w in LANGUAGE)
             )
         }
+        ranked = sorted(allowed.values(), reverse=True)[:top_k]
+        least = min(p for i, p in enumerate(ranked) if sum(ranked[:i]) < top_p * sum(ranked))
+        allowed = {token: p for token, p in allowed.items() if p >= least}
         for token, p in allowed.items():
             p *= chance / (sum(allowed.values()) if masked else 1)
             if token == END:
@@ -72,6 +75,20 @@ def test_lazy_tries_sample_the_masked_distribution_and_not_the_conditioned_one()
     assert max(max(result.tries) for result in results) > 2
     assert fit(results, enumerated(masked=True)).pvalue > 0.01
     assert fit(results, enumerated(masked=False)).pvalue < 1e-20
+
+
+@pytest.mark.parametrize("cutoff", [{"top_k": 2}, {"top_p": 0.7}], ids=str)
+def test_top_k_and_top_p_count_the_allowed_tokens_and_need_no_mask(cutoff, monkeypatch):
+    monkeypatch.delattr(Matcher, "plain_mask")
+    assert fit(sample(400, **cutoff), enumerated(masked=True, **cutoff)).pvalue > 0.01
+
+
+def test_the_weight_of_a_particle_is_an_unbiased_estimate_of_the_allowed_mass(monkeypatch):
+    monkeypatch.delattr(Matcher, "plain_mask")
+    model = ToyModel(TOKENS, {"a": 0.1, "b": 0.3, "c": 0.25, "bc": 0.15, END: 0.2})
+    options = {"strategy": "smc", "particles": 1, "temperature": 1, "seed": 0}
+    results = generate(model, "", Constraint.from_regex("a|c"), samples=600, **options)
+    assert ttest_1samp([result.allowed_mass[0] for result in results], 0.35).pvalue > 0.01
 
 
 @pytest.mark.parametrize("mask_after", [0, 1])

@@ -89,11 +89,11 @@ def test_the_budget_steps_in_at_the_last_possible_token(max_tokens):
     assert (result.stop_reason, result.forced_tokens) == ("budget", [depth])
 
 
-def test_a_sudden_long_debt_is_backed_out_of():
+def test_a_sudden_long_debt_is_refused():
     constraint = Constraint(Grammar("start: /a+/ /!b{60}/?"))
     model = scripted(*"a" * 10, "!", *"b" * 60)
     result = generate(model, "", constraint, max_tokens=70, temperature=0)
-    assert (result.text, result.stop_reason, result.backtracks) == ("a" * 10, "budget", 1)
+    assert (result.text, result.stop_reason) == ("a" * 10, "budget")
     assert generate(model, "", constraint, max_tokens=71, temperature=0).stop_reason == "end"
 
 
@@ -121,15 +121,29 @@ def test_without_the_budget_a_run_is_cut_off():
     assert (result.text, result.finished, result.stop_reason) == ("(((x)", False, "max_tokens")
 
 
-def test_witnesses_are_rarely_searched_for_while_the_budget_is_far(monkeypatch):
-    model = scripted(*"(" * 50, "x", *")" * 50)
-    matcher, searches = type(NESTED.matcher(model.vocabulary)), []
-    witness = matcher.witness
-    monkeypatch.setattr(
-        matcher, "witness", lambda *arguments: searches.append(1) or witness(*arguments)
-    )
-    assert generate(model, "", NESTED, max_tokens=400).stop_reason == "end"
-    assert len(searches) == 1 + 101 // 64
+def test_greedy_generation_picks_what_a_matcher_with_the_same_budget_does():
+    tokens = ["(" * n for n in range(1, 30)] + [")", "x"]
+    weights = {token: len(token) for token in tokens} | {")": 0.5, "x": 0.1, END: 0.01}
+    model = ToyModel(tokens, weights)
+    for max_tokens in (1, 4, 12, 40):
+        matcher, [scores] = NESTED.matcher(model.vocabulary, max_tokens), model.predict([[]])
+        while token := matcher.best(scores)[0]:
+            matcher.advance(token)
+        result = generate(model, "", NESTED, max_tokens=max_tokens, temperature=0)
+        assert result.text == matcher.text.decode()
+
+
+def test_far_from_the_end_a_search_that_gives_up_refuses_nothing():
+    @pruner
+    def secret(node):
+        digits = done(node.children[-1])
+        return node if digits is None or digits.text in ("x", "7391046") else EMPTY
+
+    grammar = Grammar('start: X | BANG NUMBER\nX: "x"\nBANG: "!"\nNUMBER: /[0-9]+/')
+    constraint, model = Constraint(grammar, secret, limits=QUICK), scripted(*"!7391046", others="x")
+    assert not constraint.matcher(model.vocabulary, 300).allows(model.names.index("!"))
+    result = generate(model, "", constraint, max_tokens=300)
+    assert (result.text, result.stop_reason, result.backtracks) == ("!7391046", "end", 0)
 
 
 def prefers_a(text):

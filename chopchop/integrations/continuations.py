@@ -1,0 +1,158 @@
+"""Matchers keyed by the tokens generated so far, for engines that reorder rows and step back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, reduce
+
+import numpy as np
+
+from chopchop.constraint.matcher import Matcher
+from chopchop.decoding.request import require_count
+from chopchop.decoding.strategies.caps import MOST_CAPPED, Caps, blank_after
+from chopchop.errors import ChopChopError
+from chopchop.integrations.samplers import Sampler
+from chopchop.tokens.masks import Mask
+from chopchop.tokens.ranking import Scores
+from chopchop.tokens.vocabulary import Vocabulary
+
+
+class CappedVocabulary:
+    """The caps on ignored text, and what a mask must know of the tokens to keep them."""
+
+    def __init__(self, vocabulary: Vocabulary, max_ignored: int | None, max_blank: int | None):
+        for name, cap in (("max_ignored", max_ignored), ("max_blank", max_blank)):
+            if cap is not None:
+                require_count(name, cap, least=0)
+        self.caps = Caps(max_ignored, max_blank)
+        self._tokens = vocabulary.tokens
+
+    @cached_property
+    def longest(self) -> int:
+        return max(map(len, filter(None, self._tokens)), default=0)
+
+    @cached_property
+    def _blanks(self) -> list[tuple[int, int]]:
+        return [(t, len(data)) for t, data in enumerate(self._tokens) if data and data.isspace()]
+
+    def too_long_blanks(self, run: int, blank: int) -> list[int]:
+        """The blank tokens that would take a run of ignored text past a cap."""
+        blank = min(run, blank)
+        return [t for t, size in self._blanks if self.caps.are_passed_by(run + size, blank + size)]
+
+
+class Continuation:
+    """The state after some tokens. It never changes, and remembers the states after it.
+
+    It is *closed* once its row has ended, or has taken a forbidden token, as a draft or a spare
+    beam may. Engines still ask about such rows, and are told to end them.
+    """
+
+    __slots__ = ("_blank", "_capped", "_matcher", "following", "is_open")
+
+    def __init__(
+        self, matcher: Matcher, capped: CappedVocabulary, blank: int = 0, *, is_open: bool = True
+    ) -> None:
+        self._matcher = matcher
+        self._capped = capped
+        self._blank = blank
+        self.is_open = is_open
+        self.following: dict[int, Continuation] = {}
+
+    @classmethod
+    def start(cls, matcher: Matcher, capped: CappedVocabulary) -> Continuation:
+        return cls(matcher.fork(), capped, blank_after(0, matcher.text))
+
+    def after(self, tokens: Iterable[int]) -> Continuation:
+        state = self
+        for token in tokens:
+            if token not in state.following:
+                state.following[token] = state._step(token)
+            state = state.following[token]
+        return state
+
+    def could_take(self, tokens: Iterable[int]) -> bool:
+        """Whether the state after these tokens is open. Unlike `after`, this remembers nothing."""
+        return reduce(Continuation._step, tokens, self).is_open
+
+    def narrowed(self, scores: Scores, sampler: Sampler) -> Mask:
+        """The tokens that the engine's sampler may see, as a mask over `scores`. Never empty."""
+        size, width = len(self._matcher.vocabulary), len(scores)
+        kept = np.zeros(max(size, width), np.bool_)
+        if not self.is_open:
+            kept[list(self._matcher.vocabulary.end_tokens)] = True
+            return self._checked(kept[:width])
+        fitted = np.full(size, -np.inf)
+        fitted[: min(size, width)] = scores[:size]
+        kept[sampler.narrow(self, fitted)] = True
+        if not kept[:width].any() and np.isneginf(scores).any():
+            # An earlier processor has banned every allowed token. The constraint wins.
+            fitted[:width] = 0
+            kept[sampler.narrow(self, fitted)] = True
+        if not kept[:width].any():  # The caps have refused all that was tried, or a dead end.
+            kept[(self._matcher.witness() or [])[:1]] = True
+        return self._checked(kept[:width])
+
+    def ranked(self, scores: Scores) -> Iterator[int]:
+        """The allowed tokens within the caps, best first, down to the last finite score."""
+        scores, capped = self._without_long_blanks(scores), 0
+        for token in self._matcher.ranked(scores):
+            if scores[token] == -np.inf or capped == MOST_CAPPED:
+                return
+            if self._passes_a_cap(token):
+                capped += 1
+            else:
+                yield token
+
+    def plain_mask(self) -> Mask:
+        """The tokens that the constraint allows, less the blank ones that would pass a cap."""
+        return self._capped_mask(self._matcher.plain_mask())
+
+    def safe_mask(self) -> Mask | None:
+        """All the allowed tokens, if an engine may take any of them: not near a limit."""
+        run, caps = self._matcher.ignored_run, self._capped.caps
+        if self._matcher.is_near_end or (run and caps.are_passed_by(run + self._capped.longest, 0)):
+            return None
+        return self._capped_mask(self._matcher.mask())
+
+    def _capped_mask(self, mask: Mask) -> Mask:
+        mask[self._long_blanks()] = False
+        return mask
+
+    def _without_long_blanks(self, scores: Scores) -> Scores:
+        if blanks := self._long_blanks():
+            scores = scores.copy()
+            scores[blanks] = -np.inf
+        return scores
+
+    def _long_blanks(self) -> list[int]:
+        run = self._matcher.ignored_run
+        return self._capped.too_long_blanks(run, self._blank) if run else []
+
+    def _passes_a_cap(self, token: int) -> bool:
+        data, caps = self._matcher.vocabulary.tokens[token], self._capped.caps
+        if data is None:
+            return False
+        blank = blank_after(self._blank, data)
+        # Most tokens are too short to reach a cap, and then need not be read.
+        is_in_reach = caps.are_passed_by(self._matcher.ignored_run + len(data), blank)
+        return is_in_reach and caps.are_passed(self._step(token)._matcher, blank)
+
+    def _step(self, token: int) -> Continuation:
+        vocabulary = self._matcher.vocabulary
+        is_text = 0 <= token < len(vocabulary) and token not in vocabulary.end_tokens
+        if not (self.is_open and is_text and self._matcher.allows(token)):
+            return Continuation(self._matcher, self._capped, is_open=False)
+        matcher = self._matcher.fork()
+        matcher.advance(token)
+        blank = blank_after(self._blank, vocabulary.tokens[token] or b"")
+        return Continuation(matcher, self._capped, blank)
+
+    def _checked(self, kept: Mask) -> Mask:
+        if not kept.any():
+            text = self._matcher.text.decode(errors="replace")
+            raise ChopChopError(
+                f"dead end: no token can follow {text[-200:]!r}. This engine cannot back up; "
+                "chopchop.generate can."
+            )
+        return kept
