@@ -114,7 +114,7 @@ class Grammar:
     @property
     def terminals(self) -> dict[str, str]:
         """The regular expression of each terminal, by its name."""
-        return {token.name: token.regex for token in self.tables.written.tokens}
+        return {token.name: token.regex for token in self.tables.written.terminals}
 
     def keeping_operators(self) -> Self:
         """This grammar, or where `a + b` and `a - b` have one tree, one that keeps the signs."""

@@ -47,7 +47,7 @@ def keeping_operators(tables: GrammarTables, limits: Limits) -> Written:
 class _Keeper:
     def __init__(self, written: Written, kept: Set[str]) -> None:
         self._kept = kept
-        self._literals = {token.name: token.literal for token in written.tokens}
+        self._literals = {token.name: token.literal for token in written.terminals}
 
     def of(self, expression: Expression) -> Expression:
         match expression:
@@ -70,7 +70,7 @@ class _OperatorFinder:
     """Compares the spellings of all the rules that can give one tree."""
 
     def __init__(self, tables: GrammarTables) -> None:
-        tokens = tables.written.tokens
+        tokens = tables.written.terminals
         self._blank = {token.name for token in tokens if _BLANK.fullmatch(token.regex)}
         self._varied = {t.name for t in tokens if not (t.literal or _FIXED.fullmatch(t.regex))}
         self._heads = [

@@ -19,6 +19,7 @@ def lerp():
 
 @pytest.mark.parametrize("unused_bindings", [False, True])
 def test_every_recorded_program_gets_its_label(programs, unused_bindings):
+    assert len(programs) == 389
     constraint_of = cache(lambda text: equivalent_to(text, unused_bindings=unused_bindings))
     for row in programs:
         constraint = constraint_of(row["reference"])
