@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
+from itertools import chain
 from string import ascii_lowercase, ascii_uppercase
 
 from chopchop import Space
@@ -23,6 +25,8 @@ ROWIDS = frozenset({"rowid", "oid", "_rowid_"})
 BOOLEANS = frozenset({"true", "false"})
 """SQLite renames a subquery's column that has one of these names, so none can be owed."""
 
+_SPELLED_NAMES = 4096
+"""A long WITH spells all its names again for each table. No query is likely to have more."""
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 _UNQUOTED = re.compile(r"(?![0-9$])[^\x00-#%-/:-@\[-^`{-\x7f\ufeff]+")
 
@@ -59,14 +63,17 @@ def quote(name: str, mark: str = '"') -> str:
 
 def spellings(names: Iterable[str]) -> frozenset[str]:
     """Every lexeme that spells one of the keys, but for letter case."""
-    words: list[str] = []
-    for name in names:
-        words += quote(name), quote(name, "`")
-        if "]" not in name:
-            words.append(f"[{name}]")
-        if name not in RESERVED and _UNQUOTED.fullmatch(name):
-            words.append(name)
-    return frozenset(words)
+    return frozenset(chain.from_iterable(map(_spellings_of, names)))
+
+
+@lru_cache(maxsize=_SPELLED_NAMES)
+def _spellings_of(name: str) -> tuple[str, ...]:
+    words = [quote(name), quote(name, "`")]
+    if "]" not in name:
+        words.append(f"[{name}]")
+    if name not in RESERVED and _UNQUOTED.fullmatch(name):
+        words.append(name)
+    return tuple(words)
 
 
 def new_name(leaf: Space) -> Space:

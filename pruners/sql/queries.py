@@ -104,7 +104,7 @@ def with_definitions(node: Any, scope: QueryScope, taken: frozenset[str]) -> Any
 def definition(node: Any, scope: QueryScope, taken: frozenset[str]) -> Any:
     name, header, body = node.children
     why = "this WITH has already defined or read a table of that name"
-    name = new_name(name).excluding(spellings(taken), ignore_case=True, why=why)
+    name = new_name(name).excluding(scope.tables.catalog.words(taken), ignore_case=True, why=why)
     header = expressions.new_names(header)
     if done(name) and done(header):
         relation = facts.headed(done(name), done(header))

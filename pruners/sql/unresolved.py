@@ -180,6 +180,8 @@ class UnresolvedColumns(Caching):
         suspects = self.outer.tables.among(
             catalog.relations.values() if any_may_be else catalog.guarded
         )
+        if not any_may_be:
+            suspects = (each for each in suspects if each.barred or each.is_unfinished)
         labels = [None, *self.debts]
         return frozenset(
             relation.name
