@@ -17,7 +17,7 @@ from chopchop import ChopChopError, Limits
 from chopchop.files import read_text
 from chopchop.pruners.sql.names import COLLATIONS, key
 from chopchop.pruners.sql.sandbox import Sandbox
-from chopchop.pruners.sql.schema import Definition, Schema, definitions_in, in_order_of_making
+from chopchop.pruners.sql.schema import SchemaEntry, Schema, definitions_in
 from chopchop.pruners.sql.script import run_script
 
 Database = str | PathLike[str] | sqlite3.Connection
@@ -40,7 +40,7 @@ def read_schema(database: Database, limits: Limits = Limits()) -> Schema:
         )
     path = Path(database)
     if (definitions := _read_database(path)) is None:
-        return read_script(read_text(path), limits, str(path))
+        return read_script(_read_text(path), limits, str(path))
     return Schema(definitions, str(path), limits, Sandbox())
 
 
@@ -52,9 +52,20 @@ def read_script(script: str, limits: Limits = Limits(), origin: str = "the DDL")
 def script_of(path: Path) -> str:
     """The text of a script file, or a script that makes the schema of a database file."""
     if (definitions := _read_database(path)) is None:
-        return read_text(path)
+        return _read_text(path)
     # A statement may end with a comment, so its semicolon gets a line of its own.
-    return "".join(f"{each.statement}\n;\n" for each in in_order_of_making(definitions))
+    statements = Schema(definitions, str(path), Limits(), Sandbox()).statements
+    return "".join(f"{statement}\n;\n" for statement in statements)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return read_text(path)
+    except ChopChopError as error:
+        if not isfile(path):
+            raise
+        other = "If it is meant to be a database, it is encrypted, damaged or not SQLite's."
+        raise ChopChopError(f"{error}\n{other}") from error
 
 
 def _read_connection(connection: sqlite3.Connection, limits: Limits) -> Schema:
@@ -73,7 +84,7 @@ def _read_connection(connection: sqlite3.Connection, limits: Limits) -> Schema:
     return Schema(definitions, "the connection", limits, copy)
 
 
-def _read_database(path: Path) -> list[Definition] | None:
+def _read_database(path: Path) -> list[SchemaEntry] | None:
     """None if it is no database, and so may be opened as text. A pipe is none."""
     if not isfile(path):
         return None
@@ -118,7 +129,7 @@ def _uses_wal(file: Path) -> bool:
     return False
 
 
-def _read_file(file: Path, options: str = "") -> list[Definition]:
+def _read_file(file: Path, options: str = "") -> list[SchemaEntry]:
     with closing(_connect(file, options)) as connection:
         connection.text_factory = bytes
         connection.execute("BEGIN")  # A migration must not come between two of the reads.

@@ -26,7 +26,7 @@ class TableColumns(NamedTuple):
     has_rowid: bool
 
 
-class Definition(NamedTuple):
+class SchemaEntry(NamedTuple):
     """One row of SQLite's list of tables, views, indexes and triggers."""
 
     database: str
@@ -62,7 +62,7 @@ class SchemaTable:
         return f"CREATE TABLE {quote(self.name)} ({columns});"
 
 
-def definitions_in(rows: Rows) -> list[Definition]:
+def definitions_in(rows: Rows) -> list[SchemaEntry]:
     """In the order in which a query looks for a name, without the storage of virtual tables.
 
     It expands no view, which can take exponential time, so it is safe outside the sandbox.
@@ -76,7 +76,7 @@ def definitions_in(rows: Rows) -> list[Definition]:
             is_storage = kind == "table" and any(t.stores_in(key(name)) for t in virtual.values())
             if is_storage or key(name).startswith("sqlite_"):
                 continue
-            definition, table = Definition(database, kind, name, sql), virtual.get(name)
+            definition, table = SchemaEntry(database, kind, name, sql), virtual.get(name)
             if kind == "table" and table is None:
                 definition = definition._replace(columns=_columns(definition, rows))
             # FTS4 takes its columns from the table after `content=`, which may be a view.
@@ -87,7 +87,7 @@ def definitions_in(rows: Rows) -> list[Definition]:
     return found
 
 
-def _columns(definition: Definition, rows: Rows) -> TableColumns:
+def _columns(definition: SchemaEntry, rows: Rows) -> TableColumns:
     listed = rows(f"PRAGMA {quote(definition.database)}.table_xinfo({quote(definition.name)})")
     rowid = min(ROWIDS - {key(column[1]) for column in listed}, default="rowid")
     has_rowid = False
@@ -109,9 +109,11 @@ class Schema:
     """
 
     def __init__(
-        self, definitions: Sequence[Definition], origin: str, limits: Limits, copy: Sandbox
+        self, definitions: Sequence[SchemaEntry], origin: str, limits: Limits, copy: Sandbox
     ) -> None:
         self.copy = copy
+        self.statements: list[str] = []
+        """A script that makes a database with one schema like this, without the application."""
         self.virtual = [table for d in definitions if (table := VirtualTable.of(d.statement))]
         self.triggers = [d.statement for d in definitions if d.kind == "trigger"]
         time = Allowance(limits, sum(len(d.statement) for d in definitions))
@@ -131,18 +133,25 @@ class Schema:
         if not self.tables:
             raise ChopChopError(f"{origin} has no table")
 
-    def _fill(self, definitions: Sequence[Definition], time: Allowance) -> None:
+    def _fill(self, definitions: Sequence[SchemaEntry], time: Allowance) -> None:
         for database in dict.fromkeys(d.database for d in definitions):
             if database not in ("main", "temp"):
                 self.copy.run(f"ATTACH ':memory:' AS {quote(database)}", time)
-        for definition in in_order_of_making(definitions):
-            if not self._make(definition, time) and definition.columns:
-                self.copy.run(_stand_in(definition.path, definition.columns), time)
+        for definition in _in_order_of_making(definitions):
+            virtual = VirtualTable.of(definition.statement)
+            # The copy needs no trigger and no unsafe module, but the options must see them.
+            is_left_out = definition.kind == "trigger" or (virtual and not virtual.is_safe)
+            if not is_left_out and self._make(definition, definition.statement, time):
+                self.statements.append(definition.statement)
+            elif definition.columns:
+                self.statements.append(stand_in := _stand_in(definition.name, definition.columns))
+                self._make(definition, stand_in, time)
+            elif is_left_out:
+                self.statements.append(definition.statement)
 
-    def _make(self, definition: Definition, time: Allowance) -> bool:
-        """False for a trigger, and for what needs a part of the application."""
-        text, virtual = definition.statement, VirtualTable.of(definition.statement)
-        if not (start := _BEFORE_NAME.match(text)) or (virtual and not virtual.is_safe):
+    def _make(self, definition: SchemaEntry, text: str, time: Allowance) -> bool:
+        """Runs `text` in the entry's database. False if it needs a part of the application."""
+        if not (start := _BEFORE_NAME.match(text)):
             return False
         try:
             self.copy.run(f"{start[0]}{quote(definition.database)}.{text[start.end() :]}", time)
@@ -150,7 +159,7 @@ class Schema:
             return False
         return True
 
-    def _table(self, definition: Definition, time: Allowance) -> SchemaTable | None:
+    def _table(self, definition: SchemaEntry, time: Allowance) -> SchemaTable | None:
         """None for what no query can read, such as a view of a table that has been dropped."""
         if (columns := definition.columns) is None:
             try:
@@ -167,19 +176,19 @@ class Schema:
         )
 
 
-def in_order_of_making(definitions: Sequence[Definition]) -> list[Definition]:
+def _in_order_of_making(definitions: Sequence[SchemaEntry]) -> list[SchemaEntry]:
     """A virtual table may need a table or a view. An index or a trigger may need any of those."""
 
-    def rank(definition: Definition) -> tuple[bool, bool]:
+    def rank(definition: SchemaEntry) -> tuple[bool, bool]:
         is_virtual = VirtualTable.of(definition.statement) is not None
         return definition.kind in ("index", "trigger"), is_virtual
 
     return sorted(definitions, key=rank)
 
 
-def _stand_in(path: str, columns: TableColumns) -> str:
+def _stand_in(table: str, columns: TableColumns) -> str:
     """Makes an ordinary table with these columns."""
-    names = [quote(name) for name, _ in columns.starred]
+    path, names = quote(table), [quote(name) for name, _ in columns.starred]
     if columns.has_rowid:
         return f"CREATE TABLE {path} ({', '.join(names)})"
     return f"CREATE TABLE {path} ({', '.join(names)}, PRIMARY KEY ({names[0]})) WITHOUT ROWID"

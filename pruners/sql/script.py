@@ -10,7 +10,7 @@ from chopchop import ChopChopError, LimitError, Limits
 from chopchop.pruners.sql.dialects import dialect_of
 from chopchop.pruners.sql.names import NAME, QUOTED_OR_COMMENT, read, unquote, without_comments
 from chopchop.pruners.sql.sandbox import Allowance, Sandbox
-from chopchop.pruners.sql.schema import Definition, definitions_in
+from chopchop.pruners.sql.schema import SchemaEntry, definitions_in
 from chopchop.pruners.sql.virtual import VirtualTable
 
 _BLANK = re.compile(r"(?:[\s;\ufeff]|--[^\n]*|#[^\n]*|/\*.*?(?:\*/|\Z))*+", re.DOTALL)
@@ -37,7 +37,7 @@ class _ScriptStatement(NamedTuple):
     text: str
 
 
-def run_script(script: str, origin: str, limits: Limits) -> list[Definition]:
+def run_script(script: str, origin: str, limits: Limits) -> list[SchemaEntry]:
     """What the script defines, in a database that can open no file. Errors name `origin`."""
     if found := re.search("[\0\ud800-\udfff]", script):
         line = script.count("\n", 0, found.start()) + 1
@@ -47,13 +47,20 @@ def run_script(script: str, origin: str, limits: Limits) -> list[Definition]:
     sandbox, time = Sandbox(), Allowance(limits, sum(len(text) for _, text in statements))
     unmade, place = [], origin
     try:
-        for line, text in statements:
+        for index, (line, text) in enumerate(queue := list(statements)):
             place, table = f"{origin}, line {line}", virtual.get(text)
             if table is None:
                 if not _makes_storage(text, list(virtual.values())):
                     _run(text, sandbox, time, script)
-            elif not _make_virtual(table, text, sandbox, time):
-                unmade.append(Definition("main", "table", table.name, text))
+                continue
+            try:
+                if not _make_virtual(table, text, sandbox, time):
+                    unmade.append(SchemaEntry("main", "table", table.name, text))
+            except sqlite3.Error:
+                if not table.shows or index >= len(statements):
+                    raise
+                # A dump may list an index before the table that it takes its columns from.
+                queue.append(_ScriptStatement(line, text))
         place = origin
         return definitions_in(lambda query: sandbox.rows(query, time)) + unmade
     except sqlite3.Error as error:

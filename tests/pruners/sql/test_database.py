@@ -154,6 +154,8 @@ def test_bad_input_names_its_cause(ddl, message):
 
 def test_a_damaged_or_missing_file(tmp_path):
     (tmp_path / "bad.db").write_bytes(b"SQLite format 3\0" + b"\1" * 200)
+    with pytest.raises(ChopChopError, match="encrypted, damaged"):
+        valid_query(tmp_path / "bad.db")
     for name in ("bad.db", "none.db"):
         with pytest.raises(ChopChopError, match=name):
             valid_query(tmp_path / name)

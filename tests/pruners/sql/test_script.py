@@ -15,6 +15,7 @@ CREATE VIRTUAL TABLE "old notes" USING fts4(title);
 CREATE VIRTUAL TABLE boxes USING rtree(id, low, high);
 CREATE TABLE found_content (body);
 CREATE VIRTUAL TABLE found USING fts5(body, content = found_content);
+CREATE VIRTUAL TABLE early USING fts4(content="posts");
 CREATE TABLE notes_archive (title);
 INSERT INTO notes VALUES ('it''s; here', 'CREATE TABLE no (x);');
 ANALYZE;
@@ -48,7 +49,7 @@ def test_a_dump_has_the_tables_of_its_database(write):
         connection.executescript(VIRTUAL)
         script, shown = write(connection), describe(connection).splitlines()
     assert sorted(describe(script).splitlines()) == sorted(shown)
-    assert len(shown) == 7
+    assert len(shown) == 8
     queries = valid_query(script)
     assert queries.accepts("SELECT * FROM notes, [old notes], boxes, found_content, notes_archive")
     for name in ("notes_content", "old notes_content", "boxes_node", "found_data", "sqlite_stat1"):
@@ -149,7 +150,11 @@ def test_another_dialect_is_named(dialect, script):
 
 def test_the_command_line_passes_on_the_whole_schema_of_a_file(tmp_path):
     with closing(sqlite3.connect(path := tmp_path / "notes.db")) as connection:
-        connection.executescript(f"{VIRTUAL} CREATE VIEW v AS SELECT 1 AS one -- a comment\n;")
+        connection.executescript(
+            f"""{VIRTUAL} CREATE VIEW v AS SELECT 1 AS one -- a comment
+            ; CREATE TABLE gone (x); CREATE VIRTUAL TABLE broken USING fts4(content=gone);
+            DROP TABLE gone"""
+        )
     assert sorted(describe(Recipe.named("sql").options[0].read(path)).splitlines()) == sorted(
         describe(path).splitlines()
     )
