@@ -12,6 +12,11 @@ from chopchop.syntax.rules import END, IGNORED, Terminal
 
 _CHUNK: Final = 256
 """A lexeme is held in pieces of this many bytes, so that one more token never copies all of it."""
+_DEEP: Final = 100
+"""The open rules past which the next lexeme is read ahead before the parser looks for it. In SQL,
+the `o` of `or` could start `order`, and closing a long list at each `or` takes quadratic time."""
+_FORESIGHT: Final = 32
+"""The bytes that are read ahead, which is more than a keyword has."""
 
 
 class Reading:
@@ -208,7 +213,7 @@ def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_
         move = each.lexer_state.move(data[index])
         for ending in move.endings:
             if ending.candidates & (ending.terminal.follow | IGNORED.first):
-                _start_next_lexeme(each.caught_up(data, index), ending, started)
+                _start_next_lexeme(each.caught_up(data, index), ending, started, data, index)
         if move.inside is not None:
             each.lexer_state = move.inside
             moved.append(each)
@@ -218,13 +223,33 @@ def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_
 
 
 def _start_next_lexeme(
-    reading: Reading, ending: Ending, started: dict[LexerState, EarleySet]
+    reading: Reading, ending: Ending, started: dict[LexerState, EarleySet], data: bytes, index: int
 ) -> None:
     """Readings that start a lexeme in the same lexer state are merged, so they cannot multiply."""
     if (after := reading.ended(ending.terminal)) is None:
         return
-    expected = after.explore(ending.candidates) | IGNORED.first
+    candidates = ending.candidates
+    if after.kernel and after.kernel[0][1].depth > _DEEP:
+        candidates &= _foreseen(ending, data[index + 1 : index + _FORESIGHT])
+    expected = after.explore(candidates) | IGNORED.first
     for lexer_state in ending.starts:
         if lexer_state.candidates & expected:
             other = started.get(lexer_state)
             started[lexer_state] = after if other is None else other.merged(after)
+
+
+def _foreseen(ending: Ending, data: bytes) -> int:
+    """The terminals that the lexeme after `ending` can be, if `data` follows its first byte."""
+    terminals = 0
+    for start in ending.starts:
+        state: LexerState | None = start
+        for byte in data:
+            if state is None:
+                break
+            move = state.move(byte)
+            for later in move.endings:
+                terminals |= later.terminal.first
+            state = move.inside
+        if state is not None:
+            terminals |= state.candidates
+    return terminals

@@ -17,7 +17,7 @@ from chopchop import ChopChopError, Limits
 from chopchop.files import read_text
 from chopchop.pruners.sql.names import COLLATIONS, key
 from chopchop.pruners.sql.sandbox import Sandbox
-from chopchop.pruners.sql.schema import SchemaEntry, Schema, definitions_in
+from chopchop.pruners.sql.schema import Schema, SchemaEntry, definitions_in
 from chopchop.pruners.sql.script import run_script
 
 Database = str | PathLike[str] | sqlite3.Connection

@@ -9,7 +9,7 @@ from chopchop import Cons, Nil, done, pruner, refuse, union
 from chopchop.pruners.sql import expressions, facts, results, sources, terms
 from chopchop.pruners.sql.catalog import Catalog, Relation, Tables
 from chopchop.pruners.sql.functions import CountRange
-from chopchop.pruners.sql.names import key, new_name, spellings
+from chopchop.pruners.sql.names import key, new_name
 from chopchop.pruners.sql.patterns import exactly, lone
 from chopchop.pruners.sql.rehearsal import Rehearsal, text_of
 from chopchop.pruners.sql.scope import NO_NAMES, QueryInputs, QueryScope

@@ -206,6 +206,13 @@ def test_sqlite_itself_refuses_what_is_past_its_limits(shop, rules, query):
     assert not shop.accepts(query)
 
 
+def test_a_long_condition_is_judged_like_a_short_one(shop):
+    start = "SELECT name FROM users WHERE age = 0" + "".join(f" or age = {i}" for i in range(400))
+    assert shop.accepts(f"{start} or name like 'a%' order by age limit 1")
+    assert shop.realizable(f"{start} ord") and not shop.realizable(f"{start} orx")
+    assert shop.explain(f"{start} orb 1").offset == len(start) + 3
+
+
 @pytest.mark.parametrize(
     "opening", ["(", "NOT ", "abs(", "(SELECT ", "CASE WHEN 1 THEN ", "1 IN ("]
 )
