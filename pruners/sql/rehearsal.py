@@ -13,7 +13,7 @@ from typing import Any
 from chopchop import Cons, Leaf, LimitError, Limits, Nil, fold
 from chopchop.pruners.sql.catalog import Catalog
 from chopchop.pruners.sql.names import quote
-from chopchop.pruners.sql.sandbox import Allowance, Sandbox
+from chopchop.pruners.sql.sandbox import Sandbox, TimeLeft
 from chopchop.pruners.sql.schema import Schema
 from chopchop.pruners.sql.syntax import ast
 
@@ -99,7 +99,7 @@ class Rehearsal:
             self._copies.insert(0, _guarded_copy(catalog, limits))
 
     def error(self, query: str) -> str | None:
-        time = Allowance(self._limits, len(query))
+        time = TimeLeft(self._limits, len(query))
         try:
             for copy in self._copies:
                 copy.prepare(query, time)
@@ -115,7 +115,7 @@ def _guarded_copy(catalog: Catalog, limits: Limits) -> Sandbox:
     copy = Sandbox()
     for name, relation in catalog.relations.items():
         columns = ", ".join(quote(str(column)) for column in relation.columns)
-        copy.run(f"CREATE TABLE {quote(name)} ({columns})", Allowance(limits, len(columns)))
+        copy.run(f"CREATE TABLE {quote(name)} ({columns})", TimeLeft(limits, len(columns)))
         if relation.barred and "rowid" not in relation.readable - relation.names:
             for column in (*relation.barred, "ROWID"):
                 copy.bar(name, column)

@@ -31,7 +31,7 @@ _LONGEST_TIMER = 1e6
 _Request = tuple[Any, ...]
 
 
-class Allowance:
+class TimeLeft:
     """The CPU time that SQLite has left for one job, on SQL of `length` characters."""
 
     def __init__(self, limits: Limits, length: int) -> None:
@@ -49,7 +49,7 @@ class Sandbox:
     It holds only the list of its changes, from which the child builds it on demand. So it can be
     pickled, and it outlives a fork and the end of the child.
 
-        sandbox, time = Sandbox(), Allowance(Limits(), 0)
+        sandbox, time = Sandbox(), TimeLeft(Limits(), 0)
         sandbox.run("CREATE TABLE t (a)", time)
         sandbox.prepare("SELECT a FROM t", time)
     """
@@ -57,14 +57,14 @@ class Sandbox:
     def __init__(self) -> None:
         self.changes: list[_Request] = []
 
-    def run(self, statement: str, time: Allowance) -> None:
+    def run(self, statement: str, time: TimeLeft) -> None:
         """Runs a statement that changes the database."""
         _CHILD.ask(self, ("execute", statement), time, is_change=True)
 
-    def rows(self, query: str, time: Allowance) -> list[Any]:
+    def rows(self, query: str, time: TimeLeft) -> list[Any]:
         return list(_CHILD.ask(self, ("execute", query), time))
 
-    def prepare(self, query: str, time: Allowance) -> None:
+    def prepare(self, query: str, time: TimeLeft) -> None:
         _CHILD.ask(self, ("prepare", query), time)
 
     def bar(self, table: str, column: str) -> None:
@@ -94,7 +94,7 @@ class _ChildProcess:
         """How many changes of each open database the child has seen, the latest used last."""
 
     def ask(
-        self, sandbox: Sandbox, request: _Request, time: Allowance, is_change: bool = False
+        self, sandbox: Sandbox, request: _Request, time: TimeLeft, is_change: bool = False
     ) -> Any:
         with self._lock:
             if self._process is None or self._process.poll() is not None:
@@ -105,7 +105,7 @@ class _ChildProcess:
             self._applied[sandbox] = len(sandbox.changes)
             for change in sandbox.changes[applied:]:
                 with suppress(sqlite3.Error):  # SQLite may refuse a dummy's name.
-                    self._exchange(sandbox, change, Allowance(time.limits, len(str(change))))
+                    self._exchange(sandbox, change, TimeLeft(time.limits, len(str(change))))
             result = self._exchange(sandbox, request, time)
             if is_change:
                 sandbox.changes.append(request)
@@ -119,7 +119,7 @@ class _ChildProcess:
 
     def _close(self, sandbox: Sandbox) -> None:
         del self._applied[sandbox]
-        self._exchange(sandbox, ("close",), Allowance(Limits(), 0))
+        self._exchange(sandbox, ("close",), TimeLeft(Limits(), 0))
 
     def _start(self) -> None:
         self.stop()
@@ -133,7 +133,7 @@ class _ChildProcess:
         except OSError as error:
             raise ChopChopError(f"cannot start a process for SQLite: {error}") from error
 
-    def _exchange(self, sandbox: Sandbox, request: _Request, time: Allowance) -> Any:
+    def _exchange(self, sandbox: Sandbox, request: _Request, time: TimeLeft) -> Any:
         if time.seconds <= 0:
             self.stop()
             raise time.exceeded()

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from chopchop import ChopChopError, LimitError, Limits
 from chopchop.pruners.sql.names import ROWIDS, key, quote
-from chopchop.pruners.sql.sandbox import Allowance, Sandbox
+from chopchop.pruners.sql.sandbox import Sandbox, TimeLeft
 from chopchop.pruners.sql.virtual import VirtualTable
 
 Rows = Callable[[str], list[Any]]
@@ -116,7 +116,7 @@ class Schema:
         """A script that makes a database with one schema like this, without the application."""
         self.virtual = [table for d in definitions if (table := VirtualTable.of(d.statement))]
         self.triggers = [d.statement for d in definitions if d.kind == "trigger"]
-        time = Allowance(limits, sum(len(d.statement) for d in definitions))
+        time = TimeLeft(limits, sum(len(d.statement) for d in definitions))
         found: dict[str, SchemaTable | None] = {}
         place = origin
         try:
@@ -133,7 +133,7 @@ class Schema:
         if not self.tables:
             raise ChopChopError(f"{origin} has no table")
 
-    def _fill(self, definitions: Sequence[SchemaEntry], time: Allowance) -> None:
+    def _fill(self, definitions: Sequence[SchemaEntry], time: TimeLeft) -> None:
         for database in dict.fromkeys(d.database for d in definitions):
             if database not in ("main", "temp"):
                 self.copy.run(f"ATTACH ':memory:' AS {quote(database)}", time)
@@ -149,7 +149,7 @@ class Schema:
             elif is_left_out:
                 self.statements.append(definition.statement)
 
-    def _make(self, definition: SchemaEntry, text: str, time: Allowance) -> bool:
+    def _make(self, definition: SchemaEntry, text: str, time: TimeLeft) -> bool:
         """Runs `text` in the entry's database. False if it needs a part of the application."""
         if not (start := _BEFORE_NAME.match(text)):
             return False
@@ -159,7 +159,7 @@ class Schema:
             return False
         return True
 
-    def _table(self, definition: SchemaEntry, time: Allowance) -> SchemaTable | None:
+    def _table(self, definition: SchemaEntry, time: TimeLeft) -> SchemaTable | None:
         """None for what no query can read, such as a view of a table that has been dropped."""
         if (columns := definition.columns) is None:
             try:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from chopchop import ChopChopError, LimitError, Limits
 from chopchop.pruners.sql.dialects import dialect_of
 from chopchop.pruners.sql.names import NAME, QUOTED_OR_COMMENT, read, unquote, without_comments
-from chopchop.pruners.sql.sandbox import Allowance, Sandbox
+from chopchop.pruners.sql.sandbox import Sandbox, TimeLeft
 from chopchop.pruners.sql.schema import SchemaEntry, definitions_in
 from chopchop.pruners.sql.virtual import VirtualTable
 
@@ -44,7 +44,7 @@ def run_script(script: str, origin: str, limits: Limits) -> list[SchemaEntry]:
         raise ChopChopError(f"{origin}, line {line}: {found[0]!r} cannot stand in SQL")
     statements = [each for each in _statements(script) if not _is_skipped(each.text)]
     virtual = {text: table for _, text in statements if (table := VirtualTable.of(text))}
-    sandbox, time = Sandbox(), Allowance(limits, sum(len(text) for _, text in statements))
+    sandbox, time = Sandbox(), TimeLeft(limits, sum(len(text) for _, text in statements))
     unmade, place = [], origin
     try:
         for index, (line, text) in enumerate(queue := list(statements)):
@@ -71,7 +71,7 @@ def run_script(script: str, origin: str, limits: Limits) -> list[SchemaEntry]:
         sandbox.close()
 
 
-def _run(text: str, sandbox: Sandbox, time: Allowance, script: str) -> None:
+def _run(text: str, sandbox: Sandbox, time: TimeLeft, script: str) -> None:
     if _TRANSACTION.match(text) and not _swallows_a_definition(text):
         # ROLLBACK undoes definitions. A COMMIT that has no BEGIN does no harm.
         with suppress(sqlite3.Error):
@@ -99,7 +99,7 @@ def _run(text: str, sandbox: Sandbox, time: Allowance, script: str) -> None:
             )
 
 
-def _make_virtual(table: VirtualTable, text: str, sandbox: Sandbox, time: Allowance) -> bool:
+def _make_virtual(table: VirtualTable, text: str, sandbox: Sandbox, time: TimeLeft) -> bool:
     """False if it needs an extension. No query can then read it, as in a database file."""
     try:
         if table.is_safe:
