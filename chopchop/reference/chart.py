@@ -147,7 +147,7 @@ class Chart:
             self.text.append(byte)
         return len(data)
 
-    def _expects(self, seeds: Iterable[_Item], candidates: int) -> bool:
+    def _expects(self, seeds: Iterable[_ChartItem], candidates: int) -> bool:
         if candidates & IGNORED.first:
             return True
         waiting = _Column(seeds, candidates, self._limits).waiting
