@@ -230,8 +230,10 @@ class PruningRun(Evaluation):
             return part._tree
         if self._is_over:
             shielded(_misused, "a rule handed down its own node inside a value. Pass it by itself")
-        if (index := part._index) != _ELSEWHERE:
-            part._tree = done(self._node if index == _SUBJECT else self._node.children[index])
+        index = part._index
+        if self._ancestors and (index < 0 or not any(self._children[index + 1 :])):
+            return None  # When the last child is finished, an ancestor runs again anyway.
+        part._tree = done(self._node if index == _SUBJECT else self._node.children[index])
         return part._tree
 
     def finished(self, part: Any) -> Any:

@@ -34,7 +34,9 @@ def word(
     """
     if leaf is None:
         return None
-    wanted = _WordConditions(_collected(among), _collected(excluding), why or _not_allowed)
+    allowed = None if among is None else _collected(among, leaf)
+    barred = None if excluding is None else _collected(excluding, leaf)
+    wanted = _WordConditions(allowed, barred, why or _not_allowed)
     if matching is not None or between is not None or within is not None or ignore_case:
         wanted.further = (matching, between, within, ignore_case)
     return demanded("word", leaf, wanted.narrowed, wanted.text)
@@ -97,8 +99,9 @@ class _WordConditions:
         return text
 
 
-def _collected(words: Iterable[str] | None) -> Iterable[str] | None:
-    if words is None or type(words) is Scope:
+def _collected(words: Iterable[str], leaf: Any) -> Iterable[str]:
+    """A finished leaf is tested at once, so a set that the rule changes later needs no copy."""
+    if type(words) is Scope or (type(leaf) is Leaf and type(words) in (set, dict)):
         return words
     if isinstance(words, str):
         raise PrunerError(f"`word` expects a collection of words, not the one string {words!r}.")

@@ -22,12 +22,16 @@ _Key = tuple[Any, ...]
 class _TooDeep(BaseException):
     """Unwinds nested folds. It is no `Exception`, so that a fold's own handlers let it pass."""
 
+    def __init__(self, key: _Key, arguments: tuple[Any, ...]) -> None:
+        self.calls = [(key, arguments)]
+        """Those that were unwound, the deepest first."""
+
 
 class Memo:
     """Remembers the result of each call of a pure function on a tree.
 
-    A call that would nest too deeply unwinds the stack to the outermost one. That one computes the
-    deep call first and then starts again, so no tree can overflow Python's stack.
+    A call that would nest too deeply unwinds the stack to the outermost one. That one makes the
+    unwound calls again, the deepest first, so no tree can overflow Python's stack.
     """
 
     def __init__(self, lock: Any) -> None:
@@ -58,9 +62,10 @@ class Memo:
                 self._depth = depth + 1
                 value = self._values[key] = self._run(body, tree, arguments)
             except _TooDeep as deeper:
+                deeper.calls.append((key, arguments))
                 if depth:
                     raise
-                self._compute_deepest_first(dict([(key, arguments), deeper.args]), tree.serial)
+                self._compute_deepest_first(dict(reversed(deeper.calls)), tree.serial)
                 value = self._values[key]
             finally:
                 self._depth = depth
@@ -79,11 +84,11 @@ class Memo:
                 self._values[key] = self._run(key[0], key[1], arguments)
                 del pending[key]
             except _TooDeep as deeper:
-                key, arguments = deeper.args
-                nodes = max(nodes, key[1].serial)
-                if key in pending or len(pending) * _STACK_DEPTH > nodes + _DEPTH_BEYOND_TREES:
-                    raise PrunerError(
-                        f"fold `{key[0].__name__}`, on {type(key[1]).__name__}, calls itself "
-                        "without end."
-                    ) from None
-                pending[key] = arguments
+                for key, arguments in reversed(deeper.calls):
+                    nodes = max(nodes, key[1].serial)
+                    if key in pending or len(pending) > nodes + _DEPTH_BEYOND_TREES:
+                        raise PrunerError(
+                            f"fold `{key[0].__name__}`, on {type(key[1]).__name__}, calls itself "
+                            "without end."
+                        ) from None
+                    pending[key] = arguments

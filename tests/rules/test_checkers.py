@@ -390,6 +390,23 @@ def test_any_depth():
     assert Constraint(grammar, typed.given(Scope(), None)).accepts(f"let x = {text[9000:]} in x")
 
 
+@pytest.mark.parametrize("depth", [22, 23, 24])
+def test_a_loop_is_not_started_again_for_each_element(depth):
+    loops = []
+
+    @rule
+    def walk(node):
+        if isinstance(node, ast.Minus):
+            walk(node.children[0])
+        elif isinstance(node, ast.List):
+            loops.append(node)
+            for element in node.children[0]:
+                walk(element)
+
+    walk(grammar.parse(f"{'-' * depth}[{','.join(map(str, range(20)))}]"))
+    assert len(loops) <= 2
+
+
 def test_a_bare_except_is_safe_at_depth():
     @rule
     def depth(node):
