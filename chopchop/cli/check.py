@@ -7,7 +7,7 @@ from typing import Any
 
 from chopchop import ChopChopError, Constraint, Explanation
 from chopchop.cli.choice import add_constraint_arguments, choose
-from chopchop.cli.inputs import STANDARD_INPUT, read_exact
+from chopchop.cli.inputs import STANDARD_INPUT, read_exact, typed_text
 from chopchop.cli.program import MISTAKE, complain
 from chopchop.files import plain_lines
 
@@ -25,7 +25,11 @@ def register_explain(commands: "argparse._SubParsersAction[argparse.ArgumentPars
 def _add_arguments(parser: argparse.ArgumentParser, describe: object) -> None:
     add_constraint_arguments(parser, operands="FILE ...")
     add = parser.add_argument
-    add("--text", help="the text itself. With neither this nor a FILE, standard input is read")
+    add(
+        "--text",
+        type=typed_text,
+        help="the text itself. With neither this nor a FILE, standard input is read",
+    )
     add("--partial", action="store_true", help="pass a text that is only unfinished")
     add("--exact", action="store_true", help="take a file's line ends, and its last, as they are")
     add("--json", action="store_true", help="print one line of JSON for each text")

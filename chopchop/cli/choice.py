@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from chopchop import ChopChopError, Constraint, Grammar
+from chopchop.cli.inputs import typed_text
 from chopchop.cli.user_code import is_object_name, load_object
 from chopchop.constraint.recipe import Option, Recipe
 
@@ -43,7 +44,9 @@ def add_constraint_arguments(parser: argparse.ArgumentParser, *, operands: str) 
     formats.add_argument(
         "--schema", metavar="FILE", help="a JSON Schema in JSON or YAML, or FILE#/pointer"
     )
-    formats.add_argument("--regex", metavar="PATTERN", help="a regular expression, as in Python")
+    formats.add_argument(
+        "--regex", type=typed_text, metavar="PATTERN", help="a regular expression, as in Python"
+    )
     formats.add_argument("--gbnf", metavar="FILE", help="a grammar in llama.cpp's GBNF")
     formats.add_argument("--grammar", metavar="FILE", help="a grammar in Lark")
     group.add_argument(

@@ -1,11 +1,24 @@
 """Texts from files and from standard input."""
 
+import argparse
 import sys
 
 from chopchop.errors import ChopChopError
 from chopchop.files import decode, plain_lines, read_bytes
 
 STANDARD_INPUT = "-"
+
+
+def typed_text(word: str) -> str:
+    """A text from the command line. Python hands on bytes that it cannot decode as surrogates."""
+    try:
+        word.encode()
+    except UnicodeEncodeError:
+        raise argparse.ArgumentTypeError(
+            f"this is not text in the locale's encoding ({sys.getfilesystemencoding()}). "
+            "Type it in UTF-8, with PYTHONUTF8=1."
+        ) from None
+    return word
 
 
 def read_input(path: str) -> str:

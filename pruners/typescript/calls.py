@@ -117,7 +117,7 @@ def resolved(
     settled: dict[Tree, tuple[Type, ...]] = {}
     for relation in (subtype, assignable)[len(overloads) == 1 :]:
         for signature in fitting:
-            attempt = _Attempt(signature, scope, context)
+            attempt = _OverloadAttempt(signature, scope, context)
             try:
                 attempt.take_values(trees, relation)
                 return attempt.take_functions(trees, relation, settled)
@@ -139,7 +139,7 @@ def viable(
     kept, failure = [], IllTyped("no overload takes these arguments")
     for signature in (s for s in overloads if _has_room(s, trees)):
         try:
-            _Attempt(signature, scope, context).take_values(trees, assignable)
+            _OverloadAttempt(signature, scope, context).take_values(trees, assignable)
             kept.append(signature)
         except IllTyped as error:
             failure = IllTyped(error.why)
@@ -162,7 +162,7 @@ def next_argument(
         if (parameter := signature.at(position)) is None:
             continue
         if signature.variables:
-            attempt = _Attempt(signature, scope, context)
+            attempt = _OverloadAttempt(signature, scope, context)
             attempt.take_values(trees, assignable)
             later = signature.parameters[position + 1 :]
             for variable in signature.variables:
@@ -193,7 +193,7 @@ def _infer_known(
 
 
 @dataclass(slots=True)
-class _Attempt:
+class _OverloadAttempt:
     """One overload, tried on the arguments: first the values, then the functions."""
 
     signature: Signature

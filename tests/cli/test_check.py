@@ -151,6 +151,7 @@ def test_a_file_may_be_named_like_a_flag(chopchop):
         (["--regex", "a", "--gbnf", "b"], "not allowed with"),
         (["--regex", "a", "own.py", "--text", "a"], "not both"),
         (["--regex", "("], "("),
+        (["--regex", "é", "--text", "\udcc3\udca9"], "not text in the locale's encoding"),
         (["--regex", "a", "latin"], "latin, line 1: this is not UTF-8"),
         (["--regex", "a", "."], "cannot read ."),
         (["--regex", "a", "some text"], "use --text"),
