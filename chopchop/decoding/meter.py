@@ -17,7 +17,7 @@ class Stop(Exception):
 
 
 @dataclass(slots=True)
-class Meter:
+class RowMeter:
     """Counts the tries, backtracks and seconds of one row, and raises `Stop` at a limit."""
 
     request: Request

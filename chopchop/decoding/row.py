@@ -4,7 +4,7 @@ import secrets
 from dataclasses import replace
 from functools import partial
 
-from chopchop.decoding.meter import Meter
+from chopchop.decoding.meter import RowMeter
 from chopchop.decoding.model import LanguageModel
 from chopchop.decoding.prompts import RowPrompt
 from chopchop.decoding.request import Request
@@ -42,7 +42,7 @@ class LocalRow:
         if not tokens:
             raise ChopChopError("the prompt is empty, so the model has nothing to go on from")
         read = _read_with_thought(request, prompt) if request.think_tokens else len(tokens)
-        self.meter = Meter(_inside_context(request, read, model.context_length), deadline)
+        self.meter = RowMeter(_inside_context(request, read, model.context_length), deadline)
         self._thinker: Thinker | None = None
         if request.think_tokens:
             self._thinker = Thinker(model.vocabulary, prompt, self.meter, index, emit)

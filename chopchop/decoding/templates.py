@@ -65,8 +65,7 @@ def render_chat(
     ).partition(_THOUGHT)
     if not (has_thought and closing.strip()):
         opening = closing = ""
-    if tag := _OPEN_THOUGHT.search(prompt):
-        closing = closing or f"{tag[2]}</{tag[1]}>{tag[2] * 2}"
+    closing = closing or open_thought_closing(prompt)
     if closing and not opening.strip():
         return ChatPrompt(prompt + closing, prompt, closing)
     # A header, such as that of gpt-oss's final channel, is ours to write. A blank is the model's.
@@ -75,6 +74,23 @@ def render_chat(
     if closing:
         return ChatPrompt(before_answer, prompt + opening, closing)
     return ChatPrompt(before_answer, prompt, "")
+
+
+def open_thought_closing(prompt: str) -> str:
+    """What closes a tag such as `<think>` with which the prompt ends, or nothing."""
+    tag = _OPEN_THOUGHT.search(prompt)
+    return f"{tag[2]}</{tag[1]}>{tag[2] * 2}" if tag else ""
+
+
+def missing_before_answer(template: Template) -> tuple[str, str]:
+    """For a prompt that others render: how it ends, and what it then lacks before an answer."""
+
+    def unaltered(messages: list[Message], add_generation_prompt: bool, **_: Any) -> str:
+        return template(messages, add_generation_prompt=add_generation_prompt)
+
+    chat: list[Message] = [{"role": "user", "content": _SHOWN}]
+    whole, prompt = render_chat(unaltered, chat).before_answer, unaltered(chat, True)
+    return prompt.rpartition(_SHOWN)[2], whole.removeprefix(prompt)
 
 
 def _richest_form(

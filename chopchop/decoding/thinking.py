@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from chopchop.decoding.fences import FENCE
-from chopchop.decoding.meter import Meter
+from chopchop.decoding.meter import RowMeter
 from chopchop.decoding.prompts import RowPrompt
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import Listener, Thought
@@ -33,7 +33,7 @@ class Thinker:
     """Lets the model write until a closing mark, an end token or the end of `think_tokens`."""
 
     def __init__(
-        self, vocabulary: Vocabulary, prompt: RowPrompt, meter: Meter, row: int, emit: Listener
+        self, vocabulary: Vocabulary, prompt: RowPrompt, meter: RowMeter, row: int, emit: Listener
     ) -> None:
         self._vocabulary = vocabulary
         self._prompt = prompt

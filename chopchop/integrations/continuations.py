@@ -11,7 +11,7 @@ from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.request import require_count
 from chopchop.decoding.strategies.caps import MOST_CAPPED, Caps, blank_after
 from chopchop.errors import ChopChopError
-from chopchop.integrations.samplers import Sampler
+from chopchop.integrations.samplers import EngineSampler
 from chopchop.tokens.masks import Mask
 from chopchop.tokens.ranking import Scores
 from chopchop.tokens.vocabulary import Vocabulary
@@ -75,7 +75,7 @@ class Continuation:
         """Whether the state after these tokens is open. Unlike `after`, this remembers nothing."""
         return reduce(Continuation._step, tokens, self).is_open
 
-    def narrowed(self, scores: Scores, sampler: Sampler) -> Mask:
+    def narrowed(self, scores: Scores, sampler: EngineSampler) -> Mask:
         """The tokens that the engine's sampler may see, as a mask over `scores`. Never empty."""
         size, width = len(self._matcher.vocabulary), len(scores)
         kept = np.zeros(max(size, width), np.bool_)

@@ -10,11 +10,13 @@ from llama_cpp import LLAMA_DEFAULT_SEED, Llama
 from numpy.typing import NDArray
 
 from chopchop.constraint.constraint import Constraint
+from chopchop.decoding.backends.llama_cpp import LlamaModel
 from chopchop.decoding.strategies.caps import MAX_BLANK, MAX_IGNORED
 from chopchop.decoding.strategies.truncation import Cutoffs
+from chopchop.decoding.templates import missing_before_answer
 from chopchop.errors import ChopChopError
 from chopchop.integrations.continuations import CappedVocabulary, Continuation
-from chopchop.integrations.samplers import Best, Sampled, Sampler, Unknown
+from chopchop.integrations.samplers import Best, EngineSampler, Sampled, UnknownSampler
 from chopchop.tokens.vocabulary import Vocabulary
 
 __all__ = ["ConstrainedLlama"]
@@ -87,7 +89,7 @@ class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
             return kept if kept.max() > -np.inf else np.where(mask, np.float32(0), kept)
 
         options["logits_processor"] = [narrow]
-        with closing(super().generate(tokens, **options)) as samples:
+        with closing(super().generate([*tokens, *self._lead(tokens)], **options)) as samples:
             for token in samples:
                 if errors:
                     break
@@ -98,10 +100,24 @@ class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
         if errors:
             raise errors[0]
 
-    def _sampler_for(self, settings: dict[str, Any]) -> Sampler:
+    def _lead(self, prompt: Sequence[int]) -> list[int]:
+        """What a reasoning model's chat lacks before the answer, such as `</think>`."""
+        if (template := LlamaModel(self._owner).template) is None:
+            return []
+        try:
+            ending, lead = missing_before_answer(template)
+        except ChopChopError:
+            return []  # The template refuses a plain chat, so this prompt is none of its.
+        last = list(prompt[-len(ending.encode()) :])
+        if not (lead and self.detokenize(last, special=True).endswith(ending.encode())):
+            return []
+        tokens: list[int] = self.tokenize(lead.encode(), add_bos=False, special=True)
+        return tokens
+
+    def _sampler_for(self, settings: dict[str, Any]) -> EngineSampler:
         temperature = settings["temp"]
         if temperature < 0 or any(settings.get(k, idle) != idle for k, idle in _NEUTRAL.items()):
-            return Unknown()
+            return UnknownSampler()
         if temperature == 0:
             return Best()
         seed = None if self._seed in (LLAMA_DEFAULT_SEED, -1) else self._seed % 2**32

@@ -6,7 +6,7 @@ The less it knows, the more tokens it has to judge:
 | --- | --- |
 | is greedy, or searches with beams | `Best`: the few tokens that it could take |
 | samples with known settings | `Sampled`: one token, drawn just as it would have drawn it |
-| is unknown | `Unknown`: every allowed token, or near a limit those that matter |
+| is unknown | `UnknownSampler`: every allowed token, or near a limit those that matter |
 """
 
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class AllowedTokens(Protocol):
     def safe_mask(self) -> Mask | None: ...
 
 
-class Sampler(Protocol):
+class EngineSampler(Protocol):
     def narrow(self, allowed: AllowedTokens, scores: Scores) -> TokenIds:
         """The tokens to keep. Those scored minus infinity are never among them."""
 
@@ -71,7 +71,7 @@ class Sampled:
 
 
 @dataclass(frozen=True, slots=True)
-class Unknown:
+class UnknownSampler:
     def narrow(self, allowed: AllowedTokens, scores: Scores) -> TokenIds:
         if (mask := allowed.safe_mask()) is not None:
             return np.flatnonzero(mask & (scores > -np.inf))

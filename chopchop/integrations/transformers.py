@@ -15,7 +15,7 @@ from chopchop.decoding.strategies.caps import MAX_BLANK, MAX_IGNORED
 from chopchop.errors import ChopChopError
 from chopchop.integrations.continuations import CappedVocabulary, Continuation
 from chopchop.integrations.own_loops import OwnLoop
-from chopchop.integrations.samplers import Sampler, Unknown
+from chopchop.integrations.samplers import EngineSampler, UnknownSampler
 from chopchop.integrations.scores import masked, on_cpu
 from chopchop.integrations.transformers_calls import (
     RunningCall,
@@ -68,8 +68,8 @@ class ConstraintProcessor(LogitsProcessor):
         ends = as_ids(end_tokens) | saved_end_tokens(tokenizer)
         self._vocabulary = Vocabulary.of(tokenizer).with_end_tokens(ends)
         self._capped = CappedVocabulary(self._vocabulary, max_ignored, max_blank)
-        self._matchers: dict[frozenset[int], list[Matcher]] = {}
-        self._first_matchers(frozenset())  # A wrong prefix or budget is an error here and now.
+        self._matchers: dict[tuple[frozenset[int], bool], list[Matcher]] = {}
+        self._first_matchers(None)  # A wrong prefix or budget is an error here and now.
         self._calls: dict[int, _CallState] = {}
         """By the `id` of the call's configuration. An entry goes when its call does."""
         self._own_loop, self._lock = OwnLoop(), threading.Lock()
@@ -85,7 +85,7 @@ class ConstraintProcessor(LogitsProcessor):
         if call is None:
             with self._lock:
                 states = self._own_loop.locate(rows, self._owners(rows), self._own_start)
-                return _narrowed(scores, states, Unknown())
+                return _narrowed(scores, states, UnknownSampler())
         if call.is_foreign_draft:
             return scores  # Its ids mean other bytes. The model's own check of the draft is enough.
         length, starts = self._calls.get(id(call.config)) or self._begin(call, len(rows[0]))
@@ -100,13 +100,13 @@ class ConstraintProcessor(LogitsProcessor):
         vars(self).update(state, _lock=threading.Lock())
 
     def _begin(self, call: RunningCall, prompt_length: int) -> _CallState:
-        starts = [self._start(matcher) for matcher in self._first_matchers(call.end_tokens)]
+        starts = [self._start(matcher) for matcher in self._first_matchers(call)]
         self._calls[key := id(call.config)] = state = _CallState(prompt_length, starts)
         weakref.finalize(call.config, self._calls.pop, key, None)
         return state
 
     def _own_start(self, owner: int) -> Continuation:
-        return self._start(self._first_matchers(frozenset())[owner])
+        return self._start(self._first_matchers(None)[owner])
 
     def _start(self, matcher: Matcher) -> Continuation:
         if not matcher.vocabulary.end_tokens:
@@ -115,15 +115,18 @@ class ConstraintProcessor(LogitsProcessor):
             )
         return Continuation.start(matcher, self._capped)
 
-    def _first_matchers(self, end_tokens: frozenset[int]) -> list[Matcher]:
-        """One for each constraint, for a model that has these end tokens too."""
-        if (more := end_tokens - self._vocabulary.end_tokens) not in self._matchers:
-            vocabulary = self._vocabulary.with_end_tokens(more)
-            self._matchers[more] = [
-                each.matcher(vocabulary, self._max_tokens, prefix=self._prefix)
+    def _first_matchers(self, call: RunningCall | None) -> list[Matcher]:
+        """One for each constraint. Calls differ in their end tokens, and in how they decode."""
+        vocabulary = self._vocabulary
+        ends = vocabulary.end_tokens.union(call.end_tokens if call else ())
+        drops = vocabulary.drops_first_space and not (call and call.keeps_first_space)
+        if (ends, drops) not in self._matchers:
+            vocabulary, budget = vocabulary.with_end_tokens(ends), self._max_tokens
+            self._matchers[ends, drops] = [
+                each.matcher(vocabulary, budget, prefix=self._prefix, drop_first_space=drops)
                 for each in self._constraints
             ]
-        return self._matchers[more]
+        return self._matchers[ends, drops]
 
     def _owners(self, rows: list[list[int]]) -> list[int]:
         """The index of each row's constraint. A prompt's beams and samples are adjacent rows."""
@@ -136,6 +139,8 @@ class ConstraintProcessor(LogitsProcessor):
         return [row // copies for row in range(len(rows))]
 
 
-def _narrowed(scores: torch.Tensor, states: list[Continuation], sampler: Sampler) -> torch.Tensor:
+def _narrowed(
+    scores: torch.Tensor, states: list[Continuation], sampler: EngineSampler
+) -> torch.Tensor:
     pairs = zip(states, on_cpu(scores), strict=True)
     return masked(scores, [state.narrowed(row, sampler) for state, row in pairs])

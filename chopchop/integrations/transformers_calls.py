@@ -26,7 +26,7 @@ from transformers import (
 from transformers.utils.hub import cached_file
 
 from chopchop.decoding.strategies.truncation import Cutoffs
-from chopchop.integrations.samplers import Best, Sampled, Sampler, Unknown
+from chopchop.integrations.samplers import Best, EngineSampler, Sampled, UnknownSampler
 
 _GENERATE = inspect.unwrap(GenerationMixin.generate).__code__
 _WARPERS = {
@@ -46,24 +46,26 @@ class RunningCall(NamedTuple):
     """Whether it decodes in one of transformers' own ways, and without drafts."""
     is_foreign_draft: bool
     """Whether the scores are those of a draft model that has another tokenizer."""
+    keeps_first_space: bool
+    """A pipeline decodes the text as the rest of its prompt, so SentencePiece drops no space."""
 
     @property
     def end_tokens(self) -> frozenset[int]:
         return as_ids(self.config.eos_token_id)
 
-    def sampler(self, later: Sequence[Any] | None) -> Sampler:
+    def sampler(self, later: Sequence[Any] | None) -> EngineSampler:
         """`later` has the processors that come after the constraint's, if they are known."""
         config = self.config
         if later is None or not self.is_plain or config.output_scores:
-            return Unknown()
+            return UnknownSampler()
         beams, kinds = config.num_beams or 1, [type(processor) for processor in later]
         if not config.do_sample and not later:
             # Beam search looks at this many candidates, so that enough of them do not end.
             return Best(1 if beams == 1 else beams * max(2, 1 + len(self.end_tokens)))
         if not config.do_sample or beams > 1 or kinds != [k for k in _WARPERS if k in kinds]:
-            return Unknown()
+            return UnknownSampler()
         if any(getattr(warper, "min_tokens_to_keep", 1) != 1 for warper in later):
-            return Unknown()
+            return UnknownSampler()
         settings = {(name := _WARPERS[type(w)]): getattr(w, name) for w in later}
         temperature = settings.pop("temperature", 1.0)
         noise = np.random.default_rng(int(torch.randint(2**62, (), device="cpu")))
@@ -82,10 +84,19 @@ def running_call(frame: FrameType | None) -> RunningCall | None:
             if not getattr(config, "is_assistant", False):
                 mode = config.get_generation_mode(arguments.get("assistant_model"))
                 is_plain = custom is None and mode in ("greedy_search", "sample", "beam_search")
-                return RunningCall(config, is_plain, is_draft and _has_two_tokenizers(arguments))
+                is_foreign = is_draft and _has_two_tokenizers(arguments)
+                return RunningCall(config, is_plain, is_foreign, _is_in_pipeline(frame))
             is_draft = True
         frame = frame.f_back
     return None
+
+
+def _is_in_pipeline(frame: FrameType | None) -> bool:
+    while frame is not None:
+        if frame.f_globals.get("__name__") == "transformers.pipelines.text_generation":
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _has_two_tokenizers(arguments: dict[str, Any]) -> bool:

@@ -14,10 +14,11 @@ from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.strategies.caps import MAX_BLANK, MAX_IGNORED
 from chopchop.decoding.strategies.truncation import Cutoffs
+from chopchop.decoding.templates import open_thought_closing
 from chopchop.errors import BudgetError, ChopChopError
 from chopchop.integrations.continuations import CappedVocabulary, Continuation
 from chopchop.integrations.requests import requested_constraint
-from chopchop.integrations.samplers import Best, Sampled, Sampler, Unknown
+from chopchop.integrations.samplers import Best, EngineSampler, Sampled, UnknownSampler
 from chopchop.integrations.scores import masked, on_cpu
 from chopchop.tokens.masks import Mask
 from chopchop.tokens.ranking import Scores
@@ -29,6 +30,8 @@ _log = logging.getLogger(__name__)
 
 # Each of these would end a text that is not accepted, or go on after one that is.
 _CONFLICTS = ("ignore_eos", "min_tokens", "stop", "structured_outputs", "thinking_token_budget")
+_LAST_TOKENS = 8
+"""Enough of a prompt's end to hold an opening tag and the blanks after it."""
 
 
 @dataclass(slots=True)
@@ -40,6 +43,8 @@ class _ServedRequest:
     filler: int
     """The token that a failed request repeats."""
     params: Any
+    lead: list[int] | None = None
+    """What is written before the text, to close the prompt's thought. None until it is known."""
 
 
 class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
@@ -60,6 +65,9 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
         self._capped = CappedVocabulary(self._vocabulary, MAX_IGNORED, MAX_BLANK)
         mode = str(getattr(vllm_config.model_config, "logprobs_mode", ""))
         self._reports_processed_logits = mode.startswith("processed")
+        structured = getattr(vllm_config, "structured_outputs_config", None)
+        self._parses_thoughts = bool(getattr(structured, "reasoning_parser", ""))
+        self._tokenizer = tokenizer
         self._states = req_states
         self._requests: dict[int, _ServedRequest] = {}
 
@@ -87,6 +95,8 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
                 return False
             room = self._states.all_token_ids.gpu.shape[1] - prompt_length
             budget = min(room, sampling_params.max_tokens or room) - 1  # The end token counts.
+            if self._parses_thoughts:
+                budget = max(budget - 1, 0)  # So may a closing tag.
             matcher = self._matcher(constraint, ends, budget)
             request.state = Continuation.start(matcher, self._capped)
         except Exception:
@@ -124,29 +134,49 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
         request = self._requests[slot]
         if request.state is not None:
             try:
-                tokens = self._states.all_token_ids.gpu[slot, request.read : committed].tolist()
-                request.state, request.read = request.state.after(tokens), committed
+                history = self._states.all_token_ids.gpu[slot]
+                if request.lead is None:
+                    request.lead = self._lead(history[: request.read])
+                    request.read += len(request.lead)
+                if committed + len(drafts) < request.read:
+                    return _only(request.lead[0], len(scores))
+                drafts = drafts[max(request.read - committed, 0) :]
+                tokens = history[request.read : committed].tolist()
+                request.state = request.state.after(tokens)
+                request.read += len(tokens)
                 # If it is closed, it has ended and vLLM drops this step, or it took a wrong token.
                 if request.state.is_open:
-                    sampler = self._sampler(request.params, committed + len(drafts))
+                    sampler = self._sampler(request.params, request.read + len(drafts))
                     return request.state.after(drafts).narrowed(scores, sampler)
             except Exception:
                 _log.exception("a request's constraint failed")
                 if not drafts:  # A draft may yet be thrown away. If it is kept, so is the filler.
                     request.state = None
-        kept = np.zeros(len(scores), dtype=np.bool_)
-        kept[request.filler] = True
-        return kept
+        return _only(request.filler, len(scores))
 
-    def _sampler(self, params: Any, position: int) -> Sampler:
+    def _lead(self, prompt: torch.Tensor) -> list[int]:
+        """A reasoning parser would take all that precedes `</think>` for the thought."""
+        if not self._parses_thoughts:
+            return []
+        tag = open_thought_closing(self._tokenizer.decode(prompt[-_LAST_TOKENS:].tolist())).strip()
+        tokens: list[int] = self._tokenizer.encode(tag, add_special_tokens=False)
+        return tokens if len(tokens) == 1 else []
+
+    def _sampler(self, params: Any, position: int) -> EngineSampler:
         """vLLM has applied the biases and the penalties already."""
         if params.logprobs is not None and self._reports_processed_logits:
-            return Unknown()
+            return UnknownSampler()
         if params.temperature == 0:
             return Best()
         if params.min_p and params.top_p < 1:  # vLLM applies these two in the other order.
-            return Unknown()
+            return UnknownSampler()
         # With a seed, a request that is preempted and resumed draws the same tokens again.
         seed = None if params.seed is None else [params.seed % 2**64, position]
         cutoffs = Cutoffs(max(params.top_k, 0), params.top_p, params.min_p)
         return Sampled(np.random.default_rng(seed), params.temperature, cutoffs, params.temperature)
+
+
+def _only(token: int, width: int) -> Mask:
+    kept = np.zeros(width, np.bool_)
+    kept[token] = True
+    return kept

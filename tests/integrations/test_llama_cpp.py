@@ -56,6 +56,15 @@ def test_runs_of_white_space_are_capped(llama, constrained):
         assert re.match(" {3}[0-9]", text)
 
 
+def test_a_thought_that_the_template_leaves_open_is_closed(llama, constrained, monkeypatch):
+    template = "{{ messages[0].content }}<|im_end|><think>"
+    monkeypatch.setitem(llama.metadata, "tokenizer.chat_template", template)
+    for prompt, lead in [("Hi<|im_end|><think>", "</think>"), ("Hi", "")]:
+        assert constrained(Constraint.from_regex("7"))(prompt)["choices"][0]["text"] == "7"
+        read = llama.detokenize(llama.input_ids[: llama.n_tokens].tolist(), special=True)
+        assert read.decode() == f"{prompt}{lead}7"
+
+
 def test_a_seed_repeats_a_sample(constrained):
     digits = constrained(Constraint.from_regex("[0-9]{4}"))
     texts = [digits("a", seed=seed)["choices"][0]["text"] for seed in (1, 2, 1)]

@@ -7,6 +7,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import tokenizers
 import torch
 import transformers
 from scipy.stats import chisquare
@@ -288,6 +289,19 @@ def test_a_pipeline_takes_it(words, odds):
         return_full_text=False,
     )
     assert_all_match(ODD_SUM, [output[0]["generated_text"] for output in outputs])
+
+
+def test_a_first_space_counts_in_a_pipeline_and_not_where_decode_drops_it():
+    pieces = {"<end>": 0, "▁": 1, "a": 2, "▁a": 3}
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE(pieces, [("▁", "a")]))
+    backend.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    backend.decoder = tokenizers.decoders.Metaspace()
+    spaced = transformers.PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="<end>")
+    model, processor = small_model(0), ConstraintProcessor(Constraint.from_regex("a"), spaced)
+    options = {"logits_processor": [processor], "sequence_bias": [[[3], 99.0]], "max_new_tokens": 3}
+    assert model.generate(torch.tensor([[3]]), **options).tolist() == [[3, 3, END]]
+    pipeline = transformers.pipeline("text-generation", model=model, tokenizer=spaced)
+    assert pipeline("a", return_full_text=False, **options) == [{"generated_text": "a"}]
 
 
 def test_mistakes_are_errors_that_say_what_is_wrong(run, words, odds):

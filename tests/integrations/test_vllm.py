@@ -32,7 +32,8 @@ def params(pattern=None, **options):
 class Engine:
     """Keeps requests in slots as the model runner does, and samples from random logits."""
 
-    def __init__(self, tokenizer, folder):
+    def __init__(self, tokenizer, folder, reasoning_parser=""):
+        from vllm.config import StructuredOutputsConfig
         from vllm.v1.worker.gpu.sample.logits_processor import build_custom_logits_processors
 
         self.states = SimpleNamespace(
@@ -53,7 +54,8 @@ class Engine:
             tokenizer_revision=None,
             trust_remote_code=False,
         )
-        config = SimpleNamespace(model_config=model)
+        structured = StructuredOutputsConfig(reasoning_parser=reasoning_parser)
+        config = SimpleNamespace(model_config=model, structured_outputs_config=structured)
         [self.processor] = build_custom_logits_processors(config, self.states, False, [NAME])
         self.tokenizer, self.running, self.ended = tokenizer, {}, []
         self.random = random.Random(0)
@@ -174,6 +176,24 @@ def test_runs_of_white_space_are_capped(engine, monkeypatch):
     engine.add(params(extra_args=fields, max_tokens=12))
     [(_, text)] = engine.drain()
     assert text.startswith(" " * 128 + "1")
+
+
+@pytest.mark.parametrize("speculative", [False, True])
+def test_an_open_thought_is_closed_for_the_reasoning_parser(folder, tmp_path, speculative):
+    from transformers import AutoConfig, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokenizer.add_tokens(["<think>", "</think>"])
+    tokenizer.save_pretrained(tmp_path)
+    AutoConfig.from_pretrained(folder).save_pretrained(tmp_path)
+    engine = Engine(tokenizer, str(tmp_path), reasoning_parser="qwen3")
+    for prompt in ("Hi<think>\n", "Hi"):
+        engine.add(params("1[0-9]{2}", max_tokens=5), tokenizer.encode(prompt))
+        while engine.running:
+            engine.step(tokenizer.encode("</think>1") if speculative else ())
+    [(first, opened), (second, plain)] = engine.drain()
+    assert first == second == "stop"
+    assert re.fullmatch("</think>1[0-9]{2}", opened) and re.fullmatch("1[0-9]{2}", plain)
 
 
 def test_the_budget_counts_the_room_left_in_the_context(engine):

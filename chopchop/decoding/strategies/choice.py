@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from chopchop.decoding.meter import Meter
+from chopchop.decoding.meter import RowMeter
 from chopchop.decoding.results import Refusal, Step
 from chopchop.decoding.strategies.position import TextPosition
 from chopchop.decoding.strategies.rules import TokenRules
@@ -25,7 +25,7 @@ class TokenChoice:
     and why. If many are refused, the matcher's own ranking takes over.
     """
 
-    def __init__(self, rules: TokenRules, meter: Meter, here: TextPosition, draw: Draw) -> None:
+    def __init__(self, rules: TokenRules, meter: RowMeter, here: TextPosition, draw: Draw) -> None:
         self._rules = rules
         self._meter = meter
         self._here = here

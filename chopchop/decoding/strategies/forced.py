@@ -11,8 +11,8 @@ def forced_tokens(
 ) -> list[int]:
     """The start of a forced text, as the model's own tokenizer would spell it.
 
-    Of the forced text `first_name":`, this gives `first`, `_` and `name`. The rest is left to the
-    model, whose next token may be `":"` and so reach past the forced text.
+    Of the forced text `The total is `, this gives `The`, ` total` and ` is`. The last space is left
+    to the model, whose next token may be ` high` and so reach past the forced text.
     """
     if len(text) < 2 or len(vocabulary.spell(text) or ()) < 2:
         return []

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from chopchop.decoding.meter import Meter, Stop
+from chopchop.decoding.meter import RowMeter, Stop
 from chopchop.decoding.strategies.choice import TokenChoice
 from chopchop.decoding.strategies.position import TextPosition
 from chopchop.decoding.strategies.rules import TokenRules
@@ -23,7 +23,7 @@ class Swarm:
     """The particles of one row. If they all die, `walk` finishes the last leader's text."""
 
     def __init__(
-        self, walk: BacktrackingWalk, rules: TokenRules, meter: Meter, row: int, seed: int
+        self, walk: BacktrackingWalk, rules: TokenRules, meter: RowMeter, row: int, seed: int
     ) -> None:
         self._walk = walk
         self._rules = rules

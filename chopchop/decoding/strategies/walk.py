@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from chopchop.decoding.meter import Meter, Stop
+from chopchop.decoding.meter import RowMeter, Stop
 from chopchop.decoding.model import Logits
 from chopchop.decoding.results import Backtrack, BacktrackReason, Listener, Step
 from chopchop.decoding.strategies.choice import TokenChoice
@@ -38,7 +38,7 @@ class BacktrackingWalk:
     def __init__(
         self,
         rules: TokenRules,
-        meter: Meter,
+        meter: RowMeter,
         row: int,
         seed: int,
         emit: Listener,
