@@ -11,6 +11,7 @@ from chopchop.analysis.leaves import Leaves, Partition
 from chopchop.automata.texts import ANYTHING, Texts, Words
 from chopchop.errors import ChopChopError, PrunerError
 from chopchop.space.nodes import Empty, Join, Leaf, Space, Union, refuse
+from chopchop.space.splicing import Segment
 from chopchop.space.visit import shape_of
 
 Slot = tuple[Any, int]
@@ -110,6 +111,11 @@ class Algebra:
 
     def step(self, constructor: type[Join], values: Sequence[Any]) -> Any:
         """A node's value, or an `Empty` if the fold refuses the node."""
+        if constructor is Segment:
+            raise PrunerError(
+                f"fold `{self.name}` has a domain, and a rule has too many optional items for "
+                "that. Give some of them rules of their own"
+            )
         node = constructor(*values)
         try:
             result = self._body(node)

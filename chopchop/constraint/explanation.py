@@ -63,7 +63,11 @@ def explanation(
 ) -> Explanation:
     position = Position.of(data, offset)
     if reason is None:
-        reason = position.surprise if cursor else "the constraint accepts no text at all"
+        reason = (
+            (_wrong_indentation(cursor, position) or position.surprise)
+            if cursor
+            else "the constraint accepts no text at all"
+        )
     elif offset == len(data):
         reason = f"{position.surprise}: {reason}"
     words = [w for r in cursor.readings for w in _expected(r, cursor.engine)] if cursor else []
@@ -74,6 +78,21 @@ def explanation(
     return Explanation(
         offset, position.line, position.column, tuple(expected), reason, position.report(reason)
     )
+
+
+def _wrong_indentation(cursor: Cursor, position: Position) -> str | None:
+    """Why a line cannot begin at `position`, if it is because of the blanks before it."""
+    for reading in cursor.readings if position.after.strip() else ():
+        if (context := reading.before.context) is not None:
+            layout = context.layout
+            width = layout.width(reading.text)
+            is_line_start = width is not None and reading.lexer_state.ends_as(layout.line_break)
+            if is_line_start and width and not reading.ended(layout.line_break):
+                if width > context.indents[-1]:
+                    return "this line is indented, but no block begins here"
+                if width not in context.indents:
+                    return "the indentation of this line matches no open block"
+    return None
 
 
 def _expected(reading: Reading, engine: Engine) -> Iterator[str]:

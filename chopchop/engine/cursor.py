@@ -7,7 +7,7 @@ from typing import Any, Final
 from chopchop.automata.states import State
 from chopchop.engine.earley_sets import EarleySet
 from chopchop.engine.engine import Engine
-from chopchop.syntax.lexer import Ending, LexerState
+from chopchop.syntax.lexer import LexemeEnd, LexerState
 from chopchop.syntax.rules import END, IGNORED, Terminal
 
 _CHUNK: Final = 256
@@ -223,25 +223,29 @@ def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_
 
 
 def _start_next_lexeme(
-    reading: Reading, ending: Ending, started: dict[LexerState, EarleySet], data: bytes, index: int
+    reading: Reading,
+    ending: LexemeEnd,
+    started: dict[LexerState, EarleySet],
+    data: bytes,
+    index: int,
 ) -> None:
     """Readings that start a lexeme in the same lexer state are merged, so they cannot multiply."""
     if (after := reading.ended(ending.terminal)) is None:
         return
     candidates = ending.candidates
     if after.kernel and after.kernel[0][1].depth > _DEEP:
-        candidates &= _foreseen(ending, data[index + 1 : index + _FORESIGHT])
+        candidates &= _foreseen(ending.starts(after.team), data[index + 1 : index + _FORESIGHT])
     expected = after.explore(candidates) | IGNORED.first
-    for lexer_state in ending.starts:
+    for lexer_state in ending.starts(after.team):
         if lexer_state.candidates & expected:
             other = started.get(lexer_state)
             started[lexer_state] = after if other is None else other.merged(after)
 
 
-def _foreseen(ending: Ending, data: bytes) -> int:
-    """The terminals that the lexeme after `ending` can be, if `data` follows its first byte."""
+def _foreseen(starts: tuple[LexerState, ...], data: bytes) -> int:
+    """The terminals that a lexeme in one of `starts` can be, if `data` follows its first byte."""
     terminals = 0
-    for start in ending.starts:
+    for start in starts:
         state: LexerState | None = start
         for byte in data:
             if state is None:

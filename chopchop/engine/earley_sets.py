@@ -16,6 +16,7 @@ from chopchop.automata.states import State
 from chopchop.engine.items import UNEXPECTED, Expected, Goal, Item, Items
 from chopchop.engine.predictions import Prediction, Predictions
 from chopchop.space.nodes import Tree
+from chopchop.syntax.contexts import NO_TEAM, Insertion, LexingContext
 from chopchop.syntax.rules import END, Nonterminal, Terminal, indexes_in
 
 _ENTRIES_PER_SHARED: Final = 8
@@ -24,6 +25,7 @@ _LONGEST_SHARED_LEXEME: Final = 64
 """A longer lexeme is unlikely to be met again, so its shift is not remembered."""
 _STEPS_PER_OPEN_RULE: Final = 4
 """Closing an open rule takes about this many steps, which do not count towards `Limits.work`."""
+_TEXT_IS_READ: Final = Expected((), reads=True, waiting=False)
 
 
 class Frame:
@@ -69,10 +71,12 @@ class EarleySets:
         self.picky = items.speller.lexer.picky
         """The terminals that cannot follow every ignored text, because of a lookbehind."""
         self.not_picky = (1 << len(items.symbols)) - 1 & ~self.picky
+        if layout := items.speller.lexer.layout:
+            self.not_picky &= ~layout.indent.first  # Only a line break can come before it.
         self._room = items.limits.cache_entries // 2
         self._nesting = items.limits.nesting
         self._frames: dict[tuple[Prediction, tuple[OpenItem, ...]], Frame] = {}
-        self._sets: dict[tuple[FilledItem, ...], EarleySet] = {}
+        self._sets: dict[object, EarleySet] = {}
 
     def has_room(self) -> bool:
         """Whether one more thing may be shared. If so, it is counted."""
@@ -92,13 +96,14 @@ class EarleySets:
                 self._frames[prediction, parents] = frame
         return frame
 
-    def of(self, kernel: tuple[FilledItem, ...]) -> EarleySet:
+    def of(self, kernel: tuple[FilledItem, ...], context: LexingContext | None) -> EarleySet:
         recurs = not any(item.goal.keep for item, _, _ in kernel)
-        found = self._sets.get(kernel) if recurs else None
+        key: object = kernel if context is None else (kernel, context)
+        found = self._sets.get(key) if recurs else None
         if found is None:
-            found = EarleySet(self, kernel, shared=recurs and self.has_room())
+            found = EarleySet(self, kernel, context, shared=recurs and self.has_room())
             if found.shared:
-                self._sets[kernel] = found
+                self._sets[key] = found
         return found
 
 
@@ -113,11 +118,21 @@ class EarleySet:
 
     __slots__ = (
         "_can_end", "_direct", "_expected", "_explored", "_frames", "_picky", "_sets", "_shifts",
-        "_viable", "ahead", "kernel", "shared", "terminals",
+        "_viable", "ahead", "context", "kernel", "shared", "team", "terminals",
     )  # fmt: skip
 
-    def __init__(self, sets: EarleySets, kernel: tuple[FilledItem, ...], *, shared: bool) -> None:
+    def __init__(
+        self,
+        sets: EarleySets,
+        kernel: tuple[FilledItem, ...],
+        context: LexingContext | None,
+        *,
+        shared: bool,
+    ) -> None:
         self._sets, self.kernel = sets, kernel
+        self.context = context
+        """The indentation and the contextual lexer's state, if the grammar has either."""
+        self.team = NO_TEAM if context is None else context.team
         self.shared = shared
         """Whether other positions and texts with the same kernel get this very object."""
         self.ahead = 0
@@ -140,7 +155,7 @@ class EarleySet:
     def merged(self, other: EarleySet) -> EarleySet:
         """The set with the items of both, for two ways of lexing that end at the same place."""
         kernel = tuple(dict.fromkeys(self.kernel + other.kernel))
-        return self if len(kernel) == len(self.kernel) else self._sets.of(kernel)
+        return self if len(kernel) == len(self.kernel) else self._sets.of(kernel, self.context)
 
     # What can come next.
 
@@ -173,6 +188,8 @@ class EarleySet:
             for frame, begins in self._frames:
                 if begins & terminal.first:
                     found = items.either(found, frame.prediction.expected(items, terminal))
+            if self.context is not None and terminal is self.context.layout.line_break:
+                found = items.either(found, _TEXT_IS_READ)
             self._expected[terminal] = found
         return found
 
@@ -180,8 +197,10 @@ class EarleySet:
     def can_end(self) -> bool:
         """Whether the text is accepted if it ends here."""
         if self._can_end is None:
-            items = self._sets.items
-            self._can_end = any(items.finish(item, None) for item, _ in self.expecting(END))
+            items, context = self._sets.items, self.context
+            last = self if context is None else self._inserted(context.at_end(), context)
+            ends = [] if last is None else last.expecting(END)
+            self._can_end = any(items.finish(item, None) for item, _ in ends)
         return self._can_end
 
     @property
@@ -206,16 +225,43 @@ class EarleySet:
     ) -> EarleySet | None:
         """The set after the lexeme `text`, which just the automata in `accepted` accept."""
         if not self.shared or len(text) > _LONGEST_SHARED_LEXEME:
-            return self._scan(terminal, accepted, text)
+            return self._shifted(terminal, accepted, text)
         if (key := (terminal, accepted, text)) in self._shifts:
             return self._shifts[key]
-        after = self._scan(terminal, accepted, text)
+        after = self._shifted(terminal, accepted, text)
         if (after is None or after.shared) and self._sets.has_room():
             self._shifts[key] = after
         return after
 
-    def _scan(
+    def _shifted(
         self, terminal: Terminal, accepted: tuple[State, ...], text: bytes
+    ) -> EarleySet | None:
+        if self.context is None:
+            return self._scan(terminal, accepted, text, None)
+        if (moved := self.context.after(terminal, text)) is None:
+            return None
+        context, insertions = moved
+        after = self._scan(terminal, accepted, text, context)
+        return None if after is None else after._inserted(insertions, context)
+
+    def _inserted(
+        self, insertions: list[Insertion] | None, context: LexingContext
+    ) -> EarleySet | None:
+        """The set after the lexemes that an indenter adds to the text."""
+        after = None if insertions is None else self
+        for terminal, text in insertions or []:
+            if after is None or not after.explore(terminal.first):
+                return None
+            accepted = [state for state in after.expected(terminal).states if state.accepts(text)]
+            after = after._scan(terminal, tuple(accepted), text, context)
+        return after
+
+    def _scan(
+        self,
+        terminal: Terminal,
+        accepted: tuple[State, ...],
+        text: bytes,
+        context: LexingContext | None,
     ) -> EarleySet | None:
         items = self._sets.items
         kernel: list[FilledItem] = []
@@ -230,7 +276,7 @@ class EarleySet:
                 if expected.waiting and not items.store.survives(leaf, hole.demand):
                     continue
             kernel.append((item, frame, leaf if hole.keep else None))
-        return self._sets.of(tuple(kernel)) if kernel else None
+        return self._sets.of(tuple(kernel), context) if kernel else None
 
     def _predict(self, terminals: int) -> None:
         predictions = self._sets.predictions

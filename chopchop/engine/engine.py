@@ -59,7 +59,8 @@ class Engine:
             root = self.grammar.root
             bottom = Frame(Prediction(root, self._goal), ())
             begun = self.items.start(root.rules[0], self._goal)
-            self._first_set = self.sets.of(tuple([(item, bottom, None) for item in begun]))
+            context = self.grammar.layout.start if self.grammar.layout else None
+            self._first_set = self.sets.of(tuple([(item, bottom, None) for item in begun]), context)
         return self._first_set
 
     def terminals(self, bits: int) -> tuple[Terminal, ...]:

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from chopchop.limits import Limits
+from chopchop.syntax.contexts import NO_TEAM, Insertion, LexingContext
 from chopchop.syntax.lexer import Lexer, LexerState
 from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Symbol, Terminal
 
 _RIVALS_PER_STEP, _RIVALS_PER_BYTE = 6, 20
+"""Second parses that a text may have: so many for each step of `Limits.work`, and for each byte."""
 
 _LONG_LEXEME = 64
 """At this length a lexeme is dropped unless some item expects it. Otherwise each `}` of a program
@@ -26,6 +28,7 @@ class Lexeme:
     terminal: Terminal
     text: bytes
     place: LexerState | None = None
+    start: int = field(default=0, compare=False)
 
 
 class Pack(NamedTuple):
@@ -38,13 +41,20 @@ class Pack(NamedTuple):
 
 
 class Forest:
-    """The trees of one nonterminal over one span of the text, which may run past its end."""
+    """The trees of one nonterminal over one span of the text, which may run past its end.
 
-    __slots__ = ("finished", "packs")
+    A finished one spans the bytes from `start` to `stop`, without the ignored text around it.
+    """
 
-    def __init__(self, finished: bool) -> None:
-        self.finished = finished
-        self.packs: dict[Pack, None] = {}
+    __slots__ = ("_packs", "finished", "start", "stop")
+
+    def __init__(self, finished: bool, start: int = 0, stop: int = 0) -> None:
+        self.finished, self.start, self.stop = finished, min(start, stop), stop
+        self._packs: dict[Pack, None] = {}
+
+    @property
+    def packs(self) -> dict[Pack, None]:
+        return self._packs
 
 
 Part = Forest | Lexeme | Symbol
@@ -64,12 +74,55 @@ class _ChartItem(NamedTuple):
         )
 
 
+class _Link(NamedTuple):
+    """The only item that waits for some symbol, which is its last. So finishing one finishes both.
+
+    Links form chains, as along a list. A parser that jumps to the `top` of a chain need not close
+    the whole list after each element (Leo, 1991).
+    """
+
+    waiter: _ChartItem
+    above: _Link | None
+    top: _ChartItem
+    start: int
+    """Where the text of the hole of `top` begins."""
+
+
+class _SkippedForest(Forest):
+    """The forest just under the top of a chain. It is built only if the parse needs it."""
+
+    __slots__ = ("_bottom", "_link")
+
+    def __init__(self, link: _Link, bottom: Forest) -> None:
+        super().__init__(True, link.start, bottom.stop)
+        self._link, self._bottom = link, bottom
+
+    @property
+    def packs(self) -> dict[Pack, None]:
+        if not self._packs:
+            link, forest = self._link, self._bottom
+            while link.above is not None:
+                rule, _, origin, parts = link.waiter.past(forest)
+                forest = Forest(True, origin.start, self.stop)
+                forest.packs[Pack(rule, parts, len(parts))] = None
+                link = link.above
+            self._packs = forest.packs
+        return self._packs
+
+
 class _Column:
-    """The items at one position that can go on with one of the terminals in `ahead`."""
+    """The items at one position that can go on with one of the terminals in `ahead`.
 
-    __slots__ = ("nesting", "rivals", "waiting")
+    The lexeme before it stops at the byte `stop`, and the next one begins at `start`.
+    """
 
-    def __init__(self, seeds: Iterable[_ChartItem], ahead: int, limits: Limits) -> None:
+    __slots__ = ("_links", "nesting", "rivals", "start", "waiting")
+
+    def __init__(
+        self, seeds: Iterable[_ChartItem], ahead: int, limits: Limits, stop: int = 0, start: int = 0
+    ) -> None:
+        self.start = start
+        self._links: dict[Nonterminal, _Link | None] = {}
         self.nesting = 0
         self.rivals = 0
         """The packs beyond the first of each forest, which only ambiguity makes."""
@@ -83,8 +136,11 @@ class _Column:
             seen.add(item)
             if dot == len(rule.symbols):
                 if (forest := forests.get((rule.head, origin))) is None:
-                    forest = forests[rule.head, origin] = Forest(finished=True)
-                    agenda += [waiter.past(forest) for waiter in origin.waiting[rule.head]]
+                    forest = forests[rule.head, origin] = Forest(True, origin.start, stop)
+                    if origin is not self and (link := origin.link(rule.head)) and link.above:
+                        agenda.append(link.top.past(_SkippedForest(link, forest)))
+                    else:
+                        agenda += [waiter.past(forest) for waiter in origin.waiting[rule.head]]
                 else:
                     self.rivals += 1
                 forest.packs[Pack(rule, parts, len(parts))] = None
@@ -101,15 +157,39 @@ class _Column:
         if self.nesting > limits.nesting:
             raise limits.exceeded("nesting", "rules open inside one another")
 
+    def link(self, symbol: Nonterminal) -> _Link | None:
+        column, head, below = self, symbol, []
+        while head not in column._links:
+            waiters = column.waiting[head]
+            if len(waiters) == 1 and waiters[0].dot + 1 == len(waiters[0].rule.symbols):
+                below.append((column, head, waiter := waiters[0]))
+                column, head = waiter.origin, waiter.rule.head
+            else:
+                column._links[head] = None
+        link = column._links[head]
+        for column, head, waiter in reversed(below):
+            top, start = (link.top, link.start) if link else (waiter, column.start)
+            link = column._links[head] = _Link(waiter, link, top, start)
+        return link
+
 
 class _ChartThread(NamedTuple):
+    """The parser's items before the lexeme that began at `start`, and has reached `place`."""
+
     seeds: tuple[_ChartItem, ...]
     place: LexerState
     start: int
+    stop: int
+    """Where the last lexeme that is not ignored stopped."""
+    context: LexingContext | None
 
 
 class Chart:
-    """The state of the plain parser after `text`."""
+    """The state of the plain parser after `text`.
+
+    `read` takes more bytes. `ended` then gives the parses of the text as it stands, and `going_on`
+    the items from which `forest` builds the trees of all that can follow.
+    """
 
     def __init__(
         self, root: Nonterminal, lexer: Lexer, terminals: list[Terminal], limits: Limits
@@ -117,7 +197,8 @@ class Chart:
         self._terminals, self._limits = terminals, limits
         self._root = (root, _Column((), 0, limits))
         seeds = tuple(_ChartItem(rule, 1, self._root[1], ()) for rule in root.rules)
-        self._threads = [_ChartThread(seeds, lexer.start, 0)]
+        context = lexer.layout.start if lexer.layout else None
+        self._threads = [_ChartThread(seeds, lexer.start, 0, 0, context)]
         self._rivals = 0
         self.text = bytearray()
 
@@ -125,7 +206,7 @@ class Chart:
         """Reads on while the lexer and the finished lexemes allow. Returns how far that was."""
         for count, byte in enumerate(data):
             threads = []
-            started: dict[LexerState, dict[_ChartItem, None]] = defaultdict(dict)
+            started: dict[LexerState, _ChartThread] = {}
             for thread in self._threads:
                 move = thread.place.move(byte)
                 if move.inside and (
@@ -134,13 +215,17 @@ class Chart:
                 ):
                     threads.append(thread._replace(place=move.inside))
                 for ending in move.endings:
-                    shifted = dict.fromkeys(self._shifted(thread, ending.terminal))
-                    for place in ending.starts:
-                        started[place].update(shifted)
-            for place, seeds in started.items():
-                ahead = [item.rule.ahead[item.dot] | IGNORED.first for item in seeds]
+                    seeds, _, _, stop, context = self._shifted(thread, ending.terminal)
+                    for place in (
+                        ending.starts(context.team if context else NO_TEAM) if seeds else ()
+                    ):
+                        earlier = started[place].seeds if place in started else ()
+                        merged = tuple(dict.fromkeys(earlier + seeds))
+                        started[place] = _ChartThread(merged, place, len(self.text), stop, context)
+            for place, thread in started.items():
+                ahead = [item.rule.ahead[item.dot] | IGNORED.first for item in thread.seeds]
                 if any(terminals & place.candidates for terminals in ahead):
-                    threads.append(_ChartThread(tuple(seeds), place, len(self.text)))
+                    threads.append(thread)
             if not threads:
                 return count
             self._threads = threads
@@ -190,39 +275,59 @@ class Chart:
             self._threads = threads
             self.text.append(byte)
 
-    def _shifted(self, thread: _ChartThread, terminal: Terminal) -> tuple[_ChartItem, ...]:
+    def _shifted(self, thread: _ChartThread, terminal: Terminal) -> _ChartThread:
+        """The thread with its lexeme given to the parser. It has no seeds if that is refused."""
         if terminal is IGNORED:
-            return thread.seeds
-        lexeme = Lexeme(terminal, bytes(self.text[thread.start :]))
-        column = _Column(thread.seeds, terminal.first, self._limits)
+            return thread
+        text = bytes(self.text[thread.start :])
+        after = self._scanned(thread, Lexeme(terminal, text, None, thread.start))
+        if thread.context is None:
+            return after
+        context, insertions = thread.context.after(terminal, text) or (None, None)
+        return self._inserted(after._replace(context=context), insertions)
+
+    def _inserted(self, thread: _ChartThread, insertions: list[Insertion] | None) -> _ChartThread:
+        for terminal, text in insertions or ():
+            start = len(self.text) - len(text)
+            thread = self._scanned(
+                thread._replace(start=start), Lexeme(terminal, text, None, start)
+            )
+        return thread._replace(seeds=()) if insertions is None else thread
+
+    def _scanned(self, thread: _ChartThread, lexeme: Lexeme) -> _ChartThread:
+        column = self._column(thread, lexeme.terminal.first)
         self._rivals += column.rivals
         if self._rivals > _RIVALS_PER_STEP * self._limits.work + _RIVALS_PER_BYTE * len(self.text):
             raise self._limits.exceeded("work", "steps spent on the text's ambiguity")
-        return tuple(item.past(lexeme) for item in column.waiting[terminal])
+        seeds = tuple(item.past(lexeme) for item in column.waiting[lexeme.terminal])
+        return thread._replace(seeds=seeds, stop=len(self.text))
+
+    def _column(self, thread: _ChartThread, ahead: int) -> _Column:
+        return _Column(thread.seeds, ahead, self._limits, thread.stop, thread.start)
 
     def ended(self) -> list[tuple[_ChartItem, Part]]:
         """The parses of the text as it stands."""
-        return [
-            (item, END)
-            for thread in self._threads
-            for terminal, gap in thread.place.endings
-            if gap.can_end
-            for item in _Column(self._shifted(thread, terminal), END.first, self._limits).waiting[
-                END
-            ]
-        ]
+        parses: list[tuple[_ChartItem, Part]] = []
+        for thread in self._threads:
+            for terminal in [ended for ended, gap in thread.place.endings if gap.can_end]:
+                last = self._shifted(thread, terminal)._replace(start=len(self.text))
+                if last.context is not None:
+                    last = self._inserted(last, last.context.at_end())
+                parses += [(item, END) for item in self._column(last, END.first).waiting[END]]
+        return parses
 
     def going_on(self, followers: Callable[[LexerState], int]) -> list[tuple[_ChartItem, Part]]:
         """Each item that expects the lexeme being read, or its `followers` if it is ignored."""
         tips: list[tuple[_ChartItem, Part]] = []
-        for seeds, place, start in self._threads:
-            column = _Column(seeds, place.candidates, self._limits)
+        for thread in self._threads:
+            _, place, start, _, context = thread
+            column = self._column(thread, place.candidates)
             for terminal in self._terminals:
                 if terminal.first & place.candidates:
-                    lexeme = Lexeme(terminal, bytes(self.text[start:]), place)
+                    lexeme = Lexeme(terminal, bytes(self.text[start:]), place, start)
                     tips += [(item, lexeme) for item in column.waiting[terminal]]
-            if ahead := followers(place):
-                column = _Column(seeds, ahead, self._limits)
+            if ahead := followers(place) & ~(context.layout.indent.first if context else 0):
+                column = self._column(thread, ahead)
                 terminals = [t for t in (*self._terminals, END) if t.first & ahead]
                 tips += [(item, t) for t in terminals for item in column.waiting[t]]
         return tips

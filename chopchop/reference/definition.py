@@ -181,30 +181,26 @@ class Pruning:
         if count > self.store.limits.parses:
             raise self.store.limits.exceeded("parses", "parses of one part of the text")
 
-    def first_parse(self, root: Part) -> Tree:
-        """A forest's first pack was made from earlier forests, so this ends."""
-        return next(iter(self._parses_of(root, packs=1)))
-
-    def _parses_of(self, root: Part, packs: int | None = None) -> dict[Tree, None]:
+    def _parses_of(self, root: Part) -> dict[Tree, None]:
         """Every tree of a finished part. A cyclic forest is passed over until nothing is added."""
-        order, cyclic = _children_first(root, self._parses, packs)
+        order, cyclic = _children_first(root, self._parses)
         grown = True
         while grown:
             grown = False
             for part in order:
                 before = len(self._parses[part])
-                self._add_parses(part, packs)
+                self._add_parses(part)
                 self._count_parses(len(self._parses[part]))
                 grown |= cyclic and len(self._parses[part]) > before
         return self._parses[root]
 
-    def _add_parses(self, part: Part, packs: int | None) -> None:
+    def _add_parses(self, part: Part) -> None:
         found = self._parses[part]
         if isinstance(part, Lexeme):
             found[leaf := self.store.leaf(part.terminal.name, part.text)] = None
             self._parts[leaf] = part
             return
-        for rule, parts, count in _packs(part)[:packs]:
+        for rule, parts, count in _packs(part):
             for trees in self._choices([self._parses[child] for child in parts]):
                 tree = (
                     self.store.join(rule.shape[0], rule.placed(trees)) if rule.shape else trees[0]
@@ -288,9 +284,7 @@ def _ways(space: Pruned) -> Iterator[Sequence[Pruned]]:
             yield ()
 
 
-def _children_first(
-    root: Part, known: dict[Part, dict[Tree, None]], packs: int | None
-) -> tuple[list[Part], bool]:
+def _children_first(root: Part, known: dict[Part, dict[Tree, None]]) -> tuple[list[Part], bool]:
     """The parts under `root` without known parses, and whether they hold a cycle."""
     closed: dict[Part, None] = {}
     opened = set()
@@ -305,5 +299,5 @@ def _children_first(
         elif not known.get(part):
             opened.add(part)
             todo.append((part, True))
-            todo += [(child, False) for pack in _packs(part)[:packs] for child in pack.parts]
+            todo += [(child, False) for pack in _packs(part) for child in pack.parts]
     return list(closed), cyclic

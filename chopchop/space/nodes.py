@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, cast
 
 from chopchop.automata.decimals import between
 from chopchop.automata.numerals import Number
@@ -224,13 +224,15 @@ class Node(Space):
     """What a pruner is written for: one `Join` or one `Leaf`.
 
     The same classes serve for a finished tree, which has a `store`, and for the node that a
-    pruner's body is given, which has a `visit`. The four attributes are the framework's own.
+    pruner's body is given, which has a `visit`. The attributes are the framework's own.
     """
 
-    __slots__ = ("passed", "serial", "store", "visit")
+    __slots__ = ("origin", "passed", "serial", "store", "visit")
     store: TreeStore | None
     serial: int
     """A finished tree's number in its store. It is higher than those of its children."""
+    origin: Any
+    """Only a tree from `Grammar.parse` has it: where in the text the tree first stands."""
     passed: Demand
     """A demand that a finished tree is known to survive, or the restrictions on an open leaf."""
     visit: RunningPruner | None
@@ -295,6 +297,13 @@ class Leaf(Node):
         return self.terminal if self._text is None else repr(self._text)
 
 
+class HiddenChildren:
+    """Stands for the children of a node whose shape is not known yet. See `splicing`."""
+
+    def mapped(self, narrow: Callable[[Any], Any]) -> Join:
+        raise NotImplementedError
+
+
 class Join(Node):
     """A constructor over child spaces. Each rule or alias of a grammar is a subclass."""
 
@@ -316,6 +325,8 @@ class Join(Node):
 
     def map(self, narrow: Callable[[Any], Any]) -> Space:
         """The same constructor, with `narrow` applied to each child that is present."""
+        if type(self.children) is not tuple:
+            return cast(HiddenChildren, self.children).mapped(narrow)
         return type(self)(*[None if child is None else narrow(child) for child in self.children])
 
     def _subject_of(self) -> RunningPruner | None:

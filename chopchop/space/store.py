@@ -11,6 +11,7 @@ from chopchop.space.demands import NOTHING, Call, Demand, Demands
 from chopchop.space.memo import Memo
 from chopchop.space.narrowings import Restriction, TreeLabels
 from chopchop.space.nodes import Join, Leaf, Reason, Tree
+from chopchop.space.splicing import ON_SPLICED, Spliced, spliced_children
 from chopchop.space.visit import Alternative, Shape, Trees, Visit, shape_of
 
 _STRIDE: Final = 1_000_000_007
@@ -125,9 +126,13 @@ class Store:
         """The tree of a node that has all its children."""
         if node.finished is None:
             assert not isinstance(node.shape, str)
-            join = node.shape[0]()
-            join.children = node.trees
-            node.finished = self._adopted(join)
+            constructor = node.shape[0]
+            if issubclass(constructor, Spliced):
+                node.finished = self.join(constructor.target, spliced_children(node.trees))
+            else:
+                join = constructor()
+                join.children = node.trees
+                node.finished = self._adopted(join)
         return node.finished
 
     def join(self, constructor: type[Join], children: Trees) -> Tree:
@@ -152,6 +157,9 @@ class Store:
 
     def outcome(self, demand: Demand, node: PartialNode, whole: Tree | None = None) -> Outcome:
         """What `demand` asks of the children of `node`. `whole` is its tree, if it is finished."""
+        if whole is not None and _is_spliced(node):
+            survivors = ((NOTHING,) * len(node.trees),) if self.survives(whole, demand) else ()
+            return Outcome(survivors, 0)
         key = pair(demand.serial, node.serial if whole is None else whole.serial)
         outcome = self._outcomes.get(key)
         if outcome is None:
@@ -163,6 +171,8 @@ class Store:
         return outcome
 
     def _visited(self, call: Call, node: PartialNode, whole: Tree | None) -> Outcome:
+        if _is_spliced(node):
+            call = self.demands.call(ON_SPLICED, (call.narrowing, call.arguments))
         visit = Visit(self, self.demands, call.narrowing, node.shape, node.trees, whole)
         if self._meter is None or type(call.narrowing) is Restriction:
             alternatives = visit.run(call.arguments)
@@ -229,6 +239,10 @@ class Store:
             return self.all_survive(tree.children, alternative)
         assert isinstance(tree, Leaf)
         return self.demands.automaton(alternative[0]).accepts(tree.text.encode())
+
+
+def _is_spliced(node: PartialNode) -> bool:
+    return not isinstance(node.shape, str) and issubclass(node.shape[0], Spliced)
 
 
 def _survives(tree: Tree, call: Call) -> bool:

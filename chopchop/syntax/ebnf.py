@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
+
+LARK_UNROLLS = 50
+"""Lark writes `x~n..m` out in place if `m` is less than this, and as a `_rule` otherwise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +81,29 @@ class TerminalDefinition:
 
 
 @dataclass(frozen=True, slots=True)
+class Indentation:
+    """The settings of a `lark.indenter.Indenter`. All but the last name terminals."""
+
+    line_break: str
+    indent: str
+    dedent: str
+    opening: tuple[str, ...]
+    closing: tuple[str, ...]
+    tab_length: int
+
+
+@dataclass(frozen=True, slots=True)
+class LalrTable:
+    """Lark's LALR parser, which tells the contextual lexer what may come. It starts in state 0."""
+
+    END: ClassVar[str] = "$END"
+
+    actions: tuple[dict[str, int | tuple[str, int]], ...]
+    """For each state and symbol, the next state, or the head and length of a rule to reduce."""
+    accepting: int
+
+
+@dataclass(frozen=True, slots=True)
 class Written:
     """All that a reader found. It needs no files any more, so it is what a `Grammar` pickles."""
 
@@ -85,6 +112,8 @@ class Written:
     """In the order in which the basic lexer tries them."""
     start: str
     lexer: str
-    """Lark's "dynamic" or "basic", or "any split", where a lexeme may end at any match."""
+    """One of Lark's three, or "any split", where a lexeme may end at any match."""
     length: int
     """The characters of the source."""
+    indentation: Indentation | None = None
+    table: LalrTable | None = None

@@ -34,9 +34,11 @@ from chopchop.syntax.ebnf import (
     Options,
     Repetition,
     Series,
+    TerminalDefinition,
     Written,
     names_in,
 )
+from chopchop.syntax.lark_layout import indentation_of, lalr_table
 from chopchop.syntax.lark_terminals import USE, in_lexing_order, named_terminals
 
 _OPERATORS = {"*": (0, None), "+": (1, None)}
@@ -44,10 +46,13 @@ _SYMBOLS_PER_NODE = 4
 """What one node of a template costs to copy, in the symbols of `Limits.grammar_size`."""
 
 
-def read_lark(text: str, start: str, lexer: str, limits: Limits, path: Path | None) -> Written:
+def read_lark(
+    text: str, start: str, lexer: str | None, postlex: Any, limits: Limits, path: Path | None
+) -> Written:
     """Relative imports are looked for beside `path`, or in the working directory."""
     try:
-        return _read(plain_lines(text), start, lexer, limits, path or Path.cwd() / "<grammar>")
+        source = path or Path.cwd() / "<grammar>"
+        return _read(plain_lines(text), start, lexer, postlex, limits, source)
     except VisitError as error:
         raise GrammarError(str(error.orig_exc)) from None
     except (LarkError, AssertionError, re.error, OverflowError, ValueError) as error:
@@ -78,7 +83,9 @@ class _Builder(GrammarBuilder):
         return taken
 
 
-def _read(text: str, start: str, lexer: str, limits: Limits, path: Path) -> Written:
+def _read(
+    text: str, start: str, lexer: str | None, postlex: Any, limits: Limits, path: Path
+) -> Written:
     sources = [text]
 
     def imported(folder: Any, name: str) -> tuple[str, str]:
@@ -96,24 +103,44 @@ def _read(text: str, start: str, lexer: str, limits: Limits, path: Path) -> Writ
         raise GrammarError(f"the grammar has no rule `{start}`. Pass start= to name another")
     allowance = Allowance(limits, length := sum(map(len, sources)))
     terminals = named_terminals(terminal_trees, allowance)
-    rules = _definitions(grammar.rule_defs, terminals, allowance)
+    rules, trees = _definitions(grammar.rule_defs, terminals, allowance)
     used = _used_terminals(rules, start) | set(grammar.ignore)
-    kept = [terminal for terminal in terminals if terminal.name in used]
-    reached = _reached(rules, start, {terminal.name for terminal in kept})
+    names = {terminal.name for terminal in terminals}
+    indentation = None if postlex is None else indentation_of(postlex, names)
+    inserted = [indentation.indent, indentation.dedent] if indentation else []
+    used |= {indentation.line_break} if indentation else set()
+    reached = _reached(rules, start, names | set(inserted))
+    table = None
+    if lexer == "contextual" or (indentation and not lexer):
+        try:
+            table, lexer = lalr_table(trees, reached.values(), start, allowance), "contextual"
+        except LarkError:
+            if lexer:
+                raise
+    # Lark can use a grammar that is not LALR with an indenter too, but only by its basic lexer.
+    lexer = lexer or ("basic" if indentation else "dynamic")
+    kept = [each for each in terminals if each.name in used and each.name not in inserted]
     ordered = in_lexing_order(kept, grammar.ignore, lexer, allowance)
-    return Written(reached, ordered, start, lexer, length)
+    # The lexer never reads these two. A pattern only lets them be planned like any other terminal.
+    ordered += tuple(
+        TerminalDefinition(name, "[ \t]+", None, False, (), False) for name in inserted
+    )
+    return Written(reached, ordered, start, lexer, length, indentation, table)
 
 
 def _definitions(
     rule_defs: list[Any], terminals: list[Any], allowance: Allowance
-) -> dict[str, Definition]:
-    """Each rule and each use of a template. Their literals are named, and added to `terminals`."""
+) -> tuple[dict[str, Definition], list[Any]]:
+    """Each rule and each use of a template, in our form and in Lark's.
+
+    Their literals are given names, and added to `terminals`.
+    """
     todo = [(n, p, nr_deepcopy_tree(t), o) for n, p, t, o in rule_defs if t is not None]  # type: ignore[no-untyped-call]
     sizes = {name: len(list(tree.iter_subtrees())) for name, params, tree, _ in todo if params}
     naming: Any = PrepareAnonTerminals(terminals)  # type: ignore[no-untyped-call]
     templates: Any = ApplyTemplates(todo)  # type: ignore[no-untyped-call]
     preparation = PrepareLiterals() * ValidateSymbols() * naming
-    definitions = {}
+    definitions, trees = {}, []
     for name, parameters, tree, options in todo:  # Each new use of a template is added to it.
         if parameters:
             continue
@@ -123,7 +150,8 @@ def _definitions(
             size = _SYMBOLS_PER_NODE * sizes.get(template := use.children[0].name, 0)
             allowance.spend(size + longest * len(use.children), f"the template `{template}`")
         alternatives = []
-        for option in templates.transform(prepared).children:
+        trees.append((name, (), applied := templates.transform(prepared), options))
+        for option in applied.children:
             body, alias = option.children if option.data == "alias" else (option, None)
             if alias and name.startswith("_"):
                 raise GrammarError(f"rule `{name}` starts with _, so it cannot have an alias")
@@ -131,7 +159,7 @@ def _definitions(
             alternatives.append((expression, alias and str(alias.name)))
         label = str(name).partition("{")[0]
         definitions[str(name)] = Definition(label, options.expand1, tuple(alternatives))
-    return definitions
+    return definitions, trees
 
 
 def _expression(tree: Any, keep_all: bool) -> Expression:

@@ -1,4 +1,4 @@
-"""Lark's two lexers, one byte at a time.
+"""Lark's lexers, one byte at a time.
 
 Lark ends a lexeme where `re.match` does, which can depend on bytes not yet read. So wherever a
 lexeme may end, it does, under a guard: that no match which `re` prefers comes later. A guard is a
@@ -13,6 +13,7 @@ from chopchop.automata import regex
 from chopchop.automata.patterns import parse
 from chopchop.automata.regex import TRUE, Condition, Past, Point, Read, RegexProgram, Strand
 from chopchop.limits import Limits
+from chopchop.syntax.contexts import IN_BRACKETS, NO_TEAM, Layout
 from chopchop.syntax.ebnf import TerminalDefinition
 from chopchop.syntax.rules import IGNORED, Terminal, indexes_in
 
@@ -34,16 +35,21 @@ class Core:
         """By the first byte of each range between two cuts."""
 
 
-class Ending:
+class LexemeEnd:
     """A lexeme ends as `terminal` before a byte, which leads the next to one of `starts`."""
 
-    __slots__ = ("candidates", "starts", "terminal")
+    __slots__ = ("_boundary", "_byte", "_starts", "candidates", "terminal")
 
-    def __init__(self, terminal: Terminal, starts: tuple[LexerState, ...]) -> None:
-        self.terminal, self.starts = terminal, starts
+    def __init__(self, terminal: Terminal, boundary: LexemeBoundary, byte: int) -> None:
+        self.terminal, self._boundary, self._byte = terminal, boundary, byte
+        self._starts = boundary.starts(byte)
         self.candidates = 0
-        for place in starts:
+        """The terminals that the next lexeme may be, in any team."""
+        for place in self._starts:
             self.candidates |= place.candidates
+
+    def starts(self, team: int) -> tuple[LexerState, ...]:
+        return self._boundary.within(team).starts(self._byte) if team else self._starts
 
 
 class Move:
@@ -51,12 +57,16 @@ class Move:
 
     __slots__ = ("endings", "inside")
 
-    def __init__(self, inside: LexerState | None, endings: list[Ending]) -> None:
+    def __init__(self, inside: LexerState | None, endings: list[LexemeEnd]) -> None:
         self.inside, self.endings = inside, endings
 
 
 class LexerState:
-    """A state of the lexer inside a lexeme."""
+    """A state of the lexer inside a lexeme.
+
+    After `i`, the `candidates` may be a name and the keyword `if`, and `endings` says that the
+    lexeme is a name if it ends here. `step` goes on with the lexeme, and `move` may also end it.
+    """
 
     __slots__ = (
         "_lexer",
@@ -94,8 +104,8 @@ class LexerState:
     def move(self, byte: int) -> Move:
         move = self._moves.get(byte)
         if move is None:
-            endings = [Ending(ended, gap.starts(byte)) for ended, gap in self.endings]
-            move = self._moves[byte] = Move(self.step(byte), [e for e in endings if e.starts])
+            endings = [LexemeEnd(ended, gap, byte) for ended, gap in self.endings]
+            move = self._moves[byte] = Move(self.step(byte), [e for e in endings if e.candidates])
         return move
 
     def run(self, data: bytes) -> LexerState | None:
@@ -111,7 +121,11 @@ class LexerState:
 
 
 class LexemeBoundary:
-    """A state of the lexer between two lexemes."""
+    """A state of the lexer between two lexemes.
+
+    After the name `ab` it has the guard that no letter comes next. `starts` gives the states after
+    the next lexeme's first byte, one for each team that can read it.
+    """
 
     __slots__ = (
         "_guard",
@@ -120,17 +134,30 @@ class LexemeBoundary:
         "_lexer",
         "_past",
         "_starts",
+        "_within",
         "can_end",
         "is_passable",
+        "team",
     )
 
-    def __init__(self, lexer: Lexer, past: Past, guard: Condition) -> None:
-        self._lexer, self._past, self._guard = lexer, past, guard
+    def __init__(self, lexer: Lexer, past: Past, guard: Condition, team: int) -> None:
+        self._lexer, self._past, self._guard, self.team = lexer, past, guard, team
+        self._within: dict[int, LexemeBoundary] = {}
         self._starts: dict[int, tuple[LexerState, ...]] = {}
         self._guard_cuts = regex.cuts_of(guard) | regex.past_cuts(past)
         self._guards: dict[int, Condition] = {}
         self.can_end = regex.holds_at_end(guard)
         self.is_passable = lexer.program.may_hold(guard, past)
+
+    def within(self, team: int) -> LexemeBoundary:
+        """The same boundary, where the parser's context has `team` compete for the next lexeme."""
+        if team == self.team:
+            return self
+        if team not in self._within:
+            self._within.setdefault(
+                team, LexemeBoundary(self._lexer, self._past, self._guard, team)
+            )
+        return self._within[team]
 
     def starts(self, byte: int) -> tuple[LexerState, ...]:
         if byte not in self._starts:
@@ -141,7 +168,7 @@ class LexemeBoundary:
     @property
     def cuts(self) -> int:
         cuts = self._guard_cuts
-        for core in self._lexer.first_cores(self._past):
+        for core in self._lexer.first_cores(self._past, self.team):
             cuts |= core.cuts
         return cuts
 
@@ -151,7 +178,7 @@ class LexemeBoundary:
 
     def _entered(self, byte: int) -> tuple[list[Core], Condition]:
         guard = self._guard_after(byte)
-        return self._lexer.second_cores(self._past, byte) if guard else [], guard
+        return self._lexer.second_cores(self._past, byte, self.team) if guard else [], guard
 
     def _guard_after(self, byte: int) -> Condition:
         if (alike := regex.first_alike(self._guard_cuts, byte)) not in self._guards:
@@ -162,7 +189,13 @@ class LexemeBoundary:
 
 
 class Lexer:
-    """The basic lexer runs all terminals against each other. The dynamic one runs each alone."""
+    """Builds the states of a lexer as they are visited.
+
+    The terminals that compete for a lexeme are a *team*. The basic lexer has one team of all
+    terminals, and the dynamic one a team for each terminal alone. With a `layout`, the parser's
+    context names the team, and callers that have no context get each terminal alone, which admits
+    all that any team does.
+    """
 
     def __init__(
         self,
@@ -170,26 +203,28 @@ class Lexer:
         terminals: dict[str, Terminal],
         basic: bool,
         limits: Limits,
+        layout: Layout | None = None,
     ) -> None:
-        self._limits = limits
+        self._limits, self._terminals, self.layout = limits, terminals, layout
         # A match's label is an index into this list: a token, and what it counts as.
         entries = [(token, IGNORED) for token in tokens if token.ignored and not basic]
         for token in tokens:
             entries.append((token, IGNORED if token.ignored and basic else terminals[token.name]))
+            if layout and entries[-1][1] is layout.line_break:
+                entries.append((token, IGNORED))
+        self._entries = entries
         self._counts_as = [terminal for _, terminal in entries]
         self.program = RegexProgram([parse(token.regex) for token, _ in entries], limits)
-        labels = {token.name: label for label, (token, _) in enumerate(entries)}
+        labels = {token.name: label for label, (token, _) in reversed(list(enumerate(entries)))}
         self._keywords = [
-            [(labels[name], terminals[name]) for name in token.keywords]
-            if basic and not token.ignored
-            else []
+            [(labels[name], terminals[name]) for name in token.keywords] if basic else []
             for token, _ in entries
         ]
         self._teams = [[label] for label in range(len(entries))]
-        if basic:
-            self._teams = [[labels[token.name] for token in tokens if not token.embedded]]
-        self._first_cores: dict[Past, list[Core]] = {}
-        self._second_cores: dict[tuple[Past, int], list[Core]] = {}
+        if basic and not layout:
+            self._teams = [list(range(len(entries)))]
+        self._first_cores: dict[tuple[Past, int], list[Core]] = {}
+        self._second_cores: dict[tuple[Past, int, int], list[Core]] = {}
         self._cores: dict[tuple[tuple[Strand, ...], frozenset[Point], Past], Core] = {}
         self._places: dict[tuple[Core, Condition], LexerState] = {}
         self._gaps: dict[tuple[Past, Condition], LexemeBoundary] = {}
@@ -248,22 +283,40 @@ class Lexer:
         holding = [frozenset(node for node in past if type(node) is Point) for past in pasts]
         return [self.program.no_past | matches for matches in dict.fromkeys(holding)]
 
-    def first_cores(self, past: Past) -> list[Core]:
-        if past not in self._first_cores:
-            starts, cores = self.program.starts, []
-            for team in self._teams:
-                threads = self._ranked([(starts[label], TRUE) for label in team], past)
-                keywords = [starts[k] for label in team for k, _ in self._keywords[label]]
-                cores.append(self._core(threads, self.program.reached(keywords), past))
-            self._first_cores[past] = cores
-        return self._first_cores[past]
+    def first_cores(self, past: Past, team: int = NO_TEAM) -> list[Core]:
+        if (past, team) not in self._first_cores:
+            teams = [self._members(team)] if team else self._teams
+            self._first_cores[past, team] = [self._first_core(labels, past) for labels in teams]
+        return self._first_cores[past, team]
 
-    def second_cores(self, past: Past, byte: int) -> list[Core]:
+    def _members(self, team: int) -> list[int]:
+        """The labels of a context's team. A line break has two, of which one counts as ignored."""
+        labels = []
+        for label, (token, counts_as) in enumerate(self._entries):
+            own = self._terminals[token.name]
+            if self.layout and own is self.layout.line_break and not token.ignored:
+                is_member = (counts_as is IGNORED) == (team & IN_BRACKETS != 0)
+            else:
+                is_member = token.ignored or team & own.first != 0
+            if is_member:
+                labels.append(label)
+        return labels
+
+    def _first_core(self, labels: list[int], past: Past) -> Core:
+        """A keyword does not compete if a member of its team finds it, as a name finds `if`."""
+        starts, members = self.program.starts, set(labels)
+        found = [(host, k) for host in labels for k, _ in self._keywords[host] if k in members]
+        embedded = {keyword for _, keyword in found if self._entries[keyword][0].embedded}
+        rivals = [(starts[label], TRUE) for label in labels if label not in embedded]
+        keywords = [starts[k] for host, k in found if self._counts_as[host] is not IGNORED]
+        return self._core(self._ranked(rivals, past), self.program.reached(keywords), past)
+
+    def second_cores(self, past: Past, byte: int, team: int) -> list[Core]:
         """Those of `first_cores` that can read `byte`, after it."""
-        if (past, byte) not in self._second_cores:
-            cores = [self._after(core, byte) for core in self.first_cores(past)]
-            self._second_cores[past, byte] = [core for core in cores if core is not None]
-        return self._second_cores[past, byte]
+        if (past, byte, team) not in self._second_cores:
+            cores = [self._after(core, byte) for core in self.first_cores(past, team)]
+            self._second_cores[past, byte, team] = [core for core in cores if core is not None]
+        return self._second_cores[past, byte, team]
 
     def stepped(self, core: Core, guard: Condition, byte: int) -> LexerState | None:
         if (after := self._after(core, byte)) is None:
@@ -308,7 +361,8 @@ class Lexer:
         bits = 0
         for label in {node.label for node, _ in threads}:
             bits |= self._counts_as[label].first
-            for keyword, terminal in self._keywords[label] if alive else ():
+            is_host = len(alive) > 0 and self._counts_as[label] is not IGNORED
+            for keyword, terminal in self._keywords[label] if is_host else ():
                 bits |= terminal.first if keyword in alive else 0
         return bits
 
@@ -320,8 +374,10 @@ class Lexer:
             if type(node) is Point:
                 rivals = regex.will_match(t for t in threads[:rank] if type(t[0]) is Read)
                 after = regex.both(regex.both(guard, condition), regex.negation(rivals))
-                words = (terminal for k, terminal in self._keywords[node.label] if k in spelled)
-                endings.append((next(words, self._counts_as[node.label]), self._gap(past, after)))
+                own = self._counts_as[node.label]
+                words = [terminal for k, terminal in self._keywords[node.label] if k in spelled]
+                ended = words[0] if words and own is not IGNORED else own
+                endings.append((ended, self._gap(past, after)))
         return endings
 
     def place(self, core: Core, guard: Condition) -> LexerState:
@@ -330,7 +386,9 @@ class Lexer:
 
     def _gap(self, past: Past, guard: Condition) -> LexemeBoundary:
         gap = self._gaps.get((past, guard))
-        return gap or self._gaps.setdefault((past, guard), LexemeBoundary(self, past, guard))
+        return gap or self._gaps.setdefault(
+            (past, guard), LexemeBoundary(self, past, guard, NO_TEAM)
+        )
 
 
 class AnySplitLexer(Lexer):

@@ -8,6 +8,7 @@ from itertools import chain, product
 from math import prod
 
 from chopchop.space.nodes import Cons, Group, Join, Nil
+from chopchop.space.splicing import Segment, Spliced
 from chopchop.syntax.allowance import Allowance
 from chopchop.syntax.constructors import constructor
 from chopchop.syntax.drafts import (
@@ -19,6 +20,7 @@ from chopchop.syntax.drafts import (
     width,
 )
 from chopchop.syntax.ebnf import (
+    LARK_UNROLLS,
     Definition,
     Expression,
     Maybe,
@@ -34,10 +36,13 @@ from chopchop.syntax.rules import Nonterminal, Rule, Terminal
 
 _SYMBOLS_PER_SQUARE = 200
 """A rule lists its later children at each position, so a long one also pays for its square."""
+_MOST_SHAPES = 1024
+"""A sequence with more combinations of options is split into segments: see `space.splicing`."""
+_FEW_SHAPES, _MOST_SHARE = 16, 4
+"""So is one with more than a few, if they would take over a quarter of the allowance left."""
+_SEGMENT = "an optional part"
 _CHEAPER_THAN_A_RULE = 4
 """An expansion that is only part of a rule costs less than the rule, by this factor."""
-_LARK_UNROLLS = 50
-"""Lark writes `x~n..m` out in place if `m` is less than this, and as a `_rule` otherwise."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +74,8 @@ class Shaper:
         self._drafts: RuleDrafts = defaultdict(dict)
         self._inlined = _inlinable(definitions)
         self._allowance = allowance
+        self._spliced: dict[tuple[type[Join], tuple[bool, ...]], type[Join]] = {}
+        self._widest: dict[Nonterminal, int] = {}
         self.constructors: dict[str, type[Join]] = {}
 
     def rules_from(self, start: str) -> Nonterminal:
@@ -94,9 +101,7 @@ class Shaper:
         for head, drafts in self._drafts.items():
             rules: dict[object, Rule] = {}
             for draft in drafts:
-                builds = draft.builds
-                made = self.constructors[camel_case(builds)] if isinstance(builds, str) else builds
-                rule = draft.rule(head, made)
+                rule = draft.rule(head, self._constructor(draft))
                 rules.setdefault((rule.symbols, rule.slots, rule.shape), rule)
             head.rules = list(rules.values())
         return self._named[start]
@@ -106,7 +111,7 @@ class Shaper:
         for expansion, builds, _ in chain(*self._drafts.values()):
             if isinstance(builds, str):
                 label = camel_case(builds)
-                arities[label] = max(arities.get(label, 0), width(expansion))
+                arities[label] = max(arities.get(label, 0), self._most_children(expansion))
         for label, arity in arities.items():
             self.constructors[label] = constructor(label, arity)
 
@@ -134,6 +139,8 @@ class Shaper:
                 return [(Entry(self._named[name]),)]
             case Series(items):
                 parts = [self._gathered(item) for item in self._with_lists(items)]
+                if self._are_too_many(parts):
+                    parts = [self._segment(part) for part in parts]
                 self._spend(_symbols(parts) // _CHEAPER_THAN_A_RULE)
                 return [tuple(chain(*choice)) for choice in product(*parts)]
             case Options(options):
@@ -149,6 +156,50 @@ class Shaper:
                 some = Entry(self._link(element, (), self._chain(element, 0, None, between)))
                 self._lists.add(some)
                 return [(some,)]
+
+    def _are_too_many(self, parts: list[list[Expansion]]) -> bool:
+        """Whether the combinations of `parts` are too many to be a rule each."""
+        if sum(len(part) > 1 for part in parts) < 2:
+            return False
+        count = prod(map(len, parts))
+        is_dear = count > _FEW_SHAPES and _symbols(parts) > self._allowance.left // _MOST_SHARE
+        return count > _MOST_SHAPES or is_dear
+
+    def _segment(self, options: list[Expansion]) -> list[Expansion]:
+        if len(options) == 1:
+            return options
+        segment = Nonterminal(_SEGMENT)
+        for expansion in options:
+            self._add(segment, RuleDraft(expansion, Segment))
+        return [(Entry(segment),)]
+
+    def _constructor(self, draft: RuleDraft) -> type[Join] | None:
+        builds = draft.builds
+        made = self.constructors[camel_case(builds)] if isinstance(builds, str) else builds
+        segments = tuple(self._is_segment(entry) for entry in draft.expansion if entry.kept)
+        if made is None or not any(segments):
+            return made
+        if (made, segments) not in self._spliced:
+            body = {"__slots__": (), "target": made, "segments": segments}
+            self._spliced[made, segments] = type(made.__name__, (Spliced,), body)
+        return self._spliced[made, segments]
+
+    def _is_segment(self, entry: Entry) -> bool:
+        if not (isinstance(entry.symbol, Nonterminal) and entry.symbol.name == _SEGMENT):
+            return False
+        return any(draft.builds is Segment for draft in self._drafts[entry.symbol])
+
+    def _most_children(self, expansion: Expansion) -> int:
+        total = 0
+        for entry in expansion:
+            if isinstance(entry.symbol, Nonterminal) and entry.kept and self._is_segment(entry):
+                if entry.symbol not in self._widest:
+                    options = [draft.expansion for draft in self._drafts[entry.symbol]]
+                    self._widest[entry.symbol] = max(map(self._most_children, options))
+                total += self._widest[entry.symbol]
+            else:
+                total += entry.kept
+        return total
 
     def _optional(self, body: Expression, placeholders: bool) -> list[Expansion]:
         present = self._expand(body)
@@ -260,7 +311,7 @@ def _larks_nones(expression: Expression) -> int:
         case Maybe(body):
             return _larks_nones(body)
         case Repetition(body, _, most):
-            return most * _larks_nones(body) if most and most < _LARK_UNROLLS else 0
+            return most * _larks_nones(body) if most and most < LARK_UNROLLS else 0
 
 
 def _inlinable(definitions: dict[str, Definition]) -> dict[str, None]:

@@ -11,6 +11,7 @@ from chopchop.limits import Limits
 from chopchop.space.narrowings import TreeLabels
 from chopchop.space.nodes import Cons, Group, Nil, Root
 from chopchop.syntax.allowance import Allowance
+from chopchop.syntax.contexts import Layout
 from chopchop.syntax.ebnf import Written
 from chopchop.syntax.lexer import AnySplitLexer, Lexer
 from chopchop.syntax.properties import analyse
@@ -32,6 +33,9 @@ class GrammarTables:
             for index, token in enumerate(written.terminals, END.index + 1)
         }
         self.terminals = list(self._named.values())
+        self.layout: Layout | None = None
+        if written.indentation or written.table:
+            self.layout = Layout(written.indentation, written.table, self._named)
         self._lexer = self._new_lexer()
         allowance = Allowance(limits, written.length)
         shaper = Shaper(written.definitions, self._named, allowance)
@@ -46,6 +50,8 @@ class GrammarTables:
         nonterminals = analyse(self.root, readable)
         if not self.root.rules:
             raise GrammarError(f"rule `{start}` derives no text that the lexer can read")
+        if self.layout:
+            self.layout.widen_follows(self.terminals, END)
         for index, nonterminal in enumerate(nonterminals, len(self.terminals) + END.index + 1):
             nonterminal.index = index
         self.symbols: list[Symbol] = [IGNORED, END, *self.terminals, *nonterminals]
@@ -65,7 +71,8 @@ class GrammarTables:
     def _new_lexer(self) -> Lexer:
         written = self.written
         kind = AnySplitLexer if written.lexer == "any split" else Lexer
-        return kind(written.terminals, self._named, written.lexer == "basic", self._limits)
+        basic = written.lexer in ("basic", "contextual")
+        return kind(written.terminals, self._named, basic, self._limits, self.layout)
 
     def _readable(self, allowance: Allowance) -> Iterator[Terminal]:
         """The terminals that have a text. The length of the shortest is noted as the `cost`."""

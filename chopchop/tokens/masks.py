@@ -203,6 +203,8 @@ class _Sweep:
 
     def _reach(self, starts: LexemeStarts, before: EarleySet | None) -> None:
         if before is not None:
+            if before.team:
+                starts = self._shared.within(starts, before.team)
             other = self.pending.get(starts)
             self.pending[starts] = before if other is None else other.merged(before)
 

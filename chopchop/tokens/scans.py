@@ -78,10 +78,21 @@ class TokenScan:
 class LexemeStarts:
     """The places in the trie where the next lexeme can begin, after any ignored text."""
 
-    __slots__ = ("_by_terminal", "_starts", "ignored", "terminals", "unrestricted")
+    __slots__ = (
+        "_by_terminal",
+        "_starts",
+        "by_team",
+        "exits",
+        "ignored",
+        "terminals",
+        "unrestricted",
+    )
 
-    def __init__(self, starts: list[LexemeStart], ignored: TokenScan) -> None:
-        self._starts = starts
+    def __init__(
+        self, exits: tuple[Exit, ...], starts: list[LexemeStart], ignored: TokenScan
+    ) -> None:
+        self.exits, self._starts = exits, starts
+        self.by_team: dict[int, LexemeStarts] = {}
         self.ignored = ignored
         """The tokens that end inside the ignored text."""
         self.unrestricted: dict[Terminal, TokenScan] = {}
@@ -278,6 +289,13 @@ class Scanner:
             }
         return exits.starts_by_text
 
+    def within(self, starts: LexemeStarts, team: int) -> LexemeStarts:
+        """The same places, where a contextual lexer tries only the terminals of `team`."""
+        if team not in starts.by_team:
+            exits = [Exit(node, boundary.within(team)) for node, boundary in starts.exits]
+            starts.by_team[team] = self._starts_after(tuple(exits))
+        return starts.by_team[team]
+
     def _starts_after(self, exits: tuple[Exit, ...]) -> LexemeStarts:
         found = self._starts.get(exits)
         if found is None:
@@ -291,11 +309,12 @@ class Scanner:
                             blank = self.from_node(child, lexer_state, IGNORED, self.any_text, 0)
                             blanks.append(blank)
                             after = () if blank.exits is None else blank.exits.points
+                            after = tuple([Exit(n, b.within(boundary.team)) for n, b in after])
                             todo += (later := [point for point in after if point not in seen])
                             seen.update(later)
             real = [s for s in dict.fromkeys(starts) if s.lexer_state.candidates != IGNORED.first]
             self._join(ignored := TokenScan(blanks), blanks)
-            found = self._starts[exits] = LexemeStarts(real, ignored)
+            found = self._starts[exits] = LexemeStarts(exits, real, ignored)
         return found
 
     # Filling a scan in.

@@ -125,7 +125,10 @@ class _Attempt:
         for plan in islice(search.plans(cursor.readings, later_patience), count):
             if not effort.spend(plan.count // _LEXEMES_PER_STEP):
                 return
-            text = written_out(plan.lexemes(), self._speller)
+            lexemes = plan.lexemes()
+            reading = next(r for r in cursor.readings if r.lexer_state is lexemes[0].lexer_state)
+            context = reading.before.context
+            text = written_out(lexemes, self._speller, context, reading.text if context else b"")
             yield (b"", None) if text is None else (text, cursor.read(text))
             effort.spend_on_reading(plan.cost)  # Only a plan that failed leads back here.
 

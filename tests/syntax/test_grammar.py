@@ -46,12 +46,6 @@ def test_real_grammars_agree_with_lark(data, name, lexer):
             assert constraint.accepts(mutant) == lark_accepts(oracle, mutant), mutant
 
 
-@pytest.mark.parametrize("name", ["python", "python2"])
-def test_a_grammar_that_needs_an_indenter_says_so(data, name):
-    with pytest.raises(ChopChopError, match=r"_(IN|DE)DENT .* post-lexer"):
-        Grammar.open(data / f"grammars/lark/{name}.lark", start="file_input")
-
-
 def test_the_lark_cases(data):
     rows = [json.loads(line) for line in (data / "cases/cases.jsonl").read_text().splitlines()]
     cases = [row for row in rows if row["format"] == "lark"]

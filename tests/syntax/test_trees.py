@@ -1,11 +1,27 @@
 """Lark's own trees are the oracle, for random rules with groups, options and repetition."""
 
+import pickle
 import random
+from functools import cache
 from itertools import product
+from string import ascii_uppercase
 
+import pytest
 from lark import Lark, LarkError, Token, Tree
 
-from chopchop import Cons, Constraint, Grammar, Group, Leaf, Nil
+from chopchop import (
+    ChopChopError,
+    Cons,
+    Constraint,
+    Grammar,
+    Group,
+    Leaf,
+    Nil,
+    done,
+    pruner,
+    refuse,
+)
+from chopchop.syntax import shaping
 from chopchop.syntax.shaping import camel_case
 
 TEXTS = ["".join(letters) for n in range(5) for letters in product("ab,", repeat=n)]
@@ -20,7 +36,12 @@ def expression(rng, depth, atoms=ATOMS):
     return rng.choice(FORMS).format(*(expression(rng, depth - 1, atoms) for _ in range(2)))
 
 
-def random_cases(count):
+@cache
+def random_cases():
+    return list(_random_cases(60))
+
+
+def _random_cases(count):
     """Grammars, each with Lark's tree for every short text that has exactly one."""
     for seed in range(count):
         rng = random.Random(seed)
@@ -65,7 +86,7 @@ def flat(tree):
 
 def test_a_rule_with_a_question_mark_builds_its_constructor_where_lark_does():
     built = inlined = 0
-    for source, grammar, trees in random_cases(60):
+    for source, grammar, trees in random_cases():
         for text, tree in trees.items():
             # Where Lark's one child is `None`, the tree here is the constructor around it.
             wanted = [("Start", [])] if tree is None else flat(tree)
@@ -73,3 +94,134 @@ def test_a_rule_with_a_question_mark_builds_its_constructor_where_lark_does():
             built += wanted[0][0] == "Start"
             inlined += wanted[0][0] != "Start"
     assert built > 100 and inlined > 30
+
+
+def test_trees_convert_to_larks_own_and_are_written_back():
+    for source, grammar, trees in random_cases():
+        for text, wanted in trees.items():
+            tree = grammar.parse(text)
+            assert grammar.to_lark(tree) == wanted, (source, text)
+            unparsed = pickle.loads(pickle.dumps(tree))  # Like a pruner's, it has no text.
+            assert flat(grammar.to_lark(unparsed)) == flat(wanted), (source, text)
+            if isinstance(tree, grammar.ast.Start):
+                assert grammar.source(tree) == text
+                assert Constraint(grammar).accepts(grammar.source(unparsed)), (source, text)
+
+
+SUMS = r"""
+    ?start: product (/[+-]/ product)*
+    ?product: atom | product "*" atom -> times
+    ?atom: /\w+/ | "(" start ")" | "not" atom -> negation
+    %ignore /\s+/
+"""
+
+
+def test_a_parsed_tree_has_larks_positions_and_its_own_text():
+    grammar, text = Grammar(SUMS, lexer="basic"), " é*(a +\n b) - (a+b)*é "
+    tree, wanted = (
+        grammar.parse(text),
+        Lark(SUMS, parser="lalr", propagate_positions=True).parse(text),
+    )
+
+    def places(root):
+        tokens = root.scan_values(lambda _: True)
+        found = [*tokens, *(node.meta for node in root.iter_subtrees_topdown())]
+        return [(p.start_pos, p.line, p.column, p.end_pos, p.end_line, p.end_column) for p in found]
+
+    assert places(grammar.to_lark(tree)) == places(wanted)
+    first, rest = tree.children
+    assert grammar.source(tree) == text.strip() and grammar.source(first) == "é*(a +\n b)"
+    assert grammar.source(rest) == "- (a+b)*é" and grammar.to_lark(rest) == wanted.children[1:]
+    assert grammar.source(next(iter(rest)).children[1].children[0]) == "a +\n b"
+
+
+def test_a_pruners_tree_is_written_anew_with_the_brackets_that_it_needs():
+    grammar, seen = Grammar(SUMS, lexer="basic"), []
+
+    @pruner
+    def note(node):
+        seen.extend([done(node)] if done(node) else [])
+        return node
+
+    assert Constraint(grammar, note).accepts("((a+b))*(c)*not(d)")
+    assert grammar.source(seen[-1]) == "( a + b ) * c * not d"
+    for wrong in ("a+b", Grammar('start: "x"').parse("x").children, grammar.ast.Times(None, None)):
+        with pytest.raises(ChopChopError, match="finished tree"):
+            grammar.source(wrong)
+
+
+def optional_items(form, prefix=""):
+    names = ascii_uppercase[:20]
+    items = " ".join(form.format(name if n % 2 else name.lower()) for n, name in enumerate(names))
+    rules = [f"{name}: /{name.lower()}[0-9]/\n{name.lower()}: {name}" for name in names]
+    return Grammar("\n".join([f'{prefix}start: "go" {items}', *rules]))
+
+
+def test_twenty_optional_items_keep_their_documented_shapes():
+    tree = optional_items("[{}]").parse("goa1t2")
+    assert repr(tree) == f"Start(A('a1'), {'None, ' * 18}'t2')" and len(tree.__match_args__) == 20
+    assert repr(optional_items("{}?").parse("goa1t2")) == "Start(A('a1'), 't2')"
+    inlined = optional_items("{}?", "?")
+    assert [repr(inlined.parse(text)) for text in ("go", "gob1")] == ["Start()", "'b1'"]
+
+
+@pruner
+def even(node):
+    return node.matching(".[02468]") if isinstance(node, Leaf) else node.map(even)
+
+
+@pruner
+def last_needs_first(node):
+    return refuse("no") if node.children[-1] is not None and node.children[0] is None else node
+
+
+def test_pruners_on_twenty_optional_items():
+    grammar = optional_items("[{}]")
+    mapped, looking = Constraint(grammar, even), Constraint(grammar, last_needs_first)
+    assert (
+        mapped.accepts("goa2t4") and not mapped.realizable("goa1") and not mapped.realizable("got1")
+    )
+    assert mapped.complete("gos") == "gos0" and mapped.explain("gob2c3").offset == 5
+    assert looking.accepts("goa1t1") and looking.accepts("gob1") and not looking.accepts("gob1t1")
+    assert not (mapped & looking).accepts("goa1t2") and (mapped & looking).accepts("goa2t2")
+
+
+@pruner
+def by_position(node, digits="01"):
+    if isinstance(node, Leaf):
+        return node.matching(f".[{digits}]")
+    turns = iter("0101010101")
+    if isinstance(node, Cons):
+        return node.map(by_position)
+    return node.map(lambda child: by_position(child, next(turns)))
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "start: [A] B? [A B]",
+        "?start: A? B? A*",
+        'start: ([A] [B] ",")+',
+        '?start: (A? B? ",")? [B+]',
+        'start: (A? B? "," A B)*',
+    ],
+)
+def test_segments_give_what_a_rule_for_each_shape_gives(rule, monkeypatch):
+    source = f"{rule}\nA: /a[01]/\nB: /b[01]/\n"
+    plain = Grammar(source)
+    monkeypatch.setattr(shaping, "_MOST_SHAPES", 1)
+    split = Grammar(source + "\n")
+    texts = [
+        "".join(each) for n in range(4) for each in product(["a0", "a1", "b1", "b0", ","], repeat=n)
+    ]
+    for pruners in [(), (even,), (by_position,)]:
+        one, other = Constraint(plain, *pruners), Constraint(split, *pruners)
+        for text in texts:
+            assert one.accepts(text) == other.accepts(text), text
+            assert one.realizable(text) <= other.realizable(text), text
+            assert other.realizable(text) != other.space(text).is_empty, text
+    for text in filter(Constraint(plain).accepts, texts):
+        tree = split.parse(text)
+        assert flat(tree) == flat(plain.parse(text))
+        written = split.source(pickle.loads(pickle.dumps(tree)))
+        assert written.replace(",", "") == text.replace(",", "")
