@@ -141,7 +141,7 @@ def _as_constraint(name: str, value: Any, ordered: bool) -> Constraint:
     if isinstance(value, Grammar):
         return Constraint(value)
     if isinstance(value, type):
-        from chopchop.formats.typed import constraint_for
+        from chopchop.formats.types.constraint import constraint_for
 
         return constraint_for(value, ordered=ordered)
     raise ChopChopError(f"{name} is not a Constraint, but of type {type(value).__name__}")

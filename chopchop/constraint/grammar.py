@@ -52,6 +52,7 @@ class Grammar:
     ast: Any
     scanners: SharedScanners
     """How its lexer reads each vocabulary. All its constraints share this cache."""
+    _base: Grammar | None
 
     def __new__(
         cls,
@@ -103,15 +104,19 @@ class Grammar:
         return cls.of_written(read_lark(text, start, lexer, postlex, limits, path), limits)
 
     @classmethod
-    def of_written(cls, written: Written, limits: Limits) -> Self:
-        """The grammar that a reader found, in whichever notation."""
-        source = repr((cls.__name__, written, limits)).encode()
+    def of_written(cls, written: Written, limits: Limits, base: Grammar | None = None) -> Self:
+        """The grammar that a reader found, in whichever notation.
+
+        One that adds rules to a `base` has the base's constructors too, so its pruners apply.
+        """
+        source = repr((cls.__name__, written, limits, base and base.tables.written)).encode()
+        inherited = base.tables.constructors if base else {}
         name = f"grammar_{sha256(source).hexdigest()[:20]}"
         grammar: Self | None = _loaded.get((cls, name))
         if grammar is None:
             made = object.__new__(cls)
-            made.tables, made.limits = GrammarTables(written, limits), limits
-            made.scanners = SharedScanners()
+            made.tables, made.limits = GrammarTables(written, limits, inherited), limits
+            made.scanners, made._base = SharedScanners(), base
             made.ast = Constructors(made.tables.constructors, made)
             grammar = _loaded.setdefault((cls, name), made)
             if grammar is made:
@@ -119,7 +124,7 @@ class Grammar:
         return grammar
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.of_written, (self.tables.written, self.limits)
+        return self.of_written, (self.tables.written, self.limits, self._base)
 
     @property
     def space(self) -> Pruned:

@@ -118,6 +118,6 @@ def _as_constraint(wish: Any) -> Any:
             f"a {type(wish).__name__} is not a constraint. Make one with Constraint(grammar), "
             "Constraint.from_regex or Constraint.from_json_schema."
         )
-    from chopchop.formats.typed import constraint_for
+    from chopchop.formats.types.constraint import constraint_for
 
     return constraint_for(wish)

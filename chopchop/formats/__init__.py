@@ -4,8 +4,10 @@ from chopchop.formats.files import open_gbnf, open_schema
 from chopchop.formats.json_schema.constraint import JsonConstraint
 from chopchop.formats.json_schema.relations import at, drawn_from, not_before, sums_to, unique
 from chopchop.formats.json_schema.trees import JSON
-from chopchop.formats.tools import ToolCall, tool_call, tool_definitions
-from chopchop.formats.typed import constraint_for
+from chopchop.formats.tools.calls import ToolCall
+from chopchop.formats.tools.definitions import tool_definitions
+from chopchop.formats.tools.replies import tool_call
+from chopchop.formats.types.constraint import constraint_for
 from chopchop.formats.words import with_words
 
 __all__ = [

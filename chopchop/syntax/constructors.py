@@ -69,7 +69,8 @@ def publish(constructors: Constructors, name: str) -> None:
     module.grammar = constructors._grammar
     _published[name] = constructors
     for made in vars(constructors).values():
-        made.__module__, made.__qualname__ = module, f"{name}.{made.__name__}"
+        if not isinstance(made.__module__, _ModuleName):  # Or else a base grammar has published it.
+            made.__module__, made.__qualname__ = module, f"{name}.{made.__name__}"
 
 
 def __getattr__(name: str) -> Constructors:

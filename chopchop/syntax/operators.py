@@ -40,7 +40,7 @@ def keeping_operators(tables: GrammarTables, limits: Limits) -> Written:
             )
             for name, rule in written.definitions.items()
         }
-        tables = GrammarTables(replace(written, definitions=definitions), limits)
+        tables = GrammarTables(replace(written, definitions=definitions), limits, {})
     return tables.written
 
 

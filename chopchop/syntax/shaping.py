@@ -113,7 +113,7 @@ class Shaper:
                 label = camel_case(builds)
                 arities[label] = max(arities.get(label, 0), self._most_children(expansion))
         for label, arity in arities.items():
-            self.constructors[label] = constructor(label, arity)
+            self.constructors.setdefault(label, constructor(label, arity))
 
     def _add(self, head: Nonterminal, draft: RuleDraft) -> None:
         self._drafts[head][draft] = None

@@ -9,7 +9,7 @@ from chopchop.automata.texts import ANYTHING
 from chopchop.errors import GrammarError
 from chopchop.limits import Limits
 from chopchop.space.narrowings import TreeLabels
-from chopchop.space.nodes import Cons, Group, Nil, Root
+from chopchop.space.nodes import Cons, Group, Join, Nil, Root
 from chopchop.syntax.allowance import Allowance
 from chopchop.syntax.contexts import Layout
 from chopchop.syntax.ebnf import Written
@@ -26,7 +26,7 @@ _LEXER_STATES = 20_000
 class GrammarTables:
     """Everything that is computed from a grammar once, when it is loaded."""
 
-    def __init__(self, written: Written, limits: Limits) -> None:
+    def __init__(self, written: Written, limits: Limits, inherited: dict[str, type[Join]]) -> None:
         self.written, self._limits, start = written, limits, written.start
         self._named = {
             token.name: Terminal(token.name, index, token.literal)
@@ -39,6 +39,7 @@ class GrammarTables:
         self._lexer = self._new_lexer()
         allowance = Allowance(limits, written.length)
         shaper = Shaper(written.definitions, self._named, allowance)
+        shaper.constructors.update(inherited)
         self.start = shaper.rules_from(start)
         self.constructors = shaper.constructors
         self.root = Nonterminal("the text")

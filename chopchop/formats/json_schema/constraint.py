@@ -13,6 +13,7 @@ from chopchop.constraint.constraint import Constraint
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema.arrays import Items
 from chopchop.formats.json_schema.demands import Demand, Reasoner
+from chopchop.formats.json_schema.dialects import drop_null_keywords
 from chopchop.formats.json_schema.notation import plain, read_json
 from chopchop.formats.json_schema.objects import first_members
 from chopchop.formats.json_schema.paths import check_path
@@ -106,6 +107,7 @@ def from_json_schema(
 ) -> JsonConstraint:
     """The constraint of a schema that is given as data or as JSON text, or of a part of it."""
     document = read_json(schema) if isinstance(schema, str) else plain(schema)
+    drop_null_keywords(document)
     if fragment:
         rule, schema = read_part(document, fragment)
     else:

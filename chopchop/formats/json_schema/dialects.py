@@ -1,6 +1,7 @@
 """Which words are keywords, and in which drafts. A draft is named by its number or its year."""
 
 from types import MappingProxyType
+from typing import Any
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 SIZES = tuple(end + noun for noun in ("Length", "Items", "Properties") for end in ("min", "max"))
@@ -35,3 +36,23 @@ FOREIGN = MappingProxyType(
     }
 )
 """For each draft, the keywords that only other drafts, or OpenAPI, have."""
+
+_HOLD_VALUES = frozenset(["const", "default", "enum", "example", "examples"])
+_HOLD_NAMES = frozenset(["$defs", "definitions", "patternProperties", "properties", *DEPENDENCIES])
+_NEVER_NULL = (ASSERTIONS | ANNOTATIONS) - {"const", "default", "example"}
+
+
+def drop_null_keywords(document: Any) -> None:
+    """Removes keywords such as `"required": null`, which clients write for one that is absent."""
+    parts = [document]
+    for part in parts:
+        if isinstance(part, list):
+            parts += part
+        elif isinstance(part, dict):
+            for word, value in list(part.items()):
+                if value is None and word in _NEVER_NULL:
+                    del part[word]
+                elif word in _HOLD_NAMES and isinstance(value, dict):
+                    parts += value.values()
+                elif word not in _HOLD_VALUES:
+                    parts.append(value)

@@ -11,8 +11,7 @@ from chopchop.formats.json_schema.values import Kind, Rounded, Value
 
 # A member holds the rest of its object, so that a pruner that knows the key can narrow what follows
 # without waiting for the value. The closing bracket is part of the chain for the same reason.
-JSON = Grammar(
-    r"""
+JSON_RULES = r"""
     ?start: value
     value: "{" members -> object
          | "[" items -> array
@@ -33,7 +32,7 @@ JSON = Grammar(
     CONSTANT: "null" | "true" | "false"
     %ignore /[ \t\n\r]+/
     """
-)
+JSON = Grammar(JSON_RULES)
 Object, Member, Array, Item, End = (
     JSON.ast.Object,
     JSON.ast.Member,

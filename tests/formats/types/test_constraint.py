@@ -1,9 +1,11 @@
 import dataclasses
 import datetime as dt
+import pickle
 import random
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 from enum import Enum
-from typing import Annotated, Literal, NamedTuple, NotRequired, TypedDict
+from typing import Annotated, Generic, Literal, NamedTuple, NotRequired, TypedDict, TypeVar
 from uuid import UUID
 
 import pytest
@@ -93,6 +95,35 @@ class Household:
     pets: tuple[Cat | Dog, ...]
 
 
+T = TypeVar("T")
+
+
+class Corner(Enum):
+    ORIGIN = (0, 0)
+
+
+class Folder(TypedDict, total=False):
+    name: Annotated[str, "What it is called."]
+    folders: "Iterable[Folder]"
+
+
+@dataclasses.dataclass
+class Shelf(Generic[T]):
+    movie: Movie
+    extras: Collection[T] = dataclasses.field(default_factory=list)
+    below: "Shelf[T] | None" = None
+
+
+class Bill(BaseModel):
+    """What a guest owes."""
+
+    model_config = ConfigDict(strict=True)
+    day: dt.date = Field(ge=dt.date(2025, 1, 1), description="When it is due.")
+    total: Decimal | str
+    tip: float = 0.0
+    site: HttpUrl | None = None
+
+
 ADA = '{"name":"Ada","age":36,"email":"ada@example.org","home":{"zip":"12345"}}'
 PERSON = Person(name="Ada", age=36, email="ada@example.org", home=Address(zip="12345"))
 
@@ -111,6 +142,17 @@ PERSON = Person(name="Ada", age=36, email="ada@example.org", home=Address(zip="1
         (dict[int, set[dt.date]], '{"-1":["2024-02-29"]}', {-1: {dt.date(2024, 2, 29)}}),
         (tuple[float | int, UUID], f'[1,"{UUID(int=1)}"]', (1, UUID(int=1))),
         ({"type": "array"}, "[1]", [1]),
+        (Point, "[3,4]", Point(3, 4)),
+        (Corner, "[0,0]", Corner.ORIGIN),
+        (Literal[Colour.RED], '"red"', Colour.RED),
+        (Folder, '{"folders":[{"name":"a"}]}', {"folders": [{"name": "a"}]}),
+        (Shelf[Colour], '{"movie":{"title":"M"},"below":{"movie":{"title":"N"},"extras":[1]}}',
+         Shelf({"title": "M"}, [], Shelf({"title": "N"}, [Colour.ONE]))),
+        (Decimal, "0.12345678901234567890123", Decimal("0.12345678901234567890123")),
+        (list[Decimal], '[12.50,"1E+400",1e400,2.0,7]',
+         [Decimal(text) for text in ("12.50", "1E+400", "1E+400", "2.0", "7")]),
+        (Bill, '{"day":"2025-01-01","total":99999999999999999.90,"tip":1.50}',
+         Bill(day=dt.date(2025, 1, 1), total=Decimal("99999999999999999.90"), tip=1.5)),
     ],
 )  # fmt: skip
 def test_a_text_becomes_an_instance(hint, text, value):
@@ -152,3 +194,35 @@ def test_witnesses_pass_the_validators_of_built_in_types(hint):
 def test_what_is_no_type_is_an_error(hint):
     with pytest.raises(ChopChopError):
         constraint_for(hint)
+
+
+def test_a_type_without_a_value_names_the_cause():
+    class Job(BaseModel):
+        corner: Corner
+
+    with pytest.raises(ChopChopError, match=r"Job.* Pydantic takes no JSON for .*ORIGIN"):
+        constraint_for(Job)
+    with pytest.raises(ChopChopError, match="its checks contradict each other"):
+        constraint_for(Annotated[dt.date, Field(gt=dt.date(2025, 1, 1), lt=dt.date(2025, 1, 2))])
+
+
+def test_an_undefined_name_is_named():
+    with pytest.raises(ChopChopError, match="Missing"):
+        constraint_for(dataclasses.make_dataclass("Early", [("later", "Missing")]))
+
+
+def test_the_model_is_shown_descriptions_and_bounds_and_no_pattern_of_ours():
+    shown = constraint_for(Bill).instructions
+    for part in ("What a guest owes.", "When it is due.", '"formatMinimum": "2025-01-01"'):
+        assert part in shown
+    assert "pattern" not in shown
+    assert "What it is called." in constraint_for(Folder).instructions
+
+
+@pytest.mark.parametrize("hint", [Assorted, Shelf[int]])
+def test_a_used_constraint_can_be_pickled(hint):
+    constraint = constraint_for(hint)
+    text = constraint.complete("")
+    copy = pickle.loads(pickle.dumps(constraint))
+    assert copy.complete("") == text
+    assert copy.read_value(text) == constraint.read_value(text)

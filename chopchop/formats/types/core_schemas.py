@@ -1,0 +1,405 @@
+"""A Pydantic core schema as a rule of the JSON Schema engine.
+
+The rule admits what Pydantic writes for a valid value, and nothing that its built-in checks refuse.
+It leaves out most of what Pydantic only coerces, such as `"3"` for an `int`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Flag
+from typing import Any
+
+from pydantic import WithJsonSchema
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import SchemaValidator, ValidationError, core_schema, to_jsonable_python
+
+from chopchop.errors import ChopChopError
+from chopchop.formats.json_schema import facts
+from chopchop.formats.json_schema.notation import plain
+from chopchop.formats.json_schema.reader import read_schema
+from chopchop.formats.json_schema.rules import (
+    ALWAYS,
+    NEVER,
+    All,
+    Among,
+    AnyOf,
+    Not,
+    Rule,
+    every_item,
+    every_member,
+)
+from chopchop.formats.json_schema.values import frozen
+from chopchop.formats.types import functions, numbers, texts
+from chopchop.formats.types.addresses import urls
+from chopchop.formats.types.checks import OF_NUMBERS, OF_SIZED, Checks, Node
+from chopchop.formats.types.durations import durations
+from chopchop.formats.types.embedded import embedded_json
+from chopchop.formats.types.records import RecordField, alias_paths, at_path, record, record_field
+from chopchop.formats.types.times import moments
+from chopchop.limits import Limits
+
+_SEQUENCES = ("list", "deque", "generator", "set", "frozenset")
+_MAPPINGS = ("dict", "frozendict", "ordered-dict", "counter")
+_NUMBERS = ("int", "float", "decimal", "fraction")
+_STRING_SETTINGS = ("min_length", "max_length", "strip_whitespace")
+"""A model's configuration sets these for all its strings, with `str_` before the name."""
+_SCALARS = facts.of_types(["null", "boolean", "number", "string"])
+_FLAG_COMBINATIONS = 4096
+"""The members of a `Flag` may be combined if their values are less than this."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Setting:
+    """What the nodes around a node say about it."""
+
+    config: Node = field(default_factory=dict)
+    """That of the nearest model, dataclass or `TypedDict`."""
+    checks: Checks = field(default_factory=Checks)
+    as_key: bool = False
+    """Whether the value is a dictionary's key, and so is written as a string."""
+    hashed: bool = False
+    prepared: bool = False
+    """Whether a validator sees the value first."""
+
+    def inside(self, *, hashed: bool = False) -> _Setting:
+        """The setting of an item or a field."""
+        return _Setting(self.config, hashed=hashed or self.hashed)
+
+
+class CoreSchemaReader:
+    """Reads one core schema. Its `rule` is the result, and the other attributes say what was met.
+
+    >>> reader = CoreSchemaReader(TypeAdapter(list[Decimal]).core_schema, Limits())
+    >>> reader.has_decimals
+    True
+    """
+
+    def __init__(self, schema: Node, limits: Limits) -> None:
+        self.has_decimals = False
+        self.obstacles: list[str] = []
+        """The parts of the type that Pydantic never takes from JSON."""
+        self._limits = limits
+        self._definitions: dict[str, Node] = {}
+        self._referred: dict[Any, All] = {}
+        self._unread: list[tuple[All, Node, _Setting]] = []
+        self.rule = self._rule(schema, _Setting())
+        while self._unread:
+            rule, node, setting = self._unread.pop()
+            rule.rules = (self._rule(node, setting),)
+
+    def _rule(self, node: Node, setting: _Setting) -> Rule:
+        """With what a user's serializer writes, if a user's validator is there to read it back."""
+        if "config" in node:
+            setting = replace(setting, config=node["config"])
+        rule = self._validated(node, setting)
+        if not _is_prepared(node):
+            return rule
+        others = [self._described(schema) for schema in _declared_schemas(node)]
+        serializer = node.get("serialization", {})
+        if "function" in serializer and not functions.is_built_in(serializer["function"]):
+            returned = serializer.get("return_schema", core_schema.any_schema())
+            if not others or returned["type"] != "any":
+                others.append(self._rule(returned, replace(setting, checks=Checks())))
+        return AnyOf((rule, *others)) if others else rule
+
+    def _validated(self, node: Node, setting: _Setting) -> Rule:
+        match node["type"]:
+            case "definitions":
+                self._definitions |= {part["ref"]: part for part in node["definitions"]}
+                return self._rule(node["schema"], setting)
+            case "definition-ref":
+                return self._reference(node["schema_ref"], setting)
+            case "default" | "custom-error" | "model" | "dataclass":
+                return self._rule(node["schema"], setting)
+            case "missing-sentinel":
+                return self._rule(node["schema"], setting) if "schema" in node else NEVER
+            case "call":
+                return self._rule(node["arguments_schema"], setting)
+            case "json-or-python":
+                return self._rule(node["json_schema"], setting)
+            case "lax-or-strict":
+                side = "strict_schema" if _is_strict(node, setting) else "lax_schema"
+                return self._rule(node[side], setting)
+            case "nullable":
+                return self._any_of([core_schema.none_schema(), node["schema"]], setting)
+            case "union":
+                choices = (c[0] if isinstance(c, tuple) else c for c in node["choices"])
+                return self._any_of(choices, setting)
+            case "tagged-union":
+                return self._tagged(node, setting)
+            case "chain":
+                return self._chain(node["steps"], setting)
+            case "function-before" | "function-after" | "function-wrap" | "function-plain":
+                return self._function(node, setting)
+            case "literal" | "enum":
+                return self._members(node, setting)
+            case "is-instance" | "is-subclass" | "callable" | "ellipsis":
+                if setting.prepared:
+                    return ALWAYS
+                return self._obstacle(repr(node.get("cls", f"a {node['type']}")))
+        if (scalar := self._scalar(node, setting)) is not None:
+            return scalar
+        if setting.as_key:
+            return self._obstacle(f"a {node['type']} as a dictionary's key")
+        return self._container(node, setting)
+
+    def _obstacle(self, what: str) -> Rule:
+        self.obstacles.append(what)
+        return NEVER
+
+    def _reference(self, name: str, setting: _Setting) -> Rule:
+        """The rule is filled in later, so that a type can refer to itself."""
+        node = self._definitions[name]
+        if "config" in node:
+            setting = replace(setting, config=node["config"])
+        if (key := (name, repr(setting))) not in self._referred:
+            if len(self._referred) > self._limits.demands:
+                raise self._limits.exceeded("demands", "different uses of the classes in a type")
+            self._referred[key] = All()
+            self._unread.append((self._referred[key], node, setting))
+        return self._referred[key]
+
+    def _any_of(self, nodes: Iterable[Node], setting: _Setting) -> Rule:
+        distinct = {id(node): node for node in nodes}.values()
+        return AnyOf(tuple([self._rule(node, setting) for node in distinct]))
+
+    def _tagged(self, node: Node, setting: _Setting) -> Rule:
+        """The tag is required even where its field has a default."""
+        choices = self._any_of(node["choices"].values(), setting)
+        if callable(node["discriminator"]):
+            return choices
+        tags = (at_path(path, ALWAYS, True) for path in alias_paths(node["discriminator"]))
+        return All((choices, AnyOf(tuple(tags))))
+
+    def _chain(self, steps: list[Node], setting: _Setting) -> Rule:
+        """The first step reads the JSON, and the later ones add their checks."""
+        for step in steps[1:]:
+            if step["type"] == "function-wrap" and not _prepares(step):
+                step = step["schema"]
+            elif step["type"].startswith("function-"):
+                break
+            checks = setting.checks.plus(step, setting.config.get("regex_engine"))
+            hashed = setting.hashed or getattr(step.get("cls"), "__name__", "") == "Hashable"
+            setting = replace(setting, checks=checks, hashed=hashed)
+        return self._rule(steps[0], setting)
+
+    def _function(self, node: Node, setting: _Setting) -> Rule:
+        function, checks = functions.function_of(node), setting.checks
+        if functions.is_built_in(function):
+            if rule := functions.rule_of_function(function, checks, as_key=setting.as_key):
+                return rule
+            setting = replace(setting, checks=checks.plus(functions.checked_keywords(function)))
+        elif node["type"] != "function-before":
+            setting = replace(setting, checks=replace(checks, converted=True))
+        if _prepares(node):
+            setting = replace(setting, prepared=True)
+        inner = node.get("json_schema_input_schema", node.get("schema"))
+        if "schema" not in node and (inner is None or inner["type"] == "any"):
+            # Only the type's author knows what the function takes, and may have given a schema.
+            return self._described(_Described().generate(node))
+        return self._rule(inner, setting)
+
+    def _described(self, schema: Any) -> Rule:
+        return read_schema(plain(schema), bare_integers=True)
+
+    def _members(self, node: Node, setting: _Setting) -> Rule:
+        members = node["expected" if node["type"] == "literal" else "members"]
+        values = [to_jsonable_python(member) for member in members]
+        if members and isinstance(members[0], Flag) and max(values) < _FLAG_COMBINATIONS:
+            values = list(range(2 * max(values) + 1)) if node["type"] == "enum" else values
+        if setting.as_key:
+            values = [value if isinstance(value, str) else json.dumps(value) for value in values]
+        if not setting.prepared:
+            values = _taken(node, values, as_key=setting.as_key)
+        if not values:
+            return self._obstacle(f"{members!r:.60}" + " as a dictionary's key" * setting.as_key)
+        among = Among(frozenset(map(frozen, values)))
+        numeric = [value for value in values if type(value) in (int, float)]
+        whole = numeric and all(type(value) is int for value in numeric)
+        return All((facts.integer(point=False), among)) if whole else among
+
+    def _scalar(self, node: Node, setting: _Setting) -> Rule | None:
+        """The rule of a type that is neither an array nor an object, or else `None`."""
+        kind, config, as_key = node["type"], setting.config, setting.as_key
+        if setting.checks.rule_out(_inapplicable(kind)):
+            return NEVER
+        checks = setting.checks.plus(
+            {**_defaults(kind, config), **node}, config.get("regex_engine")
+        )
+        temporal = config.get("ser_json_temporal", "iso8601")
+        timestamps = None if as_key or temporal == "iso8601" else temporal
+        strict = _is_strict(node, setting)
+        match kind:
+            case "any":
+                return _SCALARS if setting.hashed else ALWAYS
+            case "none":
+                return NEVER if as_key else facts.of_types(["null"])
+            case "bool":
+                return (
+                    Among(frozenset(["true", "false"])) if as_key else facts.of_types(["boolean"])
+                )
+            case "int":
+                return numbers.integers(checks, as_key=as_key)
+            case "float":
+                named = config.get("ser_json_inf_nan") == "strings" and not strict
+                return numbers.floats(checks, as_key=as_key, named=named)
+            case "decimal":
+                self.has_decimals = True
+                return numbers.decimals(checks, as_key=as_key)
+            case "fraction":
+                return numbers.fractions(checks, as_key=as_key)
+            case "complex":
+                return numbers.complexes(as_key=as_key or strict)
+            case "str":
+                return texts.plain_strings(checks)
+            case "bytes":
+                return texts.byte_strings(checks, config.get("val_json_bytes", "utf8"))
+            case "uuid":
+                return texts.uuids(node.get("version"))
+            case "date" | "time" | "datetime":
+                return moments(
+                    node, checks, strict=strict, timestamps=None if strict else timestamps
+                )
+            case "timedelta":
+                counted = timestamps or config.get("ser_json_timedelta") == "float"
+                return durations(checks, as_number=bool(counted) and not (as_key or strict))
+            case "url" | "multi-host-url":
+                return urls(node, checks, strict=strict)
+            case "json":
+                inner = self._optional(node, "schema", setting.inside())
+                return embedded_json(inner, self._limits)
+        return None
+
+    def _optional(self, node: Node, key: str, setting: _Setting) -> Rule:
+        return self._rule(node.get(key, core_schema.any_schema()), setting)
+
+    def _container(self, node: Node, setting: _Setting) -> Rule:
+        kind, checks, inside = node["type"], setting.checks.plus(node), setting.inside()
+        if kind in _SEQUENCES:
+            is_set = kind.endswith("set")
+            items = self._optional(node, "items_schema", setting.inside(hashed=is_set))
+            return _sized("Items", checks, every_item(0, items), *[facts.unique()] * is_set)
+        if kind in _MAPPINGS:
+            keys = self._optional(node, "keys_schema", replace(inside, as_key=True, hashed=False))
+            values = every_member(ALWAYS, self._optional(node, "values_schema", inside))
+            only = [] if keys is ALWAYS else [every_member(Not(keys), NEVER)]
+            return _sized("Properties", checks, *only, values)
+        if kind == "tuple":
+            items_rules = [self._rule(item, inside) for item in node["items_schema"]]
+            if (rest := node.get("variadic_item_index")) is None:
+                return _row(items_rules, len(items_rules), checks)
+            first, later = tuple(items_rules[:rest]), every_item(rest, items_rules[rest])
+            least = checks.plus({"min_length": rest})
+            return _sized("Items", least, *[facts.first_items(first)] * bool(first), later)
+        if kind in ("model-fields", "typed-dict", "dataclass-args"):
+            return self._record(node, setting)
+        if kind in ("named-tuple", "arguments"):  # It is dumped as an array.
+            fields = list(self._fields(node, setting))
+            row = _row([f.rule for f in fields], sum(f.required for f in fields), checks)
+            return AnyOf((record(fields), row))
+        raise ChopChopError(f"Pydantic's core schema {kind!r} is not supported")
+
+    def _record(self, node: Node, setting: _Setting) -> Rule:
+        fields, inside = list(self._fields(node, setting)), setting.inside()
+        if _extra(node, setting) != "allow":
+            return record(fields)
+        keys = self._optional(node, "extras_keys_schema", replace(inside, as_key=True))
+        return record(fields, keys, self._optional(node, "extras_schema", inside))
+
+    def _fields(self, node: Node, setting: _Setting) -> Iterator[RecordField]:
+        listed = node["arguments_schema" if node["type"] == "arguments" else "fields"]
+        named = listed.items() if isinstance(listed, dict) else ((f["name"], f) for f in listed)
+        for name, part in named:
+            required = part.get("required", True) and not _has_default(part["schema"])
+            if part.get("init") is False:  # A dump has the field, and validation ignores it.
+                if _extra(node, setting) == "forbid":
+                    continue
+                required = False
+            rule = self._rule(part["schema"], setting.inside())
+            yield record_field(name, part, rule, required, setting.config)
+
+
+class _Described(GenerateJsonSchema):
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
+        return {}
+
+    def definition_ref_schema(self, schema: Any) -> dict[str, Any]:
+        return {}
+
+
+def _prepares(node: Node) -> bool:
+    """Whether the node is a user's validator that gets the JSON before the type does."""
+    first = node["type"] in ("function-before", "function-wrap")
+    return first and not functions.is_built_in(functions.function_of(node))
+
+
+def _is_prepared(node: Node) -> bool:
+    while node["type"].startswith(("function-", "default")) and "schema" in node:
+        if _prepares(node):
+            return True
+        node = node["schema"]
+    return False
+
+
+def _declared_schemas(node: Node) -> Iterator[Any]:
+    for function in node.get("metadata", {}).get("pydantic_js_annotation_functions", ()):
+        note = getattr(function, "__self__", None)
+        if isinstance(note, WithJsonSchema) and note.json_schema and note.mode != "serialization":
+            yield note.json_schema
+
+
+def _has_default(node: Node) -> bool:
+    while node["type"].startswith("function-") and "schema" in node:
+        node = node["schema"]
+    return node["type"] == "default" and ("default" in node or "default_factory" in node)
+
+
+def _is_strict(node: Node, setting: _Setting) -> bool:
+    return bool(node.get("strict", setting.config.get("strict")))
+
+
+def _extra(node: Node, setting: _Setting) -> str | None:
+    extra: str | None = node.get("extra_behavior", setting.config.get("extra_fields_behavior"))
+    return extra
+
+
+def _defaults(kind: str, config: Node) -> Node:
+    """The checks that a model's configuration gives to every value of a kind."""
+    if kind == "str":
+        return {name: config.get(f"str_{name}") for name in _STRING_SETTINGS}
+    return {"allow_inf_nan": config.get("allow_inf_nan")} if kind in ("float", "decimal") else {}
+
+
+def _inapplicable(kind: str) -> tuple[str, ...]:
+    """The checks on a union that make Pydantic fail when it gets a value of this kind."""
+    if kind == "none":
+        return (*OF_NUMBERS, *OF_SIZED)
+    return OF_SIZED if kind in (*_NUMBERS, "bool") else OF_NUMBERS if kind == "str" else ()
+
+
+def _taken(node: Any, values: list[Any], *, as_key: bool) -> list[Any]:
+    """The values that Pydantic takes from JSON. It refuses a tuple that is an enum's value."""
+    validator = SchemaValidator(core_schema.dict_schema(node) if as_key else node)
+    taken = []
+    for value in values:
+        try:
+            validator.validate_json(json.dumps({value: 0} if as_key else value))
+        except ValidationError:
+            continue
+        taken.append(value)
+    return taken
+
+
+def _sized(noun: str, checks: Checks, *rules: Rule) -> Rule:
+    sizes = [facts.size(f"min{noun}", checks.shortest)] if checks.shortest else []
+    sizes += [] if checks.longest is None else [facts.size(f"max{noun}", checks.longest)]
+    return All((facts.of_types(["array" if noun == "Items" else "object"]), *sizes, *rules))
+
+
+def _row(items: list[Rule], required: int, checks: Checks) -> Rule:
+    """An array with a rule for each place."""
+    checks = checks.plus({"min_length": required, "max_length": len(items)})
+    return _sized("Items", checks, *[facts.first_items(tuple(items))] * bool(items))
