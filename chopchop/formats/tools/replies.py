@@ -19,7 +19,6 @@ from chopchop.formats.tools.calls import ToolCall
 from chopchop.formats.tools.definitions import DefinedTool, Tool, defined, definition
 from chopchop.limits import Limits
 from chopchop.space.pruner import pruner
-from chopchop.syntax.lark_reader import read_lark
 
 _BLANKS = " \t\n\r"
 
@@ -161,7 +160,7 @@ def _with_prose(openers: str) -> Grammar:
     ?reply: value | PROSE -> prose
     PROSE: /[^{first} \t\n\r][\x00-\U0010ffff]*/
     """
-    return Grammar.of_written(read_lark(rules, "reply", "dynamic", Limits(), None), Limits(), JSON)
+    return Grammar.of_written(Grammar(rules, start="reply").tables.written, JSON.limits, base=JSON)
 
 
 @dataclass(frozen=True)
