@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Iterable, Iterator
 from functools import cached_property, reduce
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,10 +13,13 @@ from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.request import require_count
 from chopchop.decoding.strategies.caps import MOST_CAPPED, Caps, blank_after
 from chopchop.errors import ChopChopError
-from chopchop.integrations.samplers import EngineSampler
+from chopchop.integrations.samplers import EngineSampler, TokenIds
 from chopchop.tokens.masks import Mask
 from chopchop.tokens.ranking import Scores
+from chopchop.tokens.trie import ROOT
 from chopchop.tokens.vocabulary import Vocabulary
+
+_BLANK_BYTES = string.whitespace.encode()
 
 
 class CappedVocabulary:
@@ -25,20 +30,27 @@ class CappedVocabulary:
             if cap is not None:
                 require_count(name, cap, least=0)
         self.caps = Caps(max_ignored, max_blank)
-        self._tokens = vocabulary.tokens
+        self._index = vocabulary.index
 
-    @cached_property
+    @property
     def longest(self) -> int:
-        return max(map(len, filter(None, self._tokens)), default=0)
-
-    @cached_property
-    def _blanks(self) -> list[tuple[int, int]]:
-        return [(t, len(data)) for t, data in enumerate(self._tokens) if data and data.isspace()]
+        return self._index.trie.longest
 
     def too_long_blanks(self, run: int, blank: int) -> list[int]:
         """The blank tokens that would take a run of ignored text past a cap."""
-        blank = min(run, blank)
-        return [t for t, size in self._blanks if self.caps.are_passed_by(run + size, blank + size)]
+        blank, passes = min(run, blank), self.caps.are_passed_by
+        longest_first = takewhile(lambda t: passes(run + t[0], blank + t[0]), self._blanks)
+        return [token for _, token in longest_first]
+
+    @cached_property
+    def _blanks(self) -> list[tuple[int, int]]:
+        """The length and the id of each blank token, longest first."""
+        trie, nodes = self._index.trie, [ROOT]
+        for node in nodes:
+            nodes += [child for byte in _BLANK_BYTES if (child := trie.child(node, byte)) >= 0]
+        tokens = {trie.token[node] for node in nodes} - {-1}
+        tokens |= {twin for twin, first in trie.first_twin.items() if first in tokens}
+        return sorted(((int(trie.lengths[token]), token) for token in tokens), reverse=True)
 
 
 class Continuation:
@@ -75,23 +87,21 @@ class Continuation:
         """Whether the state after these tokens is open. Unlike `after`, this remembers nothing."""
         return reduce(Continuation._step, tokens, self).is_open
 
-    def narrowed(self, scores: Scores, sampler: EngineSampler) -> Mask:
-        """The tokens that the engine's sampler may see, as a mask over `scores`. Never empty."""
-        size, width = len(self._matcher.vocabulary), len(scores)
-        kept = np.zeros(max(size, width), np.bool_)
+    def narrowed(self, scores: Scores, sampler: EngineSampler) -> TokenIds:
+        """The ids that the engine's sampler may see: at least one, and each with a score."""
+        vocabulary, width = self._matcher.vocabulary, len(scores)
         if not self.is_open:
-            kept[list(self._matcher.vocabulary.end_tokens)] = True
-            return self._checked(kept[:width])
-        fitted = np.full(size, -np.inf)
-        fitted[: min(size, width)] = scores[:size]
-        kept[sampler.narrow(self, fitted)] = True
-        if not kept[:width].any() and np.isneginf(scores).any():
+            return self._checked([token for token in vocabulary.end_tokens if token < width])
+        fitted = np.full(len(vocabulary), -np.inf)
+        fitted[:width] = scores[: len(vocabulary)]
+        kept = sampler.narrow(self, fitted)
+        if not len(kept) and np.isneginf(scores).any():
             # An earlier processor has banned every allowed token. The constraint wins.
             fitted[:width] = 0
-            kept[sampler.narrow(self, fitted)] = True
-        if not kept[:width].any():  # The caps have refused all that was tried, or a dead end.
-            kept[(self._matcher.witness() or [])[:1]] = True
-        return self._checked(kept[:width])
+            kept = sampler.narrow(self, fitted)
+        if not len(kept):  # The caps have refused all that was tried, or this is a dead end.
+            kept = [token for token in (self._matcher.witness() or [])[:1] if token < width]
+        return self._checked(kept)
 
     def ranked(self, scores: Scores) -> Iterator[int]:
         """The allowed tokens within the caps, best first, down to the last finite score."""
@@ -148,8 +158,8 @@ class Continuation:
         blank = blank_after(self._blank, vocabulary.tokens[token] or b"")
         return Continuation(matcher, self._capped, blank)
 
-    def _checked(self, kept: Mask) -> Mask:
-        if not kept.any():
+    def _checked(self, kept: TokenIds) -> TokenIds:
+        if not len(kept):
             text = self._matcher.text.decode(errors="replace")
             raise ChopChopError(
                 f"dead end: no token can follow {text[-200:]!r}. This engine cannot back up; "

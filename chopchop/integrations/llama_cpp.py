@@ -80,13 +80,14 @@ class ConstrainedLlama(Llama):  # type: ignore[misc, unused-ignore]
             try:
                 for processor in others:
                     scores = processor(ids, scores)
-                mask = state.narrowed(scores, sampler)
+                kept = state.narrowed(scores, sampler)
             except BaseException as error:  # The C callback would swallow it, Ctrl-C included.
                 errors.append(error)
                 return np.zeros_like(scores)
-            kept = np.where(mask, scores, np.float32(-np.inf))
+            narrowed = np.full(len(scores), -np.inf, np.float32)
             # Where a bias has banned every allowed token, the constraint wins.
-            return kept if kept.max() > -np.inf else np.where(mask, np.float32(0), kept)
+            narrowed[kept] = scores[kept] if scores[kept].max() > -np.inf else 0
+            return narrowed
 
         options["logits_processor"] = [narrow]
         with closing(super().generate([*tokens, *self._lead(tokens)], **options)) as samples:

@@ -18,9 +18,8 @@ from chopchop.decoding.templates import open_thought_closing
 from chopchop.errors import BudgetError, ChopChopError
 from chopchop.integrations.continuations import CappedVocabulary, Continuation
 from chopchop.integrations.requests import requested_constraint
-from chopchop.integrations.samplers import Best, EngineSampler, Sampled, UnknownSampler
+from chopchop.integrations.samplers import Best, EngineSampler, Sampled, TokenIds, UnknownSampler
 from chopchop.integrations.scores import masked, on_cpu
-from chopchop.tokens.masks import Mask
 from chopchop.tokens.ranking import Scores
 from chopchop.tokens.vocabulary import Vocabulary
 
@@ -130,7 +129,7 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
             logits[rows] = masked(scores, [self._kept(row, *where) for row, where in pairs])
         return logits
 
-    def _kept(self, scores: Scores, slot: int, committed: int, drafts: Sequence[int]) -> Mask:
+    def _kept(self, scores: Scores, slot: int, committed: int, drafts: Sequence[int]) -> TokenIds:
         request = self._requests[slot]
         if request.state is not None:
             try:
@@ -139,7 +138,7 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
                     request.lead = self._lead(history[: request.read])
                     request.read += len(request.lead)
                 if committed + len(drafts) < request.read:
-                    return _only(request.lead[0], len(scores))
+                    return request.lead
                 drafts = drafts[max(request.read - committed, 0) :]
                 tokens = history[request.read : committed].tolist()
                 request.state = request.state.after(tokens)
@@ -152,7 +151,7 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
                 _log.exception("a request's constraint failed")
                 if not drafts:  # A draft may yet be thrown away. If it is kept, so is the filler.
                     request.state = None
-        return _only(request.filler, len(scores))
+        return [request.filler]
 
     def _lead(self, prompt: torch.Tensor) -> list[int]:
         """A reasoning parser would take all that precedes `</think>` for the thought."""
@@ -174,9 +173,3 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
         seed = None if params.seed is None else [params.seed % 2**64, position]
         cutoffs = Cutoffs(max(params.top_k, 0), params.top_p, params.min_p)
         return Sampled(np.random.default_rng(seed), params.temperature, cutoffs, params.temperature)
-
-
-def _only(token: int, width: int) -> Mask:
-    kept = np.zeros(width, np.bool_)
-    kept[token] = True
-    return kept

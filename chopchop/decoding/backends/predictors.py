@@ -32,7 +32,7 @@ class Network:
     def __init__(self, module: Any) -> None:
         self.module = module
         inner = module.get_base_model() if hasattr(module, "get_base_model") else module  # PEFT
-        self._parameters = inspect.signature(inner.forward).parameters
+        self._parameters = set(inspect.signature(inner.forward).parameters)
         self.short_length = _short_length(module.config.get_text_config())
         """With LongRoPE, the longest sequence that is read with the short frequencies."""
         self._cache_name = ""

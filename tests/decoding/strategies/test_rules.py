@@ -1,5 +1,8 @@
 """Healing, the fence, the caps on ignored text, and thinking."""
 
+import json
+import re
+
 import pytest
 
 from chopchop import ChopChopError, Constraint, Grammar, generate
@@ -93,6 +96,15 @@ def test_an_endless_comment_is_capped():
     model = ToyModel(list("#!\na."), lambda text: {"!" if text else "#": 1, END: 1e-9})
     result = generate(model, "", WORDS, temperature=0, max_ignored=10, min_mass=0)
     assert result.finished and result.text.startswith("#" + "!" * 9 + "\n")
+
+
+def test_the_longest_runs_in_real_solutions_are_those_that_the_docs_give(data):
+    strings = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`"""
+    ignored = re.compile(strings + r"|((?:\s|//[^\n]*|/\*[\s\S]*?\*/)+)")
+    lines = (data / "typescript_tasks/solutions.jsonl").read_bytes().splitlines()
+    runs = [run.encode() for line in lines for run in ignored.findall(json.loads(line)["code"])]
+    blanks = [blank for run in runs for blank in re.findall(rb"\s+", run)]
+    assert (len(lines), max(map(len, runs)), max(map(len, blanks))) == (929, 336, 52)
 
 
 def test_white_space_that_is_not_ignored_has_no_cap():
