@@ -16,6 +16,7 @@ NAMES = [
     "quill",
     "json_schema",
     "maskbench",
+    "patterns",
     "growth",
     "generation",
     "integrations",

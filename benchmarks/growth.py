@@ -37,6 +37,18 @@ def _grammar(rules: int) -> Job:
     return lambda: Constraint(Grammar(text)), "".join(f"k{i * 7}={i};" for i in range(20))
 
 
+def _ladder(levels: int) -> Job:
+    text = "".join(f'?r{i}: r{i + 1} ("o{i}" r{i + 1})*\n' for i in range(levels))
+    return lambda: Constraint(Grammar(f'{text}r{levels}: "x"', start="r0")), ""
+
+
+def _parsed(size: int, nested: bool) -> Job:
+    """All the work is `Grammar.parse`, so there is no text to replay."""
+    grammar = Grammar('start: "[" [start ("," start)* ","?] "]"')
+    text = "[" * size + "]" * size if nested else f"[{'[],' * size}]"
+    return lambda: grammar.parse(text) and Constraint(grammar), ""
+
+
 def _enum(size: int) -> Job:
     words = [f"v{i * 7919}" for i in range(size)]
     return lambda: Constraint.from_json_schema({"items": {"enum": words}}), json.dumps(words[:50])
@@ -66,6 +78,9 @@ _SIZES = {
     "tokens of a program": (_program, 20_000),
     "bytes of a document": (_document, 1_000_000),
     "rules of a grammar": (_grammar, 2_000),
+    "levels of `?rule`, loaded": (_ladder, 2_000),
+    "elements of a list, parsed": (partial(_parsed, nested=False), 20_000),
+    "nested lists, parsed": (partial(_parsed, nested=True), 20_000),
     "strings of an enum": (_enum, 5_000),
     "optional properties": (partial(_object, declared=True), 1_200),
     "free keys": (partial(_object, declared=False), 1_200),

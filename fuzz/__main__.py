@@ -11,6 +11,11 @@ _READING = [
     "chopchop.experiments",
     "chopchop.formats",
     "chopchop.pruners",
+    "chopchop.syntax.lark_reader",
+    "chopchop.syntax.lark_terminals",
+    "chopchop.syntax.shaping",
+    "chopchop.syntax.inlining",
+    "chopchop.automata.derivatives",
     "chopchop.automata.patterns",
     "chopchop.automata.regex",
 ]

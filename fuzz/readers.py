@@ -10,9 +10,10 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import jsonschema
+from lark.indenter import PythonIndenter
 from referencing import Registry
 
-from chopchop import ChopChopError, Constraint, Limits
+from chopchop import ChopChopError, Constraint, Grammar, Limits
 from chopchop.experiments.records import read_records
 from chopchop.experiments.report import tables
 from chopchop.formats.json_schema.notation import read_json, read_yaml
@@ -39,6 +40,16 @@ def regex(text: str) -> None:
     constraint, subject = Constraint.from_regex(pattern, limits=LIMITS), subject[:8]
     if not re.search(r"\{[0-9,]{2}", pattern):  # `re` itself can take hours over large counts.
         assert constraint.accepts(subject) == bool(re.fullmatch(pattern, subject))
+
+
+def lark(text: str) -> None:
+    """A grammar that declares terminals gets Python's indenter."""
+    postlex = PythonIndenter() if "%declare" in text else None
+    grammar = Grammar(text, postlex=postlex, limits=LIMITS)
+    if (witness := Constraint(grammar, limits=LIMITS).complete()) is not None:
+        tree = grammar.parse(witness)
+        assert grammar.source(tree) in witness
+        grammar.to_lark(tree)
 
 
 def gbnf(text: str) -> None:
@@ -119,6 +130,15 @@ READERS = {
             "(?i)[a-f\\d]{2,3}?(?:x|y)*\\b\nAB1x",
             "^(?=a)(?!ab)(?<!c)\\w+$\naé",
             "(?sm)(?P<n>.)\\s\\Z|[^\\W_]\\x41\\u00e9\na ",
+        ],
+    ),
+    "lark": Reader(
+        lark,
+        lambda: [
+            '?start: _l{x} [A "-"] B~2..3 -> s | x+\n_l{e}: e ("," e)*\n!x.2: "x"i | /y+/\n'
+            'A: "a".."c" B?\nB.2: ("b" | /c/)+\n%import common.WS\n%ignore WS',
+            'start: "if" "(" start? ")" _NEWLINE [_INDENT start+ _DEDENT]\n'
+            "_NEWLINE: /(\\n *)+/\n%declare _INDENT _DEDENT",
         ],
     ),
     "gbnf": Reader(

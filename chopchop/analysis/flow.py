@@ -18,7 +18,7 @@ import networkx as nx
 
 from chopchop.analysis.algebra import Algebra, Production, Word
 from chopchop.analysis.intervals import Interval
-from chopchop.analysis.leaves import Numbers, Partition, Reading
+from chopchop.analysis.leaves import NumberLeaves, Partition, Reading
 from chopchop.analysis.wants import Context, Frame, Range, Summary, Want
 from chopchop.automata import decimals
 from chopchop.automata.texts import ANYTHING, Texts
@@ -104,7 +104,7 @@ class Flow:
         algebra, leaves = self._algebra, self._algebra.leaves[terminal]
         if (texts := algebra.few_texts(terminal)) is not None:
             return self.joined(map(leaves.value, texts))
-        if isinstance(leaves, Numbers):
+        if isinstance(leaves, NumberLeaves):
             negative = algebra.shortest(terminal, decimals.between(None, 0, without_zero=True))
             bounds = leaves.summary.meet(Interval(-inf if negative else 0, inf))
             return (bounds,) if bounds else ()
@@ -251,6 +251,6 @@ class Flow:
         leaves = self._algebra.leaves[terminal]
         if isinstance(leaves, Partition):
             return leaves.texts(frozenset(v for v in leaves.values if want.admits(self, (v,))))
-        if isinstance(leaves, Numbers) and isinstance(want, Range):
+        if isinstance(leaves, NumberLeaves) and isinstance(want, Range):
             return want.numerals(leaves.summary)
         return None

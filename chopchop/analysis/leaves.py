@@ -80,7 +80,7 @@ class Leaves:
                 return Interval(n)
             return refuse(f"{text} is not a decimal numeral from {low} to {high}")
 
-        return Numbers(value, bounds)
+        return NumberLeaves(value, bounds)
 
     @staticmethod
     def read(value: Callable[[str], Any], *, summary: Any) -> Leaves:
@@ -101,7 +101,7 @@ class Reading(Leaves):
     summary: Any
 
 
-class Numbers(Reading):
+class NumberLeaves(Reading):
     __slots__ = ()
 
 

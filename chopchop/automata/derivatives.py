@@ -30,12 +30,12 @@ _FEW_RESTS = 8
 class _Round(NamedTuple):
     """From `least` to `most` rounds of `body`. With no bound, `most` is infinite."""
 
-    body: _Options
+    body: _Alternation
     least: int
     most: float
 
 
-class _Options:
+class _Alternation:
     """Alternative sequences. It is compared by identity, which makes it cheap to hash."""
 
     __slots__ = ("sequences", "shortest")
@@ -46,27 +46,27 @@ class _Options:
         """In characters."""
 
 
-_Factor = CharacterSet | _Options | _Round
+_Factor = CharacterSet | _Alternation | _Round
 
 
 def _shortest(factor: _Factor) -> int:
     if isinstance(factor, _Round):
         return factor.least * factor.body.shortest
-    return factor.shortest if isinstance(factor, _Options) else 1
+    return factor.shortest if isinstance(factor, _Alternation) else 1
 
 
 def _example(factor: _Factor) -> bytes:
     """One of its shortest texts."""
     if isinstance(factor, _Round):
         return _example(factor.body) * factor.least if factor.least else b""
-    if isinstance(factor, _Options):
+    if isinstance(factor, _Alternation):
         sequence = min(factor.sequences, key=lambda each: sum(map(_shortest, each)))
         return b"".join(map(_example, sequence))
     byte, left = next((byte, left) for byte in PLAINEST_FIRST if (left := factor.step(byte)))
     return bytes([byte]) + (b"" if left is FINISHED else _example(left))
 
 
-def _options(branches: Iterable[Pattern]) -> _Options:
+def _alternation(branches: Iterable[Pattern]) -> _Alternation:
     """The branches that match some text. With only those, every state has a way to finish."""
     sequences = []
     for branch in branches:
@@ -75,11 +75,11 @@ def _options(branches: Iterable[Pattern]) -> _Options:
             match part:
                 case Chars(ranges) if any(end not in SURROGATES for end in chain(*ranges)):
                     sequence.append(character_set(ranges))
-                case Branches(inner) if (options := _options(inner)).sequences:
+                case Branches(inner) if (options := _alternation(inner)).sequences:
                     sequence.append(options)
                 case Repeat(body, 0, 1):
-                    sequence.append(_options([body, ()]))
-                case Repeat(body, least, most) if (options := _options([body])).sequences:
+                    sequence.append(_alternation([body, ()]))
+                case Repeat(body, least, most) if (options := _alternation([body])).sequences:
                     least = least if options.shortest else 0  # Empty rounds can make up the count.
                     sequence.append(_Round(options, least, inf if most is None else most))
                 case Repeat(least=0):
@@ -88,7 +88,7 @@ def _options(branches: Iterable[Pattern]) -> _Options:
                     break
         else:
             sequences.append(sequence)
-    return _Options(sequences)
+    return _Alternation(sequences)
 
 
 class _Rest:
@@ -110,11 +110,11 @@ class _Rest:
 class _Rests:
     """The table of one pattern's rests."""
 
-    def __init__(self, pattern: _Options, of_any_text: bool) -> None:
+    def __init__(self, pattern: _Alternation, of_any_text: bool) -> None:
         self.of_any_text, self._pattern = of_any_text, pattern
         self.end = _Rest(None, None)
         self._table: dict[tuple[_Factor, _Rest], _Rest] = {}
-        self._relaxed: dict[tuple[_Options, int], _Options] = {}
+        self._relaxed: dict[tuple[_Alternation, int], _Alternation] = {}
 
     def rest(self, factor: _Factor, then: _Rest) -> _Rest:
         if (rest := self._table.get((factor, then))) is None:
@@ -150,7 +150,7 @@ class _Rests:
                 if factor.most:
                     again = _Round(factor.body, max(factor.least - 1, 0), factor.most - 1)
                     todo.append(self.rest(factor.body, self.rest(again, then)))
-            elif isinstance(factor, _Options):
+            elif isinstance(factor, _Alternation):
                 todo += [self._before(sequence, then) for sequence in factor.sequences]
             else:
                 found.append(rest)
@@ -177,16 +177,16 @@ class _Rests:
     def _within(self, factor: _Factor, length: int) -> _Factor:
         if isinstance(factor, _Round):
             body = self._within(factor.body, length)
-            assert isinstance(body, _Options)
+            assert isinstance(body, _Alternation)
             reach = length // max(factor.body.shortest, 1) + 1
             most = inf if factor.most >= reach else factor.most
             return _Round(body, min(factor.least, reach), most)
-        if not isinstance(factor, _Options):
+        if not isinstance(factor, _Alternation):
             return factor
         if (key := (factor, length)) not in self._relaxed:
             sequences = [[self._within(f, length) for f in each] for each in factor.sequences]
             same = sequences == factor.sequences
-            self._relaxed.setdefault(key, factor if same else _Options(sequences))
+            self._relaxed.setdefault(key, factor if same else _Alternation(sequences))
         return self._relaxed[key]
 
     @cached_property
@@ -316,5 +316,5 @@ class _Derivative(Texts):
 
 
 def derivatives(pattern: Pattern, of_any_text: bool) -> Texts:
-    table = _Rests(options := _options([pattern]), of_any_text)
+    table = _Rests(options := _alternation([pattern]), of_any_text)
     return _Derivative(table, table.opened(table.rest(options, table.end)))

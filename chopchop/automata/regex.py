@@ -1,6 +1,6 @@
 """Patterns as lazily built automata on UTF-8 bytes, with `re`'s own priorities and lookarounds.
 
-A thread is a node of the automaton and a condition on the rest of the text. Lookahead adds to the
+A strand is a point in the pattern and a condition on the rest of the text. Lookahead adds to the
 condition. Lookbehind reads the `Past`, which tracks every lookbehind of a program at once.
 """
 
@@ -26,11 +26,11 @@ from chopchop.automata.patterns import (
 )
 from chopchop.automata.texts import Texts
 from chopchop.automata.utf8 import FINISHED, CharacterSet, character_set
-from chopchop.limits import Limits
+from chopchop.errors import GrammarError
 
 
-class Point:
-    """A point in a pattern. A plain `Point` is the point where the pattern has matched."""
+class RegexPoint:
+    """A point in a pattern. A plain `RegexPoint` is the point where the pattern has matched."""
 
     __slots__ = ("label",)
 
@@ -38,39 +38,41 @@ class Point:
         self.label = label
 
 
-class Read(Point):
+class Read(RegexPoint):
     """Reads one of `characters`, or the rest of one. Without them it reads any one byte."""
 
     __slots__ = ("characters", "cuts", "then")
 
-    def __init__(self, characters: CharacterSet | None, then: Point) -> None:
+    def __init__(self, characters: CharacterSet | None, then: RegexPoint) -> None:
         self.label, self.characters, self.then = then.label, characters, then
         self.cuts = characters.cuts if characters else 0
 
 
-class _Fork(Point):
+class _Fork(RegexPoint):
     __slots__ = ("branches",)
 
-    def __init__(self, branches: list[Point], label: int) -> None:
+    def __init__(self, branches: list[RegexPoint], label: int) -> None:
         self.label, self.branches = label, branches
 
 
-class _Test(Point):
+class _Test(RegexPoint):
     __slots__ = ("body", "look", "then")
 
-    def __init__(self, look: Look, body: Point, then: Point) -> None:
+    def __init__(self, look: Look, body: RegexPoint, then: RegexPoint) -> None:
         self.label, self.look, self.body, self.then = then.label, look, body, then
 
 
-class _Loop(Point):
+class _Loop(RegexPoint):
     """A repetition after `count` rounds. Its next round is built when it is first entered."""
 
     __slots__ = ("body", "count", "first", "repeat", "then")
 
-    def __init__(self, repeat: Repeat, then: Point, count: int = 0, first: Point | None = None):
+    def __init__(
+        self, repeat: Repeat, then: RegexPoint, count: int = 0, first: RegexPoint | None = None
+    ):
         self.label, self.repeat, self.then, self.count = then.label, repeat, then, count
         self.first = first or self
-        self.body: Point | None = None
+        self.body: RegexPoint | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,13 +82,17 @@ class _Negated:
 
 Condition = frozenset[frozenset[Read | _Negated]]
 """A claim about the rest of the text: that one clause holds. A `Read` holds if it matches."""
-Strand = tuple[Point, Condition]
-Past = frozenset[Point]
+Strand = tuple[RegexPoint, Condition]
+Past = frozenset[RegexPoint]
 
 TRUE: Condition = frozenset([frozenset()])
 FALSE: Condition = frozenset()
 _FEW_CONDITIONS = 100
+"""A condition is taken to be satisfiable once this many have been derived from it."""
 _MOST_CLAUSES = 8
+"""A conjunction is multiplied out only up to this size."""
+_MOST_WAYS, _WAYS_PER_PART = 200_000, 10
+"""A bound on what one step may visit, for patterns such as `(a?){1000000000}` in a terminal."""
 
 
 def both(left: Condition, right: Condition) -> Condition:
@@ -149,36 +155,44 @@ def first_alike(cuts: int, byte: int) -> int:
 
 
 class RegexProgram:
-    """Patterns that run over one text. `starts[i]` leads to a match labelled `i`."""
+    """Patterns that run over one text. `starts[i]` leads to a match labelled `i`.
 
-    def __init__(self, patterns: Sequence[Pattern], limits: Limits) -> None:
-        self._limits = limits
-        self._tails: dict[tuple[CharacterSet, Point], Read] = {}
-        self._claims: dict[tuple[Point, Past], Condition] = {}
+    For `ab?`, `threads` gives the read of `a`. Once `read` has taken that byte, it gives the read
+    of `b` and then the match, which is the order in which `re` would try them.
+    """
+
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        parts = sum(1 for pattern in patterns for _ in parts_of(pattern))
+        self._most_ways = _MOST_WAYS + _WAYS_PER_PART * parts
+        self._tails: dict[tuple[CharacterSet, RegexPoint], Read] = {}
+        self._claims: dict[tuple[RegexPoint, Past], Condition] = {}
         self._pasts: dict[tuple[Past, int], Past] = {}
         self._seen_behind = {
-            part.body: Point(-1)
+            part.body: RegexPoint(-1)
             for pattern in patterns
             for part in parts_of(pattern)
             if isinstance(part, Look) and part.behind
         }
         self.no_past: Past = frozenset()
         self.no_past = self.reached(self._build(*entry) for entry in self._seen_behind.items())
-        self.starts = [self._build(pattern, Point(i)) for i, pattern in enumerate(patterns)]
+        self.starts = [self._build(pattern, RegexPoint(i)) for i, pattern in enumerate(patterns)]
 
     def threads(self, origins: Iterable[Strand], past: Past) -> list[Strand]:
         """The reads and matches that `origins` lead to, the preferred ones first."""
         found: dict[Strand, None] = {}
         seen = set()
-        entered: frozenset[Point] = frozenset()
+        entered: frozenset[RegexPoint] = frozenset()
         todo = [(node, condition, entered) for node, condition in origins][::-1]
         while todo:
             node, condition, entered = point = todo.pop()
             if not condition or point in seen:
                 continue
             seen.add(point)
-            if len(seen) > self._limits.automaton_states:
-                raise self._limits.exceeded("automaton_states", "states of a regular expression")
+            if len(seen) > self._most_ways:
+                raise GrammarError(
+                    f"a regular expression has more than {_MOST_WAYS:,} ways to match the empty "
+                    "text at one position, which is not supported. Count only parts that read text"
+                )
             if type(node) is _Fork:
                 todo += [(branch, condition, entered) for branch in reversed(node.branches)]
             elif type(node) is _Test:
@@ -189,12 +203,12 @@ class RegexProgram:
                 found[node, condition] = None
         return list(found)
 
-    def reached(self, nodes: Iterable[Point]) -> frozenset[Point]:
+    def reached(self, nodes: Iterable[RegexPoint]) -> frozenset[RegexPoint]:
         """`threads`, for patterns without lookaround."""
         threads = self.threads([(node, TRUE) for node in nodes], self.no_past)
         return frozenset(node for node, _ in threads)
 
-    def moved(self, nodes: Iterable[Point], byte: int) -> frozenset[Point]:
+    def moved(self, nodes: Iterable[RegexPoint], byte: int) -> frozenset[RegexPoint]:
         return self.reached(after for node in nodes if (after := self.read(node, byte)))
 
     def past_after(self, past: Past, byte: int) -> Past:
@@ -202,7 +216,7 @@ class RegexProgram:
             self._pasts[past, byte] = self.moved(past, byte) | self.no_past
         return self._pasts[past, byte] if past else past
 
-    def read(self, node: Point, byte: int) -> Point | None:
+    def read(self, node: RegexPoint, byte: int) -> RegexPoint | None:
         if type(node) is not Read:
             return None
         rest = node.characters.step(byte) if node.characters else FINISHED
@@ -211,7 +225,7 @@ class RegexProgram:
         tail = self._tails.get(key := (rest, node.then))
         return tail or self._tails.setdefault(key, Read(rest, node.then))
 
-    def claim(self, node: Point, past: Past) -> Condition:
+    def claim(self, node: RegexPoint, past: Past) -> Condition:
         """The condition that the pattern matches from `node` on."""
         if (node, past) not in self._claims:
             self._claims[node, past] = will_match(self.threads([(node, TRUE)], past))
@@ -253,7 +267,9 @@ class RegexProgram:
         matches = self.claim(node.body, past)
         return matches if node.look.positive else negation(matches)
 
-    def _ways(self, loop: _Loop, entered: frozenset[Point]) -> list[tuple[Point, frozenset[Point]]]:
+    def _ways(
+        self, loop: _Loop, entered: frozenset[RegexPoint]
+    ) -> list[tuple[RegexPoint, frozenset[RegexPoint]]]:
         """Where a loop may go. As in `re`, an optional round that read nothing is the last."""
         repeat = loop.repeat
         leave = (loop.then, entered - {loop.first})
@@ -268,7 +284,7 @@ class RegexProgram:
         again = (loop.body, entered | {loop.first})
         return [again, leave] if repeat.greedy else [leave, again]
 
-    def _build(self, pattern: Pattern, then: Point) -> Point:
+    def _build(self, pattern: Pattern, then: RegexPoint) -> RegexPoint:
         for part in reversed(pattern):
             match part:
                 case Chars(ranges):
@@ -280,7 +296,7 @@ class RegexProgram:
                 case Look(body, behind=True):
                     then = _Test(part, self._seen_behind[body], then)
                 case Look(body):
-                    then = _Test(part, self._build(body, Point(-1)), then)
+                    then = _Test(part, self._build(body, RegexPoint(-1)), then)
         return then
 
 
@@ -333,7 +349,7 @@ class _FullMatch(Texts):
         return sum([branch.weight for branch in self.branches])
 
 
-def full_match(regex: str, limits: Limits = Limits(), *, of_any_text: bool = False) -> Texts:
+def full_match(regex: str, *, of_any_text: bool = False) -> Texts:
     """The texts that `re.fullmatch(regex, text)` matches.
 
     `of_any_text` promises that they narrow a terminal that takes every text, which saves searches.
@@ -341,6 +357,6 @@ def full_match(regex: str, limits: Limits = Limits(), *, of_any_text: bool = Fal
     pattern = parse(regex)
     if (plain := without_lookaround(pattern)) is not None:
         return derivatives(plain, of_any_text)
-    program = RegexProgram([(*pattern, AT_END)], limits)
+    program = RegexProgram([(*pattern, AT_END)])
     condition = program.claim(program.starts[0], program.no_past)
     return _FullMatch(frozenset([_Branch(program, condition, program.no_past, {})]))

@@ -18,7 +18,7 @@ from chopchop.errors import ChopChopError
 from chopchop.limits import Limits
 from chopchop.reference.chart import Forest, Lexeme, Pack, Part
 from chopchop.space.nodes import Join, Leaf, Tree
-from chopchop.space.splicing import Segment, Spliced
+from chopchop.space.splicing import Segment, built_by
 from chopchop.space.store import Store
 from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.spelling import Speller
@@ -83,7 +83,7 @@ class Deriver:
         for head in tables.symbols:
             for rule in head.rules if isinstance(head, Nonterminal) else ():
                 if rule.shape:
-                    self._building[_built_by(rule)].append(rule)
+                    self._building[built_by(rule.shape[0])].append(rule)
                 else:
                     self._passing[rule.children_from[0][0][1]].append(rule)
 
@@ -146,12 +146,6 @@ class Deriver:
         return text.decode()
 
 
-def _built_by(rule: Rule) -> type[Join]:
-    assert rule.shape is not None
-    constructor = rule.shape[0]
-    return constructor.target if issubclass(constructor, Spliced) else constructor
-
-
 def _punctuation(rule: Rule) -> int:
     return sum(s.cost for s, slot in zip(rule.symbols, rule.slots, strict=True) if slot is None)
 
@@ -187,7 +181,7 @@ def _steps(
         yield at + 1, found[at][symbol]
     elif isinstance(symbol, Nonterminal):
         for rule in symbol.rules:
-            if rule.shape is None or _built_by(rule) is not Segment:
+            if rule.shape is None or built_by(rule.shape[0]) is not Segment:
                 break
             for stop, way in _matches(rule, trees, found, at).items():
                 yield stop, (way[0] + _punctuation(rule), (_by(rule, way),))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from hashlib import sha256
 from os import PathLike
@@ -149,9 +152,10 @@ class Grammar:
         """A finished tree of `text`: one of them, if it has several."""
         chart, _ = definition(self.tables, store := Store(self.limits))
         data = encoded(text, store.limits)
-        read = chart.read(data)
-        if read == len(data) and (parses := chart.ended()):
-            return parsed_tree(parses[0][0].parts[0], data, store)
+        with _collector_paused():
+            read = chart.read(data)
+            if read == len(data) and (parses := chart.ended()):
+                return parsed_tree(parses[0][0].parts[0], data, store)
         position = Position.of(data, definition(self.tables, store)[0].last_sensible(data[:read]))
         error = ParseError(position.report(position.surprise))
         error.reason, error.offset = position.surprise, len(position.before)
@@ -180,3 +184,15 @@ class Grammar:
     @cached_property
     def _deriver(self) -> Deriver:
         return Deriver(self.tables, self.limits)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A chart only grows, so passes of the garbage collector over it take time and free nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

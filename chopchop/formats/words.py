@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,11 +12,16 @@ from chopchop.automata.texts import ALL_BYTES, ANYTHING, Texts
 from chopchop.automata.utf8 import CONTINUATIONS, LEAD_CUTS, begun
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import ChopChopError
+from chopchop.formats.json_schema.trees import JSON
 from chopchop.formats.plain import PLAIN, text_in
 
 _EDGE = "\ud800"
 _OTHER = "\ud801"
 """Where a whole word starts or ends, and a character that no word has. No text holds either."""
+_OPEN_ESCAPE = re.compile(
+    rb"\\(u[0-9a-f]{0,3})?|\\ud[89ab][0-9a-f]{2}(\\(u[0-9a-f]{0,3})?)?", re.IGNORECASE
+)
+"""The start of an escape in JSON, or of a pair of them that spells one character."""
 
 
 def with_words(
@@ -41,7 +48,8 @@ def with_words(
         # through all of Unicode for the edges of one, would be too long.
         why = "the text holds a word that is excluded"
         return constraint & text_in(partial(Mentions, lists, frozenset()), why, constraint.limits)
-    return constraint.within(Mentions(lists, frozenset(lists.wanted)))
+    mentions = Mentions(lists, frozenset(lists.wanted))
+    return constraint.within(_Unescaped(mentions) if constraint.grammar is JSON else mentions)
 
 
 def checked_words(words: Iterable[str], what: str) -> list[str]:
@@ -186,3 +194,32 @@ class Mentions(Texts):
                 words.remove(word)
                 return " ".join([word[len(tail.replace(_EDGE, "")) :], *words]).encode()
         return " ".join([""] * self.in_word + words).encode()
+
+
+@dataclass(frozen=True, slots=True)
+class _Unescaped(Texts):
+    """The JSON texts that are in `inner` once each escape is replaced by its character."""
+
+    inner: Texts
+    escape: bytes = b""
+
+    @property
+    def accepting(self) -> bool:
+        return not self.escape and self.inner.accepting
+
+    def step(self, byte: int) -> Texts | None:
+        data = self.escape + bytes([byte])
+        if _OPEN_ESCAPE.fullmatch(data):
+            return _Unescaped(self.inner, data)
+        try:
+            meant = json.loads(b'"%s"' % data).encode() if self.escape else data
+        except ValueError:  # This is no escape, or is half of a character.
+            return None
+        inner: Texts | None = self.inner
+        for each in meant:
+            inner = inner and inner.step(each)
+        return inner if inner is None or inner is ANYTHING else _Unescaped(inner)
+
+    def example(self) -> bytes | None:
+        text = None if self.escape else self.inner.example()
+        return text and json.dumps(text.decode(), ensure_ascii=False)[1:-1].encode()

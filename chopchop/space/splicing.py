@@ -31,6 +31,11 @@ class Spliced(Join):
     segments: ClassVar[tuple[bool, ...]]
 
 
+def built_by(constructor: type[Join]) -> type[Join]:
+    """The constructor of the finished nodes."""
+    return constructor.target if issubclass(constructor, Spliced) else constructor
+
+
 def spliced_children(trees: tuple[Tree | None, ...]) -> tuple[Tree | None, ...]:
     children: list[Tree | None] = []
     for tree in trees:

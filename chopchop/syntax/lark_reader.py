@@ -63,7 +63,7 @@ def read_lark(
         raise GrammarError("the grammar has more nesting than Lark reads") from None
 
 
-class _Builder(GrammarBuilder):
+class _LarkBuilder(GrammarBuilder):
     """Keeps Lark from copying terminals into one another, which can take exponential time."""
 
     def _unpack_definition(self, tree: Any, mangle: Any) -> Any:
@@ -95,7 +95,7 @@ def _read(
         sources.append(read_text(file))
         return str(file), sources[-1]
 
-    builder = _Builder(False, [imported])
+    builder = _LarkBuilder(False, [imported])
     builder.load_grammar(text, str(path))
     terminal_trees = builder.take_terminals()
     grammar = builder.build()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 
 from chopchop.automata import regex
 from chopchop.automata.patterns import parse
-from chopchop.automata.regex import TRUE, Condition, Past, Point, Read, RegexProgram, Strand
+from chopchop.automata.regex import TRUE, Condition, Past, Read, RegexPoint, RegexProgram, Strand
 from chopchop.limits import Limits
 from chopchop.syntax.contexts import IN_BRACKETS, NO_TEAM, Layout
 from chopchop.syntax.ebnf import TerminalDefinition
@@ -19,12 +19,20 @@ from chopchop.syntax.rules import IGNORED, Terminal, indexes_in
 
 
 class Core:
-    """The threads that compete, those that only tell keywords apart, and the past."""
+    """Where the terminals' patterns are inside a lexeme: a lexer state without its guard.
+
+    The `threads` compete for the match, best first. The `keywords` only decide whether a name that
+    has matched is a keyword. The `past` is what lookbehinds need to know.
+    """
 
     __slots__ = ("candidates", "cuts", "keywords", "next", "past", "threads")
 
     def __init__(
-        self, threads: tuple[Strand, ...], keywords: frozenset[Point], past: Past, candidates: int
+        self,
+        threads: tuple[Strand, ...],
+        keywords: frozenset[RegexPoint],
+        past: Past,
+        candidates: int,
     ) -> None:
         self.threads, self.keywords, self.past = threads, keywords, past
         self.candidates = candidates
@@ -36,7 +44,7 @@ class Core:
 
 
 class LexemeEnd:
-    """A lexeme ends as `terminal` before a byte, which leads the next to one of `starts`."""
+    """A lexeme ends as `terminal` before some byte, with which the next lexeme `starts`."""
 
     __slots__ = ("_boundary", "_byte", "_starts", "candidates", "terminal")
 
@@ -87,7 +95,7 @@ class LexerState:
         self.candidates = core.candidates
         """The terminals that the lexeme may yet turn out to be."""
         self.endings = tuple([end for end in lexer.endings(core, guard) if end[1].is_passable])
-        """What the lexeme is if it ends here, and the gap after it."""
+        """What the lexeme is if it ends here, and the boundary after it."""
         self.cuts = core.cuts | regex.cuts_of(guard)
         self.weight = sum(
             [1 + regex.size_of(test) for _, test in core.threads], regex.size_of(guard)
@@ -214,7 +222,7 @@ class Lexer:
                 entries.append((token, IGNORED))
         self._entries = entries
         self._counts_as = [terminal for _, terminal in entries]
-        self.program = RegexProgram([parse(token.regex) for token, _ in entries], limits)
+        self.program = RegexProgram([parse(token.regex) for token, _ in entries])
         labels = {token.name: label for label, (token, _) in reversed(list(enumerate(entries)))}
         self._keywords = [
             [(labels[name], terminals[name]) for name in token.keywords] if basic else []
@@ -225,7 +233,7 @@ class Lexer:
             self._teams = [list(range(len(entries)))]
         self._first_cores: dict[tuple[Past, int], list[Core]] = {}
         self._second_cores: dict[tuple[Past, int, int], list[Core]] = {}
-        self._cores: dict[tuple[tuple[Strand, ...], frozenset[Point], Past], Core] = {}
+        self._cores: dict[tuple[tuple[Strand, ...], frozenset[RegexPoint], Past], Core] = {}
         self._places: dict[tuple[Core, Condition], LexerState] = {}
         self._gaps: dict[tuple[Past, Condition], LexemeBoundary] = {}
         self._origins: dict[int, list[LexerState]] | None = None
@@ -234,11 +242,11 @@ class Lexer:
         """Before the text: as if at the end of ignored text."""
         self.start.candidates, self.start.endings = IGNORED.first, ((IGNORED, self.open_gap),)
         self.fits: dict[tuple[LexerState, Terminal], bool] = {}
-        """Whether a lexeme in a place can still become a terminal."""
+        """Whether a lexeme in some state can still become a terminal."""
         self.picky = self._picky()
         """The terminals whose lookbehind some text fails, such as one that shuns a line break."""
         self.followers: dict[LexerState, int] = {}
-        """The picky terminals that can come after the ignored text in a place."""
+        """The picky terminals that can come after ignored text that is in some state."""
 
     @property
     def size(self) -> int:
@@ -246,7 +254,7 @@ class Lexer:
         return len(self._places)
 
     def origins(self, terminal: Terminal) -> list[LexerState]:
-        """Places before the first byte of `terminal`: one for each past that matters."""
+        """The states before the first byte of `terminal`: one for each past that matters."""
         if self._origins is None:
             origins: dict[int, list[LexerState]] = {}
             cores = [core for past in self._pasts() for core in self.first_cores(past)]
@@ -280,7 +288,7 @@ class Lexer:
                 if cuts >> byte & 1 and (after := self.program.past_after(past, byte)) not in seen:
                     seen.add(after)
                     pasts.append(after)
-        holding = [frozenset(node for node in past if type(node) is Point) for past in pasts]
+        holding = [frozenset(node for node in past if type(node) is RegexPoint) for past in pasts]
         return [self.program.no_past | matches for matches in dict.fromkeys(holding)]
 
     def first_cores(self, past: Past, team: int = NO_TEAM) -> list[Core]:
@@ -344,19 +352,21 @@ class Lexer:
         unbeaten = TRUE
         for node, condition in self.program.threads(origins, past):
             ranked.append((node, regex.both(condition, unbeaten)))
-            if type(node) is Point:
+            if type(node) is RegexPoint:
                 if condition is TRUE:
                     break
                 unbeaten = regex.both(unbeaten, regex.negation(condition))
         return tuple(ranked)
 
-    def _core(self, threads: tuple[Strand, ...], keywords: frozenset[Point], past: Past) -> Core:
+    def _core(
+        self, threads: tuple[Strand, ...], keywords: frozenset[RegexPoint], past: Past
+    ) -> Core:
         if (core := self._cores.get(key := (threads, keywords, past))) is None:
             made = Core(threads, keywords, past, self._candidates(threads, keywords))
             core = self._cores.setdefault(key, made)
         return core
 
-    def _candidates(self, threads: tuple[Strand, ...], keywords: frozenset[Point]) -> int:
+    def _candidates(self, threads: tuple[Strand, ...], keywords: frozenset[RegexPoint]) -> int:
         alive = {node.label for node in keywords}
         bits = 0
         for label in {node.label for node, _ in threads}:
@@ -368,10 +378,10 @@ class Lexer:
 
     def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, LexemeBoundary]]:
         threads, keywords, past = core.threads, core.keywords, core.past
-        spelled = {node.label for node in keywords if type(node) is Point}
+        spelled = {node.label for node in keywords if type(node) is RegexPoint}
         endings = []
         for rank, (node, condition) in enumerate(threads):
-            if type(node) is Point:
+            if type(node) is RegexPoint:
                 rivals = regex.will_match(t for t in threads[:rank] if type(t[0]) is Read)
                 after = regex.both(regex.both(guard, condition), regex.negation(rivals))
                 own = self._counts_as[node.label]
@@ -402,7 +412,7 @@ class AnySplitLexer(Lexer):
         return [
             (self._counts_as[node.label], self._gap(past, regex.both(guard, condition)))
             for node, condition in threads
-            if type(node) is Point
+            if type(node) is RegexPoint
         ]
 
 

@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass
 
 from chopchop.space.nodes import Join
+from chopchop.space.splicing import built_by
 from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.tables import GrammarTables
 
@@ -37,7 +38,7 @@ def shapes_in(tables: GrammarTables) -> tuple[ConstructorShape, ...]:
         for head in tables.symbols
         if isinstance(head, Nonterminal)
         for rule in head.rules
-        if rule.shape and rule.shape[0] in own
+        if rule.shape and built_by(rule.shape[0]) in own
     }
     return tuple(sorted(shapes, key=lambda shape: shape.constructor.__name__))
 
@@ -51,12 +52,12 @@ def _shape(rule: Rule) -> ConstructorShape:
         _left_out(symbol) if slot is None else slot
         for symbol, slot in zip(rule.symbols, rule.slots, strict=True)
     )
-    return ConstructorShape(constructor, children, spelling)
+    return ConstructorShape(built_by(constructor), children, spelling)
 
 
 def _name(symbol: Symbol) -> str:
     """The symbols that the grammar's author did not name have names such as `a repetition`."""
-    return f"<{symbol.name.removeprefix('a ')}>" if " " in symbol.name else symbol.name
+    return f"<{symbol.name.partition(' ')[2]}>" if " " in symbol.name else symbol.name
 
 
 def _left_out(symbol: Symbol) -> str:

@@ -32,6 +32,7 @@ class Sampler:
         self.syntax = Constraint(grammar)
         self.terminals = [terminal for terminal in grammar.tables.terminals if terminal.cost]
         self._start, self._lexer = grammar.tables.start, grammar.tables.lexer()
+        self._layout = grammar.tables.layout
         self._speller, self._free = Speller(self._lexer, Limits()), State(ANYTHING, {})
         self._nonterminals = [s for s in grammar.tables.symbols if isinstance(s, Nonterminal)]
         self._nonterminals.remove(grammar.tables.root)
@@ -43,9 +44,15 @@ class Sampler:
             lexemes = self._lexemes(self._start, random, random.randint(1, size))
             blanks = [" ", ""] if random.random() < 0.8 else ["", " "]
             for separator in (*blanks, *map(bytes.decode, self._speller.separators)):
-                if self.syntax.accepts(text := separator.join(lexemes)):
+                if self.syntax.accepts(text := self._joined(lexemes, separator)):
                     return text
         return None
+
+    def _joined(self, lexemes: list[str], separator: str) -> str:
+        """Where indentation counts, nothing may be added to it."""
+        if self._layout is None:
+            return separator.join(lexemes)
+        return "".join(word if word[0] == "\n" else word + separator for word in lexemes)
 
     def changed(self, text: str, others: Sequence[str], random: Random) -> str | None:
         """`text`, with a few pieces replaced by a new phrase, or by a part of one of `others`."""
@@ -92,8 +99,15 @@ class Sampler:
         lexemes: list[str] = []
         used: dict[Terminal, list[str]] = defaultdict(list)
         todo: list[tuple[Symbol, int]] = [(start, size)]
+        layout, depth = self._layout, 0
         while todo:
             symbol, size = todo.pop()
+            if layout and symbol in (layout.line_break, layout.indent, layout.dedent):
+                depth += (symbol is layout.indent) - (symbol is layout.dedent)
+                if symbol is not layout.line_break and lexemes and lexemes[-1][0] == "\n":
+                    lexemes.pop()
+                lexemes.append("\n" + "  " * depth)
+                continue
             if isinstance(symbol, Terminal):
                 again = used[symbol] and random.random() < 0.5
                 lexemes.append(

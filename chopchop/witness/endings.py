@@ -153,6 +153,8 @@ class _Attempt:
 
 
 def _owed(cursor: Cursor) -> list[bytes]:
-    """A text that the automaton on the whole text still wants to see, if there is one."""
+    """Texts that the automaton on the whole text still wants to see, if there are any."""
     example = None if cursor.whole.accepting else cursor.whole.texts.example()
-    return [example] if example else []
+    # Where no space can stand between its words, they may be run together or listed.
+    ways = [example.replace(b" ", between) for between in (b" ", b"", b",")] if example else []
+    return list(dict.fromkeys(filter(None, ways)))

@@ -65,3 +65,19 @@ def test_words_that_contradict_each_other_are_an_error():
         with_words(include=["cats"], exclude=["cat"])
     with pytest.raises(ChopChopError, match="collection of strings"):
         with_words(exclude="cat")
+
+
+def test_in_json_an_escape_counts_as_its_character():
+    strings = Constraint.from_json_schema({"type": "string"})
+    no_cat = with_words(strings, exclude=["cat", "\U0001f63a"], whole_words=True)
+    for text in (r'"\u0063at"', r'"a\ncat"', r'"\ud83d\ude3a"'):
+        assert strings.accepts(text) and not no_cat.accepts(text), text
+    assert no_cat.accepts(r'"\u0063ats \\u0063at \ud83d\ude3b"')
+    quoting = with_words(strings, include=['"é"'])
+    assert quoting.accepts(r'"\"\u00e9\""') and quoting.complete('"a') == r'"a\"é\""'
+
+
+def test_owed_words_are_written_where_a_space_cannot_stand():
+    for pattern, prefix in [("[a-z]+", "x"), ("[a-z]+(,[a-z]+)*;", "")]:
+        both = with_words(Constraint.from_regex(pattern), include=["dog", "cat"])
+        assert both.accepts(both.complete(prefix))

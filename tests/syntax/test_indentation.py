@@ -10,6 +10,7 @@ from lark import Lark, LarkError
 from lark.indenter import Indenter, PythonIndenter
 
 from chopchop import ChopChopError, Constraint, Grammar, Leaf, ParseError, Vocabulary, done, pruner
+from chopchop.testing.sampling import Sampler
 
 BLOCKS = r"""
     start: _NEWLINE? stmt+
@@ -170,6 +171,17 @@ def test_a_pruner_sees_larks_shape():
     assert constraint.accepts("if a:\n  if b:\n    c\n  b\na\n")
     assert constraint.explain("if a:\n  if b:\n    c\n  a\n").reason == "it is the block's own name"
     assert constraint.complete("if a:") == "if a:\n b\n"
+
+
+def test_the_audit_samples_nested_blocks():
+    sampler, rng = Sampler(blocks()[0]), random.Random(0)
+    assert any("\n    " in (sampler.text(rng, 30) or "") for _ in range(20))
+
+
+def test_a_block_from_a_pruner_is_written_with_its_indentation():
+    grammar = blocks()[0]
+    tree = pickle.loads(pickle.dumps(grammar.parse(TEXT)))  # Like a pruner's, it has no text.
+    assert grammar.source(tree) == "if a :\n if ( b c ) :\n  d\n e\ng\n"
 
 
 def test_a_wrong_indentation_is_explained():

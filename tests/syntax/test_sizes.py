@@ -6,7 +6,7 @@ from string import ascii_lowercase
 import networkx as nx
 import pytest
 
-from chopchop import Constraint, Grammar, LimitError, Limits
+from chopchop import ChopChopError, Constraint, Grammar, LimitError, Limits
 from chopchop.syntax.graphs import components
 
 SMALL = Limits(grammar_size=2_000, automaton_states=4_000)
@@ -27,10 +27,9 @@ def doubling(name, count):
         ('start: "a"~1000000000', "grammar_size"),
         ('start: [[[A~49]~49]~49]\nA: "a"', "grammar_size"),
         ("start: /a{1000000000}/", "automaton_states"),
-        ("start: /(a?){1000000000}b/", "automaton_states"),
         ("start: /[ab]*(?<=a[ab]{30})c/", "automaton_states"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_an_oversized_grammar_names_its_limit(source, limit):
     with pytest.raises(LimitError, match=f"Limits.{limit}"):
@@ -42,6 +41,12 @@ def test_the_limit_that_is_named_governs(source):
     with pytest.raises(LimitError, match="grammar_size"):
         Grammar(source, limits=Limits(grammar_size=500))
     assert Constraint(Grammar(source)).accepts("x" * 2048)
+
+
+def test_endless_empty_rounds_in_a_terminal_are_refused(monkeypatch):
+    monkeypatch.setattr("chopchop.automata.regex._MOST_WAYS", 2_000)
+    with pytest.raises(ChopChopError, match="ways to match the empty text"):
+        Grammar("start: /(a?){1000000000}b/")
 
 
 def test_a_source_pays_for_its_own_length():
