@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.json_documents import documents, schemas
 from benchmarks.json_schema_suite import format_files, outcomes, required_files
-from chopchop import ChopChopError, Constraint, Vocabulary
+from chopchop import ChopChopError, Constraint, LimitError, Limits, Vocabulary
 from tests.formats.marks import assert_refused_at_mark
 from tests.formats.random_schemas import VOCABULARY, check_against_jsonschema, strict_loads
 
@@ -209,6 +209,16 @@ def test_branches_that_overlap_do_not_multiply():
     assert not constraint.realizable('{"a1":0,"b1":0,"c1":0,"a2":0,"b2":0,"c2":0,')
 
 
+@pytest.mark.parametrize("tagged", [False, True])
+def test_branches_with_different_tags_do_not_deny_each_other(tagged):
+    branches = [{"const": f"c{index}"} for index in [*range(200), 7]]
+    if tagged:
+        branches = [{"properties": {"k": each}, "required": ["k"]} for each in branches]
+    constraint = schema({"oneOf": branches}, limits=Limits(automaton_states=50_000))
+    form = '{"k":"c%d"}' if tagged else '"c%d"'
+    assert [constraint.accepts(form % index) for index in (6, 7, 200)] == [True, False, False]
+
+
 def test_many_required_properties_in_any_order_have_a_witness():
     names = [f"key{index}" for index in range(40)]
     constraint = schema({"type": "object", "required": names}, ordered=False)
@@ -233,3 +243,36 @@ def test_a_large_count_is_exact_however_its_text_is_cut(ending, cut, pattern):
             break
     valid = 2 <= len(ending) <= 5 and not (pattern and ending.strip("aé"))
     assert allowed == constraint.accepts(data) == valid
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"type": "string", "pattern": "^a{1000000000}$"},
+        {"type": "array", "minItems": 10**6, "uniqueItems": True},
+        {"type": "array", "maxItems": 19, "allOf": [{"contains": {"const": n}} for n in range(20)]},
+        {
+            "type": "object",
+            "anyOf": [{"properties": {f"a{n}": {"const": n}}} for n in range(60)],
+            "unevaluatedProperties": False,
+        },
+    ],
+)
+def test_a_short_schema_that_is_too_hard_meets_its_limit(source):
+    with pytest.raises(LimitError, match="automaton_states"):
+        schema(source, limits=Limits(automaton_states=3_000))
+
+
+def test_raising_the_limit_lets_a_hard_schema_through():
+    source = {"type": "string", "pattern": "^a{300}$"}
+    with pytest.raises(LimitError, match="automaton_states"):
+        schema(source, limits=Limits(automaton_states=3_000))
+    assert schema(source, limits=Limits(automaton_states=6_000)).accepts(json.dumps("a" * 300))
+
+
+def test_a_wide_object_takes_its_keys_in_any_order_and_each_once():
+    names = [f"key{index}" for index in range(60)]
+    source = {"properties": dict.fromkeys(names, INTEGER), "additionalProperties": False}
+    constraint, start = schema(source), json.dumps(dict.fromkeys(names[:4:-1], 1))[:-1]
+    assert [name for name in names if constraint.realizable(f'{start},"{name}"')] == names[:5]
+    assert not constraint.realizable(start + ',"key5')

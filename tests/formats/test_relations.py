@@ -187,3 +187,10 @@ def test_the_example_holds_tags_to_the_list():
     document = json.loads(tagged.complete('{"tags":["food","tool"]'))
     assert len({item["name"] for item in document["items"]}) == 4
     assert tags_hold(document)
+
+
+@pytest.mark.parametrize("relation", [unique("/*/nmae"), at("/*/nmae", lambda space: space)])
+def test_a_misspelt_name_is_an_error_even_if_another_branch_is_open(relation):
+    item = {"anyOf": [{"properties": {"name": {}}, "required": ["name"]}, {"maxProperties": 1}]}
+    with pytest.raises(ChopChopError, match="Did you mean name"):
+        related({"type": "array", "items": item}, relation)

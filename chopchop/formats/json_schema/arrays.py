@@ -25,6 +25,9 @@ from chopchop.formats.json_schema.values import Value
 
 Rules = tuple[Rule, ...]
 
+_LONGEST_EXAMPLE = 256
+"""An example only shows that an array exists, so one of many equal items is cut short."""
+
 
 @dataclass(frozen=True)
 class Items:
@@ -168,7 +171,9 @@ class Items:
                 yield from (self._way(demand, rest, skip) for skip in range(1, needs + 2))
 
     def _repeated(self) -> Way:
-        return ((yield self.reasoner.demand(self.shape.rules_at(0))),) * self.shape.least
+        return ((yield self.reasoner.demand(self.shape.rules_at(0))),) * min(
+            self.shape.least, _LONGEST_EXAMPLE
+        )
 
     def _way(self, demand: Demand, rest: Items, skipped: int) -> Way:
         item = yield demand

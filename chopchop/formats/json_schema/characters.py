@@ -15,7 +15,7 @@ from typing import Any, Protocol, TypeVar
 from chopchop.automata.patterns import Chars, parse, parts_of
 from chopchop.automata.regex import full_match
 from chopchop.automata.texts import Texts
-from chopchop.limits import Limits
+from chopchop.formats.json_schema.allowance import Allowance
 
 T = TypeVar("T")
 Spans = tuple[tuple[int, int, T], ...]
@@ -24,6 +24,8 @@ Spans = tuple[tuple[int, int, T], ...]
 _CHARACTERS = ((0, 0xD800), (0xE000, 0x110000))  # half a surrogate pair is no character
 _FEW_NAMES = 4
 """A subset of so few names is cheap to spell out, and then equals the same set from elsewhere."""
+_STEPS_FOR_A_STATE = 12
+"""What it costs to build a state, in the steps of an `Allowance`."""
 _UNKNOWN = -1
 _SHORT_REST = 64
 """The ends of longer words are not copied at each character, which would be quadratic."""
@@ -255,11 +257,11 @@ class Language:
     """
 
     def __init__(
-        self, inside: Parts, outside: Parts, limits: Limits, table: dict[Any, Language]
+        self, inside: Parts, outside: Parts, allowance: Allowance, table: dict[Any, Language]
     ) -> None:
         self._parts = inside, outside
         self._hash = hash(self._parts)
-        self._limits, self._table = limits, table
+        self.allowance, self._table = allowance, table
         self.free = not inside and not outside
         self.cofinite = not inside and all(map(_is_finite, outside))
         self._listed = not outside and len(inside) == 1 and type(inside[0]) is _Subset
@@ -298,7 +300,7 @@ class Language:
 
     @cached_property
     def watched(self) -> int | None:
-        """If this only excludes strings that start in ASCII, a bit for each such first character."""
+        """If this only excludes strings that start in ASCII, a bit for each first character."""
         inside, outside = self._parts
         if inside or any(part.edges and part.edges[-1][1] > 0x80 for part in outside):
             return None
@@ -316,13 +318,14 @@ class Language:
     def state(self, inside: Parts, outside: Parts) -> Language:
         known = self._table.get((inside, outside))
         return known or self._table.setdefault(
-            (inside, outside), Language(inside, outside, self._limits, self._table)
+            (inside, outside), Language(inside, outside, self.allowance, self._table)
         )
 
     @cached_property
     def _moves(self) -> dict[Language, str]:
         """The states one character away, each with a character that leads there, plainest first."""
         moves: dict[Language, str] = {}
+        self.allowance.spend(_STEPS_FOR_A_STATE + len(self.edges) * sum(map(len, self._parts)) // 2)
         for start, stop in _PLAINEST:
             for first, _, after in clipped(self.edges, start, stop):
                 moves.setdefault(after, chr(first))
@@ -389,7 +392,9 @@ class Language:
     def _length(self, least: int, most: int | None) -> int | None:
         layers, length = self._layers, least
         while most is None or length <= most:
-            if any(state.accepting for state in layers.at(length)):
+            with self.allowance:
+                layer = layers.at(length)
+            if any(state.accepting for state in layer):
                 return length
             if layers.period and length > least + len(layers):
                 break
@@ -404,6 +409,10 @@ class Language:
         """A* search. Its estimate ignores the excluded words, so it does not visit them all."""
         if self._distance != _UNKNOWN:
             return self._distance
+        with self.allowance:
+            return self._search()
+
+    def _search(self) -> int | None:
         before: dict[Language, tuple[str, Language] | None] = {self: None}
         depths, turn = {self: 0}, count()
         queue = [(0, 0, 0, self)]
@@ -422,7 +431,6 @@ class Language:
                 if depth < depths.get(after, depth + 1) and (left := after._estimate()) is not None:
                     before[after], depths[after] = (letter, state), depth
                     heappush(queue, (depth + left, -depth, next(turn), after))
-            self._watch(len(before))
         for state in before:
             state._distance = None
         return None
@@ -444,10 +452,6 @@ class Language:
             return self._distance
         return 0 if self._relaxed is self else self._relaxed._shortest()
 
-    def _watch(self, states: int) -> None:
-        if states > self._limits.automaton_states:
-            raise self._limits.exceeded("automaton_states", "states to find a string for a schema")
-
     @cached_property
     def slack(self) -> int | None:
         """A length in which any start of a string can be finished, if that is cheap to find."""
@@ -465,7 +469,6 @@ class _Layers:
         self._start = start
         self._layers = {0: {start: ("", start)}}
         self._depths: dict[frozenset[Language], int] = {}
-        self._states = 0
         self.period = 0
 
     def __len__(self) -> int:
@@ -478,8 +481,7 @@ class _Layers:
             for state in self._layers[depth - 1]:
                 for after, letter in state._moves.items():
                     layer.setdefault(after, (letter, state))
-            self._states += len(layer)
-            self._start._watch(self._states)
+            self._start.allowance.spend(len(layer))
             self._layers[depth] = layer
             self.period = depth - self._depths.setdefault(frozenset(layer), depth)
         last = len(self._layers) - 1

@@ -33,18 +33,19 @@ class _Conformance:
     rule: Rule
     ordered: bool
     limits: Limits
+    schema_size: int
     watches: tuple[Watch, ...] = ()
 
     @cached_property
     def demand(self) -> Demand:
-        reasoner = Reasoner(self.limits, Items, partial(first_members, ordered=self.ordered))
-        return reasoner.demand([self.rule])
+        start_objects = partial(first_members, ordered=self.ordered)
+        return Reasoner(self.limits, Items, start_objects, self.schema_size).demand([self.rule])
 
     def __call__(self, space: Any) -> Any:
         return watched(space, self.demand, self.watches)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Conformance, (self.rule, self.ordered, self.limits, self.watches)
+        return _Conformance, (self.rule, self.ordered, self.limits, self.schema_size, self.watches)
 
 
 class JsonConstraint(Constraint):
@@ -65,7 +66,8 @@ class JsonConstraint(Constraint):
         limits: Limits,
     ) -> None:
         self.schema, self._read = schema, read
-        self._conformance = _Conformance(rule, ordered, limits)
+        size = len(json.dumps(schema, separators=(",", ":"), default=str))
+        self._conformance = _Conformance(rule, ordered, limits, size)
         if narrowed(self._conformance.demand, ()) is None:
             raise SchemaError("the schema admits no value: its keywords contradict each other")
         super().__init__(JSON, self._conformance, limits=limits)

@@ -26,10 +26,12 @@ class Reasoner(Expander):
         limits: Limits,
         start_array: Callable[[Reasoner, Arrays], Goal],
         start_objects: Callable[[Reasoner, list[Objects]], Iterable[Goal]],
+        schema_size: int = 0,
     ) -> None:
-        super().__init__(limits)
+        super().__init__(limits, schema_size)
         self.start_array, self.start_objects = start_array, start_objects
         self._members: dict[Goal, Any] = {}
+        self._sizes: dict[int, int] = {}
         self._demands: dict[tuple[Rule, ...], Demand] = {}
 
     def demand(self, rules: Iterable[Rule]) -> Demand:
@@ -41,8 +43,9 @@ class Reasoner(Expander):
     def example(self, goal: Goal) -> Any:
         """A value of `goal`, or `None` if it has none."""
         if len(self._members) > self.limits.cache_entries:
-            self._members = {}
-        return find(goal, self._members, self.limits)
+            self._members, self._sizes = {}, {}
+        with self.allowance:
+            return find(goal, self._members, self._sizes, self.allowance)
 
     def possible(self, *goals: Goal) -> bool:
         return all(self.example(goal) is not None for goal in goals)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
+from chopchop.formats.json_schema.allowance import Allowance
 from chopchop.formats.json_schema.characters import Language, Trie
 from chopchop.formats.json_schema.clauses import folded
 from chopchop.formats.json_schema.rules import (
@@ -28,12 +29,15 @@ from chopchop.formats.json_schema.rules import (
     every_member,
 )
 from chopchop.formats.json_schema.shapes import Arrays, Objects, Reals, Shape, Strings, Unexamined
+from chopchop.formats.json_schema.tags import tags_of
 from chopchop.formats.json_schema.values import Kind
 from chopchop.formats.nesting import Nested, unnested
 from chopchop.limits import Limits
 
 T = TypeVar("T")
 
+_PARTS_FOR_A_STEP, _STEPS_FOR_NUMBERS = 16, 30
+"""What a shape costs in the steps of an `Allowance`: by its size, and to find a numeral."""
 _CONTAINERS = (Kind.ARRAY, Kind.OBJECT)
 _Marked = list[tuple[Shape, tuple[Rule | int, ...]]]
 """Shapes, each with what the rules that hold for it have evaluated."""
@@ -45,8 +49,8 @@ class Expander:
     For numbers, `{"minimum": 0, "not": {"maximum": 5}}` comes to the one shape "more than 5".
     """
 
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+    def __init__(self, limits: Limits, schema_size: int) -> None:
+        self.limits, self.allowance = limits, Allowance(limits, schema_size)
         self._memo: dict[Any, Any] = {}
         self._languages: dict[Any, Language] = {}
 
@@ -59,8 +63,9 @@ class Expander:
     def shapes(self, rules: tuple[Rule, ...], kind: Kind) -> list[Any]:
         """Scalar shapes have values. An array's or an object's may yet turn out to have none."""
         if (shapes := self._memo.get((rules, kind))) is None:
-            shapes = unnested(self._all([_whole(kind)], rules, kind))
-            shapes = self._remember((rules, kind), list(filter(self._has_scalar, shapes)))
+            with self.allowance:
+                shapes = unnested(self._all([_whole(kind)], rules, kind))
+                shapes = self._remember((rules, kind), list(filter(self._has_scalar, shapes)))
         return shapes  # type: ignore[no-any-return]
 
     def language(self, strings: Strings) -> Language:
@@ -73,7 +78,7 @@ class Expander:
         )
         parts = (*words, *strings.inside), strings.outside
         return self._languages.get(parts) or self._languages.setdefault(
-            parts, Language(*parts, self.limits, self._languages)
+            parts, Language(*parts, self.allowance, self._languages)
         )
 
     def remembered(self, key: Any, compute: Callable[[], T]) -> T:
@@ -101,6 +106,8 @@ class Expander:
             if shape.among and any(shape.among <= part.words for part in tries):
                 return False  # Every closed object asks this of its names.
             return self.language(shape).has(shape.least, shape.most)
+        if isinstance(shape, Reals):
+            self.allowance.spend(_STEPS_FOR_NUMBERS * (1 + 2 * len(shape.excluded)))
         return not isinstance(shape, Reals) or shape.example is not None
 
     def may_have_value(self, rules: tuple[Rule, ...]) -> bool:
@@ -117,6 +124,7 @@ class Expander:
         if isinstance(shape, Objects):
             if shape.least > self.limits.demands:
                 raise self.limits.exceeded("demands", "properties in `minProperties`")
+            self.allowance.spend(len(shape.required) * (1 + len(shape.each)))
             return all(self.may_have_value(self.rules_for(shape, key)) for key in shape.required)
         if isinstance(shape, Arrays) and shape.least:
             return self.may_have_value(shape.rules_at(0))
@@ -157,6 +165,7 @@ class Expander:
     def _narrow(self, shape: Any, rule: Rule, kind: Kind, holds: bool) -> Nested[list[Shape]]:
         """The parts of `shape` for which `rule` holds, or for which it fails."""
         shapes: list[Shape]
+        self.allowance.spend(_steps_for(shape))
         match rule:
             case Kinds(kinds):
                 return [shape] if (kind in kinds) == holds else []
@@ -184,7 +193,8 @@ class Expander:
             case AnyOf(rules):
                 shapes = yield self._all([shape], map(Not, rules), kind)
             case OneOf(rules):
-                shapes = yield self._any(shape, (_one if holds else _not_one)(rules), kind)
+                cases = self._one(rule, kind) if holds else _not_one(rules)
+                shapes = yield self._any(shape, cases, kind)
             case If(condition, then, otherwise) if holds and otherwise is ALWAYS:
                 shapes = yield self._any(shape, [[Not(condition)], [then]], kind)
             case If(condition, then, otherwise):
@@ -200,6 +210,26 @@ class Expander:
                     shapes += yield self._narrow(part, _rest(rule, marks), kind, holds)
         return shapes
 
+    def _one(self, choice: OneOf, kind: Kind) -> list[list[Rule]]:
+        """For each branch, the rules that it holds and no other does."""
+
+        def cases() -> list[list[Rule]]:
+            branches = [(rule, tags_of(rule, kind)) for rule in choice.rules]
+            self.allowance.spend(len(branches) ** 2 // _PARTS_FOR_A_STEP)
+            return [
+                [
+                    rule,
+                    *(
+                        Not(other)
+                        for other, more in branches
+                        if more is not tags and not tags.excludes(more)
+                    ),
+                ]
+                for rule, tags in branches
+            ]
+
+        return self.remembered((choice, kind), cases)
+
     def _schema(self, shape: Shape, schema: All, kind: Kind, holds: bool) -> Nested[list[Shape]]:
         shapes: list[Shape]
         if holds:
@@ -213,6 +243,7 @@ class Expander:
     def _marks(self, cases: _Marked, rules: Iterable[Rule], kind: Kind) -> Nested[_Marked]:
         """Split shapes for which `rules` hold, by which of their subschemas hold too."""
         for rule in rules:
+            self.allowance.spend(sum(_steps_for(s) + len(m) // _PARTS_FOR_A_STEP for s, m in cases))
             match rule:
                 case Fact() if rule.kind is kind and rule.evaluates is not None:
                     cases = [(shape, (*marks, rule.evaluates)) for shape, marks in cases]
@@ -235,15 +266,18 @@ class Expander:
         return cases
 
 
+def _steps_for(shape: Shape) -> int:
+    """A shape is copied and hashed whenever it is narrowed."""
+    if not isinstance(shape, Objects):
+        return 1
+    parts = len(shape.named) + len(shape.each) + len(shape.required) + len(shape.clauses)
+    return 1 + parts // _PARTS_FOR_A_STEP
+
+
 def _whole(kind: Kind) -> Shape:
     shapes = {Kind.STRING: Strings, Kind.NUMBER: Reals, Kind.ARRAY: Arrays, Kind.OBJECT: Objects}
     shape: Shape = shapes.get(kind, Unexamined)()
     return shape
-
-
-def _one(rules: tuple[Rule, ...]) -> Iterable[Iterable[Rule]]:
-    for index, rule in enumerate(rules):
-        yield [rule, *map(Not, rules[:index] + rules[index + 1 :])]
 
 
 def _not_one(rules: tuple[Rule, ...]) -> Iterable[Iterable[Rule]]:

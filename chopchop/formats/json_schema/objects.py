@@ -37,6 +37,9 @@ from chopchop.formats.json_schema.unlike import (
 )
 from chopchop.formats.json_schema.values import Kind, Value
 
+_NEEDS_FOR_A_STEP = 32
+"""So many dependencies are followed in one step of an `Allowance`."""
+
 
 def first_members(reasoner: Reasoner, shapes: list[Objects], ordered: bool) -> Iterator[Members]:
     """The state before the first member, for each of a value's alternatives."""
@@ -83,7 +86,11 @@ class Plan:
         by_pattern = len(listed) < sum(len(clause.present) for clause in shape.clauses)
         self.entangled = self.all if by_pattern else self.set_of(entangled)
         """The names that bear on others in more than being counted."""
-        self._needs = [(self.bits[key], self.bits[other]) for key, other in shape.needs]
+        self._needs: dict[str, list[str]] = {}
+        self._needed: dict[str, list[str]] = {}
+        for key, other in shape.needs:
+            self._needs.setdefault(key, []).append(other)
+            self._needed.setdefault(other, []).append(key)
         self._values: dict[str, Demand] = {}
         self._splits: dict[tuple[Clause, str], tuple[tuple[Rule, ...], Clause]] = {}
 
@@ -148,13 +155,21 @@ class Plan:
         )
 
     def needed_by(self, keys: int) -> int:
-        while more := [other for key, other in self._needs if key & keys and not other & keys]:
-            keys |= sum(set(more))
-        return keys
+        """These keys, and all that they need."""
+        return self._closure(keys, self._needs)
 
     def needing(self, keys: int) -> int:
-        while more := [key for key, other in self._needs if other & keys and not key & keys]:
-            keys |= sum(set(more))
+        """These keys, and all that need them."""
+        return self._closure(keys, self._needed)
+
+    def _closure(self, keys: int, edges: dict[str, list[str]]) -> int:
+        todo = [key for key in edges if self.bits[key] & keys]
+        for key in todo:
+            for other in edges.get(key, ()):
+                if not self.bits[other] & keys:
+                    keys |= self.bits[other]
+                    todo.append(other)
+        self.reasoner.allowance.spend(len(edges) // _NEEDS_FOR_A_STEP)
         return keys
 
     def value(self, key: str) -> Demand:
@@ -306,7 +321,9 @@ class Members(NamedTuple):
         """The names and the other keys that can come next, and the texts of them all."""
 
         def compute() -> tuple[int, list[Strings], Quoted]:
-            names, others = self.next_names(), [s for _, each in self.next_others() for s in each]
+            with self.plan.reasoner.allowance:
+                names = self.next_names()
+                others = [shape for _, shapes in self.next_others() for shape in shapes]
             return names, others, self.quoted(names, others)
 
         return self.plan.reasoner.remembered(self, compute)

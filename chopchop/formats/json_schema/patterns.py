@@ -8,10 +8,11 @@ import re
 import sys
 import unicodedata
 from functools import cache
-from itertools import groupby, product
+from itertools import groupby
 
 from chopchop.automata.patterns import Chars, parse
 from chopchop.errors import GrammarError
+from chopchop.formats.json_schema.characters import clipped
 
 _ESCAPE = r"""\\(?:[pP]\{[^}]*\}|u\{[0-9a-fA-F]+\}|c[A-Za-z]
     |u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|.)"""
@@ -21,6 +22,8 @@ _TOKEN = re.compile(
 _MEMBER = re.compile(rf"{_ESCAPE}|.", re.X | re.S)
 _SHORTHAND = re.compile(r"\\[dDwWsS]|\\[pP]\{.*")
 _ECMA_SPACE = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
+_SPELLED_OUT, _MOST_FOR_A_CHARACTER = 100_000, 30
+"""Room for the translation, in which the class of all letters takes some 2,000 characters."""
 _CATEGORIES = {
     "Letter": "L",
     "Cased_Letter": "LC",
@@ -52,7 +55,7 @@ def _translated(pattern: str, *, narrow: bool) -> str:
     pattern = pattern.removeprefix("(?i)")
     anchored = pattern.startswith("^")
     senses = [narrow]  # for each open group; a negative lookaround swaps narrow and wide
-    pieces = []
+    pieces, room = [], _SPELLED_OUT + _MOST_FOR_A_CHARACTER * len(pattern)
     for token in _TOKEN.findall(pattern):
         if re.fullmatch(r"\(\?[a-zA-Z-]*[:)]", token) and token not in ("(?:", "(?i:"):
             raise GrammarError(f"sets a flag with {token}, which is not supported")
@@ -65,6 +68,8 @@ def _translated(pattern: str, *, narrow: bool) -> str:
         elif token == "|" and len(senses) == 1:
             anchored = False
         pieces.append(_piece(token, senses[-1]))
+        if (room := room - len(pieces[-1])) < 0:
+            raise GrammarError("uses too many Unicode classes. Repeat one with {n} instead")
     if anchored:
         return f"(?{flags}:{''.join(pieces[1:])})(?s:.*)"
     # As a lookahead, the search leaves nothing behind once it has succeeded.
@@ -122,9 +127,9 @@ def _class(body: str, narrow: bool) -> str:
     if not narrow:
         listed = _listed(_ranges(python) + _ranges(ecma))
     else:
-        pairs = product(_ranges(python), _ranges(ecma))
-        both = ((max(a, c), min(b, d)) for (a, b), (c, d) in pairs)
-        listed = _listed(tuple((low, high) for low, high in both if low <= high))
+        spans = tuple((low, high + 1, None) for low, high in _ranges(ecma))
+        both = (span for low, high in _ranges(python) for span in clipped(spans, low, high + 1))
+        listed = _listed(tuple((start, stop - 1) for start, stop, _ in both))
     return f"[{listed}]" if listed else "(?!)"
 
 
@@ -140,7 +145,8 @@ def _ranges(regex: str) -> tuple[tuple[int, int], ...]:
 
 
 def _listed(ranges: tuple[tuple[int, int], ...]) -> str:
-    return "".join(rf"\U{low:08x}-\U{high:08x}" for low, high in ranges)
+    ends = ([chr(end) if end > 0x7F else rf"\x{end:02x}" for end in pair] for pair in ranges)
+    return "".join(map("-".join, ends))
 
 
 def _property(name: str) -> str:

@@ -188,6 +188,8 @@ class Inside(_Open):
         return (after, start + len(text.encode())) if text else None
 
     def example(self) -> bytes:
+        with self.language.allowance:
+            self.language.allowance.spend(self.least)
         return spelled(self.language.example(self.least, self.most) or "")[1:]
 
     def horizon(self, length: int) -> Texts:

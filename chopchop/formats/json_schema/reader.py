@@ -53,6 +53,8 @@ from chopchop.formats.json_schema.wrappers import is_only_a_holder, unwrapped
 _IN_LOWER_CASE = {keyword.lower(): keyword for keyword in sorted(ASSERTIONS)}
 _DATA = ("contentSchema", "default", "example", "$vocabulary")
 """Annotations whose values are objects."""
+_MOST_DIGITS = 400
+"""More than any double has. The search for a numeral is slow under far longer bounds."""
 _ALIKE = 0.88
 """The similarity to a keyword from which an unknown word is taken for a misspelling."""
 
@@ -281,6 +283,8 @@ class _Keywords:
         value = self.get(keyword, [int, float], "a number")
         if isinstance(value, float) and isinf(value) and (value > 0) == ("ax" in keyword):
             return None
+        if isinstance(value, int) and abs(value) >= 10**_MOST_DIGITS:
+            raise self.refusal(keyword, f"it has more than {_MOST_DIGITS} digits")
         try:
             return None if value is None else cast(Fraction, frozen(value))
         except ChopChopError as error:

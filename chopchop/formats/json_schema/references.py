@@ -24,6 +24,8 @@ _DRAFTS = (
     ("2019-09", 2019, drafts.DRAFT201909),
     ("2020-12", 2020, drafts.DRAFT202012),
 )
+_SPARE_LOOKUPS, _LOOKUPS_FOR_A_PART = 5_000, 10
+"""A subschema is read once for each set of dynamic anchors in force, which can be any subset."""
 _RECURSIVE = "#"
 """The name under which `$recursiveAnchor` is kept among the dynamic anchors."""
 
@@ -59,6 +61,7 @@ class Document:
     def __init__(self, schema: Any) -> None:
         self._anchors: dict[int, dict[str, Any]] = {}
         self._paths = {id(part): path for part, path in _parts(schema)}
+        self._lookups_left = _SPARE_LOOKUPS + _LOOKUPS_FOR_A_PART * len(self._paths)
         parts = [part for part, _ in _parts(schema) if isinstance(part, dict)]
         # Without `$schema` the keywords of all drafts are read, and the spelling tells how to look.
         specification = drafts.DRAFT202012
@@ -111,6 +114,9 @@ class Document:
     def follow(self, place: Subschema, keyword: str, reference: str) -> Subschema:
         address, fragment = urldefrag(reference)
         name = _RECURSIVE if keyword == "$recursiveRef" else fragment
+        self._lookups_left -= 1
+        if self._lookups_left < 0:
+            raise BrokenReferenceError("the dynamic anchors give its references too many meanings")
         try:
             found = place.resolver.lookup(address + "#")
             draft, specification = _declared(found.contents) or (place.draft, place.specification)

@@ -2,11 +2,16 @@
 
 from collections import deque
 from collections.abc import Generator, Iterator
+from operator import itemgetter
 from typing import Any, Protocol
 
-from chopchop.limits import Limits
+from chopchop.formats.json_schema.allowance import Allowance
 
 _FAIRNESS = 64
+"""Once in so many steps, the oldest goal has its turn."""
+_STEPS_FOR_A_WAY = 8
+_VALUES_FOR_A_STEP = 8
+"""Members share their parts, so a few ways can make one that is too large even to compare."""
 
 
 class Goal(Protocol):
@@ -24,8 +29,13 @@ def given(member: object) -> Way:
     return member
 
 
-def find(root: Goal, known: dict[Goal, Any], limits: Limits) -> Any:
-    """A member of `root`, or `None`: a least fixpoint, depth first. `known` keeps the results."""
+def find(root: Goal, known: dict[Goal, Any], sizes: dict[int, int], allowance: Allowance) -> Any:
+    """A member of `root`, or `None`: a least fixpoint, depth first.
+
+    `known` keeps the results, and `sizes` the number of values in each, by its `id`. Unlike the
+    ways of `space.solver`, a way here sees each part's member before it names the next part, as
+    `uniqueItems` needs.
+    """
     if root in known:
         return known[root]
     waiting: dict[Goal, list[tuple[Goal, Way]]] = {root: []}
@@ -41,10 +51,15 @@ def find(root: Goal, known: dict[Goal, Any], limits: Limits) -> Any:
         ready = [(goal, way, None)]
         while ready:
             goal, way, member = ready.pop()
+            allowance.spend(_STEPS_FOR_A_WAY)
             try:
                 needed = way.send(member)
             except StopIteration as stop:
                 member = known.setdefault(goal, stop.value)
+                if isinstance(member, tuple | frozenset):
+                    parts = member if isinstance(member, tuple) else map(itemgetter(1), member)
+                    size = sizes[id(member)] = sum(sizes.get(id(part), 1) for part in parts)
+                    allowance.spend(size // _VALUES_FOR_A_STEP)
                 if goal is root:
                     return member
                 ready += [(*waiter, member) for waiter in waiting.pop(goal, ())]
@@ -56,7 +71,5 @@ def find(root: Goal, known: dict[Goal, Any], limits: Limits) -> Any:
             if needed not in waiting:
                 untried.append((needed, needed.ways()))
             waiting.setdefault(needed, []).append((goal, way))
-        if len(waiting) > limits.automaton_states:
-            raise limits.exceeded("automaton_states", "states to find a value for a schema")
     known.update(dict.fromkeys(waiting))
     return None

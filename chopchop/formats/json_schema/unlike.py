@@ -20,6 +20,8 @@ Unlike = tuple[Among, ...]
 
 _FEW_CASES = 4
 """The parser follows each case by itself, which costs more than waiting once they are more."""
+_STEPS_FOR_A_VALUE = 100
+"""What the check of one earlier value may cost, in the steps of an `Allowance`."""
 
 
 class _Remainder(Goal, Protocol):
@@ -76,6 +78,7 @@ def values_to_avoid(
         for spare in rest.spares():  # A value is safe if one of these has not followed it yet.
             earlier = (part.by_step[step].by_rest for part in parts if step in part.by_step)
             values = frozenset().union(*(values & each.get(spare, set()) for each in earlier))
+        reasoner.allowance.grant(_STEPS_FOR_A_VALUE * len(values))
         dead = (v for v in values if not reasoner.possible(rest.unlike_after(step, v, parts)))
         return Not(Among(frozenset(dead)))
 
