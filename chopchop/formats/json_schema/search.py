@@ -10,7 +10,7 @@ from chopchop.formats.json_schema.allowance import Allowance
 _FAIRNESS = 64
 """Once in so many steps, the oldest goal has its turn."""
 _STEPS_FOR_A_WAY = 8
-_VALUES_FOR_A_STEP = 8
+_VALUES_FOR_A_STEP = 2
 """Members share their parts, so a few ways can make one that is too large even to compare."""
 
 
