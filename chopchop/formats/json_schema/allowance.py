@@ -6,7 +6,7 @@ _USUAL_SIZE = 10_000
 """A schema of more characters than this is allowed more steps, in proportion."""
 
 
-class Allowance:
+class StepAllowance:
     """Counts steps inside the outermost `with`, and raises past `Limits.automaton_states`.
 
     Whether a schema has a value is as hard as satisfiability, so a short one can take for ever. A

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from chopchop.formats.json_schema.demands import Demand, Reasoner
-from chopchop.formats.json_schema.rules import Among, AnyOf, Not, Rule, equal, with_value
+from chopchop.formats.json_schema.demands import Reasoner, ValueDemand
+from chopchop.formats.json_schema.rules import Among, AnyOf, Not, SchemaRule, equal, with_value
 from chopchop.formats.json_schema.search import Way, given
-from chopchop.formats.json_schema.shapes import Arrays, Count, Each
+from chopchop.formats.json_schema.shapes import Arrays, ItemCount, ItemRule
 from chopchop.formats.json_schema.unlike import (
     Unlike,
     ends_here,
@@ -23,14 +23,14 @@ from chopchop.formats.json_schema.unlike import (
 )
 from chopchop.formats.json_schema.values import Value
 
-Rules = tuple[Rule, ...]
+Rules = tuple[SchemaRule, ...]
 
 _LONGEST_EXAMPLE = 256
 """An example only shows that an array exists, so one of many equal items is cut short."""
 
 
 @dataclass(frozen=True)
-class Items:
+class RemainingItems:
     """The items that are still to come have `shape`."""
 
     reasoner: Reasoner
@@ -66,15 +66,15 @@ class Items:
         owes_many = 2 * self.shape.least > self.reasoner.limits.demands
         return self.shape.unique is not None or bool(self.pending) or owes_many
 
-    def after(self, item: Value) -> Items:
+    def after(self, item: Value) -> RemainingItems:
         shape = self.shape
         if self.pending:
             shape = replace(shape, unlike=rests_after(self.pending, None, item))
         seen = self.seen if shape.unique is None else with_value(self.seen, item)
-        return Items(self.reasoner, shape, seen)
+        return RemainingItems(self.reasoner, shape, seen)
 
     @cached_property
-    def moves(self) -> list[tuple[Demand, Items]]:
+    def moves(self) -> list[tuple[ValueDemand, RemainingItems]]:
         """The ways to go on that lead to a whole array, if there is one from here."""
         possible, moves = self.reasoner.possible, []
         unlike = self.shape.unlike
@@ -95,14 +95,14 @@ class Items:
                 moves.append((demand, rest))
         return moves
 
-    def unlike_after(self, step: None, item: Value, unlike: Unlike) -> Items:
+    def unlike_after(self, step: None, item: Value, unlike: Unlike) -> RemainingItems:
         return replace(self, pending=unlike).after(item)
 
     def spares(self) -> list[Value]:
         if self.shape.unique is not None:
             return []
         return two_examples(
-            self.reasoner, lambda u: Items(self.reasoner, replace(self.shape, unlike=u))
+            self.reasoner, lambda u: RemainingItems(self.reasoner, replace(self.shape, unlike=u))
         )
 
     @property
@@ -117,14 +117,14 @@ class Items:
         return not (self.prefix or self.shape.counts or self.shape.unlike)
 
     def _moves(
-        self, *needed: Count, differing: Iterable[tuple[Rules, Unlike]] | None = None
-    ) -> Iterator[tuple[Demand, Items]]:
+        self, *needed: ItemCount, differing: Iterable[tuple[Rules, Unlike]] | None = None
+    ) -> Iterator[tuple[ValueDemand, RemainingItems]]:
         """Every way to go on, with the item counted by the `needed` counts."""
         shape = self.shape
         if shape.most == 0:
             return
         each = tuple(
-            Each(max(start - 1, 0), stop and stop - 1, rule)
+            ItemRule(max(start - 1, 0), stop and stop - 1, rule)
             for start, stop, rule in shape.each
             if stop != 1
         )
@@ -143,7 +143,10 @@ class Items:
             if rest.has_room:
                 matches = (rule for rules, _ in counted for rule in rules)
                 demand = self.reasoner.demand((*shape.rules_at(0), *repeats, *differs, *matches))
-                yield demand, Items(self.reasoner, rest, () if unique is None else self.seen)
+                yield (
+                    demand,
+                    RemainingItems(self.reasoner, rest, () if unique is None else self.seen),
+                )
 
     def _repeats(self) -> list[tuple[Rules, bool | None]]:
         if self.shape.unique is False:
@@ -175,17 +178,20 @@ class Items:
             self.shape.least, _LONGEST_EXAMPLE
         )
 
-    def _way(self, demand: Demand, rest: Items, skipped: int) -> Way:
+    def _way(self, demand: ValueDemand, rest: RemainingItems, skipped: int) -> Way:
         item = yield demand
         for _ in range(skipped):
             item = yield (demand := demand.also(Not(equal(item))))
         return (item, *(yield rest.after(item)))
 
 
-def _counted(count: Count, needed: bool) -> list[tuple[Rules, Count]]:
+def _counted(count: ItemCount, needed: bool) -> list[tuple[Rules, ItemCount]]:
     start, rule, least, most = count
     if start:
         return [((), count._replace(start=start - 1))]
-    hit: tuple[Rules, Count] = ((rule,), Count(0, rule, max(least - 1, 0), most and most - 1))
-    miss: tuple[Rules, Count] = (() if most is None else (Not(rule),), count)
+    hit: tuple[Rules, ItemCount] = (
+        (rule,),
+        ItemCount(0, rule, max(least - 1, 0), most and most - 1),
+    )
+    miss: tuple[Rules, ItemCount] = (() if most is None else (Not(rule),), count)
     return [hit][: most != 0] + [miss][: not needed]

@@ -15,7 +15,7 @@ from typing import Any, Protocol, TypeVar
 from chopchop.automata.patterns import Chars, parse, parts_of
 from chopchop.automata.regex import full_match
 from chopchop.automata.texts import Texts
-from chopchop.formats.json_schema.allowance import Allowance
+from chopchop.formats.json_schema.allowance import StepAllowance
 
 T = TypeVar("T")
 Spans = tuple[tuple[int, int, T], ...]
@@ -25,7 +25,7 @@ _CHARACTERS = ((0, 0xD800), (0xE000, 0x110000))  # half a surrogate pair is no c
 _FEW_NAMES = 4
 """A subset of so few names is cheap to spell out, and then equals the same set from elsewhere."""
 _STEPS_FOR_A_STATE = 12
-"""What it costs to build a state, in the steps of an `Allowance`."""
+"""What it costs to build a state, in the steps of a `StepAllowance`."""
 _UNKNOWN = -1
 _SHORT_REST = 64
 """The ends of longer words are not copied at each character, which would be quadratic."""
@@ -122,7 +122,7 @@ class _Match:
         return merged((start, stop, onward[c]) for start, stop, c in classes if c in onward)
 
 
-class Trie:
+class CharacterTrie:
     """A finite set of strings, less their first `depth` characters, which they share."""
 
     def __init__(self, words: frozenset[str], depth: int = 0) -> None:
@@ -132,7 +132,7 @@ class Trie:
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Trie) and self._key == other._key
+        return isinstance(other, CharacterTrie) and self._key == other._key
 
     @property
     def words(self) -> frozenset[str]:
@@ -152,11 +152,11 @@ class Trie:
         return tuple((code, code + 1, _rests(groups[code], depth + 1)) for code in sorted(groups))
 
 
-def _rests(words: list[str], depth: int) -> Trie:
+def _rests(words: list[str], depth: int) -> CharacterTrie:
     """Short rests are cut off, so that sets with the same rests share their states and masks."""
     if max(map(len, words), default=0) - depth > _SHORT_REST:
-        return Trie(frozenset(words), depth)
-    return Trie(frozenset([word[depth:] for word in words]))
+        return CharacterTrie(frozenset(words), depth)
+    return CharacterTrie(frozenset([word[depth:] for word in words]))
 
 
 class NameTree:
@@ -243,13 +243,13 @@ def _accepts(state: CharacterAutomaton | None, text: str) -> bool:
 
 
 def _is_finite(part: CharacterAutomaton) -> bool:
-    return type(part) is Trie or (type(part) is _Subset and not part.extended)
+    return type(part) is CharacterTrie or (type(part) is _Subset and not part.extended)
 
 
 Parts = tuple[CharacterAutomaton, ...]
 
 
-class Language:
+class StringLanguage:
     """The strings that every automaton `inside` accepts, and none `outside` does.
 
     This is one state of the product automaton. `table` holds each state once, so that what is
@@ -257,7 +257,11 @@ class Language:
     """
 
     def __init__(
-        self, inside: Parts, outside: Parts, allowance: Allowance, table: dict[Any, Language]
+        self,
+        inside: Parts,
+        outside: Parts,
+        allowance: StepAllowance,
+        table: dict[Any, StringLanguage],
     ) -> None:
         self._parts = inside, outside
         self._hash = hash(self._parts)
@@ -270,17 +274,17 @@ class Language:
         """The length of the shortest string, or `None` if there is no string."""
         if _EVERYTHING in outside:
             self._distance = None
-        self._onward: tuple[str, Language] | None = None
+        self._onward: tuple[str, StringLanguage] | None = None
         self._ending = ""
 
     def __hash__(self) -> int:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Language) and self._parts == other._parts
+        return isinstance(other, StringLanguage) and self._parts == other._parts
 
     @cached_property
-    def edges(self) -> Spans[Language]:
+    def edges(self) -> Spans[StringLanguage]:
         spans: list[tuple[int, int, Parts]] = [(start, stop, ()) for start, stop in _CHARACTERS]
         inside, outside = self._parts
         for part in inside:
@@ -306,7 +310,7 @@ class Language:
             return None
         return reduce(or_, ((1 << b) - (1 << a) for part in outside for a, b, _ in part.edges), 0)
 
-    def after(self, code: int) -> Language | None:
+    def after(self, code: int) -> StringLanguage | None:
         """One of the `edges`, without the work for the others."""
         inside, outside = self._parts
         onward = [target(part.edges, code) for part in inside]
@@ -315,16 +319,16 @@ class Language:
         left = (target(part.edges, code) for part in outside)
         return self.state(tuple(filter(None, onward)), tuple(filter(None, left)))
 
-    def state(self, inside: Parts, outside: Parts) -> Language:
+    def state(self, inside: Parts, outside: Parts) -> StringLanguage:
         known = self._table.get((inside, outside))
         return known or self._table.setdefault(
-            (inside, outside), Language(inside, outside, self.allowance, self._table)
+            (inside, outside), StringLanguage(inside, outside, self.allowance, self._table)
         )
 
     @cached_property
-    def _moves(self) -> dict[Language, str]:
+    def _moves(self) -> dict[StringLanguage, str]:
         """The states one character away, each with a character that leads there, plainest first."""
-        moves: dict[Language, str] = {}
+        moves: dict[StringLanguage, str] = {}
         self.allowance.spend(_STEPS_FOR_A_STATE + len(self.edges) * sum(map(len, self._parts)) // 2)
         for start, stop in _PLAINEST:
             for first, _, after in clipped(self.edges, start, stop):
@@ -353,7 +357,7 @@ class Language:
             return True
         return self._length(least, most) is not None
 
-    def _way_out(self, least: int, most: int | None) -> tuple[str, Language] | None:
+    def _way_out(self, least: int, most: int | None) -> tuple[str, StringLanguage] | None:
         """A first character that no excluded word has, which spares a search through them all."""
         if self._relaxed is not self and most != 0:
             for after, letter in self._moves.items():
@@ -362,7 +366,7 @@ class Language:
         return None
 
     @cached_property
-    def _relaxed(self) -> Language:
+    def _relaxed(self) -> StringLanguage:
         """This language with the single words that it excludes."""
         inside, outside = self._parts
         kept = tuple(part for part in outside if not _is_finite(part))
@@ -413,7 +417,7 @@ class Language:
             return self._search()
 
     def _search(self) -> int | None:
-        before: dict[Language, tuple[str, Language] | None] = {self: None}
+        before: dict[StringLanguage, tuple[str, StringLanguage] | None] = {self: None}
         depths, turn = {self: 0}, count()
         queue = [(0, 0, 0, self)]
         while queue:
@@ -465,19 +469,19 @@ class Language:
 class _Layers:
     """The states that are reached by strings of each length. They repeat sooner or later."""
 
-    def __init__(self, start: Language) -> None:
+    def __init__(self, start: StringLanguage) -> None:
         self._start = start
         self._layers = {0: {start: ("", start)}}
-        self._depths: dict[frozenset[Language], int] = {}
+        self._depths: dict[frozenset[StringLanguage], int] = {}
         self.period = 0
 
     def __len__(self) -> int:
         return len(self._layers)
 
-    def at(self, length: int) -> dict[Language, tuple[str, Language]]:
+    def at(self, length: int) -> dict[StringLanguage, tuple[str, StringLanguage]]:
         """Each state, with a character and a state of the layer before that lead to it."""
         while not self.period and length >= (depth := len(self._layers)):
-            layer: dict[Language, tuple[str, Language]] = {}
+            layer: dict[StringLanguage, tuple[str, StringLanguage]] = {}
             for state in self._layers[depth - 1]:
                 for after, letter in state._moves.items():
                     layer.setdefault(after, (letter, state))

@@ -5,7 +5,7 @@ Denying ten branches of a `oneOf` in four ways each would otherwise make a milli
 
 from dataclasses import replace
 
-from chopchop.formats.json_schema.rules import ALWAYS, NEVER, All, Rule, equal
+from chopchop.formats.json_schema.rules import ALWAYS, NEVER, All, SchemaRule, equal
 from chopchop.formats.json_schema.shapes import Clause, Objects
 
 
@@ -43,7 +43,9 @@ def _added(base: Objects, shape: Objects) -> list[Clause] | None:
         getattr(base, n) != getattr(shape, n) for n in ("each", "needs", "least", "most", "unlike")
     ):
         return None
-    rules: dict[str, tuple[Rule, ...]] = dict.fromkeys(shape.required[len(base.required) :], ())
+    rules: dict[str, tuple[SchemaRule, ...]] = dict.fromkeys(
+        shape.required[len(base.required) :], ()
+    )
     for name, rule in shape.named[len(base.named) :]:
         rules[name] = (*rules.get(name, ()), rule)
     clauses = list(shape.clauses[len(base.clauses) :])

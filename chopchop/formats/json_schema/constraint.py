@@ -11,15 +11,15 @@ from typing import Any, Self
 from chopchop.automata.texts import ANYTHING
 from chopchop.constraint.constraint import Constraint
 from chopchop.errors import ChopChopError
-from chopchop.formats.json_schema.arrays import Items
-from chopchop.formats.json_schema.demands import Demand, Reasoner
+from chopchop.formats.json_schema.arrays import RemainingItems
+from chopchop.formats.json_schema.demands import Reasoner, ValueDemand
 from chopchop.formats.json_schema.dialects import drop_null_keywords
 from chopchop.formats.json_schema.notation import plain, read_json
 from chopchop.formats.json_schema.objects import first_members
 from chopchop.formats.json_schema.paths import check_path
 from chopchop.formats.json_schema.reader import read_part, read_schema
 from chopchop.formats.json_schema.references import SchemaError
-from chopchop.formats.json_schema.rules import Rule
+from chopchop.formats.json_schema.rules import SchemaRule
 from chopchop.formats.json_schema.trees import JSON
 from chopchop.formats.json_schema.watches import PrunerAt, Watch, narrowed, watched
 from chopchop.formats.json_schema.wrappers import unwrapped
@@ -30,16 +30,18 @@ from chopchop.limits import Limits
 class _Conformance:
     """The pruner of a schema and its relations. What it has learned is not pickled."""
 
-    rule: Rule
+    rule: SchemaRule
     ordered: bool
     limits: Limits
     schema_size: int
     watches: tuple[Watch, ...] = ()
 
     @cached_property
-    def demand(self) -> Demand:
+    def demand(self) -> ValueDemand:
         start_objects = partial(first_members, ordered=self.ordered)
-        return Reasoner(self.limits, Items, start_objects, self.schema_size).demand([self.rule])
+        return Reasoner(self.limits, RemainingItems, start_objects, self.schema_size).demand(
+            [self.rule]
+        )
 
     def __call__(self, space: Any) -> Any:
         return watched(space, self.demand, self.watches)
@@ -59,7 +61,7 @@ class JsonConstraint(Constraint):
     def __init__(
         self,
         schema: Any,
-        rule: Rule,
+        rule: SchemaRule,
         read: Callable[[Any], Any] | None = None,
         *,
         ordered: bool,

@@ -9,37 +9,37 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
-from chopchop.formats.json_schema.allowance import Allowance
-from chopchop.formats.json_schema.characters import Language, Trie
+from chopchop.formats.json_schema.allowance import StepAllowance
+from chopchop.formats.json_schema.characters import CharacterTrie, StringLanguage
 from chopchop.formats.json_schema.clauses import folded
 from chopchop.formats.json_schema.rules import (
     ALWAYS,
     All,
     Among,
     AnyOf,
-    Fact,
     If,
+    KeywordFact,
     Kinds,
     Not,
     Noted,
     OneOf,
-    Rule,
+    SchemaRule,
     Unevaluated,
     every_item,
     every_member,
 )
 from chopchop.formats.json_schema.shapes import Arrays, Objects, Reals, Shape, Strings, Unexamined
 from chopchop.formats.json_schema.tags import tags_of
-from chopchop.formats.json_schema.values import Kind
+from chopchop.formats.json_schema.values import ValueKind
 from chopchop.formats.nesting import Nested, unnested
 from chopchop.limits import Limits
 
 T = TypeVar("T")
 
 _PARTS_FOR_A_STEP, _STEPS_FOR_NUMBERS = 16, 30
-"""What a shape costs in the steps of an `Allowance`: by its size, and to find a numeral."""
-_CONTAINERS = (Kind.ARRAY, Kind.OBJECT)
-_Marked = list[tuple[Shape, tuple[Rule | int, ...]]]
+"""What a shape costs in the steps of a `StepAllowance`: by its size, and to find a numeral."""
+_CONTAINERS = (ValueKind.ARRAY, ValueKind.OBJECT)
+_Marked = list[tuple[Shape, tuple[SchemaRule | int, ...]]]
 """Shapes, each with what the rules that hold for it have evaluated."""
 
 
@@ -50,9 +50,9 @@ class Expander:
     """
 
     def __init__(self, limits: Limits, schema_size: int) -> None:
-        self.limits, self.allowance = limits, Allowance(limits, schema_size)
+        self.limits, self.allowance = limits, StepAllowance(limits, schema_size)
         self._memo: dict[Any, Any] = {}
-        self._languages: dict[Any, Language] = {}
+        self._languages: dict[Any, StringLanguage] = {}
 
     def _remember(self, key: Any, value: Any) -> Any:
         if len(self._memo) > self.limits.cache_entries:
@@ -60,7 +60,7 @@ class Expander:
         self._memo[key] = value
         return value
 
-    def shapes(self, rules: tuple[Rule, ...], kind: Kind) -> list[Any]:
+    def shapes(self, rules: tuple[SchemaRule, ...], kind: ValueKind) -> list[Any]:
         """Scalar shapes have values. An array's or an object's may yet turn out to have none."""
         if (shapes := self._memo.get((rules, kind))) is None:
             with self.allowance:
@@ -68,17 +68,17 @@ class Expander:
                 shapes = self._remember((rules, kind), list(filter(self._has_scalar, shapes)))
         return shapes  # type: ignore[no-any-return]
 
-    def language(self, strings: Strings) -> Language:
+    def language(self, strings: Strings) -> StringLanguage:
         if len(self._languages) > self.limits.cache_entries:
             self._languages = {}
         words = (
             ()
             if strings.among is None
-            else (self.remembered(strings.among, partial(Trie, strings.among)),)
+            else (self.remembered(strings.among, partial(CharacterTrie, strings.among)),)
         )
         parts = (*words, *strings.inside), strings.outside
         return self._languages.get(parts) or self._languages.setdefault(
-            parts, Language(*parts, self.allowance, self._languages)
+            parts, StringLanguage(*parts, self.allowance, self._languages)
         )
 
     def remembered(self, key: Any, compute: Callable[[], T]) -> T:
@@ -86,8 +86,10 @@ class Expander:
         known: T | None = self._memo.get(key)
         return self._remember(key, compute()) if known is None else known
 
-    def admits(self, rule: Rule, text: str) -> bool:
-        return any(self.includes(strings, text) for strings in self.shapes((rule,), Kind.STRING))
+    def admits(self, rule: SchemaRule, text: str) -> bool:
+        return any(
+            self.includes(strings, text) for strings in self.shapes((rule,), ValueKind.STRING)
+        )
 
     def includes(self, strings: Strings, text: str) -> bool:
         return (
@@ -96,13 +98,13 @@ class Expander:
             and (not (strings.inside or strings.outside) or text in self.language(strings))
         )
 
-    def rules_for(self, objects: Objects, key: str) -> tuple[Rule, ...]:
+    def rules_for(self, objects: Objects, key: str) -> tuple[SchemaRule, ...]:
         chosen = [rule for keys, rule in objects.each if not self.admits(Not(keys), key)]
         return (*objects.rules_by_name.get(key, ()), *chosen)
 
     def _has_scalar(self, shape: Shape) -> bool:
         if isinstance(shape, Strings):
-            tries = (part for part in shape.outside if isinstance(part, Trie))
+            tries = (part for part in shape.outside if isinstance(part, CharacterTrie))
             if shape.among and any(shape.among <= part.words for part in tries):
                 return False  # Every closed object asks this of its names.
             return self.language(shape).has(shape.least, shape.most)
@@ -110,10 +112,10 @@ class Expander:
             self.allowance.spend(_STEPS_FOR_NUMBERS * (1 + 2 * len(shape.excluded)))
         return not isinstance(shape, Reals) or shape.example is not None
 
-    def may_have_value(self, rules: tuple[Rule, ...]) -> bool:
+    def may_have_value(self, rules: tuple[SchemaRule, ...]) -> bool:
         """A quick test that does not look inside containers."""
         if (verdict := self._memo.get(rules)) is None:
-            kinds = (k for k in Kind if unnested(self._all([Unexamined()], rules, k)))
+            kinds = (k for k in ValueKind if unnested(self._all([Unexamined()], rules, k)))
             verdict = any(kind in _CONTAINERS or self.shapes(rules, kind) for kind in kinds)
             self._remember(rules, verdict)
         return bool(verdict)
@@ -137,7 +139,9 @@ class Expander:
             raise self.limits.exceeded("demands", what)
         return distinct
 
-    def _all(self, shapes: list[Shape], rules: Iterable[Rule], kind: Kind) -> Nested[list[Shape]]:
+    def _all(
+        self, shapes: list[Shape], rules: Iterable[SchemaRule], kind: ValueKind
+    ) -> Nested[list[Shape]]:
         for rule in rules:
             if not shapes:
                 break
@@ -148,7 +152,7 @@ class Expander:
         return shapes
 
     def _any(
-        self, shape: Shape, cases: Iterable[Iterable[Rule]], kind: Kind
+        self, shape: Shape, cases: Iterable[Iterable[SchemaRule]], kind: ValueKind
     ) -> Nested[list[Shape]]:
         found: list[Shape] = []
         for rules in cases:
@@ -162,16 +166,18 @@ class Expander:
         distinct = self.distinct(alternatives)
         return folded(shape, distinct) if isinstance(shape, Objects) and distinct[1:] else distinct
 
-    def _narrow(self, shape: Any, rule: Rule, kind: Kind, holds: bool) -> Nested[list[Shape]]:
+    def _narrow(
+        self, shape: Any, rule: SchemaRule, kind: ValueKind, holds: bool
+    ) -> Nested[list[Shape]]:
         """The parts of `shape` for which `rule` holds, or for which it fails."""
         shapes: list[Shape]
         self.allowance.spend(_steps_for(shape))
         match rule:
             case Kinds(kinds):
                 return [shape] if (kind in kinds) == holds else []
-            case Fact(other) | Unevaluated(other) if other is not kind:
+            case KeywordFact(other) | Unevaluated(other) if other is not kind:
                 return [shape] if holds else []
-            case Fact():
+            case KeywordFact():
                 met = [shape.meet(other) for other in (rule.holds if holds else rule.fails)]
                 plausible = (part for part in met if part and self._plausible(part))
                 return [shape] if shape in met else self._fewer(shape, plausible)
@@ -210,10 +216,10 @@ class Expander:
                     shapes += yield self._narrow(part, _rest(rule, marks), kind, holds)
         return shapes
 
-    def _one(self, choice: OneOf, kind: Kind) -> list[list[Rule]]:
+    def _one(self, choice: OneOf, kind: ValueKind) -> list[list[SchemaRule]]:
         """For each branch, the rules that it holds and no other does."""
 
-        def cases() -> list[list[Rule]]:
+        def cases() -> list[list[SchemaRule]]:
             branches = [(rule, tags_of(rule, kind)) for rule in choice.rules]
             self.allowance.spend(len(branches) ** 2 // _PARTS_FOR_A_STEP)
             return [
@@ -230,7 +236,9 @@ class Expander:
 
         return self.remembered((choice, kind), cases)
 
-    def _schema(self, shape: Shape, schema: All, kind: Kind, holds: bool) -> Nested[list[Shape]]:
+    def _schema(
+        self, shape: Shape, schema: All, kind: ValueKind, holds: bool
+    ) -> Nested[list[Shape]]:
         shapes: list[Shape]
         if holds:
             shapes = yield self._all([shape], schema.rules, kind)
@@ -240,12 +248,14 @@ class Expander:
             shapes = yield self._any(shape, [[Not(rule)] for rule in schema.rules], kind)
         return shapes
 
-    def _marks(self, cases: _Marked, rules: Iterable[Rule], kind: Kind) -> Nested[_Marked]:
+    def _marks(
+        self, cases: _Marked, rules: Iterable[SchemaRule], kind: ValueKind
+    ) -> Nested[_Marked]:
         """Split shapes for which `rules` hold, by which of their subschemas hold too."""
         for rule in rules:
             self.allowance.spend(sum(_steps_for(s) + len(m) // _PARTS_FOR_A_STEP for s, m in cases))
             match rule:
-                case Fact() if rule.kind is kind and rule.evaluates is not None:
+                case KeywordFact() if rule.kind is kind and rule.evaluates is not None:
                     cases = [(shape, (*marks, rule.evaluates)) for shape, marks in cases]
                 case All(inner) if any(type(r) is Unevaluated and r.kind is kind for r in inner):
                     cases = [(shape, (ALWAYS,)) for shape, _ in cases]
@@ -274,21 +284,26 @@ def _steps_for(shape: Shape) -> int:
     return 1 + parts // _PARTS_FOR_A_STEP
 
 
-def _whole(kind: Kind) -> Shape:
-    shapes = {Kind.STRING: Strings, Kind.NUMBER: Reals, Kind.ARRAY: Arrays, Kind.OBJECT: Objects}
+def _whole(kind: ValueKind) -> Shape:
+    shapes = {
+        ValueKind.STRING: Strings,
+        ValueKind.NUMBER: Reals,
+        ValueKind.ARRAY: Arrays,
+        ValueKind.OBJECT: Objects,
+    }
     shape: Shape = shapes.get(kind, Unexamined)()
     return shape
 
 
-def _not_one(rules: tuple[Rule, ...]) -> Iterable[Iterable[Rule]]:
+def _not_one(rules: tuple[SchemaRule, ...]) -> Iterable[Iterable[SchemaRule]]:
     yield map(Not, rules)
     for index, rule in enumerate(rules):
         yield [rule, AnyOf(rules[index + 1 :])]
 
 
-def _rest(rule: Unevaluated, marks: tuple[Rule | int, ...]) -> Fact:
+def _rest(rule: Unevaluated, marks: tuple[SchemaRule | int, ...]) -> KeywordFact:
     evaluated = tuple(mark for mark in marks if not isinstance(mark, int))
-    if rule.kind is Kind.OBJECT:
+    if rule.kind is ValueKind.OBJECT:
         return every_member(Not(AnyOf(evaluated)), rule.rule)
     start = max((mark for mark in marks if isinstance(mark, int)), default=0)
     return every_item(start, AnyOf((*evaluated, rule.rule)))

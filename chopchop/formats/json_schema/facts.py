@@ -11,28 +11,36 @@ from chopchop.automata.numerals import Numbers
 from chopchop.errors import GrammarError
 from chopchop.formats.json_schema.characters import Matches
 from chopchop.formats.json_schema.patterns import possibly, surely
-from chopchop.formats.json_schema.rules import NEVER, All, Among, Fact, Kinds, Not, Rule
+from chopchop.formats.json_schema.rules import (
+    NEVER,
+    All,
+    Among,
+    KeywordFact,
+    Kinds,
+    Not,
+    SchemaRule,
+)
 from chopchop.formats.json_schema.shapes import (
     Arrays,
-    Count,
-    Each,
+    ItemCount,
+    ItemRule,
     Objects,
     Precedence,
     Reals,
     Strings,
 )
 from chopchop.formats.json_schema.string_formats import FORMATS
-from chopchop.formats.json_schema.values import Kind
+from chopchop.formats.json_schema.values import ValueKind
 
 TYPES = MappingProxyType(
     {
-        "null": (Kind.NULL,),
-        "boolean": (Kind.TRUE, Kind.FALSE),
-        "integer": (Kind.NUMBER,),
-        "number": (Kind.NUMBER,),
-        "string": (Kind.STRING,),
-        "array": (Kind.ARRAY,),
-        "object": (Kind.OBJECT,),
+        "null": (ValueKind.NULL,),
+        "boolean": (ValueKind.TRUE, ValueKind.FALSE),
+        "integer": (ValueKind.NUMBER,),
+        "number": (ValueKind.NUMBER,),
+        "string": (ValueKind.STRING,),
+        "array": (ValueKind.ARRAY,),
+        "object": (ValueKind.OBJECT,),
     }
 )
 
@@ -41,39 +49,39 @@ def of_types(names: Iterable[str]) -> Kinds:
     return Kinds(frozenset(kind for name in names for kind in TYPES[name]))
 
 
-def multiple(factor: Fraction) -> Fact:
+def multiple(factor: Fraction) -> KeywordFact:
     fails = Reals.where(not_multiple_of=frozenset([factor]))
-    return Fact(Kind.NUMBER, (Reals.where(multiple_of=factor),), (fails,))
+    return KeywordFact(ValueKind.NUMBER, (Reals.where(multiple_of=factor),), (fails,))
 
 
-def integer(*, point: bool) -> Fact:
+def integer(*, point: bool) -> KeywordFact:
     """Since draft 6, `1.0` is an integer too."""
     fact = multiple(Fraction(1))
     plain = Reals(Numbers(multiple_of=Fraction(1), places=0))
-    return fact if point else Fact(Kind.NUMBER, (plain,), fact.fails)
+    return fact if point else KeywordFact(ValueKind.NUMBER, (plain,), fact.fails)
 
 
-def bound(side: str, value: Fraction, *, is_open: bool) -> Fact:
+def bound(side: str, value: Fraction, *, is_open: bool) -> KeywordFact:
     other = "high" if side == "low" else "low"
     holds = Reals.where(**{side: value, f"{side}_open": is_open})
     fails = Reals.where(**{other: value, f"{other}_open": not is_open})
-    return Fact(Kind.NUMBER, (holds,), (fails,))
+    return KeywordFact(ValueKind.NUMBER, (holds,), (fails,))
 
 
-def size(keyword: str, count: int) -> Fact:
+def size(keyword: str, count: int) -> KeywordFact:
     """`minLength`, `maxItems` and the like."""
-    measured: dict[str, tuple[Kind, Any]] = {
-        "Length": (Kind.STRING, Strings),
-        "Items": (Kind.ARRAY, Arrays),
-        "Properties": (Kind.OBJECT, Objects),
+    measured: dict[str, tuple[ValueKind, Any]] = {
+        "Length": (ValueKind.STRING, Strings),
+        "Items": (ValueKind.ARRAY, Arrays),
+        "Properties": (ValueKind.OBJECT, Objects),
     }
     kind, shape = measured[keyword[3:]]
     if keyword.startswith("max"):
-        return Fact(kind, (shape(most=count),), (shape(least=count + 1),))
-    return Fact(kind, (shape(least=count),), (shape(most=count - 1),) if count else ())
+        return KeywordFact(kind, (shape(most=count),), (shape(least=count + 1),))
+    return KeywordFact(kind, (shape(least=count),), (shape(most=count - 1),) if count else ())
 
 
-def pattern(source: str) -> Fact:
+def pattern(source: str) -> KeywordFact:
     try:
         narrow, wide = Matches(partial(surely, source)), Matches(partial(possibly, source))
         narrow.accepting  # noqa: B018 (a mistake is reported now, not in the middle of a text)
@@ -85,10 +93,10 @@ def pattern(source: str) -> Fact:
         raise GrammarError(f"/{source}/ {fault}") from None
     holds = Strings(inside=(narrow,), notes=(f"matching /{source}/",))
     fails = Strings(outside=(wide,), notes=(f"not matching /{source}/",))
-    return Fact(Kind.STRING, (holds,), (fails,))
+    return KeywordFact(ValueKind.STRING, (holds,), (fails,))
 
 
-def string_format(name: str) -> Fact:
+def string_format(name: str) -> KeywordFact:
     narrow, wide, longest = FORMATS[name]
     holds = Strings(
         inside=(Matches(partial(str, narrow)),), most=longest, notes=(f"in {name} format",)
@@ -96,60 +104,66 @@ def string_format(name: str) -> Fact:
     fails = Strings(
         outside=(Matches(partial(str, wide or narrow)),), notes=(f"not in {name} format",)
     )
-    return Fact(Kind.STRING, (holds,), (fails,))
+    return KeywordFact(ValueKind.STRING, (holds,), (fails,))
 
 
-def matching(regex: str, note: str) -> Fact:
+def matching(regex: str, note: str) -> KeywordFact:
     """A Python regex, which is never denied."""
-    return Fact(Kind.STRING, (Strings(inside=(Matches(partial(str, regex)),), notes=(note,)),), ())
+    return KeywordFact(
+        ValueKind.STRING, (Strings(inside=(Matches(partial(str, regex)),), notes=(note,)),), ()
+    )
 
 
-def first_items(rules: tuple[Rule, ...]) -> Fact:
-    holds = Arrays(each=tuple(Each(i, i + 1, rule) for i, rule in enumerate(rules)))
-    fails = (Arrays(each=(Each(i, i + 1, Not(r)),), least=i + 1) for i, r in enumerate(rules))
-    return Fact(Kind.ARRAY, (holds,), tuple(fails), evaluates=len(rules))
+def first_items(rules: tuple[SchemaRule, ...]) -> KeywordFact:
+    holds = Arrays(each=tuple(ItemRule(i, i + 1, rule) for i, rule in enumerate(rules)))
+    fails = (Arrays(each=(ItemRule(i, i + 1, Not(r)),), least=i + 1) for i, r in enumerate(rules))
+    return KeywordFact(ValueKind.ARRAY, (holds,), tuple(fails), evaluates=len(rules))
 
 
-def contains(rule: Rule, least: int, most: int | None, *, evaluates: bool) -> Fact:
+def contains(rule: SchemaRule, least: int, most: int | None, *, evaluates: bool) -> KeywordFact:
     def counting(least: int, most: int | None) -> tuple[Arrays, ...]:
         possible = most is None or least <= most
-        return (Arrays(counts=(Count(0, rule, least, most),)),) if possible else ()
+        return (Arrays(counts=(ItemCount(0, rule, least, most),)),) if possible else ()
 
     too_many = () if most is None else counting(most + 1, None)
     fails = counting(0, least - 1) + too_many
-    return Fact(Kind.ARRAY, counting(least, most), fails, rule if evaluates else None)
+    return KeywordFact(ValueKind.ARRAY, counting(least, most), fails, rule if evaluates else None)
 
 
-def unique() -> Fact:
-    return Fact(Kind.ARRAY, (Arrays(unique=True),), (Arrays(unique=False, least=2),))
+def unique() -> KeywordFact:
+    return KeywordFact(ValueKind.ARRAY, (Arrays(unique=True),), (Arrays(unique=False, least=2),))
 
 
-def required(names: tuple[str, ...]) -> Fact:
+def required(names: tuple[str, ...]) -> KeywordFact:
     fails = tuple(Objects(named=((name, NEVER),)) for name in names)
-    return Fact(Kind.OBJECT, (Objects(required=names),), fails)
+    return KeywordFact(ValueKind.OBJECT, (Objects(required=names),), fails)
 
 
-def has_key(name: str) -> Rule:
+def has_key(name: str) -> SchemaRule:
     return All((of_types(["object"]), required((name,))))
 
 
-def properties(rules: dict[str, Rule]) -> Fact:
+def properties(rules: dict[str, SchemaRule]) -> KeywordFact:
     fails = tuple(
         Objects(named=((name, Not(rule)),), required=(name,)) for name, rule in rules.items()
     )
-    return Fact(Kind.OBJECT, (Objects(named=tuple(rules.items())),), fails, Among(frozenset(rules)))
+    return KeywordFact(
+        ValueKind.OBJECT, (Objects(named=tuple(rules.items())),), fails, Among(frozenset(rules))
+    )
 
 
-def needs(key: str, names: tuple[str, ...]) -> Fact:
+def needs(key: str, names: tuple[str, ...]) -> KeywordFact:
     fails = tuple(Objects(named=((name, NEVER),), required=(key,)) for name in names)
-    return Fact(Kind.OBJECT, (Objects(needs=tuple((key, name) for name in names)),), fails)
+    return KeywordFact(
+        ValueKind.OBJECT, (Objects(needs=tuple((key, name) for name in names)),), fails
+    )
 
 
-def order(names: Iterable[str]) -> Fact:
-    return Fact(Kind.OBJECT, (Objects(order=tuple(names)),), ())
+def order(names: Iterable[str]) -> KeywordFact:
+    return KeywordFact(ValueKind.OBJECT, (Objects(order=tuple(names)),), ())
 
 
-def precedence(names: tuple[str, ...], leading: frozenset[str]) -> Fact:
+def precedence(names: tuple[str, ...], leading: frozenset[str]) -> KeywordFact:
     """None of `names` comes before one of `leading` that is ahead of it."""
     ahead = tuple(name for name in names if name in leading)
-    return Fact(Kind.OBJECT, (Objects(precedences=(Precedence(names, ahead),)),), ())
+    return KeywordFact(ValueKind.OBJECT, (Objects(precedences=(Precedence(names, ahead),)),), ())

@@ -11,16 +11,16 @@ from itertools import chain, count
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from chopchop.formats.json_schema.characters import NameTree, Trie
-from chopchop.formats.json_schema.demands import Demand, Reasoner
+from chopchop.formats.json_schema.characters import CharacterTrie, NameTree
+from chopchop.formats.json_schema.demands import Reasoner, ValueDemand
 from chopchop.formats.json_schema.quoting import Quoted
 from chopchop.formats.json_schema.rules import (
     NEVER,
     Among,
     AnyOf,
-    Fact,
+    KeywordFact,
     Not,
-    Rule,
+    SchemaRule,
     equal,
     with_value,
 )
@@ -35,13 +35,15 @@ from chopchop.formats.json_schema.unlike import (
     values_to_avoid,
     ways_to_differ,
 )
-from chopchop.formats.json_schema.values import Kind, Value
+from chopchop.formats.json_schema.values import Value, ValueKind
 
 _NEEDS_FOR_A_STEP = 32
-"""So many dependencies are followed in one step of an `Allowance`."""
+"""So many dependencies are followed in one step of a `StepAllowance`."""
 
 
-def first_members(reasoner: Reasoner, shapes: list[Objects], ordered: bool) -> Iterator[Members]:
+def first_members(
+    reasoner: Reasoner, shapes: list[Objects], ordered: bool
+) -> Iterator[RemainingMembers]:
     """The state before the first member, for each of a value's alternatives."""
     counts = Counter(each for shape in shapes for each in shape.precedences if ordered)
     tags = frozenset(name for each in counts if counts[each] < len(shapes) for name in each.leading)
@@ -50,14 +52,14 @@ def first_members(reasoner: Reasoner, shapes: list[Objects], ordered: bool) -> I
         keys = frozenset(key for part in shape.unlike for key in part.by_step)
         common = replace(shape, unlike=(), precedences=shape.precedences if ordered else ())
         parts = common, keys, tags.intersection(shape.required)
-        plan = reasoner.remembered(parts, partial(Plan, reasoner, *parts))
+        plan = reasoner.remembered(parts, partial(ObjectPlan, reasoner, *parts))
         owed = plan.needed_by(plan.set_of(shape.required))
-        yield Members(
+        yield RemainingMembers(
             plan, plan.all, owed, (), shape.least, shape.most, shape.clauses, shape.unlike
         )
 
 
-class Plan:
+class ObjectPlan:
     """What the states of one shape share. A set of its `names` is an integer's bits.
 
     The names are all the keys that the shape mentions, and `more_names`. `tags` are required
@@ -91,8 +93,8 @@ class Plan:
         for key, other in shape.needs:
             self._needs.setdefault(key, []).append(other)
             self._needed.setdefault(other, []).append(key)
-        self._values: dict[str, Demand] = {}
-        self._splits: dict[tuple[Clause, str], tuple[tuple[Rule, ...], Clause]] = {}
+        self._values: dict[str, ValueDemand] = {}
+        self._splits: dict[tuple[Clause, str], tuple[tuple[SchemaRule, ...], Clause]] = {}
 
     def set_of(self, names: Iterable[str]) -> int:
         return sum(self.bits[name] for name in set(names))
@@ -136,7 +138,7 @@ class Plan:
 
     def matches(self, key: str) -> bool:
         """Whether one of `patternProperties` declares the key."""
-        patterns = (keys for keys, _ in self.shape.each if isinstance(keys, Fact))
+        patterns = (keys for keys, _ in self.shape.each if isinstance(keys, KeywordFact))
         return any(self.reasoner.admits(keys, key) for keys in patterns)
 
     @cached_property
@@ -144,12 +146,12 @@ class Plan:
         """Whether all keys without a name are treated alike, and none is ruled out."""
         if len(self.classes) != 1:
             return False
-        shapes = self.reasoner.shapes(self.classes[0], Kind.STRING)
+        shapes = self.reasoner.shapes(self.classes[0], ValueKind.STRING)
         return (
             len(shapes) == 1
             and replace(shapes[0], outside=(), notes=()) == Strings()
             and all(
-                isinstance(part, Trie) and part.words <= self.bits.keys()
+                isinstance(part, CharacterTrie) and part.words <= self.bits.keys()
                 for part in shapes[0].outside
             )
         )
@@ -172,14 +174,14 @@ class Plan:
         self.reasoner.allowance.spend(len(edges) // _NEEDS_FOR_A_STEP)
         return keys
 
-    def value(self, key: str) -> Demand:
+    def value(self, key: str) -> ValueDemand:
         if (demand := self._values.get(key)) is None:
             demand = self.reasoner.demand(self.reasoner.rules_for(self.shape, key))
             if key in self.bits:
                 self._values[key] = demand
         return demand
 
-    def split(self, clause: Clause, key: str) -> tuple[tuple[Rule, ...], Clause]:
+    def split(self, clause: Clause, key: str) -> tuple[tuple[SchemaRule, ...], Clause]:
         """The rules by which `key` would meet the clause, and what is left of it if it does not."""
         if (split := self._splits.get((clause, key))) is None:
             admits, only = self.reasoner.admits, equal(key)
@@ -192,9 +194,9 @@ class Plan:
         return split
 
     @cached_property
-    def classes(self) -> list[tuple[Rule, ...]]:
+    def classes(self) -> list[tuple[SchemaRule, ...]]:
         """The keys without a name, in classes that the schema does not tell apart."""
-        classes: list[tuple[Rule, ...]] = [(Not(Among(frozenset(self.names))),)]
+        classes: list[tuple[SchemaRule, ...]] = [(Not(Among(frozenset(self.names))),)]
         present = (option for clause in self.shape.clauses for option in clause.present)
         for keys, rule in dict.fromkeys([*self.shape.each, *present]):
             if isinstance(keys, Among) and keys.values <= self.bits.keys():
@@ -204,18 +206,18 @@ class Plan:
                 (*rules, side) for rules in classes for side in (Not(keys), keys)[: 2 - closed]
             ]
             classes = self.reasoner.distinct(
-                c for c in split if self.reasoner.shapes(c, Kind.STRING)
+                c for c in split if self.reasoner.shapes(c, ValueKind.STRING)
             )
         return classes
 
 
-class Members(NamedTuple):
+class RemainingMembers(NamedTuple):
     """What is demanded of the members that are still to come.
 
     Under `{"required": ["a", "b"]}` and after `{"b": 1`, the name `a` is both `open` and `owed`.
     """
 
-    plan: Plan
+    plan: ObjectPlan
     open: int
     """The names that may still be written."""
     owed: int
@@ -233,14 +235,14 @@ class Members(NamedTuple):
         """Whether these depend on the value before them."""
         return self.pending is not None
 
-    def after(self, value: Value) -> Members:
+    def after(self, value: Value) -> RemainingMembers:
         return (
             self
             if self.pending is None
             else self.unlike_after(self.pending[0], value, self.pending[1])
         )
 
-    def unlike_after(self, key: str, value: Value, unlike: Unlike) -> Members:
+    def unlike_after(self, key: str, value: Value, unlike: Unlike) -> RemainingMembers:
         return self._replace(unlike=rests_after(unlike, key, value), pending=None)
 
     def spares(self) -> list[Value]:
@@ -257,11 +259,11 @@ class Members(NamedTuple):
             return "the schema rules this object out"
         return None
 
-    def moves(self, key: str) -> list[tuple[Demand, Members]]:
+    def moves(self, key: str) -> list[tuple[ValueDemand, RemainingMembers]]:
         """The ways to go on with `key` that lead to a whole object."""
         return list(self._live(key))
 
-    def _live(self, key: str) -> Iterator[tuple[Demand, Members]]:
+    def _live(self, key: str) -> Iterator[tuple[ValueDemand, RemainingMembers]]:
         reasoner, unlike = self.plan.reasoner, self.unlike
         if not is_large(unlike, key):
             needed = 1 if self._plain else 2  # the value, or the rest as well
@@ -372,15 +374,17 @@ class Members(NamedTuple):
             yield next(k for k in keys if not any(k in u for u in used)), [Strings(outside=taken)]
             return
         for rules in self.plan.classes:
-            if shapes := reasoner.shapes((*rules, *map(Not, self.seen)), Kind.STRING):
+            if shapes := reasoner.shapes((*rules, *map(Not, self.seen)), ValueKind.STRING):
                 first = shapes[0]
                 yield reasoner.language(first).example(first.least, first.most) or "", shapes
 
-    def _without(self, names: int) -> Members | None:
+    def _without(self, names: int) -> RemainingMembers | None:
         names = self.plan.needing(names)
         return None if names & self.owed else self._replace(open=self.open & ~names)
 
-    def _moves(self, key: str, needed: Clause | None = None) -> Iterator[tuple[Demand, Members]]:
+    def _moves(
+        self, key: str, needed: Clause | None = None
+    ) -> Iterator[tuple[ValueDemand, RemainingMembers]]:
         """Every way to go on with `key`, which meets the `needed` clause."""
         plan, bit = self.plan, self.plan.bits.get(key, 0)
         repeated = not bit & self.open if bit else any(key in part.values for part in self.seen)
@@ -395,13 +399,13 @@ class Members(NamedTuple):
         cases = self._met(key, needed)
         for differs, unlike in ways_to_differ(self.unlike, key):
             for demand, clauses in cases:
-                rest = Members(plan, names, owed, seen, least, most, clauses, unlike)
+                rest = RemainingMembers(plan, names, owed, seen, least, most, clauses, unlike)
                 yield demand.also(*differs) if differs else demand, rest
 
-    def _met(self, key: str, needed: Clause | None) -> list[tuple[Demand, tuple[Clause, ...]]]:
+    def _met(self, key: str, needed: Clause | None) -> list[tuple[ValueDemand, tuple[Clause, ...]]]:
         """The values of `key`, split by the clauses that they leave unmet."""
         plan, reasoner = self.plan, self.plan.reasoner
-        cases: list[tuple[Demand, tuple[Clause, ...]]] = [(plan.value(key), ())]
+        cases: list[tuple[ValueDemand, tuple[Clause, ...]]] = [(plan.value(key), ())]
         for clause in self.clauses:
             if any(not plan.bits[name] & self.open for name in clause.absent):
                 continue
@@ -446,6 +450,6 @@ class Members(NamedTuple):
         return (_member(key, *move) for move in self._moves(key, needed))
 
 
-def _member(key: str, demand: Demand, rest: Members) -> Way:
+def _member(key: str, demand: ValueDemand, rest: RemainingMembers) -> Way:
     value = yield demand
     return (yield rest) | {(key, value)}

@@ -7,8 +7,8 @@ from typing import Any
 
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema import facts
-from chopchop.formats.json_schema.demands import Demand
-from chopchop.formats.json_schema.rules import ALWAYS, All, Rule, every_item, every_member
+from chopchop.formats.json_schema.demands import ValueDemand
+from chopchop.formats.json_schema.rules import ALWAYS, All, SchemaRule, every_item, every_member
 
 Path = tuple[str, ...]
 Step = str | None
@@ -59,7 +59,7 @@ def found(value: Any, path: Path) -> list[Any]:
     return values
 
 
-def everywhere(path: Path, rule: Rule) -> Rule:
+def everywhere(path: Path, rule: SchemaRule) -> SchemaRule:
     """The rule that every value at `path` follows `rule`."""
     for step in reversed(path):
         if step == EVERY:
@@ -73,7 +73,7 @@ def everywhere(path: Path, rule: Rule) -> Rule:
     return rule
 
 
-def check_path(demand: Demand, path: Path) -> None:
+def check_path(demand: ValueDemand, path: Path) -> None:
     """A key must be declared, where any is, so that a slip of the pen is noticed."""
     reasoner, demands = demand.reasoner, [demand]
     for depth, step in enumerate(path):

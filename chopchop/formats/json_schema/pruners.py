@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from chopchop.formats.json_schema.arrays import Items
-from chopchop.formats.json_schema.demands import Demand
-from chopchop.formats.json_schema.objects import Members
+from chopchop.formats.json_schema.arrays import RemainingItems
+from chopchop.formats.json_schema.demands import ValueDemand
+from chopchop.formats.json_schema.objects import RemainingMembers
 from chopchop.formats.json_schema.quoting import Quoted
 from chopchop.formats.json_schema.rules import Noted
 from chopchop.formats.json_schema.shapes import Reals, Strings, one_of
@@ -21,15 +21,15 @@ from chopchop.formats.json_schema.trees import (
     text_of,
     value_of,
 )
-from chopchop.formats.json_schema.values import Kind
+from chopchop.formats.json_schema.values import ValueKind
 from chopchop.space.nodes import done, refuse, union
 from chopchop.space.pruner import pruner
 
-_CONSTANTS = (Kind.NULL, Kind.TRUE, Kind.FALSE)
+_CONSTANTS = (ValueKind.NULL, ValueKind.TRUE, ValueKind.FALSE)
 
 
 @pruner
-def conforms(node: Any, demand: Demand) -> Any:
+def conforms(node: Any, demand: ValueDemand) -> Any:
     def expected(*_: str) -> str:
         notes = "; ".join(rule.why for rule in demand.rules if isinstance(rule, Noted))
         return f"{notes + ': ' if notes else ''}expected {described(demand)}"
@@ -54,7 +54,7 @@ def conforms(node: Any, demand: Demand) -> Any:
 
 
 @pruner
-def members(node: Any, state: Members) -> Any:
+def members(node: Any, state: RemainingMembers) -> Any:
     match node:
         case End():
             return refuse(state.lack) if state.lack else node
@@ -70,7 +70,7 @@ def members(node: Any, state: Members) -> Any:
             return union(*[_member(key, conforms(value, d), rest, after) for d, after in moves])
 
 
-def _member(key: Any, value: Any, rest: Any, after: Members) -> Any:
+def _member(key: Any, value: Any, rest: Any, after: RemainingMembers) -> Any:
     if after.waits:
         if (written := done(value)) is None:
             return Member(key, value, rest)
@@ -78,7 +78,9 @@ def _member(key: Any, value: Any, rest: Any, after: Members) -> Any:
     return Member(key, value, members(rest, after))
 
 
-def keys(leaf: Any, state: Members, names: int, others: list[Strings], texts: Quoted) -> Any:
+def keys(
+    leaf: Any, state: RemainingMembers, names: int, others: list[Strings], texts: Quoted
+) -> Any:
     """Only keys after which the object can be finished, so that waiting for one loses nothing."""
     plan = state.plan
     if not names and not others:
@@ -95,7 +97,7 @@ def keys(leaf: Any, state: Members, names: int, others: list[Strings], texts: Qu
 
 
 @pruner
-def items(node: Any, state: Items) -> Any:
+def items(node: Any, state: RemainingItems) -> Any:
     match node:
         case End():
             return refuse(state.lack) if state.lack else node
@@ -104,7 +106,7 @@ def items(node: Any, state: Items) -> Any:
     return refuse("the array can have no further item")
 
 
-def _item(value: Any, rest: Any, after: Items) -> Any:
+def _item(value: Any, rest: Any, after: RemainingItems) -> Any:
     if after.waits:
         if (written := done(value)) is None:
             return Item(value, rest)
@@ -114,7 +116,13 @@ def _item(value: Any, rest: Any, after: Items) -> Any:
     return Item(value, items(rest, after))
 
 
-def described(demand: Demand) -> str:
-    plain: Iterable[Kind] = (Kind.OBJECT, Kind.ARRAY, Kind.TRUE, Kind.FALSE, Kind.NULL)
+def described(demand: ValueDemand) -> str:
+    plain: Iterable[ValueKind] = (
+        ValueKind.OBJECT,
+        ValueKind.ARRAY,
+        ValueKind.TRUE,
+        ValueKind.FALSE,
+        ValueKind.NULL,
+    )
     scalars = [str(shape) for shape in (*demand.strings, *demand.numbers)]
     return one_of([*scalars, *(kind.value for kind in plain if demand.has(kind))]) or "no value"

@@ -16,8 +16,8 @@ from operator import is_, or_
 from chopchop.automata.texts import ALL_BYTES, ANYTHING, Texts
 from chopchop.automata.utf8 import CONTINUATIONS, LEAD_CUTS, begun
 from chopchop.formats.json_schema.characters import (
-    Language,
     Spans,
+    StringLanguage,
     clipped,
     merged,
     target,
@@ -96,14 +96,14 @@ class Quoted(_Open):
     def horizon(self, length: int) -> Texts:
         if not any(choice.counting for choice in self.choices):
             return self
-        return _Literal(b'"', _either(tuple(choice.horizon(length) for choice in self.choices)))
+        return _FixedStart(b'"', _either(tuple(choice.horizon(length) for choice in self.choices)))
 
 
 @dataclass(frozen=True)
 class Inside(_Open):
     """Between two characters of a string."""
 
-    language: Language
+    language: StringLanguage
     least: int = 0
     most: int | None = None
 
@@ -178,7 +178,7 @@ class Inside(_Open):
         text = run[0].decode(errors="surrogateescape")
         if broken := _BROKEN.search(text):
             text = text[: broken.start()]
-        language: Language | None = self.language
+        language: StringLanguage | None = self.language
         for character in () if self.language.free else text:
             language = language and target(language.edges, ord(character))
         least, most = max(self.least - len(text), 0), self.most and self.most - len(text)
@@ -202,7 +202,7 @@ class Inside(_Open):
         return _inside(language, least, most) if self.counting else self
 
 
-def _inside(language: Language, least: int, most: int | None) -> Texts:
+def _inside(language: StringLanguage, least: int, most: int | None) -> Texts:
     free = language.free and not least and most is None
     return ANYTHING if free else Inside(language, least, most)
 
@@ -262,7 +262,7 @@ class _CodeUnit(_Open):
         for first, last in pairwise(cuts):
             if seconds := clipped(astral, first * 1024, first * 1024 + 1024):
                 second = _Digits(_moved(seconds, 0xDC00 - first * 1024), 4, 16)
-                pairs.append((0xD800 + first, 0xD800 + last, _Literal(b"\\u", second)))
+                pairs.append((0xD800 + first, 0xD800 + last, _FixedStart(b"\\u", second)))
         return merged(pairs)
 
     def example(self) -> bytes | None:
@@ -306,7 +306,7 @@ class _Digits(_Open):
 
 
 @dataclass(frozen=True, slots=True)
-class _Literal(_Open):
+class _FixedStart(_Open):
     text: bytes
     then: Texts
 
@@ -317,7 +317,7 @@ class _Literal(_Open):
     def step(self, byte: int) -> Texts | None:
         if byte != self.text[0]:
             return None
-        return _Literal(self.text[1:], self.then) if self.text[1:] else self.then
+        return _FixedStart(self.text[1:], self.then) if self.text[1:] else self.then
 
     def example(self) -> bytes | None:
         return _first_example(self, self.text[:1])

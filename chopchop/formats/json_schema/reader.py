@@ -28,9 +28,9 @@ from chopchop.formats.json_schema.dialects import (
 from chopchop.formats.json_schema.references import (
     BrokenReferenceError,
     Document,
+    SchemaError,
     Subschema,
 )
-from chopchop.formats.json_schema.references import SchemaError as SchemaError
 from chopchop.formats.json_schema.rules import (
     ALWAYS,
     NEVER,
@@ -40,14 +40,14 @@ from chopchop.formats.json_schema.rules import (
     If,
     Not,
     OneOf,
-    Rule,
+    SchemaRule,
     Unevaluated,
     every_item,
     every_member,
     in_place,
 )
 from chopchop.formats.json_schema.string_formats import FORMATS, HINTS, INTEGERS
-from chopchop.formats.json_schema.values import Kind, frozen
+from chopchop.formats.json_schema.values import ValueKind, frozen
 from chopchop.formats.json_schema.wrappers import is_only_a_holder, unwrapped
 
 _IN_LOWER_CASE = {keyword.lower(): keyword for keyword in sorted(ASSERTIONS)}
@@ -59,7 +59,7 @@ _ALIKE = 0.88
 """The similarity to a keyword from which an unknown word is taken for a misspelling."""
 
 
-def read_schema(schema: Any, *, bare_integers: bool = False) -> Rule:
+def read_schema(schema: Any, *, bare_integers: bool = False) -> SchemaRule:
     """The rule of a schema that is made of what `json.loads` returns.
 
     With `bare_integers` an integer has no point or exponent, so that it is read as an `int`.
@@ -73,7 +73,7 @@ def read_schema(schema: Any, *, bare_integers: bool = False) -> Rule:
     return _Rereadable((rule,), partial(read_schema, schema, bare_integers=bare_integers))
 
 
-def read_part(document: Any, fragment: str) -> tuple[Rule, Any]:
+def read_part(document: Any, fragment: str) -> tuple[SchemaRule, Any]:
     """The rule of the subschema at `#fragment`, and that subschema as one that stands alone."""
     if not isinstance(document, dict | list):
         raise SchemaError(f"there is nothing at #{fragment}")
@@ -89,7 +89,7 @@ def read_part(document: Any, fragment: str) -> tuple[Rule, Any]:
     return _Rereadable((rule,), partial(_rule_of_part, document, fragment)), alone
 
 
-def _rule_of_part(document: Any, fragment: str) -> Rule:
+def _rule_of_part(document: Any, fragment: str) -> SchemaRule:
     return read_part(document, fragment)[0]
 
 
@@ -97,13 +97,13 @@ def _rule_of_part(document: Any, fragment: str) -> Rule:
 class _Rereadable(All):
     """A whole schema. It is pickled as its source, since its rules are a deep graph with cycles."""
 
-    read: Callable[[], Rule] = All
+    read: Callable[[], SchemaRule] = All
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _quietly, (self.read,)
 
 
-def _quietly(read: Callable[[], Rule]) -> Rule:
+def _quietly(read: Callable[[], SchemaRule]) -> SchemaRule:
     with warnings.catch_warnings(action="ignore"):
         return read()
 
@@ -130,9 +130,9 @@ class _SchemaReader:
         self._reading: Any = None
         self._users: dict[Any, list[Any]] = defaultdict(list)
         self._with_foreign: list[Any] = []
-        self._declared: dict[Rule, tuple[tuple[tuple[str, ...], ...], frozenset[str]]] = {}
+        self._declared: dict[SchemaRule, tuple[tuple[tuple[str, ...], ...], frozenset[str]]] = {}
 
-    def rule(self, place: Subschema) -> Rule:
+    def rule(self, place: Subschema) -> SchemaRule:
         if isinstance(place.schema, bool) or ASSERTIONS.isdisjoint(place.schema):
             self._check_spelling(place.schema)
             return NEVER if place.schema is False else ALWAYS
@@ -142,7 +142,7 @@ class _SchemaReader:
         self._users[key].append(self._reading)
         return self._rules[key]
 
-    def read(self, root: Subschema) -> Rule:
+    def read(self, root: Subschema) -> SchemaRule:
         as_declared = self._read_from(root)
         if as_declared is ALWAYS and root.schema is not True:
             self._check_for_contents(root.schema)
@@ -154,7 +154,7 @@ class _SchemaReader:
         self.reads_foreign, self._with_foreign = True, []
         return All((as_declared, self._read_from(root)))
 
-    def _read_from(self, root: Subschema) -> Rule:
+    def _read_from(self, root: Subschema) -> SchemaRule:
         self._places, self._reading = [], None
         first = self.rule(root)
         own = {}
@@ -300,21 +300,21 @@ class _Keywords:
             raise self.refusal(keyword, f"it must list names, not {names!r:.60}")
         return tuple(dict.fromkeys(names))
 
-    def rule_of(self, keyword: str, schema: Any) -> Rule:
+    def rule_of(self, keyword: str, schema: Any) -> SchemaRule:
         if isinstance(schema, bool):
             return ALWAYS if schema else NEVER
         if not isinstance(schema, dict):
             raise self.refusal(keyword, f"a schema is an object or a boolean, not {schema!r:.60}")
         return self.reader.rule(self.document.inside(self.place, schema))
 
-    def one(self, keyword: str) -> Rule:
+    def one(self, keyword: str) -> SchemaRule:
         return self.rule_of(keyword, self.schema.get(keyword, True))
 
-    def many(self, keyword: str) -> tuple[Rule, ...]:
+    def many(self, keyword: str) -> tuple[SchemaRule, ...]:
         schemas = self.get(keyword, [list], "a list of schemas", [])
         return tuple(self.rule_of(keyword, schema) for schema in schemas)
 
-    def by_name(self, keyword: str) -> dict[str, Rule]:
+    def by_name(self, keyword: str) -> dict[str, SchemaRule]:
         schemas = self.get(keyword, [dict], "an object", {})
         return {name: self.rule_of(keyword, schema) for name, schema in schemas.items()}
 
@@ -329,12 +329,12 @@ class _Keywords:
             raise self.refusal(keyword, f"{reference!r} is not a schema")
         return place
 
-    def referred(self, keyword: str) -> Rule:
+    def referred(self, keyword: str) -> SchemaRule:
         target = self.target(keyword, self.schema[keyword])
         self.reader.targets[id(self.place.schema), keyword] = target.schema
         return self.reader.rule(target)
 
-    def rules(self) -> tuple[Rule, ...]:
+    def rules(self) -> tuple[SchemaRule, ...]:
         """Plain facts come first, so that they cut the choices short."""
         schema = self.schema
         for keyword in DRAFT_3:
@@ -346,7 +346,7 @@ class _Keywords:
             return (self.referred("$ref"),)
         groups = (self.kinds, self.scalars, self.arrays, self.objects, self.parts, self.choices)
         siblings = rules = tuple(rule for group in groups for rule in group())
-        for kind, noun in ((Kind.ARRAY, "Items"), (Kind.OBJECT, "Properties")):
+        for kind, noun in ((ValueKind.ARRAY, "Items"), (ValueKind.OBJECT, "Properties")):
             if f"unevaluated{noun}" in schema:
                 rules += (Unevaluated(kind, siblings, self.one(f"unevaluated{noun}")),)
         if self.flag("nullable") and "type" not in schema:
@@ -362,7 +362,7 @@ class _Keywords:
             raise self.refusal("type", f"{unknown[0]!r} is none of {', '.join(facts.TYPES)}")
         return [*names, *["null"] * self.flag("nullable")]
 
-    def kinds(self) -> Iterator[Rule]:
+    def kinds(self) -> Iterator[SchemaRule]:
         if (types := self.types()) is not None:
             yield facts.of_types(types)
             if "integer" in types and "number" not in types:
@@ -379,7 +379,7 @@ class _Keywords:
             if keyword in self.schema and (size := self.count(keyword)) is not None:
                 yield facts.size(keyword, size)
 
-    def scalars(self) -> Iterator[Rule]:
+    def scalars(self) -> Iterator[SchemaRule]:
         for side, keyword in (("low", "minimum"), ("high", "maximum")):
             exclusive = "exclusive" + keyword.title()
             is_flag = isinstance(self.schema.get(exclusive), bool)
@@ -408,13 +408,13 @@ class _Keywords:
                 "nothing out. To enforce it, give a pattern",
             )
 
-    def pattern(self, keyword: str, pattern: str) -> Rule:
+    def pattern(self, keyword: str, pattern: str) -> SchemaRule:
         try:
             return self.reader.pattern(pattern)
         except GrammarError as error:
             raise self.refusal(keyword, str(error)) from None
 
-    def arrays(self) -> Iterator[Rule]:
+    def arrays(self) -> Iterator[SchemaRule]:
         prefix = self.many("prefixItems")
         if prefix:
             yield facts.first_items(prefix)
@@ -431,12 +431,12 @@ class _Keywords:
         if self.flag("uniqueItems"):
             yield facts.unique()
 
-    def objects(self) -> Iterator[Rule]:
+    def objects(self) -> Iterator[SchemaRule]:
         if "required" in self.schema:
             yield facts.required(self.names("required", self.schema["required"]))
         if named := self.by_name("properties"):
             yield facts.properties(named)
-        covered: list[Rule] = [Among(frozenset(named))]
+        covered: list[SchemaRule] = [Among(frozenset(named))]
         for pattern, rule in self.by_name("patternProperties").items():
             covered.append(keys := self.pattern("patternProperties", pattern))
             yield every_member(keys, rule, evaluates=keys)
@@ -456,7 +456,7 @@ class _Keywords:
             for key, value in self.get(keyword, [dict], "an object", {}).items():
                 yield keyword, key, value
 
-    def parts(self) -> Iterator[Rule]:
+    def parts(self) -> Iterator[SchemaRule]:
         """What declares properties whatever the value is, in the order in which it is written."""
         for keyword, value in self.schema.items():
             if keyword == "properties":
@@ -466,7 +466,7 @@ class _Keywords:
             elif keyword in REFERENCES:
                 yield self.referred(keyword)
 
-    def choices(self) -> Iterator[Rule]:
+    def choices(self) -> Iterator[SchemaRule]:
         for keyword, choice in (("anyOf", AnyOf), ("oneOf", OneOf)):
             if keyword in self.schema:
                 branches = zip(self.many(keyword), self.schema[keyword], strict=True)
@@ -488,7 +488,7 @@ class _Keywords:
             raise self.refusal("discriminator", "it needs a propertyName, and may have a mapping")
         return name, mapping
 
-    def tagged(self, rule: Rule, branch: Any) -> Rule:
+    def tagged(self, rule: SchemaRule, branch: Any) -> SchemaRule:
         """A branch, with the tags that OpenAPI's `discriminator` gives it."""
         if "discriminator" not in self.schema or not isinstance(_at(branch, "$ref"), str):
             return rule

@@ -14,24 +14,24 @@ from typing import Any, Self
 from chopchop.automata.numerals import Number, Numbers, exact
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema import facts, paths, totals
-from chopchop.formats.json_schema.arrays import Items
-from chopchop.formats.json_schema.demands import Demand
+from chopchop.formats.json_schema.arrays import RemainingItems
+from chopchop.formats.json_schema.demands import ValueDemand
 from chopchop.formats.json_schema.number_texts import written
-from chopchop.formats.json_schema.objects import Members
+from chopchop.formats.json_schema.objects import RemainingMembers
 from chopchop.formats.json_schema.paths import Path, Step, everywhere, read_path
 from chopchop.formats.json_schema.rules import (
     NEVER,
     Among,
     AnyOf,
-    Fact,
+    KeywordFact,
     Kinds,
     Not,
     Noted,
-    Rule,
+    SchemaRule,
     with_value,
 )
 from chopchop.formats.json_schema.shapes import Reals
-from chopchop.formats.json_schema.values import Kind, Value
+from chopchop.formats.json_schema.values import Value, ValueKind
 from chopchop.formats.json_schema.watches import PrunerAt, Watch
 
 
@@ -87,11 +87,11 @@ def _relative(within: str, *pointers: str) -> tuple[Path, list[Path]]:
 
 
 def _each(scope: Path, relation: Watch) -> Watch:
-    return _Each(scope, relation) if scope else relation
+    return _InEachScope(scope, relation) if scope else relation
 
 
 @dataclass(frozen=True)
-class _Each(Watch):
+class _InEachScope(Watch):
     """A relation that starts anew in each value at `scope`."""
 
     scope: Path
@@ -104,7 +104,7 @@ class _Each(Watch):
     def paths(self) -> tuple[Path, ...]:
         return tuple(self.scope + path for path in self.relation.paths)
 
-    def into(self, step: Step, later: Items | Members) -> Watch | None:
+    def into(self, step: Step, later: RemainingItems | RemainingMembers) -> Watch | None:
         scope = paths.inside(self.scope, step)
         return None if scope is None else _each(scope, self.relation)
 
@@ -139,7 +139,7 @@ class _Pair(Watch):
         target, source = (p if p is None else move(p, step) for p in (self.target, self.source))
         return None if target is source is None else replace(self, target=target, source=source)
 
-    def into(self, step: Step, later: Items | Members) -> Watch | None:
+    def into(self, step: Step, later: RemainingItems | RemainingMembers) -> Watch | None:
         return self._moved(paths.inside, step)
 
     def reads(self, step: Step) -> bool:
@@ -166,7 +166,7 @@ class _DrawnFrom(_Pair):
     def settled(self) -> bool:
         return not (self.target and self.source)
 
-    def rules(self, demand: Demand) -> tuple[Rule, ...]:
+    def rules(self, demand: ValueDemand) -> tuple[SchemaRule, ...]:
         if self.target is None:
             return ()
         if self.settled or not self.source:
@@ -186,7 +186,7 @@ class _Unique(_Pair):
     def settled(self) -> bool:
         return paths.EVERY not in (self.target or ())
 
-    def rules(self, demand: Demand) -> tuple[Rule, ...]:
+    def rules(self, demand: ValueDemand) -> tuple[SchemaRule, ...]:
         others = Noted(Not(AnyOf(self.targets)), self.why)
         return (everywhere(self.target or (), others),) if self.targets else ()
 
@@ -200,11 +200,11 @@ class _NotBefore(_Pair):
     def settled(self) -> bool:
         return self.target is None or self.source is None
 
-    def rules(self, demand: Demand) -> tuple[Rule, ...]:
+    def rules(self, demand: ValueDemand) -> tuple[SchemaRule, ...]:
         return self._rules
 
     @cached_property
-    def _rules(self) -> tuple[Rule, ...]:
+    def _rules(self) -> tuple[SchemaRule, ...]:
         sides = ((self.target, self.sources, "low"), (self.source, self.targets, "high"))
         return tuple(
             everywhere(path, Noted(_compared(side, value), self.why))
@@ -218,7 +218,7 @@ class _NotBefore(_Pair):
 _STAMP = re.compile(r"(.*\d\d:\d\d:\d\d)(?:\.(\d+))?([Zz]|[+-]\d\d:\d\d)?", re.ASCII)
 
 
-def _compared(side: str, bound: Fraction | str) -> Rule:
+def _compared(side: str, bound: Fraction | str) -> SchemaRule:
     """Strings compare by their characters, and times by their digits, in one time zone."""
     if isinstance(bound, Fraction):
         return facts.bound(side, bound, is_open=False)
@@ -275,19 +275,21 @@ class _Sum(Watch):
     def lack(self) -> str | None:
         return None if totals.overlap(self.allowed, totals.ZERO) else str(self)
 
-    def rules(self, demand: Demand) -> tuple[Rule, ...]:
+    def rules(self, demand: ValueDemand) -> tuple[SchemaRule, ...]:
         if not totals.overlap(self.allowed, totals.of_value(demand, self.parts)):
             return (NEVER,)
         if () not in self.parts:
-            return (Kinds(frozenset([Kind.ARRAY, Kind.OBJECT])),) if self.lack else ()
+            return (Kinds(frozenset([ValueKind.ARRAY, ValueKind.OBJECT])),) if self.lack else ()
         shapes = (
             Numbers(low=_finite(low), high=_finite(high), low_open=above > 0, high_open=below < 0)
             for (low, above), (high, below) in self.allowed
         )
-        fact = Fact(Kind.NUMBER, tuple(Reals(n, preferred=self.missing) for n in shapes), ())
+        fact = KeywordFact(
+            ValueKind.NUMBER, tuple(Reals(n, preferred=self.missing) for n in shapes), ()
+        )
         return (Noted(fact, str(self)), *[facts.of_types(["number"])] * bool(self.lack))
 
-    def into(self, step: Step, later: Items | Members) -> Watch:
+    def into(self, step: Step, later: RemainingItems | RemainingMembers) -> Watch:
         after = totals.of_rest(later, totals.beyond(self.parts, step))
         allowed = totals.minus(self.allowed, after)
         return replace(self, parts=totals.inside(self.parts, step), allowed=allowed)

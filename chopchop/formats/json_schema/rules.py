@@ -8,65 +8,65 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from chopchop.formats.json_schema.characters import Trie
+from chopchop.formats.json_schema.characters import CharacterTrie
 from chopchop.formats.json_schema.number_texts import ExcludedNumbers
 from chopchop.formats.json_schema.shapes import (
     Arrays,
     Clause,
-    Count,
-    Each,
+    ItemCount,
+    ItemRule,
     Objects,
     Reals,
     Shape,
     Strings,
     Unexamined,
 )
-from chopchop.formats.json_schema.shapes import Rule as Rule
-from chopchop.formats.json_schema.values import Kind, Value, kind_of, parsed
+from chopchop.formats.json_schema.shapes import SchemaRule as SchemaRule
+from chopchop.formats.json_schema.values import Value, ValueKind, kind_of, parsed
 
 
 @dataclass(eq=False)
-class All(Rule):
+class All(SchemaRule):
     """A schema. It is filled in after it is made, so that schemas can refer to each other."""
 
-    rules: tuple[Rule, ...] = field(default=(), repr=False)
+    rules: tuple[SchemaRule, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
-class Not(Rule):
-    rule: Rule
+class Not(SchemaRule):
+    rule: SchemaRule
 
 
 @dataclass(frozen=True, slots=True)
-class Noted(Rule):
+class Noted(SchemaRule):
     """A rule that is not the schema's, with the reason to give for it."""
 
-    rule: Rule
+    rule: SchemaRule
     why: str
 
 
 @dataclass(frozen=True, slots=True)
-class AnyOf(Rule):
-    rules: tuple[Rule, ...]
+class AnyOf(SchemaRule):
+    rules: tuple[SchemaRule, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class OneOf(Rule):
-    rules: tuple[Rule, ...]
+class OneOf(SchemaRule):
+    rules: tuple[SchemaRule, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class If(Rule):
-    condition: Rule
-    then: Rule
-    otherwise: Rule
+class If(SchemaRule):
+    condition: SchemaRule
+    then: SchemaRule
+    otherwise: SchemaRule
 
 
 @dataclass(frozen=True, slots=True)
-class Kinds(Rule):
+class Kinds(SchemaRule):
     """Every value of these kinds."""
 
-    kinds: frozenset[Kind]
+    kinds: frozenset[ValueKind]
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """`ALWAYS` and `NEVER` are told by identity, so they are pickled by name."""
@@ -74,31 +74,31 @@ class Kinds(Rule):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Fact(Rule):
+class KeywordFact(SchemaRule):
     """A keyword about one kind of value: the shapes for which it holds, and fails.
 
     All values of other kinds pass.
     """
 
-    kind: Kind
+    kind: ValueKind
     holds: Iterable[Shape]
     fails: tuple[Shape, ...]
-    evaluates: Rule | int | None = None
+    evaluates: SchemaRule | int | None = None
     """What `unevaluated…` leaves alone: the keys or the items that follow a rule, or the first
     so many items."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Unevaluated(Rule):
+class Unevaluated(SchemaRule):
     """The items or properties that none of `siblings` has evaluated follow the rule."""
 
-    kind: Kind
-    siblings: tuple[Rule, ...]
-    rule: Rule
+    kind: ValueKind
+    siblings: tuple[SchemaRule, ...]
+    rule: SchemaRule
 
 
 @dataclass(frozen=True)
-class Among(Rule):
+class Among(SchemaRule):
     """Exactly these values."""
 
     values: frozenset[Value]
@@ -119,23 +119,23 @@ class Among(Rule):
         return frozenset(map(parsed, self.values))
 
     @cached_property
-    def _by_kind(self) -> dict[Kind, frozenset[Any]]:
+    def _by_kind(self) -> dict[ValueKind, frozenset[Any]]:
         groups = defaultdict(list)
         for value in self.values:
             groups[kind_of(value)].append(value)
         return {kind: frozenset(values) for kind, values in groups.items()}
 
-    def has(self, kind: Kind) -> bool:
+    def has(self, kind: ValueKind) -> bool:
         return kind in self._by_kind
 
     @cached_property
-    def _facts(self) -> dict[Kind, Fact]:
+    def _facts(self) -> dict[ValueKind, KeywordFact]:
         return {}
 
-    def fact(self, kind: Kind) -> Fact:
+    def fact(self, kind: ValueKind) -> KeywordFact:
         """What this says of a kind that it `has`."""
         if kind not in self._facts:
-            self._facts[kind] = Fact(kind, *_equal_and_unlike(kind, self._by_kind[kind]))
+            self._facts[kind] = KeywordFact(kind, *_equal_and_unlike(kind, self._by_kind[kind]))
         return self._facts[kind]
 
     @cached_property
@@ -151,14 +151,14 @@ class Among(Rule):
         return {step: Beginnings(by_value) for step, by_value in rests.items()}
 
     @cached_property
-    def trie(self) -> Trie:
+    def trie(self) -> CharacterTrie:
         """The automaton of the strings."""
-        return Trie(self._by_kind.get(Kind.STRING, frozenset()))
+        return CharacterTrie(self._by_kind.get(ValueKind.STRING, frozenset()))
 
     @cached_property
     def longest(self) -> int:
         """The length of the longest array."""
-        return max(map(len, self._by_kind.get(Kind.ARRAY, ())), default=0)
+        return max(map(len, self._by_kind.get(ValueKind.ARRAY, ())), default=0)
 
 
 class Beginnings:
@@ -202,23 +202,25 @@ class _Lazily:
 
 
 def _equal_and_unlike(
-    kind: Kind, values: frozenset[Any]
+    kind: ValueKind, values: frozenset[Any]
 ) -> tuple[Iterable[Shape], tuple[Shape, ...]]:
     match kind:
-        case Kind.STRING:
-            others = Strings(outside=(Trie(values),), notes=("other than those ruled out",))
+        case ValueKind.STRING:
+            others = Strings(
+                outside=(CharacterTrie(values),), notes=("other than those ruled out",)
+            )
             return (Strings(among=values),), (others,)
-        case Kind.NUMBER:
+        case ValueKind.NUMBER:
             return (Reals(among=values),), (Reals(excluded=(ExcludedNumbers(values),)),)
-        case Kind.ARRAY:
+        case ValueKind.ARRAY:
             return _Lazily(_array, values), (Arrays(unlike=(Among(values),)),)
-        case Kind.OBJECT:
+        case ValueKind.OBJECT:
             return _Lazily(_object, values), (Objects(unlike=(Among(values),)),)
     return (Unexamined(),), ()
 
 
 def _array(items: tuple[Value, ...]) -> Arrays:
-    each = tuple(Each(index, index + 1, equal(item)) for index, item in enumerate(items))
+    each = tuple(ItemRule(index, index + 1, equal(item)) for index, item in enumerate(items))
     return Arrays(each=each, least=len(items), most=len(items))
 
 
@@ -231,7 +233,7 @@ def _object(members: frozenset[tuple[str, Value]]) -> Objects:
     )
 
 
-ALWAYS = Kinds(frozenset(Kind))
+ALWAYS = Kinds(frozenset(ValueKind))
 NEVER = Kinds(frozenset())
 
 
@@ -249,7 +251,7 @@ def with_value(sets: tuple[Among, ...], value: Value) -> tuple[Among, ...]:
     return (*sets, Among(values))
 
 
-def in_place(rule: Rule) -> tuple[Rule, ...]:
+def in_place(rule: SchemaRule) -> tuple[SchemaRule, ...]:
     """The rules that this one applies to the same value."""
     match rule:
         case All(rules) | AnyOf(rules) | OneOf(rules):
@@ -261,13 +263,18 @@ def in_place(rule: Rule) -> tuple[Rule, ...]:
     return ()
 
 
-def every_item(start: int, rule: Rule, evaluates: Rule | None = None) -> Fact:
-    holds = Arrays(each=(Each(start, None, rule),))
-    return Fact(
-        Kind.ARRAY, (holds,), (Arrays(counts=(Count(start, Not(rule), 1, None),)),), evaluates
+def every_item(start: int, rule: SchemaRule, evaluates: SchemaRule | None = None) -> KeywordFact:
+    holds = Arrays(each=(ItemRule(start, None, rule),))
+    return KeywordFact(
+        ValueKind.ARRAY,
+        (holds,),
+        (Arrays(counts=(ItemCount(start, Not(rule), 1, None),)),),
+        evaluates,
     )
 
 
-def every_member(keys: Rule, rule: Rule, evaluates: Rule | None = None) -> Fact:
+def every_member(
+    keys: SchemaRule, rule: SchemaRule, evaluates: SchemaRule | None = None
+) -> KeywordFact:
     holds, fails = Objects(each=((keys, rule),)), Objects(clauses=(Clause(((keys, Not(rule)),)),))
-    return Fact(Kind.OBJECT, (holds,), (fails,), evaluates)
+    return KeywordFact(ValueKind.OBJECT, (holds,), (fails,), evaluates)

@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from operator import itemgetter
 from typing import Any, Protocol
 
-from chopchop.formats.json_schema.allowance import Allowance
+from chopchop.formats.json_schema.allowance import StepAllowance
 
 _FAIRNESS = 64
 """Once in so many steps, the oldest goal has its turn."""
@@ -14,13 +14,13 @@ _VALUES_FOR_A_STEP = 2
 """Members share their parts, so a few ways can make one that is too large even to compare."""
 
 
-class Goal(Protocol):
+class ValueSet(Protocol):
     """A set of values."""
 
     def ways(self) -> Iterator["Way"]: ...
 
 
-Way = Generator[Goal, Any, Any]
+Way = Generator[ValueSet, Any, Any]
 """An attempt at a member. It yields other goals, and is sent a member of each that has one."""
 
 
@@ -29,7 +29,9 @@ def given(member: object) -> Way:
     return member
 
 
-def find(root: Goal, known: dict[Goal, Any], sizes: dict[int, int], allowance: Allowance) -> Any:
+def find(
+    root: ValueSet, known: dict[ValueSet, Any], sizes: dict[int, int], allowance: StepAllowance
+) -> Any:
     """A member of `root`, or `None`: a least fixpoint, depth first.
 
     `known` keeps the results, and `sizes` the number of values in each, by its `id`. Unlike the
@@ -38,7 +40,7 @@ def find(root: Goal, known: dict[Goal, Any], sizes: dict[int, int], allowance: A
     """
     if root in known:
         return known[root]
-    waiting: dict[Goal, list[tuple[Goal, Way]]] = {root: []}
+    waiting: dict[ValueSet, list[tuple[ValueSet, Way]]] = {root: []}
     untried = deque([(root, root.ways())])
     steps = 0
     while untried:

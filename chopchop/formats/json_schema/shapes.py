@@ -29,7 +29,7 @@ from chopchop.formats.json_schema.number_texts import (
 T = TypeVar("T")
 
 
-class Rule:
+class SchemaRule:
     """A set of values. Shapes hold rules for their items and properties, and `rules.py` has the
     kinds of rule."""
 
@@ -193,19 +193,19 @@ def one_of(names: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-class Each(NamedTuple):
+class ItemRule(NamedTuple):
     """The items from `start` up to `stop` follow the rule."""
 
     start: int
     stop: int | None
-    rule: Rule
+    rule: SchemaRule
 
 
-class Count(NamedTuple):
+class ItemCount(NamedTuple):
     """How many of the items from `start` on follow the rule."""
 
     start: int
-    rule: Rule
+    rule: SchemaRule
     least: int
     most: int | None
 
@@ -214,8 +214,8 @@ class Count(NamedTuple):
 class Arrays:
     """The arrays that meet all of these conditions."""
 
-    each: tuple[Each, ...] = ()
-    counts: tuple[Count, ...] = ()
+    each: tuple[ItemRule, ...] = ()
+    counts: tuple[ItemCount, ...] = ()
     least: int = 0
     most: int | None = None
     unique: bool | None = None
@@ -241,7 +241,7 @@ class Arrays:
         needed = [self.least, *(count.start + count.least for count in self.counts if count.least)]
         return self.most is None or self.most >= max(needed)
 
-    def rules_at(self, index: int) -> tuple[Rule, ...]:
+    def rules_at(self, index: int) -> tuple[SchemaRule, ...]:
         return tuple(
             rule for start, stop, rule in self.each if start <= index and (not stop or index < stop)
         )
@@ -251,7 +251,7 @@ class Arrays:
 class Clause:
     """Some member's key and value follow one of the pairs of rules, or some name is absent."""
 
-    present: tuple[tuple[Rule, Rule], ...]
+    present: tuple[tuple[SchemaRule, SchemaRule], ...]
     absent: frozenset[str] = frozenset()
 
     def __hash__(self) -> int:
@@ -276,9 +276,9 @@ class Precedence(NamedTuple):
 class Objects:
     """The objects that meet all of these conditions."""
 
-    named: tuple[tuple[str, Rule], ...] = ()
+    named: tuple[tuple[str, SchemaRule], ...] = ()
     """If the key is there, its value follows the rule."""
-    each: tuple[tuple[Rule, Rule], ...] = ()
+    each: tuple[tuple[SchemaRule, SchemaRule], ...] = ()
     """Every key that follows the first rule has a value that follows the second."""
     clauses: tuple[Clause, ...] = ()
     required: tuple[str, ...] = ()
@@ -309,8 +309,8 @@ class Objects:
         return objects if objects.most is None or objects.most >= needed else None
 
     @cached_property
-    def rules_by_name(self) -> dict[str, tuple[Rule, ...]]:
-        rules: dict[str, tuple[Rule, ...]] = {}
+    def rules_by_name(self) -> dict[str, tuple[SchemaRule, ...]]:
+        rules: dict[str, tuple[SchemaRule, ...]] = {}
         for name, rule in self.named:
             rules[name] = (*rules.get(name, ()), rule)
         return rules

@@ -6,9 +6,9 @@ Without this, a list of 250 countries, each a `const`, would take 62,000 denials
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from chopchop.formats.json_schema.rules import All, Among, Fact, Rule
+from chopchop.formats.json_schema.rules import All, Among, KeywordFact, SchemaRule
 from chopchop.formats.json_schema.shapes import Objects
-from chopchop.formats.json_schema.values import Kind
+from chopchop.formats.json_schema.values import ValueKind
 
 _MOST_PARTS = 64
 """Tags are looked for in so many parts of a schema. One that is missed only costs time."""
@@ -26,12 +26,12 @@ class Tags(NamedTuple):
         return any(self.listed[key].values.isdisjoint(other.listed[key].values) for key in shared)
 
 
-def tags_of(rule: Rule, kind: Kind) -> Tags:
+def tags_of(rule: SchemaRule, kind: ValueKind) -> Tags:
     tags = Tags({}, {None})
     for part in _conjuncts(rule):
         if isinstance(part, Among):
             tags.listed[None] = part
-        elif isinstance(part, Fact) and part.kind is kind is Kind.OBJECT:
+        elif isinstance(part, KeywordFact) and part.kind is kind is ValueKind.OBJECT:
             shapes = list(part.holds)
             if len(shapes) == 1 and isinstance(shape := shapes[0], Objects):
                 tags.present.update(shape.required)
@@ -40,7 +40,7 @@ def tags_of(rule: Rule, kind: Kind) -> Tags:
     return tags
 
 
-def _conjuncts(rule: Rule) -> Iterator[Rule]:
+def _conjuncts(rule: SchemaRule) -> Iterator[SchemaRule]:
     parts = [rule]
     for part in parts:
         if not isinstance(part, All):

@@ -10,12 +10,12 @@ from fractions import Fraction
 from math import ceil, floor, inf
 
 from chopchop.formats.json_schema import paths
-from chopchop.formats.json_schema.arrays import Items
-from chopchop.formats.json_schema.demands import Demand
-from chopchop.formats.json_schema.objects import Members
+from chopchop.formats.json_schema.arrays import RemainingItems
+from chopchop.formats.json_schema.demands import ValueDemand
+from chopchop.formats.json_schema.objects import RemainingMembers
 from chopchop.formats.json_schema.paths import Path, Step
 from chopchop.formats.json_schema.shapes import Reals
-from chopchop.formats.json_schema.values import Kind
+from chopchop.formats.json_schema.values import ValueKind
 
 End = tuple[Fraction | float, int]
 """A number, and 1 for just above it or -1 for just below it."""
@@ -66,23 +66,26 @@ def beyond(all_paths: Paths, step: Step) -> Paths:
     return tuple(filter(None, (paths.beyond(path, step) for path in all_paths)))
 
 
-def of_value(demand: Demand, at: Paths) -> Totals:
+def of_value(demand: ValueDemand, at: Paths) -> Totals:
     if not at:
         return ZERO if demand.reasoner.possible(demand) else ()
     if () in at:
         parts = list(map(_of_numbers, demand.numbers))
-        counted: tuple[Kind, ...] = (Kind.NUMBER,)
+        counted: tuple[ValueKind, ...] = (ValueKind.NUMBER,)
     else:
-        states: list[Items | Members] = [*demand.arrays, *demand.objects]
-        parts, counted = [of_rest(state, at) for state in states], (Kind.ARRAY, Kind.OBJECT)
-    parts += [ZERO] * any(demand.has(kind) for kind in Kind if kind not in counted)
+        states: list[RemainingItems | RemainingMembers] = [*demand.arrays, *demand.objects]
+        parts, counted = (
+            [of_rest(state, at) for state in states],
+            (ValueKind.ARRAY, ValueKind.OBJECT),
+        )
+    parts += [ZERO] * any(demand.has(kind) for kind in ValueKind if kind not in counted)
     return _joined(interval for part in parts for interval in part)
 
 
-def of_rest(state: Items | Members, at: Paths) -> Totals:
-    if not at or (state.shape if isinstance(state, Items) else state).most == 0:
+def of_rest(state: RemainingItems | RemainingMembers, at: Paths) -> Totals:
+    if not at or (state.shape if isinstance(state, RemainingItems) else state).most == 0:
         return ZERO
-    return _of_items(state, at) if isinstance(state, Items) else _of_members(state, at)
+    return _of_items(state, at) if isinstance(state, RemainingItems) else _of_members(state, at)
 
 
 def _of_numbers(reals: Reals) -> Totals:
@@ -100,7 +103,7 @@ def _of_numbers(reals: Reals) -> Totals:
     return ((low, high),)
 
 
-def _of_items(state: Items, at: Paths) -> Totals:
+def _of_items(state: RemainingItems, at: Paths) -> Totals:
     shape, so_far, index = state.shape, ZERO, 0
     ended: Totals = ()
     while True:
@@ -135,7 +138,7 @@ def _repeated(item: Totals, least: int, most: int | None) -> Totals:
     return _joined((*totals, ((lowest, above), (highest, below))))
 
 
-def _of_members(state: Members, at: Paths) -> Totals:
+def _of_members(state: RemainingMembers, at: Paths) -> Totals:
     plan, totals = state.plan, ZERO
     unnamed = [path[0] for path in at if path[0] != paths.EVERY and path[0] not in plan.bits]
     for name in dict.fromkeys(plan.listed(state.open) + unnamed):

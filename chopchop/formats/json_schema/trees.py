@@ -7,7 +7,7 @@ from typing import Any
 
 from chopchop.analysis.fold import fold
 from chopchop.constraint.grammar import Grammar
-from chopchop.formats.json_schema.values import Kind, Rounded, Value
+from chopchop.formats.json_schema.values import Rounded, Value, ValueKind
 
 # A member holds the rest of its object, so that a pruner that knows the key can narrow what follows
 # without waiting for the value. The closing bracket is part of the chain for the same reason.
@@ -63,7 +63,7 @@ def value_of(tree: Any) -> Value:
             number = Fraction(Decimal(digits)) * Fraction(10) ** power
             return Rounded(number) if exponent or "." in digits else number
         case Constant(leaf):
-            return Kind(leaf.text)
+            return ValueKind(leaf.text)
     parts: list[Any] = []
     (chain,) = tree.children
     while chain.children:

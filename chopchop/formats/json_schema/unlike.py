@@ -11,8 +11,8 @@ from itertools import chain
 from typing import Any, Protocol
 
 from chopchop.formats.json_schema.demands import Reasoner
-from chopchop.formats.json_schema.rules import Among, Not, Rule, equal
-from chopchop.formats.json_schema.search import Goal
+from chopchop.formats.json_schema.rules import Among, Not, SchemaRule, equal
+from chopchop.formats.json_schema.search import ValueSet
 from chopchop.formats.json_schema.values import Value
 
 Unlike = tuple[Among, ...]
@@ -21,11 +21,11 @@ Unlike = tuple[Among, ...]
 _FEW_CASES = 4
 """The parser follows each case by itself, which costs more than waiting once they are more."""
 _STEPS_FOR_A_VALUE = 100
-"""What the check of one earlier value may cost, in the steps of an `Allowance`."""
+"""What the check of one earlier value may cost, in the steps of a `StepAllowance`."""
 
 
-class _Remainder(Goal, Protocol):
-    def unlike_after(self, step: Any, value: Value, unlike: Unlike, /) -> Goal:
+class _RestOfContainer(ValueSet, Protocol):
+    def unlike_after(self, step: Any, value: Value, unlike: Unlike, /) -> ValueSet:
         """The rest of a container that has `value` at `step`, and must be unlike these."""
 
     def spares(self) -> list[Value]:
@@ -49,7 +49,9 @@ def rests_after(unlike: Unlike, step: str | None, value: Value) -> Unlike:
     return (Among(rests),) if rests else ()
 
 
-def ways_to_differ(unlike: Unlike, step: str | None) -> Iterator[tuple[tuple[Rule, ...], Unlike]]:
+def ways_to_differ(
+    unlike: Unlike, step: str | None
+) -> Iterator[tuple[tuple[SchemaRule, ...], Unlike]]:
     """The cases: rules for the value at `step`, and what the rest must then be unlike."""
     beginnings = [part.by_step[step] for part in unlike if step in part.by_step]
     yield tuple(Not(each.values) for each in beginnings), ()
@@ -57,7 +59,7 @@ def ways_to_differ(unlike: Unlike, step: str | None) -> Iterator[tuple[tuple[Rul
         yield (equal(value),), rests_after(unlike, step, value)
 
 
-def two_examples(reasoner: Reasoner, rest: Callable[[Unlike], Goal]) -> list[Value]:
+def two_examples(reasoner: Reasoner, rest: Callable[[Unlike], ValueSet]) -> list[Value]:
     """Two different values of a rest that is unlike nothing, or as many as it has."""
     if (first := reasoner.example(rest(()))) is None:
         return []
@@ -66,14 +68,14 @@ def two_examples(reasoner: Reasoner, rest: Callable[[Unlike], Goal]) -> list[Val
 
 
 def values_to_avoid(
-    reasoner: Reasoner, unlike: Unlike, step: str | None, rest: _Remainder
-) -> Iterator[Rule]:
+    reasoner: Reasoner, unlike: Unlike, step: str | None, rest: _RestOfContainer
+) -> Iterator[SchemaRule]:
     """Rules against the values at `step` after which `rest` could only repeat a container.
 
     A value is judged with the last part that has it, so that older parts keep their verdicts.
     """
 
-    def dead_ends(parts: Unlike) -> Rule:
+    def dead_ends(parts: Unlike) -> SchemaRule:
         values = parts[-1].by_step[step].values.values
         for spare in rest.spares():  # A value is safe if one of these has not followed it yet.
             earlier = (part.by_step[step].by_rest for part in parts if step in part.by_step)

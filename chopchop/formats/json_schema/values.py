@@ -10,7 +10,7 @@ from chopchop.automata.numerals import exact
 from chopchop.formats.nesting import Nested, unnested
 
 
-class Kind(Enum):
+class ValueKind(Enum):
     """The kinds of value, the cheapest first. The three with one value each stand for it."""
 
     NULL = "null"
@@ -30,15 +30,15 @@ class Rounded(Fraction):
     __slots__ = ()
 
 
-Value = Kind | Fraction | str | tuple[Any, ...] | frozenset[tuple[str, Any]]
+Value = ValueKind | Fraction | str | tuple[Any, ...] | frozenset[tuple[str, Any]]
 
 
-def kind_of(value: Value) -> Kind:
-    if isinstance(value, Kind):
+def kind_of(value: Value) -> ValueKind:
+    if isinstance(value, ValueKind):
         return value
     if isinstance(value, str | Fraction):
-        return Kind.STRING if isinstance(value, str) else Kind.NUMBER
-    return Kind.ARRAY if isinstance(value, tuple) else Kind.OBJECT
+        return ValueKind.STRING if isinstance(value, str) else ValueKind.NUMBER
+    return ValueKind.ARRAY if isinstance(value, tuple) else ValueKind.OBJECT
 
 
 def double(number: Fraction) -> float:
@@ -59,7 +59,7 @@ def parsed(value: Value) -> Hashable:
     """A key that is equal for two values exactly when they are equal after `json.loads`."""
     if isinstance(value, Fraction):
         return parsed_number(value)
-    return value if isinstance(value, str | Kind) else unnested(_parsed(value))
+    return value if isinstance(value, str | ValueKind) else unnested(_parsed(value))
 
 
 def _parsed(value: Any) -> Nested[Hashable]:
@@ -78,7 +78,7 @@ def frozen(data: Any) -> Value:
 
 def _frozen(data: Any) -> Nested[Value]:
     if data is None or isinstance(data, bool):
-        return Kind.NULL if data is None else Kind.TRUE if data else Kind.FALSE
+        return ValueKind.NULL if data is None else ValueKind.TRUE if data else ValueKind.FALSE
     if not isinstance(data, list | dict):
         if isinstance(data, float):
             return Rounded(exact(data))

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from chopchop.formats.json_schema.arrays import Items
-from chopchop.formats.json_schema.demands import Demand
-from chopchop.formats.json_schema.objects import Members
+from chopchop.formats.json_schema.arrays import RemainingItems
+from chopchop.formats.json_schema.demands import ValueDemand
+from chopchop.formats.json_schema.objects import RemainingMembers
 from chopchop.formats.json_schema.paths import EVERY, Path, Step, beyond, inside
 from chopchop.formats.json_schema.pruners import conforms, items, keys, members
-from chopchop.formats.json_schema.rules import Rule
+from chopchop.formats.json_schema.rules import SchemaRule
 from chopchop.formats.json_schema.shapes import Strings
 from chopchop.formats.json_schema.trees import Array, End, Item, Member, Object, text_of, value_of
 from chopchop.formats.json_schema.values import Value
@@ -28,7 +28,7 @@ class Watch(ABC):
     def paths(self) -> tuple[Path, ...]:
         """Where the values are that it is about."""
 
-    def rules(self, demand: Demand) -> tuple[Rule, ...]:
+    def rules(self, demand: ValueDemand) -> tuple[SchemaRule, ...]:
         """What can be said of the value as a schema would say it."""
         return ()
 
@@ -38,7 +38,7 @@ class Watch(ABC):
         return False
 
     @abstractmethod
-    def into(self, step: Step, later: Items | Members) -> Watch | None:
+    def into(self, step: Step, later: RemainingItems | RemainingMembers) -> Watch | None:
         """The watch on the child at `step`, after which `later` is demanded."""
 
     def reads(self, step: Step) -> bool:
@@ -90,13 +90,13 @@ def _descend(node: Any, rest: Path, narrow: Callable[[Any], Any]) -> Any:
     return node
 
 
-def narrowed(demand: Demand, watches: Watches) -> Demand | None:
+def narrowed(demand: ValueDemand, watches: Watches) -> ValueDemand | None:
     for watch in watches:
         demand = demand.also(*watch.rules(demand))
     return demand if demand.reasoner.possible(demand) else None
 
 
-def watched(space: Any, demand: Demand, watches: Watches) -> Any:
+def watched(space: Any, demand: ValueDemand, watches: Watches) -> Any:
     if (joint := narrowed(demand, watches)) is None:
         return refuse(lambda: "; ".join(map(str, watches)))
     unsettled = tuple(watch for watch in watches if not watch.settled)
@@ -104,7 +104,7 @@ def watched(space: Any, demand: Demand, watches: Watches) -> Any:
 
 
 @pruner
-def _value(node: Any, demand: Demand, watches: Watches) -> Any:
+def _value(node: Any, demand: ValueDemand, watches: Watches) -> Any:
     match node:
         case Object(chain) if demand.objects:
             return Object(union(*[_members(chain, state, watches) for state in demand.objects]))
@@ -114,7 +114,7 @@ def _value(node: Any, demand: Demand, watches: Watches) -> Any:
 
 
 @pruner
-def _members(node: Any, state: Members, watches: Watches) -> Any:
+def _members(node: Any, state: RemainingMembers, watches: Watches) -> Any:
     if isinstance(node, End) or not watches:
         return members(_ended(node, watches), state)
     key, value, rest = node.children
@@ -139,7 +139,7 @@ def _members(node: Any, state: Members, watches: Watches) -> Any:
 
 
 @pruner
-def _items(node: Any, state: Items, watches: Watches) -> Any:
+def _items(node: Any, state: RemainingItems, watches: Watches) -> Any:
     if isinstance(node, End) or not watches or not state.moves:
         return items(_ended(node, watches), state)
     value, rest = node.children
@@ -151,12 +151,12 @@ def _ended(node: Any, watches: Watches) -> Any:
     return refuse(lack) if lack and isinstance(node, End) else node
 
 
-def _into(watches: Watches, step: Step, later: Items | Members) -> Watches:
+def _into(watches: Watches, step: Step, later: RemainingItems | RemainingMembers) -> Watches:
     return tuple(filter(None, (watch.into(step, later) for watch in watches)))
 
 
 def _ways(
-    child: Any, rest: Any, step: Step, moves: list[tuple[Demand, Any]], watches: Watches
+    child: Any, rest: Any, step: Step, moves: list[tuple[ValueDemand, Any]], watches: Watches
 ) -> Iterator[tuple[Any, Any]]:
     for demand, later in moves:
         narrow = watched(child, demand, _into(watches, step, later))

@@ -16,7 +16,7 @@ from chopchop.formats.json_schema.dialects import drop_null_keywords
 from chopchop.formats.json_schema.notation import plain
 from chopchop.formats.json_schema.reader import read_schema
 from chopchop.formats.json_schema.references import SchemaError
-from chopchop.formats.json_schema.rules import Rule
+from chopchop.formats.json_schema.rules import SchemaRule
 from chopchop.formats.tools.calls import ToolCall
 from chopchop.formats.types.json_type import JsonType
 from chopchop.formats.types.standard_types import parameter_fields
@@ -35,7 +35,7 @@ class DefinedTool:
     description: str
     parameters: Any
     """The JSON Schema of the arguments."""
-    rule: Rule
+    rule: SchemaRule
 
     def __init__(self, tool: Any) -> None:
         body = tool.get("function") or tool if isinstance(tool, Mapping) else None

@@ -13,7 +13,7 @@ from chopchop.formats.json_schema import facts
 from chopchop.formats.json_schema.constraint import JsonConstraint
 from chopchop.formats.json_schema.reader import read_schema
 from chopchop.formats.json_schema.references import SchemaError
-from chopchop.formats.json_schema.rules import All, AnyOf, Rule, equal, every_item
+from chopchop.formats.json_schema.rules import All, AnyOf, SchemaRule, equal, every_item
 from chopchop.formats.json_schema.trees import JSON, JSON_RULES
 from chopchop.formats.tools.calls import ToolCall
 from chopchop.formats.tools.definitions import DefinedTool, Tool, defined, definition
@@ -142,7 +142,7 @@ class _Calls(All):
     def __init__(self, tools: dict[str, DefinedTool], several: bool) -> None:
         self._source = tools, several
         each = (facts.properties({"name": equal(n), "arguments": tools[n].rule}) for n in tools)
-        rule: Rule = All((read_schema(_envelope(tools)), AnyOf(tuple(each))))
+        rule: SchemaRule = All((read_schema(_envelope(tools)), AnyOf(tuple(each))))
         if several:
             array = (facts.of_types(["array"]), facts.size("minItems", 1), every_item(0, rule))
             rule = AnyOf((rule, All(array)))

@@ -7,7 +7,7 @@ import re
 import string
 from dataclasses import dataclass
 
-from chopchop.formats.json_schema.rules import AnyOf, Rule
+from chopchop.formats.json_schema.rules import AnyOf, SchemaRule
 from chopchop.formats.json_schema.string_formats import FORMATS
 from chopchop.formats.types.checks import Checks, Node
 from chopchop.formats.types.spellings import Finisher, Spelled, strings
@@ -30,7 +30,7 @@ _RESERVED_DOMAINS = "arpa|invalid|local|localhost|onion|test"
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
 
 
-def urls(node: Node, checks: Checks, *, strict: bool) -> Rule:
+def urls(node: Node, checks: Checks, *, strict: bool) -> SchemaRule:
     """URLs of one host, or of several as a DSN may have them."""
     schemes = node.get("allowed_schemes")
     note = "that holds a URL" + (f" with the scheme {' or '.join(schemes)}" if schemes else "")
@@ -84,7 +84,7 @@ def _url(node: Node, tail: str) -> str:
     return "|".join(options)
 
 
-def emails(checks: Checks, *, with_name: bool) -> Rule:
+def emails(checks: Checks, *, with_name: bool) -> SchemaRule:
     """What the package `email-validator` takes. With a name, also `Ada <ada@example.org>`."""
     letter = f"[A-Za-z0-9{_DOMAIN_LETTERS}]"
     # Punycode is longer than the letters that it stands for, and a label has room for 63 bytes.
@@ -101,7 +101,7 @@ def emails(checks: Checks, *, with_name: bool) -> Rule:
     return strings("that holds an email address", Spelled(address), most=most)
 
 
-def ip_addresses(version: str, kind: str) -> Rule:
+def ip_addresses(version: str, kind: str) -> SchemaRule:
     """`version` is `4`, `6` or `any`, and `kind` is `address`, `interface` or `network`."""
     scope = "(?:%[A-Za-z0-9._-]{1,32})?"
     forms = {

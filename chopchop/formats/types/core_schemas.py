@@ -27,7 +27,7 @@ from chopchop.formats.json_schema.rules import (
     Among,
     AnyOf,
     Not,
-    Rule,
+    SchemaRule,
     every_item,
     every_member,
 )
@@ -90,7 +90,7 @@ class CoreSchemaReader:
             rule, node, setting = self._unread.pop()
             rule.rules = (self._rule(node, setting),)
 
-    def _rule(self, node: Node, setting: _Setting) -> Rule:
+    def _rule(self, node: Node, setting: _Setting) -> SchemaRule:
         """With what a user's serializer writes, if a user's validator is there to read it back."""
         if "config" in node:
             setting = replace(setting, config=node["config"])
@@ -105,7 +105,7 @@ class CoreSchemaReader:
                 others.append(self._rule(returned, replace(setting, checks=Checks())))
         return AnyOf((rule, *others)) if others else rule
 
-    def _validated(self, node: Node, setting: _Setting) -> Rule:
+    def _validated(self, node: Node, setting: _Setting) -> SchemaRule:
         match node["type"]:
             case "definitions":
                 self._definitions |= {part["ref"]: part for part in node["definitions"]}
@@ -146,11 +146,11 @@ class CoreSchemaReader:
             return self._obstacle(f"a {node['type']} as a dictionary's key")
         return self._container(node, setting)
 
-    def _obstacle(self, what: str) -> Rule:
+    def _obstacle(self, what: str) -> SchemaRule:
         self.obstacles.append(what)
         return NEVER
 
-    def _reference(self, name: str, setting: _Setting) -> Rule:
+    def _reference(self, name: str, setting: _Setting) -> SchemaRule:
         """The rule is filled in later, so that a type can refer to itself."""
         node = self._definitions[name]
         if "config" in node:
@@ -162,11 +162,11 @@ class CoreSchemaReader:
             self._unread.append((self._referred[key], node, setting))
         return self._referred[key]
 
-    def _any_of(self, nodes: Iterable[Node], setting: _Setting) -> Rule:
+    def _any_of(self, nodes: Iterable[Node], setting: _Setting) -> SchemaRule:
         distinct = {id(node): node for node in nodes}.values()
         return AnyOf(tuple([self._rule(node, setting) for node in distinct]))
 
-    def _tagged(self, node: Node, setting: _Setting) -> Rule:
+    def _tagged(self, node: Node, setting: _Setting) -> SchemaRule:
         """The tag is required even where its field has a default."""
         choices = self._any_of(node["choices"].values(), setting)
         if callable(node["discriminator"]):
@@ -174,7 +174,7 @@ class CoreSchemaReader:
         tags = (at_path(path, ALWAYS, True) for path in alias_paths(node["discriminator"]))
         return All((choices, AnyOf(tuple(tags))))
 
-    def _chain(self, steps: list[Node], setting: _Setting) -> Rule:
+    def _chain(self, steps: list[Node], setting: _Setting) -> SchemaRule:
         """The first step reads the JSON, and the later ones add their checks."""
         for step in steps[1:]:
             if step["type"] == "function-wrap" and not _prepares(step):
@@ -186,7 +186,7 @@ class CoreSchemaReader:
             setting = replace(setting, checks=checks, hashed=hashed)
         return self._rule(steps[0], setting)
 
-    def _function(self, node: Node, setting: _Setting) -> Rule:
+    def _function(self, node: Node, setting: _Setting) -> SchemaRule:
         function, checks = functions.function_of(node), setting.checks
         if functions.is_built_in(function):
             if rule := functions.rule_of_function(function, checks, as_key=setting.as_key):
@@ -202,10 +202,10 @@ class CoreSchemaReader:
             return self._described(_Described().generate(node))
         return self._rule(inner, setting)
 
-    def _described(self, schema: Any) -> Rule:
+    def _described(self, schema: Any) -> SchemaRule:
         return read_schema(plain(schema), bare_integers=True)
 
-    def _members(self, node: Node, setting: _Setting) -> Rule:
+    def _members(self, node: Node, setting: _Setting) -> SchemaRule:
         members = node["expected" if node["type"] == "literal" else "members"]
         values = [to_jsonable_python(member) for member in members]
         if members and isinstance(members[0], Flag) and max(values) < _FLAG_COMBINATIONS:
@@ -221,7 +221,7 @@ class CoreSchemaReader:
         whole = numeric and all(type(value) is int for value in numeric)
         return All((facts.integer(point=False), among)) if whole else among
 
-    def _scalar(self, node: Node, setting: _Setting) -> Rule | None:
+    def _scalar(self, node: Node, setting: _Setting) -> SchemaRule | None:
         """The rule of a type that is neither an array nor an object, or else `None`."""
         kind, config, as_key = node["type"], setting.config, setting.as_key
         if setting.checks.rule_out(_inapplicable(kind)):
@@ -273,10 +273,10 @@ class CoreSchemaReader:
                 return embedded_json(inner, self._limits)
         return None
 
-    def _optional(self, node: Node, key: str, setting: _Setting) -> Rule:
+    def _optional(self, node: Node, key: str, setting: _Setting) -> SchemaRule:
         return self._rule(node.get(key, core_schema.any_schema()), setting)
 
-    def _container(self, node: Node, setting: _Setting) -> Rule:
+    def _container(self, node: Node, setting: _Setting) -> SchemaRule:
         kind, checks, inside = node["type"], setting.checks.plus(node), setting.inside()
         if kind in _SEQUENCES:
             is_set = kind.endswith("set")
@@ -302,7 +302,7 @@ class CoreSchemaReader:
             return AnyOf((record(fields), row))
         raise ChopChopError(f"Pydantic's core schema {kind!r} is not supported")
 
-    def _record(self, node: Node, setting: _Setting) -> Rule:
+    def _record(self, node: Node, setting: _Setting) -> SchemaRule:
         fields, inside = list(self._fields(node, setting)), setting.inside()
         if _extra(node, setting) != "allow":
             return record(fields)
@@ -393,13 +393,13 @@ def _taken(node: Any, values: list[Any], *, as_key: bool) -> list[Any]:
     return taken
 
 
-def _sized(noun: str, checks: Checks, *rules: Rule) -> Rule:
+def _sized(noun: str, checks: Checks, *rules: SchemaRule) -> SchemaRule:
     sizes = [facts.size(f"min{noun}", checks.shortest)] if checks.shortest else []
     sizes += [] if checks.longest is None else [facts.size(f"max{noun}", checks.longest)]
     return All((facts.of_types(["array" if noun == "Items" else "object"]), *sizes, *rules))
 
 
-def _row(items: list[Rule], required: int, checks: Checks) -> Rule:
+def _row(items: list[SchemaRule], required: int, checks: Checks) -> SchemaRule:
     """An array with a rule for each place."""
     checks = checks.plus({"min_length": required, "max_length": len(items)})
     return _sized("Items", checks, *[facts.first_items(tuple(items))] * bool(items))

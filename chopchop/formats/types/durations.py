@@ -9,7 +9,7 @@ from fractions import Fraction
 from math import lcm
 from typing import NamedTuple
 
-from chopchop.formats.json_schema.rules import AnyOf, Rule
+from chopchop.formats.json_schema.rules import AnyOf, SchemaRule
 from chopchop.formats.types.checks import Checks
 from chopchop.formats.types.numbers import floats
 from chopchop.formats.types.spellings import Finisher, Spelled, strings
@@ -43,7 +43,7 @@ _SYNTAX = (
 _LEAST, _MOST = dt.timedelta.min // MICROSECOND, dt.timedelta.max // MICROSECOND
 
 
-def durations(checks: Checks, *, as_number: bool) -> Rule:
+def durations(checks: Checks, *, as_number: bool) -> SchemaRule:
     """With `as_number`, a count of seconds is taken too."""
     low, high, notes = _LEAST, _MOST, ["that holds an ISO 8601 duration"]
     for name, bound in checks.bounds(dt.timedelta):

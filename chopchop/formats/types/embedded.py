@@ -15,14 +15,14 @@ from itertools import pairwise
 from typing import Any
 
 from chopchop.automata.texts import Texts
-from chopchop.formats.json_schema.arrays import Items
+from chopchop.formats.json_schema.arrays import RemainingItems
 from chopchop.formats.json_schema.characters import CharacterAutomaton, Spans, merged, target
-from chopchop.formats.json_schema.demands import Demand, Reasoner
+from chopchop.formats.json_schema.demands import Reasoner, ValueDemand
 from chopchop.formats.json_schema.number_texts import written
-from chopchop.formats.json_schema.objects import Members, first_members
+from chopchop.formats.json_schema.objects import RemainingMembers, first_members
 from chopchop.formats.json_schema.quoting import Inside
-from chopchop.formats.json_schema.rules import Rule
-from chopchop.formats.json_schema.values import Kind, Value
+from chopchop.formats.json_schema.rules import SchemaRule
+from chopchop.formats.json_schema.values import Value, ValueKind
 from chopchop.formats.types.spellings import NUMERAL_LETTERS, strings
 from chopchop.limits import Limits
 
@@ -36,17 +36,17 @@ _UNESCAPED = ((0x20, 0x22), (0x23, 0x5C), (0x5D, 0x110000))
 class _Remainder:
     """The rest of an array or an object, with its closing bracket."""
 
-    state: Items | Members
+    state: RemainingItems | RemainingMembers
     first: bool
 
 
-Task = str | Demand | Inside | Texts | _Remainder
+Task = str | ValueDemand | Inside | Texts | _Remainder
 """Something to write: these characters, a value, or the rest of a string, number or container."""
 Tasks = tuple[Task, ...]
 
 
-def embedded_json(rule: Rule, limits: Limits) -> Rule:
-    reasoner = Reasoner(limits, Items, partial(first_members, ordered=False))
+def embedded_json(rule: SchemaRule, limits: Limits) -> SchemaRule:
+    reasoner = Reasoner(limits, RemainingItems, partial(first_members, ordered=False))
     return strings("that holds JSON", _EmbeddedJson(((reasoner.demand([rule]),),)))
 
 
@@ -86,8 +86,8 @@ class _EmbeddedJson:
 def _opened(stack: Tasks) -> Iterator[Tasks]:
     """The stacks that `stack` stands for. Each is empty, or its top task reads characters."""
     top, rest = stack[0] if stack else None, stack[1:]
-    if isinstance(top, Demand | _Remainder):
-        for tasks in _values(top) if isinstance(top, Demand) else _continuations(top):
+    if isinstance(top, ValueDemand | _Remainder):
+        for tasks in _values(top) if isinstance(top, ValueDemand) else _continuations(top):
             if len(rest) < _DEEPEST or tasks[0] not in ("[", "{"):
                 yield from _opened(tasks + rest)
         return
@@ -96,8 +96,12 @@ def _opened(stack: Tasks) -> Iterator[Tasks]:
         yield from _opened(rest)
 
 
-def _values(demand: Demand) -> Iterator[Tasks]:
-    yield from ((kind.value,) for kind in (Kind.NULL, Kind.TRUE, Kind.FALSE) if demand.has(kind))
+def _values(demand: ValueDemand) -> Iterator[Tasks]:
+    yield from (
+        (kind.value,)
+        for kind in (ValueKind.NULL, ValueKind.TRUE, ValueKind.FALSE)
+        if demand.has(kind)
+    )
     yield from ((reals.texts,) for reals in demand.numbers)
     yield from (('"', demand.reasoner.inside(shape)) for shape in demand.strings)
     yield from (("[", _Remainder(state, True)) for state in demand.arrays)
@@ -109,8 +113,8 @@ def _continuations(remainder: _Remainder) -> Iterator[Tasks]:
     state = remainder.state
     commas: list[Tasks] = [()] if remainder.first else [(",",), (", ",)]
     if not state.lack:
-        yield ("]" if isinstance(state, Items) else "}",)
-    if isinstance(state, Items):
+        yield ("]" if isinstance(state, RemainingItems) else "}",)
+    if isinstance(state, RemainingItems):
         for demand, items in state.moves:
             yield from ((*comma, demand, _Remainder(items, False)) for comma in commas)
         return
@@ -154,18 +158,18 @@ def _in_string(inside: Inside) -> Iterator[tuple[int, int, Tasks]]:
 def _ending(task: Task) -> str:
     if isinstance(task, str):
         return task
-    if isinstance(task, Demand):
+    if isinstance(task, ValueDemand):
         return _dumped(task.reasoner.example(task))
     if isinstance(task, Texts):
         return "" if task.accepting else (task.example() or b"0").decode()
     state: Any = task.state
-    reasoner = state.reasoner if isinstance(state, Items) else state.plan.reasoner
+    reasoner = state.reasoner if isinstance(state, RemainingItems) else state.plan.reasoner
     rest = _dumped(reasoner.example(state))[1:]
     return rest if task.first or len(rest) == 1 else "," + rest
 
 
 def _dumped(value: Value) -> str:
-    if isinstance(value, Kind):
+    if isinstance(value, ValueKind):
         return value.value
     if isinstance(value, Fraction):
         return written(value)

@@ -11,7 +11,7 @@ from pydantic import Base64Encoder
 from pydantic.types import Base64UrlEncoder
 
 from chopchop.formats.json_schema import facts
-from chopchop.formats.json_schema.rules import All, Among, Rule
+from chopchop.formats.json_schema.rules import All, Among, SchemaRule
 from chopchop.formats.types import addresses, numbers, texts
 from chopchop.formats.types.checks import Checks, Node
 
@@ -38,7 +38,7 @@ def checked_keywords(function: Any) -> dict[str, Any]:
     return keywords
 
 
-def rule_of_function(function: Any, checks: Checks, *, as_key: bool) -> Rule | None:
+def rule_of_function(function: Any, checks: Checks, *, as_key: bool) -> SchemaRule | None:
     """What a built-in function takes, or `None` if the core schema inside it says that."""
     name = _name(function)
     owner: Any = getattr(function, "__self__", None)

@@ -18,9 +18,9 @@ from pydantic_core import SchemaValidator, ValidationError, core_schema
 from chopchop.automata.numerals import Numbers, Numerals, exact
 from chopchop.automata.texts import Texts
 from chopchop.formats.json_schema import facts
-from chopchop.formats.json_schema.rules import NEVER, All, Among, AnyOf, Fact, Rule
+from chopchop.formats.json_schema.rules import NEVER, All, Among, AnyOf, KeywordFact, SchemaRule
 from chopchop.formats.json_schema.shapes import Reals
-from chopchop.formats.json_schema.values import Kind
+from chopchop.formats.json_schema.values import ValueKind
 from chopchop.formats.types.checks import Checks
 from chopchop.formats.types.numerals import ANY_NUMERAL, Vetted, written_numerals
 from chopchop.formats.types.spellings import Finisher, NumeralString, Spelled, strings
@@ -36,7 +36,7 @@ _LONGEST_FRACTION = 200
 """The characters of a fraction with bounds. Each costs a search of its own."""
 
 
-def integers(checks: Checks, *, as_key: bool) -> Rule:
+def integers(checks: Checks, *, as_key: bool) -> SchemaRule:
     whole = Reals(Numbers(multiple_of=Fraction(1), places=0))
     if (reals := _meet(_reals(checks), whole)) is None:
         return NEVER
@@ -49,7 +49,7 @@ def integers(checks: Checks, *, as_key: bool) -> Rule:
     return _quoted(reals, Numerals(numbers)) if as_key else _bare(reals)
 
 
-def floats(checks: Checks, *, as_key: bool, named: bool = False) -> Rule:
+def floats(checks: Checks, *, as_key: bool, named: bool = False) -> SchemaRule:
     """With `named`, the infinities and NaN may be written as strings."""
     reals = _reals(checks)
     if False in checks.all("allow_inf_nan"):
@@ -82,12 +82,12 @@ def _float_numerals(numbers: Numbers, steps: tuple[float, ...]) -> Texts:
     return Vetted(written_numerals(numbers, of_decimal=False), passes)
 
 
-def decimals(checks: Checks, *, as_key: bool) -> Rule:
+def decimals(checks: Checks, *, as_key: bool) -> SchemaRule:
     """A `Decimal` is a string, as Pydantic writes it, or a number."""
     reals = _reals(checks)
     for step in checks.all("multiple_of"):
         reals = _meet(reals, _smaller_than(exact(step) * 10 ** (_DECIMAL_PRECISION - 1)))
-    options: list[Rule] = []
+    options: list[SchemaRule] = []
     for size in _decimal_sizes(checks):
         if (sized := _meet(reals, size)) is None:
             continue
@@ -129,7 +129,7 @@ def _decimal_sizes(checks: Checks) -> list[Reals]:
     ]
 
 
-def fractions(checks: Checks, *, as_key: bool) -> Rule:
+def fractions(checks: Checks, *, as_key: bool) -> SchemaRule:
     """A `Fraction` is a string such as `"1/3"` or `"0.5"`, or an integer."""
     if (reals := _reals(checks)) is None:
         return NEVER
@@ -141,7 +141,7 @@ def fractions(checks: Checks, *, as_key: bool) -> Rule:
     return AnyOf((*quoted, integers(checks, as_key=as_key)))
 
 
-def complexes(*, as_key: bool) -> Rule:
+def complexes(*, as_key: bool) -> SchemaRule:
     part = f"(?:{ANY_NUMERAL}|inf|NaN)"
     text = strings("that holds a complex number", Spelled(f"-?{part}(?:j|[+-]{part}j)?"))
     return text if as_key else AnyOf((text, facts.of_types(["number"])))
@@ -226,15 +226,15 @@ def _meet(reals: Reals | None, other: Reals) -> Reals | None:
     return None if reals is None else reals.meet(other)
 
 
-def _bare(reals: Reals) -> Rule:
-    return All((facts.of_types(["number"]), Fact(Kind.NUMBER, (reals,), ())))
+def _bare(reals: Reals) -> SchemaRule:
+    return All((facts.of_types(["number"]), KeywordFact(ValueKind.NUMBER, (reals,), ())))
 
 
-def _quoted(reals: Reals, numerals: Texts) -> Rule:
+def _quoted(reals: Reals, numerals: Texts) -> SchemaRule:
     return strings(f"that holds {reals}", NumeralString(numerals))
 
 
-def _not_finite(reals: Reals) -> Rule:
+def _not_finite(reals: Reals) -> SchemaRule:
     numbers = reals.numbers
     passes = {
         "Infinity": numbers.high is None,

@@ -17,7 +17,7 @@ from chopchop.formats.json_schema.rules import (
     Among,
     AnyOf,
     Not,
-    Rule,
+    SchemaRule,
     every_item,
     every_member,
 )
@@ -35,11 +35,13 @@ class RecordField(NamedTuple):
     """The places where Pydantic looks for the value."""
     dumped: AliasPath
     """The place that a dump uses if Pydantic looks there, and otherwise the first."""
-    rule: Rule
+    rule: SchemaRule
     required: bool
 
 
-def record_field(name: str, node: Node, rule: Rule, required: bool, config: Node) -> RecordField:
+def record_field(
+    name: str, node: Node, rule: SchemaRule, required: bool, config: Node
+) -> RecordField:
     alias = node.get("validation_alias", node.get("alias"))
     paths = alias_paths(alias) if alias and config.get("validate_by_alias", True) else []
     if not paths or config.get("validate_by_name"):
@@ -57,7 +59,9 @@ def alias_paths(alias: Any) -> list[AliasPath]:
     return list(map(tuple, alias)) if isinstance(alias[0], list) else [tuple(alias)]
 
 
-def record(fields: Sequence[RecordField], other_keys: Rule = NEVER, others: Rule = ALWAYS) -> Rule:
+def record(
+    fields: Sequence[RecordField], other_keys: SchemaRule = NEVER, others: SchemaRule = ALWAYS
+) -> SchemaRule:
     """An object with each field under one of its names, and any `other_keys` with `others`."""
     if prod(len(field.paths) for field in fields) <= _MIXED_SPELLINGS:
         spellings = list(product(*(field.paths for field in fields)))
@@ -73,9 +77,12 @@ def record(fields: Sequence[RecordField], other_keys: Rule = NEVER, others: Rule
 
 
 def _spelled(
-    fields: Sequence[RecordField], paths: Sequence[AliasPath], other_keys: Rule, others: Rule
-) -> Rule:
-    values: dict[str, list[Rule]] = defaultdict(list)
+    fields: Sequence[RecordField],
+    paths: Sequence[AliasPath],
+    other_keys: SchemaRule,
+    others: SchemaRule,
+) -> SchemaRule:
+    values: dict[str, list[SchemaRule]] = defaultdict(list)
     required = []
     for field, (key, *below) in zip(fields, paths, strict=True):
         values[str(key)].append(at_path(tuple(below), field.rule, field.required))
@@ -97,11 +104,11 @@ def _spelled(
     return All((read_schema(outline), facts.properties(rules), *undeclared))
 
 
-def at_path(path: AliasPath, rule: Rule, required: bool) -> Rule:
+def at_path(path: AliasPath, rule: SchemaRule, required: bool) -> SchemaRule:
     """The values in which what stands at `path` follows `rule`."""
     for step in reversed(path):
         if isinstance(step, str):
-            present: Rule = facts.required((step,))
+            present: SchemaRule = facts.required((step,))
             inside = (facts.of_types(["object"]), facts.properties({step: rule}))
         else:
             present = facts.size("minItems", step + 1 if step >= 0 else -step)

@@ -10,14 +10,16 @@ from typing import ClassVar
 from chopchop.automata.texts import Texts
 from chopchop.formats.json_schema import facts
 from chopchop.formats.json_schema.characters import CharacterAutomaton, Matches, Spans, merged
-from chopchop.formats.json_schema.rules import All, Fact, Rule
+from chopchop.formats.json_schema.rules import All, KeywordFact, SchemaRule
 from chopchop.formats.json_schema.shapes import Strings
-from chopchop.formats.json_schema.values import Kind
+from chopchop.formats.json_schema.values import ValueKind
 
 NUMERAL_LETTERS = "+-.0123456789Ee"
 
 
-def strings(note: str, *parts: CharacterAutomaton, least: int = 0, most: int | None = None) -> Rule:
+def strings(
+    note: str, *parts: CharacterAutomaton, least: int = 0, most: int | None = None
+) -> SchemaRule:
     """The JSON strings that all `parts` accept. The `note` says what they are, in explanations."""
     shape = Strings(inside=parts, least=least, most=most, notes=(note,) if note else ())
     holds = (shape,) if most is None or least <= most else ()
@@ -25,7 +27,7 @@ def strings(note: str, *parts: CharacterAutomaton, least: int = 0, most: int | N
     fails = [Strings(outside=(part,)) for part in parts if not isinstance(part, _Begun)]
     fails += [Strings(most=least - 1)] if least else []
     fails += [] if most is None else [Strings(least=most + 1)]
-    return All((facts.of_types(["string"]), Fact(Kind.STRING, holds, tuple(fails))))
+    return All((facts.of_types(["string"]), KeywordFact(ValueKind.STRING, holds, tuple(fails))))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from chopchop.automata.regex import full_match
 from chopchop.automata.texts import ANYTHING, Texts, intersection
 from chopchop.errors import GrammarError
 from chopchop.formats.json_schema.characters import CharacterAutomaton, Spans, merged
-from chopchop.formats.json_schema.rules import AnyOf, Rule
+from chopchop.formats.json_schema.rules import AnyOf, SchemaRule
 from chopchop.formats.types.checks import Checks
 from chopchop.formats.types.numbers import integers
 from chopchop.formats.types.patterns import whole_string
@@ -42,7 +42,7 @@ _LONGEST_FILLING = 10_000
 _CARD_LENGTHS = range(12, 20)
 
 
-def plain_strings(checks: Checks) -> Rule:
+def plain_strings(checks: Checks) -> SchemaRule:
     conditions = _conditions(checks)
     parts = map(Spelled, conditions.values())
     return strings(", ".join(conditions), *parts, least=checks.shortest, most=checks.longest)
@@ -68,7 +68,7 @@ def _conditions(checks: Checks) -> dict[str, str]:
     return conditions
 
 
-def byte_strings(checks: Checks, encoding: str) -> Rule:
+def byte_strings(checks: Checks, encoding: str) -> SchemaRule:
     """`encoding` is a value of the setting `val_json_bytes`. Lengths are counted in bytes."""
     least, most = checks.shortest, checks.longest
     if encoding == "hex":
@@ -83,7 +83,7 @@ def byte_strings(checks: Checks, encoding: str) -> Rule:
     return strings(note, _ByteCount(least, most))
 
 
-def in_base64(checks: Checks, alphabet: str, *, of_text: bool) -> Rule:
+def in_base64(checks: Checks, alphabet: str, *, of_text: bool) -> SchemaRule:
     """The encodings of the bytes, or of the UTF-8 text, that pass `checks`."""
     least, most = checks.shortest, checks.longest
     decoded: Texts = _ByteCount(least, most) if least or most is not None else ANYTHING
@@ -93,14 +93,14 @@ def in_base64(checks: Checks, alphabet: str, *, of_text: bool) -> Rule:
     return strings("in Base64", _Base64(alphabet, decoded))
 
 
-def uuids(version: int | None) -> Rule:
+def uuids(version: int | None) -> SchemaRule:
     digit = "[0-9A-Fa-f]"
     third, fourth = (version, "[89ABab]") if version else (digit, digit)
     regex = f"{digit}{{8}}-{digit}{{4}}-{third}{digit}{{3}}-{fourth}{digit}{{3}}-{digit}{{12}}"
     return strings("that holds a UUID" + f" of version {version}" * bool(version), Spelled(regex))
 
 
-def byte_sizes(checks: Checks, *, as_key: bool) -> Rule:
+def byte_sizes(checks: Checks, *, as_key: bool) -> SchemaRule:
     """A count of bytes. If it has no bounds, it may have a unit, as in `"1.5 GiB"`."""
     count = integers(checks.plus({"ge": 0}), as_key=as_key)
     if checks.pairs:
@@ -109,7 +109,7 @@ def byte_sizes(checks: Checks, *, as_key: bool) -> Rule:
     return AnyOf((count, strings("that holds a size such as 1.5 GiB", sized)))
 
 
-def card_numbers(card: Any) -> Rule:
+def card_numbers(card: Any) -> SchemaRule:
     """The numbers that `card`, which is Pydantic's class of payment cards, takes."""
     digits = Spelled(f"[0-9]{{{_CARD_LENGTHS[0]},{_CARD_LENGTHS[-1]}}}")
     return strings("that holds a card number", digits, _CardNumbers(card).automaton)

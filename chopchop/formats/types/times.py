@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from chopchop.formats.json_schema.rules import NEVER, AnyOf, Rule
+from chopchop.formats.json_schema.rules import NEVER, AnyOf, SchemaRule
 from chopchop.formats.json_schema.string_formats import FORMATS
 from chopchop.formats.types.checks import Checks, Node
 from chopchop.formats.types.numbers import floats
@@ -32,7 +32,7 @@ _DATE_LENGTH = len("2025-06-03")
 _RELATIONS = {"gt": "after", "ge": "not before", "lt": "before", "le": "not after"}
 
 
-def moments(node: Node, checks: Checks, *, strict: bool, timestamps: str | None) -> Rule:
+def moments(node: Node, checks: Checks, *, strict: bool, timestamps: str | None) -> SchemaRule:
     """`timestamps` is `"seconds"` or `"milliseconds"` if the type is dumped as a number."""
     kind, zones = node["type"], set(checks.all("tz_constraint"))
     naive, aware = zones <= {"naive"}, "naive" not in zones and kind != "date"
@@ -90,7 +90,7 @@ def _within(kind: str, bounds: list[tuple[str, Any]], *, in_utc: bool = False) -
     return range(start, stop)
 
 
-def _timestamps(condition: _Moments, unit: str) -> Rule:
+def _timestamps(condition: _Moments, unit: str) -> SchemaRule:
     """Pydantic takes a number as a time in UTC."""
     times = condition.naive
     if condition.kind != "date":
