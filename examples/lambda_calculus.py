@@ -52,7 +52,7 @@ def typed(node, scope, want, known):
             return known.unify(BOOL, want)
         case ast.Variable(name):
             fitting = [each for each in scope if known.unifies(scope[each], want)]
-            name = word(name, fitting, why=lambda x: f"{x} is no name for a {known.resolve(want)}")
+            name = word(name, fitting, why=lambda x: f"no {x} has type {known.resolve(want)}")
             known, found = known.instantiate(scope[name])
             return known.unify(found, want)
         case ast.Function(name, body):

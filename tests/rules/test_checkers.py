@@ -317,6 +317,17 @@ def test_a_nested_pattern_prunes_as_the_text_is_written():
     assert constraint.complete("(-ab") == "(-ab,0)"
 
 
+def test_a_pattern_is_followed_into_two_levels_of_first_children():
+    @rule
+    def negated(node, times):
+        for _ in range(times):
+            require(isinstance(node, ast.Minus))
+            node = node.children[0]
+
+    assert not Constraint(grammar, negated.given(3)).realizable("--[")
+    assert agrees(negated, 5, good=["-----1"], bad=["----1"]).realizable("---[")
+
+
 def test_trees_compare_by_value():
     @rule
     def twice(node):
@@ -371,6 +382,7 @@ def test_a_list_is_pruned_element_by_element(check):
     assert (refusal.offset, refusal.reason) == (5, "twice")
     count = OPENED_LEVELS + 20
     long = ",".join(["".join(letters) for letters in product("abcde", repeat=3)][:count])
+    assert not constraint.realizable(long[: 4 * 99] + "aaa,")  # That is the 100th element.
     assert constraint.accepts(long) and not constraint.accepts(f"{long},aaa")
 
 
