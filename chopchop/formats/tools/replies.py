@@ -61,7 +61,7 @@ class ToolConstraint(JsonConstraint):
         schema = _envelope(tools)
         if several:
             schema = {"anyOf": [schema, {"type": "array", "items": schema, "minItems": 1}]}
-        super().__init__(schema, _Calls(tools, several), ordered=ordered, limits=limits)
+        super().__init__(schema, _CallRule(tools, several), ordered=ordered, limits=limits)
         if or_text:
             self.grammar = _with_prose(self._openers)
             self.pruners = (_UnlessProse(self.pruners[0]),)
@@ -136,7 +136,7 @@ def _envelope(names: Iterable[str]) -> dict[str, Any]:
     }
 
 
-class _Calls(All):
+class _CallRule(All):
     """The rule of a call, or of an array of calls too. It is pickled as its tools."""
 
     def __init__(self, tools: dict[str, DefinedTool], several: bool) -> None:
@@ -149,7 +149,7 @@ class _Calls(All):
         super().__init__((rule,))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Calls, self._source
+        return _CallRule, self._source
 
 
 @cache

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from enum import Flag
 from typing import Any
 
@@ -32,49 +32,23 @@ from chopchop.formats.json_schema.rules import (
     every_member,
 )
 from chopchop.formats.json_schema.values import frozen
-from chopchop.formats.types import functions, numbers, texts
-from chopchop.formats.types.addresses import urls
-from chopchop.formats.types.checks import OF_NUMBERS, OF_SIZED, Checks, Node
-from chopchop.formats.types.durations import durations
+from chopchop.formats.types import functions
+from chopchop.formats.types.checks import Checks, Node
 from chopchop.formats.types.embedded import embedded_json
 from chopchop.formats.types.records import RecordField, alias_paths, at_path, record, record_field
-from chopchop.formats.types.times import moments
+from chopchop.formats.types.scalars import Surroundings, is_strict, scalar_rule
 from chopchop.limits import Limits
 
 _SEQUENCES = ("list", "deque", "generator", "set", "frozenset")
 _MAPPINGS = ("dict", "frozendict", "ordered-dict", "counter")
-_NUMBERS = ("int", "float", "decimal", "fraction")
-_STRING_SETTINGS = ("min_length", "max_length", "strip_whitespace")
-"""A model's configuration sets these for all its strings, with `str_` before the name."""
-_SCALARS = facts.of_types(["null", "boolean", "number", "string"])
 _FLAG_COMBINATIONS = 4096
 """The members of a `Flag` may be combined if their values are less than this."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Setting:
-    """What the nodes around a node say about it."""
-
-    config: Node = field(default_factory=dict)
-    """That of the nearest model, dataclass or `TypedDict`."""
-    checks: Checks = field(default_factory=Checks)
-    as_key: bool = False
-    """Whether the value is a dictionary's key, and so is written as a string."""
-    hashed: bool = False
-    prepared: bool = False
-    """Whether a validator sees the value first."""
-
-    def inside(self, *, hashed: bool = False) -> _Setting:
-        """The setting of an item or a field."""
-        return _Setting(self.config, hashed=hashed or self.hashed)
 
 
 class CoreSchemaReader:
     """Reads one core schema. Its `rule` is the result, and the other attributes say what was met.
 
-    >>> reader = CoreSchemaReader(TypeAdapter(list[Decimal]).core_schema, Limits())
-    >>> reader.has_decimals
-    True
+    For `list[Decimal]` the rule takes arrays of numerals, bare or quoted, and `has_decimals` holds.
     """
 
     def __init__(self, schema: Node, limits: Limits) -> None:
@@ -84,203 +58,158 @@ class CoreSchemaReader:
         self._limits = limits
         self._definitions: dict[str, Node] = {}
         self._referred: dict[Any, All] = {}
-        self._unread: list[tuple[All, Node, _Setting]] = []
-        self.rule = self._rule(schema, _Setting())
+        self._unread: list[tuple[All, Node, Surroundings]] = []
+        self.rule = self._rule(schema, Surroundings())
         while self._unread:
-            rule, node, setting = self._unread.pop()
-            rule.rules = (self._rule(node, setting),)
+            rule, node, around = self._unread.pop()
+            rule.rules = (self._rule(node, around),)
 
-    def _rule(self, node: Node, setting: _Setting) -> SchemaRule:
+    def _rule(self, node: Node, around: Surroundings) -> SchemaRule:
         """With what a user's serializer writes, if a user's validator is there to read it back."""
         if "config" in node:
-            setting = replace(setting, config=node["config"])
-        rule = self._validated(node, setting)
+            around = replace(around, config=node["config"])
+        rule = self._validated(node, around)
         if not _is_prepared(node):
             return rule
         others = [self._described(schema) for schema in _declared_schemas(node)]
         serializer = node.get("serialization", {})
         if "function" in serializer and not functions.is_built_in(serializer["function"]):
-            returned = serializer.get("return_schema", core_schema.any_schema())
-            if not others or returned["type"] != "any":
-                others.append(self._rule(returned, replace(setting, checks=Checks())))
+            # Such a serializer nearly always makes a string of its own form, such as 03/06/2025.
+            returned = serializer.get("return_schema", core_schema.str_schema())
+            if not others and returned["type"] not in ("any", _innermost(node)["type"]):
+                others.append(self._rule(returned, replace(around, checks=Checks())))
         return AnyOf((rule, *others)) if others else rule
 
-    def _validated(self, node: Node, setting: _Setting) -> SchemaRule:
+    def _validated(self, node: Node, around: Surroundings) -> SchemaRule:
         match node["type"]:
             case "definitions":
                 self._definitions |= {part["ref"]: part for part in node["definitions"]}
-                return self._rule(node["schema"], setting)
+                return self._rule(node["schema"], around)
             case "definition-ref":
-                return self._reference(node["schema_ref"], setting)
-            case "default" | "custom-error" | "model" | "dataclass":
-                return self._rule(node["schema"], setting)
+                return self._reference(node["schema_ref"], around)
+            case "default" | "custom-error" | "model":
+                return self._rule(node["schema"], around)
+            case "dataclass":
+                declared = tuple(node["cls"].__dataclass_fields__)
+                return self._rule(node["schema"], replace(around, declared=declared))
             case "missing-sentinel":
-                return self._rule(node["schema"], setting) if "schema" in node else NEVER
+                return self._rule(node["schema"], around) if "schema" in node else NEVER
             case "call":
-                return self._rule(node["arguments_schema"], setting)
+                return self._rule(node["arguments_schema"], around)
             case "json-or-python":
-                return self._rule(node["json_schema"], setting)
+                return self._rule(node["json_schema"], around)
             case "lax-or-strict":
-                side = "strict_schema" if _is_strict(node, setting) else "lax_schema"
-                return self._rule(node[side], setting)
+                side = "strict_schema" if is_strict(node, around) else "lax_schema"
+                return self._rule(node[side], around)
             case "nullable":
-                return self._any_of([core_schema.none_schema(), node["schema"]], setting)
+                return self._any_of([core_schema.none_schema(), node["schema"]], around)
             case "union":
                 choices = (c[0] if isinstance(c, tuple) else c for c in node["choices"])
-                return self._any_of(choices, setting)
+                return self._any_of(choices, around)
             case "tagged-union":
-                return self._tagged(node, setting)
+                return self._tagged(node, around)
             case "chain":
-                return self._chain(node["steps"], setting)
+                return self._chain(node["steps"], around)
             case "function-before" | "function-after" | "function-wrap" | "function-plain":
-                return self._function(node, setting)
+                return self._function(node, around)
+            case "json":
+                return embedded_json(self._optional(node, "schema", around.inside()), self._limits)
             case "literal" | "enum":
-                return self._members(node, setting)
+                return self._members(node, around)
             case "is-instance" | "is-subclass" | "callable" | "ellipsis":
-                if setting.prepared:
+                if around.prepared:
                     return ALWAYS
                 return self._obstacle(repr(node.get("cls", f"a {node['type']}")))
-        if (scalar := self._scalar(node, setting)) is not None:
+        self.has_decimals |= node["type"] == "decimal"
+        if (scalar := scalar_rule(node, around)) is not None:
             return scalar
-        if setting.as_key:
+        if around.as_key:
             return self._obstacle(f"a {node['type']} as a dictionary's key")
-        return self._container(node, setting)
+        return self._container(node, around)
 
     def _obstacle(self, what: str) -> SchemaRule:
         self.obstacles.append(what)
         return NEVER
 
-    def _reference(self, name: str, setting: _Setting) -> SchemaRule:
+    def _reference(self, name: str, around: Surroundings) -> SchemaRule:
         """The rule is filled in later, so that a type can refer to itself."""
         node = self._definitions[name]
         if "config" in node:
-            setting = replace(setting, config=node["config"])
-        if (key := (name, repr(setting))) not in self._referred:
+            around = replace(around, config=node["config"])
+        if (key := (name, repr(around))) not in self._referred:
             if len(self._referred) > self._limits.demands:
                 raise self._limits.exceeded("demands", "different uses of the classes in a type")
             self._referred[key] = All()
-            self._unread.append((self._referred[key], node, setting))
+            self._unread.append((self._referred[key], node, around))
         return self._referred[key]
 
-    def _any_of(self, nodes: Iterable[Node], setting: _Setting) -> SchemaRule:
+    def _any_of(self, nodes: Iterable[Node], around: Surroundings) -> SchemaRule:
         distinct = {id(node): node for node in nodes}.values()
-        return AnyOf(tuple([self._rule(node, setting) for node in distinct]))
+        return AnyOf(tuple([self._rule(node, around) for node in distinct]))
 
-    def _tagged(self, node: Node, setting: _Setting) -> SchemaRule:
+    def _tagged(self, node: Node, around: Surroundings) -> SchemaRule:
         """The tag is required even where its field has a default."""
-        choices = self._any_of(node["choices"].values(), setting)
+        choices = self._any_of(node["choices"].values(), around)
         if callable(node["discriminator"]):
             return choices
         tags = (at_path(path, ALWAYS, True) for path in alias_paths(node["discriminator"]))
         return All((choices, AnyOf(tuple(tags))))
 
-    def _chain(self, steps: list[Node], setting: _Setting) -> SchemaRule:
+    def _chain(self, steps: list[Node], around: Surroundings) -> SchemaRule:
         """The first step reads the JSON, and the later ones add their checks."""
         for step in steps[1:]:
             if step["type"] == "function-wrap" and not _prepares(step):
                 step = step["schema"]
             elif step["type"].startswith("function-"):
                 break
-            checks = setting.checks.plus(step, setting.config.get("regex_engine"))
-            hashed = setting.hashed or getattr(step.get("cls"), "__name__", "") == "Hashable"
-            setting = replace(setting, checks=checks, hashed=hashed)
-        return self._rule(steps[0], setting)
+            checks = around.checks.plus(step, around.config.get("regex_engine"))
+            hashed = around.hashed or getattr(step.get("cls"), "__name__", "") == "Hashable"
+            around = replace(around, checks=checks, hashed=hashed)
+        return self._rule(steps[0], around)
 
-    def _function(self, node: Node, setting: _Setting) -> SchemaRule:
-        function, checks = functions.function_of(node), setting.checks
+    def _function(self, node: Node, around: Surroundings) -> SchemaRule:
+        function, checks = functions.function_of(node), around.checks
         if functions.is_built_in(function):
-            if rule := functions.rule_of_function(function, checks, as_key=setting.as_key):
+            if rule := functions.rule_of_function(function, checks, as_key=around.as_key):
                 return rule
-            setting = replace(setting, checks=checks.plus(functions.checked_keywords(function)))
+            around = replace(around, checks=checks.plus(functions.checked_keywords(function)))
         elif node["type"] != "function-before":
-            setting = replace(setting, checks=replace(checks, converted=True))
+            around = replace(around, checks=replace(checks, converted=True))
         if _prepares(node):
-            setting = replace(setting, prepared=True)
+            around = replace(around, prepared=True)
         inner = node.get("json_schema_input_schema", node.get("schema"))
         if "schema" not in node and (inner is None or inner["type"] == "any"):
             # Only the type's author knows what the function takes, and may have given a schema.
             return self._described(_Described().generate(node))
-        return self._rule(inner, setting)
+        return self._rule(inner, around)
 
     def _described(self, schema: Any) -> SchemaRule:
         return read_schema(plain(schema), bare_integers=True)
 
-    def _members(self, node: Node, setting: _Setting) -> SchemaRule:
+    def _members(self, node: Node, around: Surroundings) -> SchemaRule:
         members = node["expected" if node["type"] == "literal" else "members"]
         values = [to_jsonable_python(member) for member in members]
         if members and isinstance(members[0], Flag) and max(values) < _FLAG_COMBINATIONS:
             values = list(range(2 * max(values) + 1)) if node["type"] == "enum" else values
-        if setting.as_key:
+        if around.as_key:
             values = [value if isinstance(value, str) else json.dumps(value) for value in values]
-        if not setting.prepared:
-            values = _taken(node, values, as_key=setting.as_key)
+        if not around.prepared:
+            values = _taken(node, values, as_key=around.as_key)
         if not values:
-            return self._obstacle(f"{members!r:.60}" + " as a dictionary's key" * setting.as_key)
+            return self._obstacle(f"{members!r:.60}" + " as a dictionary's key" * around.as_key)
         among = Among(frozenset(map(frozen, values)))
         numeric = [value for value in values if type(value) in (int, float)]
         whole = numeric and all(type(value) is int for value in numeric)
         return All((facts.integer(point=False), among)) if whole else among
 
-    def _scalar(self, node: Node, setting: _Setting) -> SchemaRule | None:
-        """The rule of a type that is neither an array nor an object, or else `None`."""
-        kind, config, as_key = node["type"], setting.config, setting.as_key
-        if setting.checks.rule_out(_inapplicable(kind)):
-            return NEVER
-        checks = setting.checks.plus(
-            {**_defaults(kind, config), **node}, config.get("regex_engine")
-        )
-        temporal = config.get("ser_json_temporal", "iso8601")
-        timestamps = None if as_key or temporal == "iso8601" else temporal
-        strict = _is_strict(node, setting)
-        match kind:
-            case "any":
-                return _SCALARS if setting.hashed else ALWAYS
-            case "none":
-                return NEVER if as_key else facts.of_types(["null"])
-            case "bool":
-                return (
-                    Among(frozenset(["true", "false"])) if as_key else facts.of_types(["boolean"])
-                )
-            case "int":
-                return numbers.integers(checks, as_key=as_key)
-            case "float":
-                named = config.get("ser_json_inf_nan") == "strings" and not strict
-                return numbers.floats(checks, as_key=as_key, named=named)
-            case "decimal":
-                self.has_decimals = True
-                return numbers.decimals(checks, as_key=as_key)
-            case "fraction":
-                return numbers.fractions(checks, as_key=as_key)
-            case "complex":
-                return numbers.complexes(as_key=as_key or strict)
-            case "str":
-                return texts.plain_strings(checks)
-            case "bytes":
-                return texts.byte_strings(checks, config.get("val_json_bytes", "utf8"))
-            case "uuid":
-                return texts.uuids(node.get("version"))
-            case "date" | "time" | "datetime":
-                return moments(
-                    node, checks, strict=strict, timestamps=None if strict else timestamps
-                )
-            case "timedelta":
-                counted = timestamps or config.get("ser_json_timedelta") == "float"
-                return durations(checks, as_number=bool(counted) and not (as_key or strict))
-            case "url" | "multi-host-url":
-                return urls(node, checks, strict=strict)
-            case "json":
-                inner = self._optional(node, "schema", setting.inside())
-                return embedded_json(inner, self._limits)
-        return None
+    def _optional(self, node: Node, key: str, around: Surroundings) -> SchemaRule:
+        return self._rule(node.get(key, core_schema.any_schema()), around)
 
-    def _optional(self, node: Node, key: str, setting: _Setting) -> SchemaRule:
-        return self._rule(node.get(key, core_schema.any_schema()), setting)
-
-    def _container(self, node: Node, setting: _Setting) -> SchemaRule:
-        kind, checks, inside = node["type"], setting.checks.plus(node), setting.inside()
+    def _container(self, node: Node, around: Surroundings) -> SchemaRule:
+        kind, checks, inside = node["type"], around.checks.plus(node), around.inside()
         if kind in _SEQUENCES:
             is_set = kind.endswith("set")
-            items = self._optional(node, "items_schema", setting.inside(hashed=is_set))
+            items = self._optional(node, "items_schema", around.inside(hashed=is_set))
             return _sized("Items", checks, every_item(0, items), *[facts.unique()] * is_set)
         if kind in _MAPPINGS:
             keys = self._optional(node, "keys_schema", replace(inside, as_key=True, hashed=False))
@@ -295,31 +224,32 @@ class CoreSchemaReader:
             least = checks.plus({"min_length": rest})
             return _sized("Items", least, *[facts.first_items(first)] * bool(first), later)
         if kind in ("model-fields", "typed-dict", "dataclass-args"):
-            return self._record(node, setting)
+            return self._record(node, around)
         if kind in ("named-tuple", "arguments"):  # It is dumped as an array.
-            fields = list(self._fields(node, setting))
+            fields = list(self._fields(node, around))
             row = _row([f.rule for f in fields], sum(f.required for f in fields), checks)
             return AnyOf((record(fields), row))
         raise ChopChopError(f"Pydantic's core schema {kind!r} is not supported")
 
-    def _record(self, node: Node, setting: _Setting) -> SchemaRule:
-        fields, inside = list(self._fields(node, setting)), setting.inside()
-        if _extra(node, setting) != "allow":
+    def _record(self, node: Node, around: Surroundings) -> SchemaRule:
+        fields, inside = list(self._fields(node, around)), around.inside()
+        if _extra(node, around) != "allow":
             return record(fields)
         keys = self._optional(node, "extras_keys_schema", replace(inside, as_key=True))
         return record(fields, keys, self._optional(node, "extras_schema", inside))
 
-    def _fields(self, node: Node, setting: _Setting) -> Iterator[RecordField]:
+    def _fields(self, node: Node, around: Surroundings) -> Iterator[RecordField]:
         listed = node["arguments_schema" if node["type"] == "arguments" else "fields"]
-        named = listed.items() if isinstance(listed, dict) else ((f["name"], f) for f in listed)
-        for name, part in named:
+        named = listed if isinstance(listed, dict) else {part["name"]: part for part in listed}
+        in_order = {name: named[name] for name in around.declared if name in named} | named
+        for name, part in in_order.items():
             required = part.get("required", True) and not _has_default(part["schema"])
             if part.get("init") is False:  # A dump has the field, and validation ignores it.
-                if _extra(node, setting) == "forbid":
+                if _extra(node, around) == "forbid":
                     continue
                 required = False
-            rule = self._rule(part["schema"], setting.inside())
-            yield record_field(name, part, rule, required, setting.config)
+            rule = self._rule(part["schema"], around.inside())
+            yield record_field(name, part, rule, required, around.config)
 
 
 class _Described(GenerateJsonSchema):
@@ -344,6 +274,12 @@ def _is_prepared(node: Node) -> bool:
     return False
 
 
+def _innermost(node: Node) -> Node:
+    while node["type"].startswith(("function-", "default", "nullable")) and "schema" in node:
+        node = node["schema"]
+    return node
+
+
 def _declared_schemas(node: Node) -> Iterator[Any]:
     for function in node.get("metadata", {}).get("pydantic_js_annotation_functions", ()):
         note = getattr(function, "__self__", None)
@@ -357,27 +293,9 @@ def _has_default(node: Node) -> bool:
     return node["type"] == "default" and ("default" in node or "default_factory" in node)
 
 
-def _is_strict(node: Node, setting: _Setting) -> bool:
-    return bool(node.get("strict", setting.config.get("strict")))
-
-
-def _extra(node: Node, setting: _Setting) -> str | None:
-    extra: str | None = node.get("extra_behavior", setting.config.get("extra_fields_behavior"))
+def _extra(node: Node, around: Surroundings) -> str | None:
+    extra: str | None = node.get("extra_behavior", around.config.get("extra_fields_behavior"))
     return extra
-
-
-def _defaults(kind: str, config: Node) -> Node:
-    """The checks that a model's configuration gives to every value of a kind."""
-    if kind == "str":
-        return {name: config.get(f"str_{name}") for name in _STRING_SETTINGS}
-    return {"allow_inf_nan": config.get("allow_inf_nan")} if kind in ("float", "decimal") else {}
-
-
-def _inapplicable(kind: str) -> tuple[str, ...]:
-    """The checks on a union that make Pydantic fail when it gets a value of this kind."""
-    if kind == "none":
-        return (*OF_NUMBERS, *OF_SIZED)
-    return OF_SIZED if kind in (*_NUMBERS, "bool") else OF_NUMBERS if kind == "str" else ()
 
 
 def _taken(node: Any, values: list[Any], *, as_key: bool) -> list[Any]:

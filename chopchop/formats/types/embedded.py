@@ -33,14 +33,14 @@ _UNESCAPED = ((0x20, 0x22), (0x23, 0x5C), (0x5D, 0x110000))
 
 
 @dataclass(frozen=True, slots=True)
-class _Remainder:
+class _OpenContainer:
     """The rest of an array or an object, with its closing bracket."""
 
     state: RemainingItems | RemainingMembers
     first: bool
 
 
-Task = str | ValueDemand | Inside | Texts | _Remainder
+Task = str | ValueDemand | Inside | Texts | _OpenContainer
 """Something to write: these characters, a value, or the rest of a string, number or container."""
 Tasks = tuple[Task, ...]
 
@@ -86,7 +86,7 @@ class _EmbeddedJson:
 def _opened(stack: Tasks) -> Iterator[Tasks]:
     """The stacks that `stack` stands for. Each is empty, or its top task reads characters."""
     top, rest = stack[0] if stack else None, stack[1:]
-    if isinstance(top, ValueDemand | _Remainder):
+    if isinstance(top, ValueDemand | _OpenContainer):
         for tasks in _values(top) if isinstance(top, ValueDemand) else _continuations(top):
             if len(rest) < _DEEPEST or tasks[0] not in ("[", "{"):
                 yield from _opened(tasks + rest)
@@ -104,11 +104,11 @@ def _values(demand: ValueDemand) -> Iterator[Tasks]:
     )
     yield from ((reals.texts,) for reals in demand.numbers)
     yield from (('"', demand.reasoner.inside(shape)) for shape in demand.strings)
-    yield from (("[", _Remainder(state, True)) for state in demand.arrays)
-    yield from (("{", _Remainder(state, True)) for state in demand.objects)
+    yield from (("[", _OpenContainer(state, True)) for state in demand.arrays)
+    yield from (("{", _OpenContainer(state, True)) for state in demand.objects)
 
 
-def _continuations(remainder: _Remainder) -> Iterator[Tasks]:
+def _continuations(remainder: _OpenContainer) -> Iterator[Tasks]:
     """Items and keys may repeat here. Pydantic keeps one of each."""
     state = remainder.state
     commas: list[Tasks] = [()] if remainder.first else [(",",), (", ",)]
@@ -116,7 +116,7 @@ def _continuations(remainder: _Remainder) -> Iterator[Tasks]:
         yield ("]" if isinstance(state, RemainingItems) else "}",)
     if isinstance(state, RemainingItems):
         for demand, items in state.moves:
-            yield from ((*comma, demand, _Remainder(items, False)) for comma in commas)
+            yield from ((*comma, demand, _OpenContainer(items, False)) for comma in commas)
         return
     keys: list[tuple[str, Tasks]] = [
         (name, (_dumped(name),)) for name in state.plan.listed(state.next_names())
@@ -125,7 +125,7 @@ def _continuations(remainder: _Remainder) -> Iterator[Tasks]:
         keys += [(example, ('"', state.plan.reasoner.inside(shape))) for shape in shapes]
     for name, key in keys:
         for demand, members in state.moves(name):
-            later = _Remainder(members._replace(seen=()), False)
+            later = _OpenContainer(members._replace(seen=()), False)
             yield from ((*c, *key, colon, demand, later) for c in commas for colon in (":", ": "))
 
 

@@ -24,7 +24,7 @@ def strings(
     shape = Strings(inside=parts, least=least, most=most, notes=(note,) if note else ())
     holds = (shape,) if most is None or least <= most else ()
     # Some strings that surely fail are enough, and a finisher knows only those of its syntax.
-    fails = [Strings(outside=(part,)) for part in parts if not isinstance(part, _Begun)]
+    fails = [Strings(outside=(part,)) for part in parts if not isinstance(part, _AfterPrefix)]
     fails += [Strings(most=least - 1)] if least else []
     fails += [] if most is None else [Strings(least=most + 1)]
     return All((facts.of_types(["string"]), KeywordFact(ValueKind.STRING, holds, tuple(fails))))
@@ -89,11 +89,11 @@ class Finisher(ABC):
 
     @property
     def automaton(self) -> CharacterAutomaton:
-        return _Begun(self, "")
+        return _AfterPrefix(self, "")
 
 
 @dataclass(frozen=True)
-class _Begun:
+class _AfterPrefix:
     """A finisher after a prefix, or after any prefix that is settled if `prefix` is `None`."""
 
     finisher: Finisher
@@ -114,5 +114,5 @@ class _Begun:
         if prefix is not None and self.ending is None:
             return ()
         if prefix is None or finisher.settled(prefix):
-            return merged((code, code + 1, _Begun(finisher, None)) for code in codes)
-        return tuple((code, code + 1, _Begun(finisher, prefix + chr(code))) for code in codes)
+            return merged((code, code + 1, _AfterPrefix(finisher, None)) for code in codes)
+        return tuple((code, code + 1, _AfterPrefix(finisher, prefix + chr(code))) for code in codes)

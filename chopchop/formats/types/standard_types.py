@@ -163,7 +163,8 @@ def _hints(owner: Any) -> dict[str, Any]:
 
 def _fields(cls: Any) -> dict[str, Any]:
     if not typing_extensions.is_typeddict(cls):
-        return parameter_fields(cls)
+        fields = parameter_fields(cls)  # Keyword-only fields go back to where they are declared.
+        return {name: fields[name] for name in _hints(cls) if name in fields} | fields
     # With postponed annotations, `__required_keys__` does not see the marks on the fields.
     fields = {}
     for name, hint in _hints(cls).items():

@@ -150,6 +150,8 @@ Wide = p.create_model(
         (Square, ['{"side":2,"area":0}', '{"side":2}', "{}"]),
         (Code, ['"SE"', '"se"', "1"]),
         (Day, ['"03/06/2025"']),
+        (Annotated[p.PositiveInt, p.BeforeValidator(same), p.PlainSerializer(same, int)],
+         ["1", "0"]),
         (Wide, ["{%s}" % ",".join(f'"field{gap}{i}":0' for i in range(30)) for gap in ("", "_")]),  # noqa: UP031
         (dt.datetime, ['"2025-06-03 09:30"', '"2025-06-03"', '"2025-02-30T09:30:00"']),
         (field(dt.timedelta, ge=dt.timedelta(hours=1)), ['"PT90M"', '"PT59M"', '"P1W"']),
@@ -177,6 +179,15 @@ def test_verdicts_are_pydantics(hint, texts):
             assert not constraint.accepts(text), text
         else:
             assert constraint.accepts(text), text
+
+
+def test_a_dataclass_is_taken_in_the_order_of_its_dump():
+    @dataclasses.dataclass
+    class Late:
+        first: int = dataclasses.field(kw_only=True)
+        second: int
+
+    check_against_pydantic(Late, [Late(2, first=1)], random.Random(0))
 
 
 def test_a_pattern_that_no_automaton_can_check_is_named():
