@@ -1,6 +1,7 @@
 import json
 import re
-from collections import Counter
+import warnings
+from collections import Counter, defaultdict
 
 import jsonschema
 import pytest
@@ -9,7 +10,10 @@ from hypothesis import strategies as st
 
 from benchmarks.json_documents import documents, schemas
 from benchmarks.json_schema_suite import format_files, outcomes, required_files
+from benchmarks.maskbench import failures, shuffled
 from chopchop import ChopChopError, Constraint, LimitError, Limits, Vocabulary
+from chopchop.formats.json_schema.characters import Matches
+from chopchop.formats.json_schema.string_formats import FORMATS
 from tests.formats.marks import assert_refused_at_mark
 from tests.formats.random_schemas import VOCABULARY, check_against_jsonschema, strict_loads
 
@@ -22,15 +26,39 @@ INTEGER = {"type": "integer"}
 def test_the_required_tests_of_the_suite(data):
     results = list(outcomes(required_files(data)))
     assert [name for kind, name in results if kind == "invalid accepted"] == []
-    assert Counter(kind for kind, _ in results)["right"] >= 0.95 * len(results)
+    counts = Counter(kind for kind, _ in results)
+    assert counts == {"right": 1081, "no value": 40, "refused": 13, "valid refused": 1}
 
 
+@pytest.mark.filterwarnings("ignore:format at")
 def test_no_invalid_format_of_the_suite_is_accepted(data):
     files = [file for file in format_files(data) if file.stem != "ecmascript-regex"]
     wrong = [(kind, name) for kind, name in outcomes(files) if "valid" in kind]
     by_design = re.compile("leap second|^hostname: .*A-label|^idn-")
     assert [name for kind, name in wrong if kind != "valid refused"] == []
     assert [name for _, name in wrong if not by_design.search(name)] == []
+    assert len(wrong) <= 57
+
+
+def test_real_schemas_pass(data):
+    if not (files := shuffled(data / "maskbench", seed=0)[:60]):
+        pytest.skip("the data folder has no copy of MaskBench")
+    with warnings.catch_warnings(action="ignore"):
+        kinds = [kind for file in files for kind, _ in failures(json.loads(file.read_bytes()))]
+    assert kinds in ([], ["schema refused"])
+
+
+@pytest.mark.parametrize("name", ["hostname", "email", "uri", "date-time", "uuid", "uri-template"])
+def test_any_start_of_a_format_can_be_finished_within_its_slack(name):
+    states, sources = [Matches(lambda: FORMATS[name].surely)], defaultdict(set)
+    for state in states:
+        for after in {after for _, _, after in state.edges}:
+            states += [after] * (after not in sources)
+            sources[after].add(state)
+    finished, distance = {state for state in states if state.accepting}, 0
+    while more := {source for state in finished for source in sources[state]} - finished:
+        finished, distance = finished | more, distance + 1
+    assert distance <= FORMATS[name].slack
 
 
 @pytest.mark.parametrize("first", range(0, 150, 50))

@@ -62,12 +62,14 @@ class CharacterAutomaton(Protocol):
 class Matches:
     """The strings that a Python regex matches in full. It is compiled when it is first needed."""
 
-    def __init__(self, regex: Callable[[], str]) -> None:
+    def __init__(self, regex: Callable[[], str], slack: int | None = None) -> None:
         self._regex = regex
+        self.slack = slack
+        """A length in which any start of a match can be finished, if one is known."""
         self._states: dict[Texts, _Match] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Matches, (self._regex,)
+        return Matches, (self._regex, self.slack)
 
     @cached_property
     def _source(self) -> str:
@@ -108,7 +110,7 @@ class Matches:
 class _Match:
     def __init__(self, matches: Matches, texts: Texts) -> None:
         self._matches, self._texts = matches, texts
-        self.accepting = texts.accepting
+        self.accepting, self.slack = texts.accepting, matches.slack
 
     @cached_property
     def edges(self) -> Spans[CharacterAutomaton]:
@@ -459,6 +461,9 @@ class StringLanguage:
     @cached_property
     def slack(self) -> int | None:
         """A length in which any start of a string can be finished, if that is cheap to find."""
+        inside, outside = self._parts
+        if len(inside) == 1 and not outside and (known := getattr(inside[0], "slack", None)):
+            return int(known)
         seen, todo = {self}, [self]
         while todo and len(seen) <= _FEW_STATES:
             todo += (fresh := todo.pop()._moves.keys() - seen)

@@ -97,9 +97,9 @@ def pattern(source: str) -> KeywordFact:
 
 
 def string_format(name: str) -> KeywordFact:
-    narrow, wide, longest = FORMATS[name]
+    narrow, wide, longest, slack = FORMATS[name]
     holds = Strings(
-        inside=(Matches(partial(str, narrow)),), most=longest, notes=(f"in {name} format",)
+        inside=(Matches(partial(str, narrow), slack),), most=longest, notes=(f"in {name} format",)
     )
     fails = Strings(
         outside=(Matches(partial(str, wide or narrow)),), notes=(f"not in {name} format",)

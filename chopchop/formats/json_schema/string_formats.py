@@ -11,6 +11,9 @@ class Format(NamedTuple):
     possibly: str | None = None
     """Strings that some validator takes, if there are more of those."""
     longest: int | None = None
+    slack: int = 40
+    """Any start of a string that is `surely` valid can be finished in so many characters. A
+    `maxLength` that is further away than this and a token does not change the mask."""
 
 
 _HEX = "[0-9A-Fa-f]"
@@ -120,7 +123,7 @@ FORMATS = MappingProxyType(
         "idn-email": Format(
             rf"{_EMAIL}|{_WIDE_ATOM}(?:\.{_WIDE_ATOM})*@(?:{_HOST}|{_WIDE_HOST})", "(?s:.*@.*)"
         ),
-        "hostname": Format(_HOST, rf"{_LABEL}(?:\.{_LABEL})*\.?", 253),
+        "hostname": Format(_HOST, rf"{_LABEL}(?:\.{_LABEL})*\.?", 253, slack=1),
         "idn-hostname": Format(rf"(?!(?:.*\.)?[^.]{{2}}--){_HOST}|{_WIDE_HOST}", _ANYTHING, 253),
         "ipv4": Format(_IPV4),
         "ipv6": Format(_IPV6),
