@@ -10,8 +10,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from chopchop.formats.json_schema.allowance import StepAllowance
-from chopchop.formats.json_schema.characters import CharacterTrie, StringLanguage
+from chopchop.formats.json_schema.characters import CharacterTrie
 from chopchop.formats.json_schema.clauses import folded
+from chopchop.formats.json_schema.languages import StringLanguage
 from chopchop.formats.json_schema.rules import (
     ALWAYS,
     All,

@@ -17,11 +17,11 @@ from chopchop.automata.texts import ALL_BYTES, ANYTHING, Texts
 from chopchop.automata.utf8 import CONTINUATIONS, LEAD_CUTS, begun
 from chopchop.formats.json_schema.characters import (
     Spans,
-    StringLanguage,
     clipped,
     merged,
     target,
 )
+from chopchop.formats.json_schema.languages import StringLanguage
 
 _FEW = 20
 """With no more next characters than this, a mask follows each instead of walking all tokens."""
