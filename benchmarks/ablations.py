@@ -75,7 +75,7 @@ ABLATIONS = [
     ("shared rows", json_masks, patch.object(rows.EarleySets, "has_room", lambda _: False)),
     ("Leo's skip", masks_in_a_long_array, patch.object(rows, "_only_passes_on", lambda *_: False)),
     ("walks in NumPy", masks_in_a_counted_string, patch.object(walks, "_SMALL", sys.maxsize)),
-    ("skipping counts", a_long_counted_string, patch.object(Inside, "_skip", lambda *_: None)),
+    ("skipping counts", a_long_counted_string, patch.object(Inside, "skip", lambda *_: None)),
 ]
 
 

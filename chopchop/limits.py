@@ -26,6 +26,8 @@ class Limits:
     """Steps of the parser at one position of the text, beyond closing each open rule."""
     automaton_states: int = 200_000
     """States visited to decide whether a narrowed leaf has a text left."""
+    fold_cases: int = 5_000_000
+    """Combinations of children's values in the tables of a fold with a finite domain."""
     witness_steps: int = 20_000
     """Steps without progress, after which the search for a witness gives up."""
     cache_entries: int = 300_000

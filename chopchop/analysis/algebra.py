@@ -21,17 +21,17 @@ _FEW = 64
 """A terminal with at most this many texts needs no entry in `leaves`."""
 
 
-class Word(str):
+class LeafText(str):
     """The text of a leaf such as an operator, as its own value."""
 
     __slots__ = ()
 
 
-class Unread(Word):
+class Unread(LeafText):
     """The value of a leaf that has many texts and no entry in `leaves`. It cannot be compared."""
 
     __slots__ = ()
-    __hash__ = Word.__hash__
+    __hash__ = LeafText.__hash__
 
     def __eq__(self, other: object) -> bool:
         if type(other) is str:
@@ -94,7 +94,7 @@ class Algebra:
 
     def _default(self, terminal: str) -> Leaves:
         if (texts := self.few_texts(terminal)) is not None:
-            return Partition(Word, tuple(map(Word, texts)), Words.of)
+            return Partition(LeafText, tuple(map(LeafText, texts)), Words.of)
         unread = Unread(f"the text of {terminal}")
         return Partition(lambda _: unread, (unread,), lambda some: ANYTHING if some else Words(()))
 
@@ -124,7 +124,7 @@ class Algebra:
         except Exception as error:
             error.add_note(f"in fold `{self.name}`, on {node!r}")
             raise
-        if type(result) is Empty or isinstance(result, Word):
+        if type(result) is Empty or isinstance(result, LeafText):
             return result
         if result is None or (value := self._checked(result)) is None:
             hint = "Does a `match` lack a case?" if result is None else "It is not in the domain."

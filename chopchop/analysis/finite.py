@@ -22,12 +22,14 @@ from numpy.typing import NDArray
 from chopchop.analysis.algebra import Algebra, Production, Slot, reason_of
 from chopchop.analysis.leaves import Partition
 from chopchop.errors import ChopChopError, LimitError
+from chopchop.limits import Limits
 from chopchop.space.nodes import Empty, Leaf, Space, done, refuse, union
 from chopchop.space.pruner import Pruner
 from chopchop.space.visit import shape_of
 
-MAX_CASES = 5_000_000
-"""Combinations of children's values, over all the rules."""
+_CASES_PER_LEAF_VALUE = 200
+"""Finding the shortest text with some value takes about as long as this many runs of the fold."""
+_CACHED_PLANS = 4096
 
 Wanted = bytes
 """A set of values: one byte, 0 or 1, for each."""
@@ -44,10 +46,12 @@ class _Axis(NamedTuple):
     places: dict[int, int]
     costs: NDArray[np.float64]
     classes: list[NDArray[np.bool_]]
-    """The axis, split by which spaces have each value."""
+    """The values in groups. Those of one group occur in the same spaces of the grammar."""
 
 
-class _Table(NamedTuple):
+class _CaseTable(NamedTuple):
+    """The fold's results on one shape, with an axis for each child that is present."""
+
     axes: list[_Axis]
     results: NDArray[np.int32]
     """Values by number. A refusal is negative, and -1 is a case that no rule has."""
@@ -55,16 +59,22 @@ class _Table(NamedTuple):
     """For each value, where it is in the flattened results."""
 
 
-class Automaton:
-    def __init__(self, algebra: Algebra, value_of: Callable[[Any], Any]) -> None:
-        self._algebra, self._value_of = algebra, value_of
+class FiniteAnalysis:
+    """A fold's results for every combination of children's values, and the pruner that reads them.
+
+    If a product must be odd, the table for `Mul` shows that only (odd, odd) gives that. So each
+    child is asked for the set {odd}. Values are numbered, and a set of them is a `Wanted`.
+    """
+
+    def __init__(self, algebra: Algebra, value_of: Callable[[Any], Any], limits: Limits) -> None:
+        self._algebra, self._value_of, self._limits = algebra, value_of, limits
         self._values: list[Any] = []
         self._numbers: dict[tuple[type, Any], int] = {}
         self._refusals: dict[str | None, int] = {"": -1}
         self._costs: dict[Space, dict[int, int]] = defaultdict(dict)
         """For each space, its values, with the size of the smallest tree that has each."""
         self._tables = {shape: self._table(shape, cases) for shape, cases in self._run().items()}
-        self._plans = lru_cache(maxsize=4096)(self._plan)
+        self._plans = lru_cache(maxsize=_CACHED_PLANS)(self._plan)
         self._pruner = Pruner(self._narrow)
         self._pruner.name = algebra.name
 
@@ -98,11 +108,16 @@ class Automaton:
         queue: list[tuple[int, int, Production | str, int]] = []
         offered: dict[Production, dict[int, int]] = defaultdict(dict)
         users: dict[Space, list[tuple[Production, int]]] = defaultdict(list)
-        total = 0
+        leaves = [self._partition(head) for head in algebra.heads if isinstance(head, str)]
+        total = _CASES_PER_LEAF_VALUE * sum(
+            len(each.values[: self._limits.fold_cases]) for each in leaves
+        )
+        if total > self._limits.fold_cases:
+            raise self._too_large()
 
         def combine(production: Production, choices: list[dict[int, int]]) -> None:
             nonlocal total
-            if (total := total + prod(map(len, choices))) > MAX_CASES:
+            if (total := total + prod(map(len, choices))) > self._limits.fold_cases:
                 raise self._too_large()
             constructor, best = production.shape[0], offered[production]
             found = cases[production.shape]
@@ -126,7 +141,11 @@ class Automaton:
                     users[child].append((head, index))
             if not any(head.shape[1]):
                 combine(head, [{-1: 0}] * len(head.children))
+        next_count = 0
         while queue:
+            if total >= next_count:
+                next_count = 2 * total + 1
+                self._check_prospects([(head, number) for _, _, head, number in queue])
             size, _, head, number = heappop(queue)
             for space in algebra.heads[head]:
                 if number not in self._costs[space]:
@@ -135,6 +154,18 @@ class Automaton:
                         choices = [{-1: 0} if c is None else self._costs[c] for c in user.children]
                         combine(user, [*choices[:index], {number: size}, *choices[index + 1 :]])
         return cases
+
+    def _check_prospects(self, queued: list[tuple[Production | str, int]]) -> None:
+        """Raises early, if the values that are known so far already make too many cases."""
+        heads = self._algebra.heads
+        values = defaultdict(set, {space: set(costs) for space, costs in self._costs.items()})
+        for head, number in queued:
+            for space in heads[head]:
+                values[space].add(number)
+        productions = (head for head in heads if isinstance(head, Production))
+        cases = sum(prod(len(values[c]) for c in each.children if c) for each in productions)
+        if cases > self._limits.fold_cases:
+            raise self._too_large()
 
     def _leaf_values(self, terminal: str) -> Iterator[tuple[int, int]]:
         for value in (leaves := self._partition(terminal)).values:
@@ -152,13 +183,14 @@ class Automaton:
 
     def _too_large(self) -> LimitError:
         return LimitError(
-            f"fold `{self._algebra.name}` has more than {MAX_CASES:,} combinations of children's "
-            "values. Use a smaller domain, rules with fewer children, or a domain with a join."
+            f"fold `{self._algebra.name}` has more than {self._limits.fold_cases:,} combinations "
+            "of children's values. Use a smaller domain, rules with fewer children or a domain "
+            "with a join, or raise Limits.fold_cases in the grammar's `limits`."
         )
 
-    def _table(self, shape: Any, cases: array[int]) -> _Table:
+    def _table(self, shape: Any, cases: array[int]) -> _CaseTable:
         axes = [self._axis((shape, index)) for index, here in enumerate(shape[1]) if here]
-        if prod(sizes := [len(axis.values) for axis in axes]) > MAX_CASES:
+        if prod(sizes := [len(axis.values) for axis in axes]) > self._limits.fold_cases:
             raise self._too_large()
         rows = np.array(cases, np.int32).reshape(-1, len(shape[1]) + 1)
         results = np.full(sizes, -1, np.int32)
@@ -166,7 +198,7 @@ class Automaton:
         results[places] = rows[:, -1] if axes else rows[0, -1]
         order = np.argsort(results, axis=None, kind="stable")
         starts = np.searchsorted(results.ravel()[order], np.arange(len(self._values)))
-        return _Table(axes, results, np.split(order, starts)[1:])
+        return _CaseTable(axes, results, np.split(order, starts)[1:])
 
     def _axis(self, slot: Slot) -> _Axis:
         spaces = [self._costs[space] for space in self._algebra.slots[slot]]
@@ -265,7 +297,10 @@ def _by_class(axes: list[_Axis], places: Sequence[Places]) -> Iterator[list[Plac
 
 
 def _steering(axes: list[_Axis], places: Sequence[Places]) -> Iterator[list[Places]]:
-    """The case of the smallest tree, for witnesses, unless each cheapest hole leads to as small."""
+    """The case with the smallest tree, as a first alternative that steers witnesses.
+
+    It is left out where every cheapest value of the hole leads to a tree that is as small.
+    """
     costs = [axis.costs[column] for axis, column in zip(axes, places, strict=True)]
     sizes = np.sum(costs, axis=0)
     smallest = np.flatnonzero(sizes == sizes.min())

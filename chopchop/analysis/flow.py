@@ -8,45 +8,55 @@ judged by its own value.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import lru_cache, reduce
-from itertools import product
+from collections.abc import Callable
+from functools import lru_cache
 from math import inf
 from typing import Any
 
 import networkx as nx
 
-from chopchop.analysis.algebra import Algebra, Production, Word
+from chopchop.analysis.algebra import Algebra, Production
 from chopchop.analysis.intervals import Interval
-from chopchop.analysis.leaves import NumberLeaves, Partition, Reading
-from chopchop.analysis.wants import Context, Frame, Range, Summary, Want
+from chopchop.analysis.leaves import NumeralLeaves, Partition, ReadLeaves
+from chopchop.analysis.summaries import SummarizedNode, Summary, SummaryAlgebra
+from chopchop.analysis.wants import Context, Range, Want
 from chopchop.automata import decimals
 from chopchop.automata.texts import ANYTHING, Texts
-from chopchop.errors import ChopChopError, PrunerError
+from chopchop.errors import ChopChopError
 from chopchop.space.nodes import Cons, Empty, Leaf, Space, done, refuse, union
 from chopchop.space.pruner import Pruner
+from chopchop.space.solver import smallest
 from chopchop.space.visit import shape_of
 
-_ROUNDS = 200
-"""Widenings of one value, after which the widening is taken not to end."""
 _EXACT_DEPTH = 2
+"""Levels of left recursion that get an exact demand. Deeper ones share one that is widened."""
+_PLAIN_ROUNDS = 6
+"""Rounds of joining before widening starts, so that a space without recursion stays exact."""
+_CACHED_MOVES = 4096
 
 
-class Flow:
+class FlowAnalysis(SummaryAlgebra):
+    """The summaries of a grammar's spaces, and the pruners that consult them.
+
+    If a list of numbers that are not negative must sum to 1, the rest of any list has the summary
+    `Interval(0, inf)`. So after `[0.5,` the next number is asked to lie in `Interval(0, 0.5)`.
+    """
+
     def __init__(self, algebra: Algebra, domain: Any, value_of: Callable[[Any], Any]) -> None:
-        self._algebra, self._domain, self._value_of = algebra, domain, value_of
+        super().__init__(algebra, domain)
+        self._value_of = value_of
         self._productions = [head for head in algebra.heads if isinstance(head, Production)]
         self._leaves = {terminal: self._leaf_summary(terminal) for terminal in algebra.leaves}
-        summaries, smallest = self._summaries(), self._smallest()
+        summaries, small = self._summaries(), self._smallest()
         self._root = summaries[algebra.root]
-        self._frames: dict[Any, Frame] = {}
+        self._frames: dict[Any, SummarizedNode] = {}
         """For each shape, the frame in which nothing is finished."""
         self._steering: dict[Any, tuple[Summary, ...]] = {}
         """For the shapes of lists, the values of the children's smallest trees."""
-        self._loops: dict[Any, tuple[Frame, ...]] = {}
+        self._loops: dict[Any, tuple[SummarizedNode, ...]] = {}
         """For each left-recursive shape, the frames that can wrap one another."""
-        self._read_shapes(summaries, smallest)
-        self._moves = lru_cache(maxsize=4096)(self._move)
+        self._read_shapes(summaries, small)
+        self._moves = lru_cache(maxsize=_CACHED_MOVES)(self._move)
 
     def where(self, condition: Any, why: str) -> Callable[[Any], Any]:
         want: Want = Range(condition) if isinstance(condition, Interval) else Context(condition)
@@ -71,50 +81,21 @@ class Flow:
         inner.name = outer.name = self._algebra.name
         return outer
 
-    def results(self, frame: Frame) -> list[Any]:
-        """The fold's step on each combination of a frame's values, refusals included."""
-        return [
-            self._algebra.step(frame.constructor, values) for values in product(*frame.children)
-        ]
-
-    def joined(self, values: Iterable[Any]) -> Summary:
-        """Words stay apart. The other values become one, which comes last."""
-        possible = [value for value in values if type(value) is not Empty]
-        words = sorted(dict.fromkeys(v for v in possible if isinstance(v, Word)))
-        others = [value for value in possible if not isinstance(value, Word)]
-        return (*words, reduce(self._domain.join, others)) if others else tuple(words)
-
-    def widened(self, old: Summary, more: Iterable[Any]) -> Summary:
-        new = self.joined((*old, *more))
-        if new == old or not old or isinstance(old[-1], Word):
-            return new
-        return (*new[:-1], self._domain.widen(old[-1], new[-1]))
-
-    def fixpoint(self, start: Any, grow: Callable[[Any], Any]) -> Any:
-        for _ in range(_ROUNDS + len(self._productions)):
-            if (grown := grow(start)) == start:
-                return start
-            start = grown
-        raise PrunerError(
-            f"the summaries of fold `{self._algebra.name}` keep growing. Repeated, `widen` must "
-            "reach a value that `join` no longer changes."
-        )
-
     def _leaf_summary(self, terminal: str) -> Summary:
         algebra, leaves = self._algebra, self._algebra.leaves[terminal]
         if (texts := algebra.few_texts(terminal)) is not None:
             return self.joined(map(leaves.value, texts))
-        if isinstance(leaves, NumberLeaves):
+        if isinstance(leaves, NumeralLeaves):
             negative = algebra.shortest(terminal, decimals.between(None, 0, without_zero=True))
             bounds = leaves.summary.meet(Interval(-inf if negative else 0, inf))
             return (bounds,) if bounds else ()
-        if isinstance(leaves, Reading):
+        if isinstance(leaves, ReadLeaves):
             return (leaves.summary,)
         assert isinstance(leaves, Partition)
         return self.joined(leaves.values)
 
     def _summaries(self) -> dict[Space, Summary]:
-        """Plain joins at first, so that a space without recursion is not widened."""
+        """The summary of each space of the grammar."""
         heads = self._algebra.heads
 
         def grown(known: dict[Space, Summary], add: Any) -> dict[Space, Summary]:
@@ -124,12 +105,12 @@ class Flow:
                     values = list(self._leaves[head])
                 else:
                     children = tuple((None,) if c is None else found[c] for c in head.children)
-                    values = self.results(Frame(head.shape[0], children, 0))
+                    values = self.results(SummarizedNode(head.shape[0], children, 0))
                 found.update({space: add(found[space], values) for space in spaces})
             return found
 
         known: dict[Space, Summary] = {}
-        for _ in range(min(len(heads), 6)):
+        for _ in range(min(len(heads), _PLAIN_ROUNDS)):
             known = grown(known, lambda old, more: self.joined((*old, *more)))
         summaries: dict[Space, Summary] = self.fixpoint(known, lambda k: grown(k, self.widened))
         return summaries
@@ -137,29 +118,27 @@ class Flow:
     def _smallest(self) -> dict[Space, tuple[int, Any]]:
         """The size and the value of a small tree of each space."""
         algebra = self._algebra
-        found: dict[Space, tuple[int, Any]] = {}
-        changed = True
-        while changed:
-            changed = False
-            for head, spaces in algebra.heads.items():
-                if isinstance(head, str):
-                    text = algebra.shortest(head, self._texts(head, Range()) or ANYTHING)
-                    size, value = (
-                        (len(text), algebra.leaves[head].value(text)) if text else (0, None)
-                    )
-                elif all(child is None or child in found for child in head.children):
-                    children = [(0, None) if c is None else found[c] for c in head.children]
-                    size = 1 + sum(size for size, _ in children)
-                    value = algebra.step(head.shape[0], [value for _, value in children])
-                else:
-                    continue
-                for space in spaces if value is not None and type(value) is not Empty else ():
-                    if space not in found or size < found[space][0]:
-                        found[space], changed = (size, value), True
-        return found
+
+        def built(head: Production | str, parts: list[tuple[int, Any]]) -> tuple[int, Any] | None:
+            if isinstance(head, str):
+                if not (text := algebra.shortest(head, self._texts(head, Range()) or ANYTHING)):
+                    return None
+                size, value = len(text), algebra.leaves[head].value(text)
+            else:
+                size, values = 1 + sum(size for size, _ in parts), (value for _, value in parts)
+                children = [None if child is None else next(values) for child in head.children]
+                value = algebra.step(head.shape[0], children)
+            return None if value is None or type(value) is Empty else (size, value)
+
+        ways = [
+            (space, [] if isinstance(head, str) else [c for c in head.children if c], head)
+            for head, spaces in algebra.heads.items()
+            for space in spaces
+        ]
+        return smallest(ways, built)
 
     def _read_shapes(
-        self, summaries: dict[Space, Summary], smallest: dict[Space, tuple[int, Any]]
+        self, summaries: dict[Space, Summary], small: dict[Space, tuple[int, Any]]
     ) -> None:
         algebra = self._algebra
         shapes_of = defaultdict(set)
@@ -174,11 +153,11 @@ class Flow:
             present = tuple(
                 c if spaces else (None,) for c, spaces in zip(children, slots, strict=True)
             )
-            self._frames[shape] = Frame(shape[0], present, hole)
+            self._frames[shape] = SummarizedNode(shape[0], present, hole)
             for spaces in slots[hole : hole + 1]:
                 starts.add_edges_from((shape, inner) for s in spaces for inner in shapes_of[s])
             if any(shape in shapes_of[s] for spaces in slots[hole + 1 :] for s in spaces):
-                sized = [[smallest[s] for s in spaces if s in smallest] for spaces in slots]
+                sized = [[small[s] for s in spaces if s in small] for spaces in slots]
                 least = (min(pairs, key=lambda p: p[0], default=None) for pairs in sized)
                 self._steering[shape] = tuple(
                     (pair[1],) if pair else c for pair, c in zip(least, present, strict=True)
@@ -251,6 +230,6 @@ class Flow:
         leaves = self._algebra.leaves[terminal]
         if isinstance(leaves, Partition):
             return leaves.texts(frozenset(v for v in leaves.values if want.admits(self, (v,))))
-        if isinstance(leaves, NumberLeaves) and isinstance(want, Range):
+        if isinstance(leaves, NumeralLeaves) and isinstance(want, Range):
             return want.numerals(leaves.summary)
         return None

@@ -7,25 +7,40 @@ from functools import cached_property, update_wrapper
 from typing import Any, Generic, Protocol, TypeVar, overload
 
 from chopchop.analysis.algebra import Algebra
-from chopchop.analysis.finite import Automaton
-from chopchop.analysis.flow import Flow
+from chopchop.analysis.finite import FiniteAnalysis
+from chopchop.analysis.flow import FlowAnalysis
 from chopchop.analysis.intervals import EVERYTHING, Interval, interval_of
 from chopchop.analysis.leaves import Leaves
 from chopchop.automata.numerals import Number
 from chopchop.errors import ChopChopError
+from chopchop.limits import Limits
 from chopchop.space.child import Child
 from chopchop.space.nodes import Empty, Leaf, Space
+from chopchop.space.pickling import picklable
 from chopchop.space.pruner import positional
 
 Value = TypeVar("Value")
 
 
-class _Grammar(Protocol):
+class _HasSpace(Protocol):
+    """What a fold needs of a `Grammar`, which is defined in a later layer."""
+
+    limits: Limits
+
     @property
     def space(self) -> Space: ...
 
 
 class Fold(Generic[Value]):
+    """What `@fold` makes: a function of a finished tree that runs once for each subtree.
+
+    For example:
+
+        @fold
+        def size(tree):
+            return 1 + sum(size(child) for child in getattr(tree, "children", ()) if child)
+    """
+
     def __init__(self, body: Callable[..., Value]) -> None:
         update_wrapper(self, body)
         self.body = body
@@ -52,13 +67,20 @@ class Fold(Generic[Value]):
 
 
 class DomainFold(Fold[Any]):
-    """Its function gets a node with values for children. Calling it gives a tree's value."""
+    """What `@fold(grammar, domain=...)` makes of a `step`, which gets values for children.
+
+    Calling it gives a tree's value, and `where` gives the pruner for a condition on that value.
+    """
 
     def __init__(
-        self, step: Callable[[Any], Any], space: Space, domain: Any, leaves: Mapping[str, Leaves]
+        self,
+        step: Callable[[Any], Any],
+        grammar: _HasSpace,
+        domain: Any,
+        leaves: Mapping[str, Leaves],
     ) -> None:
-        self._domain = domain
-        self._algebra = algebra = Algebra(space, step, leaves, _member_of(domain))
+        self._domain, self._limits = domain, grammar.limits
+        self._algebra = algebra = Algebra(grammar.space, step, leaves, _member_of(domain))
 
         def value(tree: Any) -> Any:
             if isinstance(tree, Leaf):
@@ -74,10 +96,10 @@ class DomainFold(Fold[Any]):
         super().__init__(update_wrapper(value, step))
 
     @cached_property
-    def _analysis(self) -> Automaton | Flow:
+    def _analysis(self) -> FiniteAnalysis | FlowAnalysis:
         if _has_join(self._domain):
-            return Flow(self._algebra, self._domain, self)
-        return Automaton(self._algebra, self)
+            return FlowAnalysis(self._algebra, self._domain, self)
+        return FiniteAnalysis(self._algebra, self, self._limits)
 
     def where(self, condition: Any = None, *, why: str | None = None) -> Callable[[Any], Any]:
         """The pruner for trees that the fold does not refuse and whose value meets `condition`.
@@ -85,6 +107,9 @@ class DomainFold(Fold[Any]):
         That is a function of a value, a collection of values, or an `Interval`.
         """
         why = why or f"`{self._algebra.name}` cannot meet its condition"
+        return FoldCondition(self, condition, why)
+
+    def _pruner(self, condition: Any, why: str) -> Callable[[Any], Any]:
         if self._domain is Interval and (condition is None or isinstance(condition, Interval)):
             bounds: Any = condition or EVERYTHING
             return self._analysis.where(bounds, why)
@@ -99,6 +124,20 @@ class DomainFold(Fold[Any]):
             )
             raise ChopChopError(f"a condition is a function{hint}, not {condition!r}")
         return self._analysis.where(condition, why)
+
+
+class FoldCondition:
+    """The pruner that `where` gives. It is pickled as its fold and its condition."""
+
+    def __init__(self, fold: DomainFold, condition: Any, why: str) -> None:
+        self._fold, self._condition, self._why = fold, condition, why
+        self._pruner, self.__name__ = fold._pruner(condition, why), fold.body.__name__
+
+    def __call__(self, space: Any) -> Any:
+        return self._pruner(space)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FoldCondition, (self._fold, picklable(self._condition), self._why)
 
 
 def _has_join(domain: Any) -> bool:
@@ -123,7 +162,7 @@ def _member_of(domain: Any) -> Callable[[Any], Any]:
 def fold(body: Callable[..., Value], /) -> Fold[Value]: ...
 @overload
 def fold(
-    grammar: _Grammar, /, *, domain: Any, leaves: Mapping[str, Leaves] | None = None
+    grammar: _HasSpace, /, *, domain: Any, leaves: Mapping[str, Leaves] | None = None
 ) -> Callable[[Callable[[Any], Any]], DomainFold]: ...
 def fold(subject: Any, /, *, domain: Any = None, leaves: Mapping[str, Leaves] | None = None) -> Any:
     """`@fold` marks a pure function of a finished tree and hashable arguments.
@@ -133,8 +172,8 @@ def fold(subject: Any, /, *, domain: Any = None, leaves: Mapping[str, Leaves] | 
     """
     if callable(subject) and domain is None and leaves is None:
         return Fold(subject)
-    if not isinstance(space := getattr(subject, "space", None), Space):
+    if not isinstance(getattr(subject, "space", None), Space):
         raise ChopChopError(
             f"write @fold, or @fold(grammar, domain=...). {subject!r} is no Grammar"
         )
-    return lambda step: DomainFold(step, space, domain, leaves or {})
+    return lambda step: DomainFold(step, subject, domain, leaves or {})

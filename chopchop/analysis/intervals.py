@@ -104,14 +104,14 @@ class Interval:
         return _span(_inverse(high) if high else -inf, _inverse(low) if low else inf)
 
     def origin(self, wanted: Interval) -> Interval | None:
-        """Where the `Unknown` that this was computed from must lie, for this to be in `wanted`."""
+        """Where the unknown of a `TracedInterval` must lie, for this result to be in `wanted`."""
         return EVERYTHING if self.meet(wanted) else None
 
 
 Way = Callable[[Interval], Interval | None]
 
 
-class Unknown(Interval):
+class TracedInterval(Interval):
     """An interval that remembers the way back to the one unknown that it was computed from."""
 
     __slots__ = ("_ways",)
@@ -128,10 +128,10 @@ class Unknown(Interval):
         return found
 
     def __neg__(self) -> Interval:
-        return Unknown(super().__neg__(), lambda wanted: self.origin(-wanted))
+        return TracedInterval(super().__neg__(), lambda wanted: self.origin(-wanted))
 
     def __abs__(self) -> Interval:
-        return Unknown(super().__abs__(), lambda wanted: self.origin(wanted.join(-wanted)))
+        return TracedInterval(super().__abs__(), lambda wanted: self.origin(wanted.join(-wanted)))
 
     def __add__(self, other: Interval | Number) -> Interval:
         return self._combined(super().__add__(other), interval_of(other), Interval.__sub__)
@@ -150,7 +150,7 @@ class Unknown(Interval):
         def back(wanted: Interval) -> Interval | None:
             return None if wanted == 0 else self.origin(wanted._reciprocal())
 
-        return Unknown(super()._reciprocal(), back)
+        return TracedInterval(super()._reciprocal(), back)
 
     def _combined(
         self, value: Interval, other: Interval, undo: Callable[[Interval, Interval], Interval]
@@ -158,8 +158,8 @@ class Unknown(Interval):
         def through(unknown: Interval, known: Interval) -> Way:
             return lambda wanted: unknown.origin(undo(wanted, _span(known.low, known.high)))
 
-        both = [through(other, self)] if type(other) is Unknown else []
-        return Unknown(value, through(self, other), *both)
+        both = [through(other, self)] if type(other) is TracedInterval else []
+        return TracedInterval(value, through(self, other), *both)
 
 
 def interval_of(value: Interval | Number) -> Interval:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from math import inf
@@ -80,28 +80,32 @@ class Leaves:
                 return Interval(n)
             return refuse(f"{text} is not a decimal numeral from {low} to {high}")
 
-        return NumberLeaves(value, bounds)
+        return NumeralLeaves(value, bounds)
 
     @staticmethod
     def read(value: Callable[[str], Any], *, summary: Any) -> Leaves:
         """For a domain with a join: a function of the text, and a value that holds all of them."""
-        return Reading(value, summary)
+        return ReadLeaves(value, summary)
 
 
 @dataclass(frozen=True, slots=True)
 class Partition(Leaves):
     """Finitely many values, and the regular set of the texts that have some of them."""
 
-    values: Iterable[Hashable]
+    values: Sequence[Hashable]
     texts: Callable[[frozenset[Any]], Texts]
 
 
 @dataclass(frozen=True, slots=True)
-class Reading(Leaves):
+class ReadLeaves(Leaves):
+    """Any number of values, all of which `summary` holds."""
+
     summary: Any
 
 
-class NumberLeaves(Reading):
+class NumeralLeaves(ReadLeaves):
+    """Decimal numerals, whose texts can be narrowed to an interval."""
+
     __slots__ = ()
 
 

@@ -58,7 +58,7 @@ class State:
     def run(self, data: bytes) -> State | None:
         state, index = self, 0
         while index < len(data) and not state.free:
-            if data[index] not in state._next and (skip := state.texts._skip(data, index)):
+            if data[index] not in state._next and (skip := state.texts.skip(data, index)):
                 texts, index = skip
                 after = None if texts is None else State.of(texts, self._table)
             else:

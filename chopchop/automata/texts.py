@@ -71,7 +71,7 @@ class Texts(ABC):
         """For a set of an automaton's states, how many: a search counts each against its limit."""
         return 0
 
-    def _skip(self, data: bytes, start: int) -> tuple[Texts | None, int] | None:
+    def skip(self, data: bytes, start: int) -> tuple[Texts | None, int] | None:
         """Where several steps from `start` lead, if the states between are not worth building."""
         return None
 

@@ -77,6 +77,7 @@ class Checker(Generic[Value]):
         replayed.__name__ = body.__name__
         replay: Callable[..., Any] = pruner(replayed)
         self._pruner, self._verdict = pruner(pruned), fold(verdict)
+        self._pruner.rule = self
 
     def __call__(self, node: Any, /, *arguments: Any, **named: Any) -> Value:
         run, interest = run_of(node), FAILURE
@@ -109,7 +110,7 @@ class Checker(Generic[Value]):
             return self._value(_tree(node, self.__name__), arguments, is_trusted)
         if is_opened(node):
             self._check_hashable(arguments)
-            return run.inline(self._body, node, arguments, interest)
+            return run.inline(self._pruner, self._body, node, arguments, interest)
         return run.demand(
             node,
             lambda space: self._pruned(space, arguments),

@@ -19,6 +19,7 @@ from chopchop.errors import PrunerError
 from chopchop.rules.call_sites import FAILURE, NOTHING, CallSites
 from chopchop.rules.evaluation import CURRENT, Body, Evaluation, shielded
 from chopchop.rules.refusals import Refused
+from chopchop.space.narrowings import Narrowing
 from chopchop.space.nodes import Join, Leaf, Nil, done, hint, refuse, union
 
 Narrow = Callable[[Any], Any]
@@ -178,13 +179,19 @@ class PruningRun(Evaluation):
         frame = sys._getframe(depth + 1)
         return self._sites.interest(name, frame, Evaluation.run.__code__, self._interest)
 
-    def inline(self, body: Body, node: Any, arguments: tuple[Any, ...], interest: int) -> Any:
+    def inline(
+        self, rule: Narrowing, body: Body, node: Any, arguments: tuple[Any, ...], interest: int
+    ) -> Any:
         """Calls a rule on a node whose constructor is known."""
         outer, self._interest = self._interest, interest
+        visit = self._node.visit
+        caller = visit and visit.blame(rule)
         try:
             return self.run(body, node, arguments)
         finally:
             self._interest = outer
+            if visit:
+                visit.blame(caller)
 
     def demand(
         self, part: Any, narrow: Narrow, value: Narrow, interest: int, is_trusted: bool = False

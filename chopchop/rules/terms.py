@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 from rpds import HashTrieMap
 
 from chopchop.errors import PrunerError
+from chopchop.printing import printed
 from chopchop.rules.refusals import Refused, Why
 
 _SHOWN: Final = 200
@@ -78,14 +79,7 @@ class Term:
         return Term, (self.name, *self.arguments)
 
     def __repr__(self) -> str:
-        text = ""
-        todo: list[Term | str] = [self]
-        while todo and len(text) < _SHOWN:
-            if isinstance(part := todo.pop(), str):
-                text += part
-            else:
-                todo += reversed(part._pieces())
-        return text + "..." * bool(todo)
+        return printed(self, Term._pieces, _SHOWN)
 
     def _pieces(self) -> list[Term | str]:
         if not self.arguments and type(self.name) is not tuple:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import reprlib
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, Final
@@ -11,6 +10,7 @@ from chopchop.automata.states import State
 from chopchop.automata.texts import Texts, intersection
 from chopchop.errors import LimitError, PrunerError
 from chopchop.limits import Limits
+from chopchop.printing import brief
 from chopchop.space.narrowings import Narrowing, Restriction, TreeLabels
 
 
@@ -35,11 +35,15 @@ class Demand:
 class Call(Demand):
     """The demand to survive one pruner, or one restriction of a leaf, with these arguments."""
 
-    __slots__ = ("arguments", "narrowing")
+    __slots__ = ("arguments", "caller", "maker", "narrowing")
 
     def __init__(self, serial: int, narrowing: Narrowing, arguments: tuple[Any, ...]) -> None:
         super().__init__(serial, ())
         self.narrowing, self.arguments = narrowing, arguments
+        self.caller: Call | None = None
+        """The call whose run first made this one, if it needed no finished text to do so."""
+        self.maker: Narrowing | None = None
+        """Who made it in that run: the caller's pruner, or one that was handed the same node."""
 
     @property
     def calls(self) -> tuple[Call, ...]:
@@ -50,6 +54,10 @@ NOTHING: Final = Demand(0, ())
 """The demand that every tree meets."""
 _SHORT_ARGUMENT: Final = 1_000
 """An argument of this length, such as a reason, passes however low `Limits.text_bytes` is."""
+_LEAST_GROWTH: Final = 3
+"""A chain of calls with fewer new values than this shows no growth."""
+_NESTED_GROWTH: Final = 30
+"""A value that has grown fewer times than this is not what overflowed Python's stack."""
 _BY_TYPE: Final = object()
 """Marks a key that also holds the types of the arguments."""
 
@@ -70,7 +78,13 @@ class Demands:
     def size(self) -> int:
         return len(self.by_serial) + len(self.states)
 
-    def call(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Call:
+    def call(
+        self,
+        narrowing: Narrowing,
+        arguments: tuple[Any, ...],
+        caller: Call | None = None,
+        maker: Narrowing | None = None,
+    ) -> Call:
         calls = self._calls.get(narrowing)
         if calls is None:
             if self._labels is not None:
@@ -86,17 +100,21 @@ class Demands:
             key = (_BY_TYPE, *arguments, *map(type, arguments))
             call = calls.get(key)
         if call is None:
-            self._check_lengths(narrowing, arguments)
+            self._check_lengths(narrowing, arguments, maker)
             call = calls[key] = Call(len(self.by_serial), narrowing, arguments)
+            call.caller, call.maker = caller, maker
             self.by_serial.append(call)
         return call
 
-    def _check_lengths(self, narrowing: Narrowing, arguments: tuple[Any, ...]) -> None:
+    def _check_lengths(
+        self, narrowing: Narrowing, arguments: tuple[Any, ...], maker: Narrowing | None
+    ) -> None:
         """An argument that doubles at each call would fill the memory before any other limit."""
         longest = max(self._limits.text_bytes, _SHORT_ARGUMENT)
         for index, argument in enumerate(arguments):
             if isinstance(argument, (str, tuple)) and len(argument) > longest:
-                name = f"`{narrowing.parameter(index)}` of pruner `{narrowing.name}`"
+                name = f"`{narrowing.parameter(index)}` of {narrowing.title}"
+                name += f", as {maker.title} made it" if maker else ""
                 raise self._limits.exceeded("text_bytes", f"elements in the argument {name}")
 
     def meet(self, left: Demand, right: Demand) -> Demand:
@@ -124,9 +142,23 @@ class Demands:
         return state
 
     def too_many(self, demands: Iterable[Demand]) -> LimitError:
-        """The error for `Limits.demands`. It names the argument that takes the most values."""
+        """The error for `Limits.demands`.
+
+        It names the pruner that makes an argument grow. If none does, it names the argument that
+        takes the most values.
+        """
+        calls = dict.fromkeys([call for demand in demands for call in demand.calls])
+        depths: dict[Call | None, int] = {}
+        for call in sorted(calls, key=lambda each: each.serial):
+            depths[call] = depths.get(call.caller, 0) + 1
+        deepest = max(depths, key=lambda each: depths[each], default=None)
+        if deepest and (growth := _growth(deepest, depths[deepest], _LEAST_GROWTH)):
+            return LimitError(
+                f"{growth}, which made more than {self._limits.demands:,} different demands at "
+                "one position. Bound that argument, or raise Limits.demands."
+            )
         values: dict[tuple[Narrowing, int], dict[Any, None]] = defaultdict(dict)
-        for call in dict.fromkeys([call for demand in demands for call in demand.calls]):
+        for call in calls:
             if not isinstance(call.narrowing, Restriction):
                 for index, argument in enumerate(call.arguments):
                     values[call.narrowing, index][argument] = None
@@ -134,11 +166,54 @@ class Demands:
             return self._limits.exceeded("demands", "different demands at one position")
         (narrowing, index), taken = max(values.items(), key=lambda entry: len(entry[1]))
         return LimitError(
-            f"pruner `{narrowing.name}` made more than {self._limits.demands:,} different demands "
+            f"{narrowing.title} got more than {self._limits.demands:,} different demands "
             f"at one position, with {len(taken):,} different values of "
-            f"`{narrowing.parameter(index)}` (the latest: {reprlib.repr(list(taken)[-1])}). "
+            f"`{narrowing.parameter(index)}` (the latest: {brief(list(taken)[-1])}). "
             "Bound that argument, or raise Limits.demands."
         )
+
+
+def outgrown(call: Call) -> PrunerError | None:
+    """The error for a run that overflowed Python's stack, if a growing argument explains that."""
+    if all(isinstance(argument, (int, str)) for argument in call.arguments):
+        return None
+    if (growth := _growth(call, call.serial, _NESTED_GROWTH)) is None:
+        return None
+    return PrunerError(f"{growth}, until it is nested too deeply for Python. Bound that argument.")
+
+
+def _growth(last: Call, length: int, least: int) -> str | None:
+    """Says who made the most new values along the `length` calls that led to `last`.
+
+    Growth without bound is a loop of calls, and that chain runs round the loop. A pruner that only
+    receives the values is not on it, and one that only hands them on makes no new one.
+    """
+    chain = [last]
+    while len(chain) < length and (caller := chain[-1].caller) is not None:
+        chain.append(caller)
+    seen: set[Any] = set()
+    made: dict[tuple[Narrowing, Narrowing, int], list[Any]] = defaultdict(list)
+    for call in reversed(chain):
+        if call.maker is None or isinstance(call.narrowing, Restriction):
+            continue
+        for index, argument in enumerate(call.arguments):
+            try:
+                is_new = argument not in seen
+                seen.add(argument)
+            except RecursionError:
+                is_new = False
+            if is_new:
+                made[call.maker, call.narrowing, index].append(argument)
+    growing = [key for key in made if len(made[key]) >= least]
+    if not growing:
+        return None
+    # A combinator such as `each` only unpacks what its caller made.
+    suspects = [key for key in growing if not key[0].is_built_in] or growing
+    most = max([len(made[key]) for key in suspects])
+    maker, callee, index = next(key for key in suspects if len(made[key]) >= most - 1)
+    target = "" if callee.name == maker.name else f" of `{callee.name}`"
+    first = ", then ".join([brief(value) for value in made[maker, callee, index][:3]])
+    return f"{maker.title} grows the argument `{callee.parameter(index)}`{target} ({first}, ...)"
 
 
 def _same_types(these: tuple[Any, ...], those: tuple[Any, ...]) -> bool:

@@ -11,15 +11,32 @@ from chopchop.automata.texts import Complement, Texts, Words
 from chopchop.errors import PrunerError
 
 
+def is_framework(module: str) -> bool:
+    """Whether a module is ChopChop's own. The ready constraints count as a user's code."""
+    return module.startswith("chopchop.") and not module.startswith("chopchop.pruners.")
+
+
 class Narrowing:
     """A named function that the framework runs for the user, when a demand calls for it."""
 
     labels: tuple[type | str, ...] = ()
     """The constructors and terminals that it was given by name, which the grammar must have."""
+    rule: Callable[..., Any] | None = None
+    """If a `@rule` stands behind it: that rule, which judges a finished tree alike."""
 
     def __init__(self, name: str, body: Callable[..., Any]) -> None:
         self.name = name
         self.body = body
+
+    @property
+    def title(self) -> str:
+        """How a message names it, such as "rule `typed`"."""
+        return f"{'rule' if self.rule else 'pruner'} `{self.name}`"
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it is a part of the framework, and not of some constraint."""
+        return is_framework(getattr(self, "__module__", None) or "")
 
     def parameter(self, index: int) -> str:
         """The name of the argument at `index`, not counting the node."""

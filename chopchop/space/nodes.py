@@ -9,6 +9,7 @@ from chopchop.automata.decimals import between
 from chopchop.automata.numerals import Number
 from chopchop.automata.texts import Texts
 from chopchop.errors import PrunerError
+from chopchop.printing import call_pieces, printed
 from chopchop.space.demands import Demand, Demands
 from chopchop.space.memo import Memo
 from chopchop.space.narrowings import AMONG, EXCLUDING, MATCHING, WITHIN, Narrowing
@@ -38,6 +39,7 @@ class RunningPruner(Protocol):
     def is_running(self) -> bool: ...
     def apply(self, node: Node, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Any: ...
     def defer(self, child: Any, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Space: ...
+    def blame(self, pruner: Narrowing) -> Narrowing: ...
     def child_tree(self, index: int) -> Tree | None: ...
     def whole_tree(self) -> Tree | None: ...
     def done_child(self, index: int, demand: Demand) -> Tree | None: ...
@@ -341,16 +343,13 @@ class Join(Node):
         return None
 
     def __repr__(self) -> str:
-        pieces = []
-        todo: list[Any] = [self]
-        while todo:
-            part = todo.pop()
-            if issubclass(type(part), Join):
-                pieces.append(f"{type(part).__name__}(")
-                todo += [")", *[x for c in part.children[::-1] for x in (c, ", ")][:-1]]
-            else:
-                pieces.append(part if type(part) is str else repr(part))
-        return "".join(pieces)
+        return printed(self, _pieces)
+
+
+def _pieces(part: Any) -> list[Any]:
+    if not issubclass(type(part), Join):
+        return [repr(part)]
+    return call_pieces(type(part).__name__, part.children)
 
 
 def _child_property(index: int) -> property:

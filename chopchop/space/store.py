@@ -175,9 +175,9 @@ class Store:
             call = self.demands.call(ON_SPLICED, (call.narrowing, call.arguments))
         visit = Visit(self, self.demands, call.narrowing, node.shape, node.trees, whole)
         if self._meter is None or type(call.narrowing) is Restriction:
-            alternatives = visit.run(call.arguments)
+            alternatives = visit.run(call)
         else:
-            alternatives = self._meter(f"pruner {call.narrowing.name}", visit.run, call.arguments)
+            alternatives = self._meter(f"pruner {call.narrowing.name}", visit.run, call)
         return self._held_once(alternatives, visit.waiting, visit.reasons)
 
     def _intersected(self, demand: Demand, node: PartialNode, whole: Tree | None) -> Outcome:

@@ -14,7 +14,7 @@ from typing import Any, Final
 
 from chopchop.errors import GrammarError, PrunerError
 from chopchop.space.child import Child
-from chopchop.space.demands import NOTHING, Demand, Demands
+from chopchop.space.demands import NOTHING, Call, Demand, Demands, outgrown
 from chopchop.space.narrowings import Narrowing, Restriction
 from chopchop.space.nodes import (
     EMPTY,
@@ -48,8 +48,8 @@ class Visit:
     """
 
     __slots__ = (
-        "_active", "_demands", "_pruner", "_shape", "_trees", "_whole", "reasons", "store",
-        "waiting",
+        "_active", "_caller", "_demands", "_pruner", "_shape", "_trees", "_whole", "reasons",
+        "store", "waiting",
     )  # fmt: skip
 
     def __init__(
@@ -67,22 +67,29 @@ class Visit:
         """The pruner to blame for a mistake: the innermost one that is running."""
         self._active: tuple[tuple[Narrowing, tuple[Any, ...], Node], ...] = ()
         """The calls on this node that have begun and not returned."""
+        self._caller: Call | None = None
+        """The call that is run, if nothing of the node is finished. See `Call.caller`."""
         self.waiting = 0
         """A bit for each unfinished part that the body has asked about."""
         self.reasons: tuple[Reason, ...] = ()
 
     # Running the body.
 
-    def run(self, arguments: tuple[Any, ...]) -> tuple[Alternative, ...]:
+    def run(self, call: Call) -> tuple[Alternative, ...]:
         """The alternatives of the pruner's result."""
+        arguments = call.arguments
+        if self._trees.count(None) == len(self._trees):
+            self._caller = call
         try:
             found = self._alternatives(self.apply(self._subject(), self._pruner, arguments))
         except RecursionError:
-            raise self.mistake(
+            raise outgrown(call) or self.mistake(
                 "recursed without end. Bound its arguments, and mark a function that walks a "
                 "finished tree with @fold"
             ) from None
         except (PrunerError, GrammarError) as error:
+            if isinstance(error.__cause__, RecursionError) and (growth := outgrown(call)):
+                raise growth from None
             if "`, on " in str(error):  # The message already says where the mistake is.
                 raise
             raise PrunerError(f"in {self} {error}") from error
@@ -144,8 +151,13 @@ class Visit:
 
     def defer(self, child: Child, narrowing: Narrowing, arguments: tuple[Any, ...]) -> Child:
         """The same child, with one more call in its demand."""
-        call = self._demands.call(narrowing, arguments)
+        call = self._demands.call(narrowing, arguments, self._caller, self._pruner)
         return self._child(child._index, self._demands.meet(child._demand, call))
+
+    def blame(self, pruner: Narrowing) -> Narrowing:
+        """Has messages name `pruner` from here on, and returns the one that they named before."""
+        earlier, self._pruner = self._pruner, pruner
+        return earlier
 
     def child_tree(self, index: int) -> Tree | None:
         """A child's tree. If it is unfinished, the body will be run again when it is finished."""

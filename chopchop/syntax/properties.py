@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
-from heapq import heappop, heappush
-from itertools import accumulate, count
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
+from chopchop.space.solver import smallest
 from chopchop.syntax.graphs import components
 from chopchop.syntax.rules import IGNORED, Nonterminal, Rule, Symbol, Terminal
 
@@ -42,25 +41,14 @@ def _reachable(root: Nonterminal) -> list[Nonterminal]:
 
 
 def _costs(nonterminals: list[Nonterminal], readable: Iterable[Terminal]) -> dict[Symbol, int]:
-    """Knuth's generalization of Dijkstra's algorithm."""
-    costs: dict[Symbol, int] = {}
-    users: dict[Symbol, list[Rule]] = defaultdict(list)
-    order = count()
-    queue: list[tuple[int, int, Symbol]] = sorted((t.cost, next(order), t) for t in readable)
-    for head in nonterminals:
-        for rule in head.rules:
-            for symbol in dict.fromkeys(rule.symbols):
-                users[symbol].append(rule)
-            if not rule.symbols:
-                heappush(queue, (0, next(order), head))
-    while queue:
-        cost, _, symbol = heappop(queue)
-        if symbol not in costs:
-            costs[symbol] = cost
-            for rule in users[symbol]:
-                if all(s in costs for s in rule.symbols):
-                    heappush(queue, (sum(costs[s] for s in rule.symbols), next(order), rule.head))
-    return costs
+    """The length of the shortest text of each symbol that has one."""
+    ways: list[tuple[Symbol, Sequence[Symbol], int]] = [(t, (), t.cost) for t in readable]
+    ways += [(head, rule.symbols, 0) for head in nonterminals for rule in head.rules]
+
+    def built(own: int, parts: list[tuple[int, None]]) -> tuple[int, None]:
+        return own + sum(cost for cost, _ in parts), None
+
+    return {symbol: cost for symbol, (cost, _) in smallest(ways, built).items()}
 
 
 def _corners(symbols: Iterable[Symbol]) -> Iterable[Symbol]:

@@ -13,6 +13,7 @@ import numpy as np
 from chopchop import Constraint, Grammar, Limits, Vocabulary
 from chopchop.automata.states import State
 from chopchop.automata.texts import ALL_BYTES, ANYTHING
+from chopchop.space.solver import smallest
 from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.spelling import Speller, representatives
 
@@ -128,13 +129,13 @@ def _inner(rule: Rule) -> list[Nonterminal]:
 
 
 def _ending_rules(nonterminals: list[Nonterminal]) -> dict[Nonterminal, Rule]:
-    """For each nonterminal, a rule whose own nonterminals were given theirs before it."""
-    endings: dict[Nonterminal, Rule] = {}
-    while len(endings) < len(nonterminals):
-        rules = ((head, rule) for head in nonterminals if head not in endings for rule in head.flat)
-        ready = [(head, rule) for head, rule in rules if all(s in endings for s in _inner(rule))]
-        endings.update(reversed(ready))
-    return endings
+    """For each nonterminal, the first rule of its shortest derivation."""
+    ways = [(head, _inner(rule), rule) for head in nonterminals for rule in head.flat]
+
+    def built(rule: Rule, parts: list[tuple[int, Rule]]) -> tuple[int, Rule]:
+        return 1 + sum(size for size, _ in parts), rule
+
+    return {head: rule for head, (_, rule) in smallest(ways, built).items()}
 
 
 class Walker:

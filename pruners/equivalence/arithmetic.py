@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, TypeVar
 
 from chopchop import Grammar, Space
+from chopchop.printing import printed
 from chopchop.pruners.equivalence.automaton import LONGEST_QUOTE, ENode
 from chopchop.pruners.equivalence.terms import Operand, PatternVariable, TermLanguage, Terms, quoted
 
@@ -127,16 +128,13 @@ Part = TypeVar("Part")
 
 def written(root: Part, opened: Callable[[Part], str | tuple[str, Sequence[Part]]]) -> str:
     """The text of an expression, cut if long. `opened` gives a part's text, or its make-up."""
-    text = ""
-    todo: list[str | tuple[Part, int]] = [(root, 0)]
-    while todo and len(text) < LONGEST_QUOTE:
-        piece = todo.pop()
-        found = piece if isinstance(piece, str) else opened(piece[0])
-        if isinstance(found, str):
-            text += found
-            continue
-        assert not isinstance(piece, str)
+
+    def pieces(placed: tuple[Part, int]) -> list[str | tuple[Part, int]]:
+        part, tightness_around = placed
+        if isinstance(found := opened(part), str):
+            return [found]
         (tightness, layout), parts = _WRITING[found[0]], iter(found[1])
-        pieces = [each if isinstance(each, str) else (next(parts), each) for each in layout]
-        todo += reversed(["(", *pieces, ")"] if tightness < piece[1] else pieces)
-    return f"{text}..." if todo else text
+        inside = [each if isinstance(each, str) else (next(parts), each) for each in layout]
+        return ["(", *inside, ")"] if tightness < tightness_around else inside
+
+    return printed((root, 0), pieces, LONGEST_QUOTE)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from chopchop import Join, Leaf, Space, pruner, refuse, union
+from chopchop.printing import call_pieces, printed
 from chopchop.pruners.equivalence.any_language import ABSENT, LEAF, AnyLanguage, signature
 from chopchop.pruners.equivalence.automaton import LONGEST_QUOTE, ENode, TreeAutomaton
 
@@ -24,25 +25,17 @@ class Classes:
     def why(self, text: str, state: int) -> str:
         return (
             f"{text} cannot be right here in a program equal to the reference. "
-            f"One tree that could be is {self._example(state)}"
+            f"One tree that could be is {printed(state, self._pieces, LONGEST_QUOTE)}"
         )
 
-    def _example(self, state: int) -> str:
-        text = ""
-        todo: list[int | str] = [state]
-        while todo and len(text) < LONGEST_QUOTE:
-            if isinstance(piece := todo.pop(), str):
-                text += piece
-                continue
-            node = self.automaton.smallest[piece]
-            name, operands = node.constructor, node.operands
-            if name in (LEAF, ABSENT):
-                text += repr(operands[1] if operands else None)
-                continue
-            parts = [each if isinstance(each, int) else repr(each) for each in operands]
-            todo += [")", *[each for part in reversed(parts) for each in (part, ", ")][:-1]]
-            text += f"{name.partition('/')[0].rstrip('_')}("
-        return f"{text}..." if todo else text
+    def _pieces(self, state: int) -> list[Any]:
+        """The root of the smallest tree in a class, with classes for its children."""
+        node = self.automaton.smallest[state]
+        name, operands = node.constructor, node.operands
+        if name in (LEAF, ABSENT):
+            return [repr(operands[1] if operands else None)]
+        parts = [each if isinstance(each, int) else repr(each) for each in operands]
+        return call_pieces(name.partition("/")[0].rstrip("_"), parts)
 
 
 def of_root_class(space: Space, classes: Classes) -> Any:

@@ -14,12 +14,13 @@ from chopchop import (
     Interval,
     Leaf,
     Leaves,
+    LimitError,
+    Limits,
     Nil,
     fold,
     pruner,
     refuse,
 )
-from chopchop.analysis import finite
 from examples import exact_folds, interval_folds
 from tests.analysis import oracles
 
@@ -298,13 +299,56 @@ def test_a_mistake_is_an_error_that_names_it(domain, leaves, step, condition, me
         fold(WORDS, domain=domain, leaves=leaves)(step).where(condition)
 
 
-def test_mistakes_around_a_fold(monkeypatch):
+def test_mistakes_around_a_fold():
     with pytest.raises(ChopChopError, match="has no domain"):
         fold(letters).where(bool)
     with pytest.raises(ChopChopError, match="is no Grammar"):
         fold("start: A", domain={0})
     with pytest.raises(ChopChopError, match="which its grammar does not have"):
         Constraint(WORDS, exact_folds.parity.where({1})).accepts("a")
-    monkeypatch.setattr(finite, "MAX_CASES", 50)
-    with pytest.raises(ChopChopError, match="more than 50 combinations"):
-        fold(WORDS, domain=range(99), leaves=ONES)(lambda n: sum(n.children) % 99).where()
+
+
+def test_too_many_cases_are_refused_before_they_are_run():
+    runs = []
+
+    def total(node):
+        runs.append(node)
+        return min(sum(child or 0 for child in node.children), 3000)
+
+    def built(most, limits):
+        lists = Grammar('start: INT ("," INT)*\n%import common.INT', limits=limits)
+        leaves = {"INT": Leaves.integers(0, most)}
+        return fold(lists, domain=range(3001), leaves=leaves)(total).where()
+
+    for most in (3000, 10**30):
+        with pytest.raises(LimitError, match=r"5,000,000 combinations.*Limits\.fold_cases"):
+            built(most, Limits())
+    assert len(runs) < 50_000
+    with pytest.raises(LimitError, match="more than 500 combinations"):
+        built(1, Limits(fold_cases=500))
+
+
+def test_a_long_numeral_is_judged_exactly():
+    thirds = "[0." + "3" * 4000 + ", 0." + "6" * 3999
+    assert interval_folds.distribution.accepts(thirds + "7]")
+    assert not interval_folds.distribution.accepts(thirds + "6]")
+
+
+def test_a_function_as_a_condition_is_exact_on_a_long_list_and_not_quadratic():
+    runs = []
+
+    @fold(interval_folds.lists, domain=Interval, leaves={"DECIMAL": Leaves.numbers()})
+    def length(node):
+        runs.append(None)
+        if isinstance(node, Cons):
+            return node.children[1] + 1
+        return 0 if isinstance(node, Nil) else node.children[0]
+
+    def at_most(count):
+        return Constraint(interval_folds.lists, length.where(lambda found: found.low <= count))
+
+    assert not at_most(40).realizable("[" + "1," * 40)
+    runs.clear()
+    long = at_most(700)
+    assert long.accepts("[" + "1," * 699 + "1]") and not long.accepts("[" + "1," * 700 + "1]")
+    assert len(runs) < 700**2 / 2

@@ -8,7 +8,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from chopchop import ChopChopError, Interval
-from chopchop.analysis.intervals import Unknown
+from chopchop.analysis.intervals import TracedInterval
 
 OPERATIONS = [
     operator.add,
@@ -38,12 +38,12 @@ def test_arithmetic_loses_no_number_forwards_or_backwards(operation, a, b, data)
     left, right, wanted = around(data, a), around(data, b), around(data, result)
     assert operation(Interval(a), Interval(b)) == result
     assert result in operation(left, right)
-    assert a in operation(Unknown(left), right).origin(wanted)
-    assert b in operation(left, Unknown(right)).origin(wanted)
+    assert a in operation(TracedInterval(left), right).origin(wanted)
+    assert b in operation(left, TracedInterval(right)).origin(wanted)
 
 
 def test_the_way_back_is_tight():
-    unknown = Unknown(Interval(0, inf))
+    unknown = TracedInterval(Interval(0, inf))
     assert (Interval(3) - 2 * unknown).origin(Interval(0, 1)) == Interval(1, 1.5)
     assert (Interval(1) / unknown).origin(Interval(2, 4)) == Interval(0.25, 0.5)
     assert (unknown + 1).origin(Interval(0)) is None

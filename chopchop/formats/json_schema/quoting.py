@@ -171,7 +171,7 @@ class Inside(_Open):
             return ANYTHING
         return _Digits(_moved(spans, -base), following, 64) if spans else None
 
-    def _skip(self, data: bytes, start: int) -> tuple[Texts | None, int] | None:
+    def skip(self, data: bytes, start: int) -> tuple[Texts | None, int] | None:
         """A large count is in a new state after every character, which no other text meets."""
         if max(self.least, self.most or 0) < _LARGE or not (run := _UNESCAPED.match(data, start)):
             return None
