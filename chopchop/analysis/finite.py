@@ -109,7 +109,7 @@ class FiniteAnalysis:
         offered: dict[Production, dict[int, int]] = defaultdict(dict)
         users: dict[Space, list[tuple[Production, int]]] = defaultdict(list)
         leaves = [self._partition(head) for head in algebra.heads if isinstance(head, str)]
-        total = _CASES_PER_LEAF_VALUE * sum(
+        total = for_leaves = _CASES_PER_LEAF_VALUE * sum(
             len(each.values[: self._limits.fold_cases]) for each in leaves
         )
         if total > self._limits.fold_cases:
@@ -144,7 +144,7 @@ class FiniteAnalysis:
         next_count = 0
         while queue:
             if total >= next_count:
-                next_count = 2 * total + 1
+                next_count = 2 * total - for_leaves + 1
                 self._check_prospects([(head, number) for _, _, head, number in queue])
             size, _, head, number = heappop(queue)
             for space in algebra.heads[head]:
