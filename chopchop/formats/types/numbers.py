@@ -75,8 +75,13 @@ def _float_numerals(numbers: Numbers, steps: tuple[float, ...]) -> Texts:
     # Pydantic divides doubles, and so refuses some exact multiples, such as 123456789.07 of 0.01.
     judges = [SchemaValidator(core_schema.float_schema(multiple_of=float(step))) for step in steps]
 
+    # After a validator or on a union it takes the remainder, which rounding a long numeral changes.
+    binary = [float(step) for step in steps if step and Fraction(float(step)) == exact(step)]
+
     def passes(numeral: bytes) -> bool:
-        return all(judge.isinstance_python(float(numeral)) for judge in judges)
+        value = float(numeral)
+        divides = not any(value % step for step in binary)
+        return divides and all(judge.isinstance_python(value) for judge in judges)
 
     numbers = replace(numbers, digits=sys.float_info.dig)
     return Vetted(written_numerals(numbers, of_decimal=False), passes)

@@ -150,6 +150,7 @@ Wide = p.create_model(
         (Square, ['{"side":2,"area":0}', '{"side":2}', "{}"]),
         (Code, ['"SE"', '"se"', "1"]),
         (Day, ['"03/06/2025"']),
+        (field(int | float, multiple_of=3), ["6.0", "3e16", "7.679068934280395735790e20"]),
         (Annotated[p.PositiveInt, p.BeforeValidator(same), p.PlainSerializer(same, int)],
          ["1", "0"]),
         (Wide, ["{%s}" % ",".join(f'"field{gap}{i}":0' for i in range(30)) for gap in ("", "_")]),  # noqa: UP031
