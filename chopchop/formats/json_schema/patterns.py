@@ -22,8 +22,10 @@ _TOKEN = re.compile(
 _MEMBER = re.compile(rf"{_ESCAPE}|.", re.X | re.S)
 _SHORTHAND = re.compile(r"\\[dDwWsS]|\\[pP]\{.*")
 _ECMA_SPACE = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
-_SPELLED_OUT, _MOST_FOR_A_CHARACTER = 100_000, 30
+_SPELLED_OUT, _MOST_FOR_A_CHARACTER = 200_000, 12
 """Room for the translation, in which the class of all letters takes some 2,000 characters."""
+_FOR_A_CLASS = 2_000
+"""The room that it takes to work out a class with a shorthand, however short the result."""
 _CATEGORIES = {
     "Letter": "L",
     "Cased_Letter": "LC",
@@ -55,6 +57,7 @@ def _translated(pattern: str, *, narrow: bool) -> str:
     pattern = pattern.removeprefix("(?i)")
     anchored = pattern.startswith("^")
     senses = [narrow]  # for each open group; a negative lookaround swaps narrow and wide
+    known: dict[tuple[str, bool], str] = {}
     pieces, room = [], _SPELLED_OUT + _MOST_FOR_A_CHARACTER * len(pattern)
     for token in _TOKEN.findall(pattern):
         if re.fullmatch(r"\(\?[a-zA-Z-]*[:)]", token) and token not in ("(?:", "(?i:"):
@@ -67,7 +70,10 @@ def _translated(pattern: str, *, narrow: bool) -> str:
                 raise GrammarError("closes a group that is not open")
         elif token == "|" and len(senses) == 1:
             anchored = False
-        pieces.append(_piece(token, senses[-1]))
+        if (key := (token, senses[-1])) not in known:
+            known[key] = _piece(*key)
+            room -= _FOR_A_CLASS if _SHORTHAND.search(token) else 0
+        pieces.append(known[key])
         if (room := room - len(pieces[-1])) < 0:
             raise GrammarError("uses too many Unicode classes. Repeat one with {n} instead")
     if anchored:
