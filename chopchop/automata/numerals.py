@@ -18,7 +18,8 @@ Number = int | float | Decimal | Fraction
 
 _DIGITS = b"0123456789"
 _CUTS = sum(1 << byte for byte in {0, *(b + d for b in b"+-.0123456789Ee" for d in (0, 1))})
-_POWERS = range(-307, 308)  # those at which a double neither overflows nor loses digits
+_POWERS = range(-307, 308)
+"""The powers of ten at which a double neither overflows nor loses digits."""
 
 
 def exact(number: Number) -> Fraction:
@@ -149,9 +150,9 @@ class Numerals(Texts):
     def __init__(self, numbers: Numbers) -> None:
         self._scale = numbers._scale
         self._sign = 1
-        self._units = 0  # the digits so far, without the point
-        self._whole = 0  # how many are before the point
-        self._places: int | None = None  # and after it
+        self._units = 0  # These are the digits so far, without the point.
+        self._whole = 0  # So many of them stand before the point,
+        self._places: int | None = None  # and so many after it.
         self._key: Hashable = 1
 
     @classmethod

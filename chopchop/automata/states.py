@@ -8,7 +8,10 @@ from chopchop.automata.texts import ANYTHING, Texts
 
 
 class State:
-    """A `Texts` value with its transitions remembered. One table holds each value once."""
+    """A `Texts` value with its transitions remembered. One table holds each value once.
+
+    `State.of(Words.of(["ab"]), {}).run(b"a")` is the state that accepts only `b`.
+    """
 
     __slots__ = (
         "_firsts",
@@ -24,7 +27,8 @@ class State:
 
     def __init__(self, texts: Texts, table: dict[Texts, State]) -> None:
         self.texts = texts
-        users: Any = texts  # Its answers may only be truthy, which compiled code would not take.
+        # A user's subclass may answer with 1 or None, which compiled code rejects as a `bool`.
+        users: Any = texts
         self.accepting, self.exact = bool(users.accepting), bool(users.exact)
         self.free = texts is ANYTHING
         self._table = table

@@ -12,6 +12,8 @@ LARK_UNROLLS = 50
 
 @dataclass(frozen=True, slots=True)
 class Name:
+    """A use of a rule or a terminal. It is `kept` if it becomes a child in the tree."""
+
     name: str
     is_terminal: bool
     kept: bool
@@ -60,11 +62,13 @@ def names_in(expression: Expression) -> Iterator[Name]:
 
 @dataclass(frozen=True, slots=True)
 class Definition:
+    """A rule as it is written. `inline_single` is the question mark of a `?rule`."""
+
     label: str
     """The name of its trees: the rule's, or its template's."""
     inline_single: bool
     alternatives: tuple[tuple[Expression, str | None], ...]
-    """Each with its alias."""
+    """Each alternative comes with its alias, if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +76,7 @@ class TerminalDefinition:
     name: str
     regex: str
     literal: str | None
-    """The string that it was written as, if it was."""
+    """Its text, if it was written as a string and not as a regular expression."""
     ignored: bool
     keywords: tuple[str, ...]
     """The terminals that the basic lexer finds among this one's matches."""

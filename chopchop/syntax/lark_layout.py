@@ -25,8 +25,22 @@ from chopchop.syntax.ebnf import (
     Series,
 )
 
-_SYMBOLS_PER_RULE = 100
+_SYMBOLS_PER_RULE = 40
 """What a plain rule costs Lark's LALR analysis, in the symbols of `Limits.grammar_size`."""
+_ITEMS_PER_SYMBOL = 8
+"""The same for the items in the table's states, of which there can be exponentially many."""
+_TABLE = 'an LALR table, which lexer="basic" does without'
+
+
+class _BoundedAnalyzer(LALR_Analyzer):
+    def __init__(self, conf: ParserConf, allowance: Allowance) -> None:
+        self._allowance = allowance
+        super().__init__(conf)
+
+    def expand_rule(self, source_rule: Any, rules_by_origin: Any = None) -> Any:
+        items = super().expand_rule(source_rule, rules_by_origin)
+        self._allowance.spend(2 + len(items) // _ITEMS_PER_SYMBOL, _TABLE)
+        return items
 
 
 def indentation_of(postlex: Any, terminals: Collection[str]) -> Indentation:
@@ -56,9 +70,9 @@ def lalr_table(
 ) -> LalrTable:
     """The table of Lark's LALR parser, with its states numbered alike in every process."""
     count = sum(_plain_rules(body) for rule in definitions for body, _ in rule.alternatives)
-    allowance.spend(_SYMBOLS_PER_RULE * count, 'an LALR table, which lexer="basic" does without')
+    allowance.spend(_SYMBOLS_PER_RULE * count, _TABLE)
     _, rules, _ = Grammar(trees, [], []).compile([start], "*")
-    analyzer = LALR_Analyzer(ParserConf(rules, {}, [start]))
+    analyzer = _BoundedAnalyzer(ParserConf(rules, {}, [start]), allowance)
     analyzer.compute_lalr()  # type: ignore[no-untyped-call]
     table = analyzer.parse_table
     numbers = {table.start_states[start]: 0}

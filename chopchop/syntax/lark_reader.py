@@ -113,7 +113,7 @@ def _read(
     table = None
     if lexer == "contextual" or (indentation and not lexer):
         try:
-            table, lexer = lalr_table(trees, reached.values(), start, allowance), "contextual"
+            table, lexer = lalr_table(trees, rules.values(), start, allowance), "contextual"
         except LarkError:
             if lexer:
                 raise

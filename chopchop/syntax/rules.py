@@ -8,7 +8,11 @@ from chopchop.space.nodes import Join
 
 
 class Terminal:
-    """A set of terminals is an integer with each one's bit, `first`."""
+    """A kind of lexeme, such as `NAME` or `"+"`.
+
+    A set of terminals is an integer, in which each has the bit `first`. The other members mirror
+    those of `Nonterminal`, so that code can treat every symbol alike.
+    """
 
     __slots__ = (
         "cost",
@@ -47,6 +51,8 @@ def indexes_in(bits: int) -> list[int]:
 
 
 class Nonterminal:
+    """A named rule of the grammar, or a group or repetition in one, with its plain `rules`."""
+
     __slots__ = ("_flat", "_units", "cost", "first", "index", "name", "nullable", "rules", "solid")
 
     index: int
@@ -55,7 +61,7 @@ class Nonterminal:
     """The terminals that it can start with."""
     nullable: bool
     solid: bool
-    """Whether no empty tree can come before its first terminal."""
+    """Whether its first terminal can be reached without passing a symbol that may be empty."""
     cost: int
     """The bytes in its shortest text, ignored text aside."""
 
@@ -84,7 +90,7 @@ class Nonterminal:
 
     @property
     def flat(self) -> tuple[Rule, ...]:
-        """The other rules of all its `units`, the shortest first."""
+        """The rules of all its `units` that are not unit rules themselves, the shortest first."""
         if self._flat is None:
             rules = [rule for unit in self.units for rule in unit.rules if not rule.is_unit]
             self._flat = tuple(sorted(rules, key=lambda rule: (rule.rest_cost[0], rule.index)))
@@ -152,7 +158,7 @@ class Rule:
         return self.shape is None and isinstance(only, Nonterminal)
 
     def placed(self, kept: tuple[Any, ...]) -> tuple[Any, ...]:
-        """Things for the first kept symbols, in their places among the absent children."""
+        """`kept` has a value for each of the first kept symbols. This adds `None` for absent ones."""
         assert self.shape is not None
         given = iter(kept)
         placed = tuple(next(given, None) if here else None for here in self.shape[1])

@@ -49,6 +49,14 @@ def test_endless_empty_rounds_in_a_terminal_are_refused(monkeypatch):
         Grammar("start: /(a?){1000000000}b/")
 
 
+def test_an_lalr_table_with_exponentially_many_states_names_its_limit():
+    lines = ["start: " + " | ".join(f"r{i}" for i in range(16))]
+    for i in range(16):
+        lines.append(f'r{i}: "e{i}" | ' + " | ".join(f'"t{j}" r{i}' for j in range(16) if j != i))
+    with pytest.raises(LimitError, match=r"LALR table.*grammar_size"):
+        Grammar("\n".join(lines), lexer="contextual", limits=SMALL)
+
+
 def test_a_source_pays_for_its_own_length():
     source = "start: " + " | ".join(f'"k{i}" /[0-9]+/' for i in range(200))
     assert Constraint(Grammar(source, limits=Limits(grammar_size=1))).accepts("k1991")

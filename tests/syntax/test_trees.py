@@ -150,8 +150,8 @@ def test_a_pruners_tree_is_written_anew_with_the_brackets_that_it_needs():
             grammar.source(wrong)
 
 
-def optional_items(form, prefix=""):
-    names = ascii_uppercase[:20]
+def optional_items(form, prefix="", count=20):
+    names = ascii_uppercase[:count]
     items = " ".join(form.format(name if n % 2 else name.lower()) for n, name in enumerate(names))
     rules = [f"{name}: /{name.lower()}[0-9]/\n{name.lower()}: {name}" for name in names]
     return Grammar("\n".join([f'{prefix}start: "go" {items}', *rules]))
@@ -184,6 +184,11 @@ def test_pruners_on_twenty_optional_items():
     assert mapped.complete("gos") == "gos0" and mapped.explain("gob2c3").offset == 5
     assert looking.accepts("goa1t1") and looking.accepts("gob1") and not looking.accepts("gob1t1")
     assert not (mapped & looking).accepts("goa1t2") and (mapped & looking).accepts("goa2t2")
+
+
+def test_up_to_ten_optional_items_a_pruner_that_looks_at_them_runs_at_once():
+    ten, eleven = (Constraint(optional_items("[{}]", count=n), last_needs_first) for n in (10, 11))
+    assert not ten.realizable("goj") and eleven.realizable("gok") and not eleven.accepts("gok1")
 
 
 @pruner
