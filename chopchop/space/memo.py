@@ -84,7 +84,7 @@ class Memo:
                 self._values[key] = self._run(key[0], key[1], arguments)
                 del pending[key]
             except _TooDeep as deeper:
-                for key, arguments in reversed(deeper.calls):
+                for key, arguments in deeper.calls[::-1]:
                     nodes = max(nodes, key[1].serial)
                     if key in pending or len(pending) > nodes + _DEPTH_BEYOND_TREES:
                         raise PrunerError(

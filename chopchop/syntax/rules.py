@@ -158,7 +158,7 @@ class Rule:
         return self.shape is None and isinstance(only, Nonterminal)
 
     def placed(self, kept: tuple[Any, ...]) -> tuple[Any, ...]:
-        """`kept` has a value for each of the first kept symbols. This adds `None` for absent ones."""
+        """Adds a `None` for each absent child to the values of the first kept symbols."""
         assert self.shape is not None
         given = iter(kept)
         placed = tuple(next(given, None) if here else None for here in self.shape[1])
