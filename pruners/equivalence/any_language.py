@@ -35,6 +35,12 @@ class AnyLanguage(TermLanguage):
         self.grammar = grammar.keeping_operators()
         self._regexes = self.grammar.terminals
         self._operands = _operands(self.grammar.space)
+        known = {Cons, Nil, Group, *(shape.constructor for shape in self.grammar.shapes)}
+        if any(constructor not in known for constructor, _ in self._operands):
+            raise ChopChopError(
+                "a rule of this grammar has too many optional items for each of its shapes to be "
+                "a term. Give some of them rules of their own"
+            )
         arities = Counter(constructor for constructor, _ in self._operands)
         self.names: dict[Signature, str] = {}
         constructors: dict[str, tuple[str, ...]] = {LEAF: ("String", "String"), ABSENT: ()}

@@ -16,11 +16,14 @@ from chopchop import (
     Grammar,
     Group,
     Leaf,
+    Leaves,
     Nil,
     done,
+    fold,
     pruner,
     refuse,
 )
+from chopchop.pruners.equivalence import equivalent_in
 from chopchop.syntax import shaping
 from chopchop.syntax.shaping import camel_case
 
@@ -230,3 +233,15 @@ def test_segments_give_what_a_rule_for_each_shape_gives(rule, monkeypatch):
         assert flat(tree) == flat(plain.parse(text))
         written = split.source(pickle.loads(pickle.dumps(tree)))
         assert written.replace(",", "") == text.replace(",", "")
+
+
+def test_what_needs_every_shape_says_that_there_are_too_many():
+    grammar = optional_items("[{}]")
+    assert [shape.constructor for shape in grammar.shapes].count(grammar.ast.Start) == 1
+    with pytest.raises(ChopChopError, match="too many optional items"):
+        equivalent_in(grammar, "goa1", [])
+    leaves = {name: Leaves.classes({0: ".."}) for name in ascii_uppercase[:20]}
+    with pytest.raises(ChopChopError, match="too many optional items"):
+        Constraint(grammar, fold(grammar, domain=[0], leaves=leaves)(lambda _: 0).where()).accepts(
+            "go"
+        )
