@@ -29,7 +29,8 @@ PUBLIC = {
         require rule through word
     """,
     "chopchop.seeing": "Picture Profile Trace picture profile",
-    "chopchop.testing": "Audit Fault accepted_texts audit grammar_texts realizable_prefixes",
+    "chopchop.testing": """Audit Fault RuleBranch accepted_texts audit grammar_texts
+        realizable_prefixes""",
 }
 LARGE = {
     "chopchop.integrations.llama_cpp": "ConstrainedLlama",

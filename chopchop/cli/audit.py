@@ -20,6 +20,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     add("--samples", type=int, default=200, metavar="N", help="rounds of random texts (200)")
     add("--size", type=int, default=30, metavar="N", help="the most steps in a random text (30)")
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same texts (0)")
+    add("--time-limit", type=float, metavar="SECONDS", help="stop then, and report what was found")
     add("--allow-dead-ends", action="store_true", help="do not count a dead end as a fault")
     add("--json", action="store_true", help="print the result as JSON")
     parser.set_defaults(run=run)
@@ -45,7 +46,10 @@ def run(args: argparse.Namespace) -> int:
             seed=args.seed,
             examples=examples,
             dead_ends=not args.allow_dead_ends,
+            time_limit=args.time_limit,
             on_progress=show_progress,
         )
     print(json.dumps({"version": 1, "ok": report.ok, **asdict(report)}) if args.json else report)
+    if report.stop_reason == "interrupted":
+        raise KeyboardInterrupt
     return 0 if report.ok else 1

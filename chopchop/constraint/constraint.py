@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from copy import copy
+from math import inf
 from numbers import Integral
 from typing import Any, Self
 
@@ -108,11 +109,16 @@ class Constraint:
             cursor = read(Cursor.start(engine), encoded(text, self.limits))
             return cursor is not None and cursor.is_complete
 
-    def complete(self, prefix: str | bytes = "") -> Any:
-        """A short accepted text that starts with `prefix` and has its type, or `None`."""
+    def complete(self, prefix: str | bytes = "", *, time_limit: float = inf) -> Any:
+        """A short accepted text that starts with `prefix` and has its type, or `None`.
+
+        The search also gives up after `time_limit` seconds.
+        """
         with (engine := self.caches.current(hinting=True).engine).lock:
             cursor = read(Cursor.start(engine), data := encoded(prefix, self.limits))
-            effort = Effort(self.limits.witness_steps, self.limits.text_bytes - len(data))
+            effort = Effort(
+                self.limits.witness_steps, self.limits.text_bytes - len(data), time_limit
+            )
             if cursor is None or (rest := ending(cursor, effort)) is None:
                 return None
         return (data + rest).decode() if isinstance(prefix, str) else data + rest

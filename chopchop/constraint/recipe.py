@@ -10,7 +10,7 @@ from chopchop.errors import ChopChopError
 from chopchop.files import read_text
 
 if TYPE_CHECKING:
-    from chopchop import Constraint
+    from chopchop.constraint.constraint import Constraint
 
 _GROUP = "chopchop.constraints"
 

@@ -38,18 +38,19 @@ def definition(tables: GrammarTables, store: Store) -> tuple[Chart, Pruning]:
 class Pruned(Union):
     """The trees of `part` that survive `demand`. Its alternatives are found lazily."""
 
-    __slots__ = ("demand", "part", "pruning", "reasons")
+    __slots__ = ("_found", "demand", "part", "pruning", "reasons")
 
     def __init__(self, pruning: Pruning, part: Part, demand: Demand) -> None:
         self.pruning, self.part, self.demand = pruning, part, demand
         self.reasons: list[Reason] = []
+        self._found: tuple[Space, ...] | None = None
 
     @property
     def alternatives(self) -> tuple[Space, ...]:
-        if not hasattr(self, "_alternatives"):
+        if self._found is None:
             with self.pruning.store.lock:
-                self._alternatives = tuple(self.pruning.alternatives(self))
-        return self._alternatives
+                self._found = tuple(self.pruning.alternatives(self))
+        return self._found
 
     @property
     def is_empty(self) -> bool:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from enum import IntEnum
+from typing import NamedTuple
 
 from chopchop.errors import LimitError
 from chopchop.reference.chart import Forest, Lexeme
 from chopchop.reference.definition import OpenLeaf, Pruned
-from chopchop.space.nodes import Join, Reason
+from chopchop.space.nodes import Join, Reason, Space
 
 _SPACES_SEARCHED = 50_000
+"""The search for a reason stops after this many empty spaces."""
 
 
 class _Rank(IntEnum):
@@ -23,8 +25,44 @@ class _Rank(IntEnum):
     UNWRITTEN_PART = 4
 
 
+class PathStep(NamedTuple):
+    """An empty space, one of its alternatives, and the index of that one's first empty child."""
+
+    space: Pruned
+    node: Space | None = None
+    child: int = 0
+
+
+def path_to(root: Pruned, reason: str) -> list[PathStep]:
+    """The way from `root` down to the space where `reason` was given.
+
+    If nobody gave it, the way leads to where a pruner refused in silence. It is empty if the
+    pruners refused nothing.
+    """
+    above: dict[Pruned, PathStep | None] = {}
+    spaces = list(_empty_spaces(root, above))
+    given = [(rank, s) for s in spaces for rank, why in _given_at(s) if _said(why) == reason]
+    ends = set(spaces) - {step.space for step in above.values() if step}
+    given = given or [(_rank(s), s) for s in spaces if s in ends and _is_written(s)]
+    if not given:
+        return []
+    path = [PathStep(min(given, key=lambda pair: pair[0])[1])]
+    while (step := above[path[-1].space]) is not None:
+        path.append(step)
+    return path[::-1]
+
+
+def _is_written(space: Pruned) -> bool:
+    return isinstance(space.part, Lexeme) or (
+        isinstance(space.part, Forest) and bool(space.part.packs)
+    )
+
+
 def reason_for(refused: Callable[[int], Pruned]) -> str | None:
-    """`refused(n)` is the space of the text to the end of `n` lexemes, the offending one first."""
+    """The most telling reason that a pruner gave, if any did.
+
+    `refused(n)` is the space of the text to the end of `n` lexemes, the refused one first.
+    """
     try:
         found = list(_reasons(refused(1)))
         best = min((rank for rank, _ in found), default=None)
@@ -43,21 +81,33 @@ def _said(why: Reason) -> str:
 
 
 def _reasons(root: Pruned) -> Iterator[tuple[_Rank, Reason]]:
-    """Depth first, into the first empty child of each alternative."""
-    seen: set[Pruned] = set()
-    todo = [root]
-    while todo and len(seen) < _SPACES_SEARCHED:
-        if (space := todo.pop()) in seen or not space.is_empty:
+    for space in _empty_spaces(root, {}):
+        yield from _given_at(space)
+
+
+def _empty_spaces(root: Pruned, above: dict[Pruned, PathStep | None]) -> Iterator[Pruned]:
+    """Depth first, into the first empty child of each alternative. Fills `above` on the way."""
+    todo: list[tuple[Pruned, PathStep | None]] = [(root, None)]
+    while todo and len(above) < _SPACES_SEARCHED:
+        space, step = todo.pop()
+        if space in above or not space.is_empty:
             continue
-        seen.add(space)
-        yield from ((_rank(space), why) for why in space.reasons)
-        below = []
-        for option in space.alternatives:
-            if isinstance(option, OpenLeaf):
-                yield from _refusals(option, space)
+        above[space] = step
+        yield space
+        for option in reversed(space.alternatives):
             parts = option.children if isinstance(option, Join) else (option,)
-            below += [part for part in parts if isinstance(part, Pruned) and part.is_empty][:1]
-        todo += reversed(below)
+            for index, part in enumerate(parts):
+                if isinstance(part, Pruned) and part.is_empty:
+                    todo.append((part, PathStep(space, option, index)))
+                    break
+
+
+def _given_at(space: Pruned) -> Iterator[tuple[_Rank, Reason]]:
+    options = space.alternatives  # Finding them is what collects the reasons.
+    yield from ((_rank(space), why) for why in space.reasons)
+    for option in options:
+        if isinstance(option, OpenLeaf):
+            yield from _refusals(option, space)
 
 
 def _rank(space: Pruned) -> _Rank:

@@ -25,7 +25,7 @@ from chopchop.rules.pruning import (
 )
 from chopchop.rules.refusals import Refused, Why
 from chopchop.space.nodes import Join, Leaf, Space, done
-from chopchop.space.pruner import positional, pruner
+from chopchop.space.pruner import Pruner, positional, pruner
 
 Value = TypeVar("Value")
 
@@ -74,8 +74,9 @@ class Checker(Generic[Value]):
             except Refused as refusal:
                 return tree if refusal.where is None else refusal.where, refusal.why
 
-        replayed.__name__ = body.__name__
-        replay: Callable[..., Any] = pruner(replayed)
+        replayed.__name__, replayed.__module__ = body.__name__, body.__module__
+        replay: Pruner = pruner(replayed)
+        replay.rule, replay.hidden = self, 1
         self._pruner, self._verdict = pruner(pruned), fold(verdict)
         self._pruner.rule = self
 

@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import networkx as nx
 
-_FILLS = {"union": "#fff4d6", "join": "#dcebff", "leaf": "#dff5e1", "more": "#ffffff"}
 _INK, _GREY, _GREY_FILL, _CYCLE = "#1c2430", "#8b929b", "#f1f2f4", "#9a3fb5"
+_FILLS = {"union": "#fff4d6", "join": "#dcebff", "leaf": "#dff5e1", "more": "#ffffff"}
+_FAULTS = {"path": (_INK, "#fff0e8"), "refused": ("#a31515", "#ffdcdc")}
+"""The ink and the fill on the way to a refused lexeme. All of it is pruned, and none is grey."""
 _CHARACTER, _LINE, _PADDING, _GAP, _ROW = 7.3, 15, 8, 14, 46
+"""In pixels: a character's width, a line's height, and the room in, beside and under a box."""
 
 
 class _Box(NamedTuple):
     x: float
-    """Of its middle."""
+    """Of the middle of the box. `y` is of its top."""
     y: float
     width: float
     height: float
@@ -29,8 +32,8 @@ def as_dot(graph: nx.MultiDiGraph[int]) -> str:
             f"  {number} [label={_quoted(node['label'])}, tooltip={_quoted(node['note'])}, "
             f'style="{style}", color="{ink}", fontcolor="{ink}", fillcolor="{fill}"];'
         )
-    for parent, child in graph.edges():
-        ink = _GREY if graph.nodes[parent]["pruned"] or graph.nodes[child]["pruned"] else _INK
+    for parent, child, _ in sorted(graph.edges(keys=True), key=lambda edge: (edge[0], edge[2])):
+        ink = _GREY if _is_grey(graph, parent, child) else _INK
         lines.append(f'  {parent} -> {child} [color="{ink}"];')
     return "\n".join([*lines, "}\n"])
 
@@ -40,8 +43,14 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\n", "\\n") + '"'
 
 
+def _is_grey(graph: nx.MultiDiGraph[int], *numbers: int) -> bool:
+    return any(_colours(graph, number)[0] == _GREY for number in numbers)
+
+
 def _colours(graph: nx.MultiDiGraph[int], number: int) -> tuple[str, str]:
     node = graph.nodes[number]
+    if node["kind"] in _FAULTS:
+        return _FAULTS[node["kind"]]
     return (_GREY, _GREY_FILL) if node["pruned"] else (_INK, _FILLS[node["kind"]])
 
 
@@ -55,7 +64,7 @@ def as_svg(graph: nx.MultiDiGraph[int]) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
     ]
     for parent, child, index in graph.edges(keys=True):
-        pruned = graph.nodes[parent]["pruned"] or graph.nodes[child]["pruned"]
+        pruned = _is_grey(graph, parent, child)
         along = (index + 1) / (max(key for _, _, key in graph.edges(parent, keys=True)) + 2)
         parts.append(_edge(boxes[parent], boxes[child], along, pruned))
     for number, (x, y, wide, high) in boxes.items():
@@ -67,10 +76,13 @@ def as_svg(graph: nx.MultiDiGraph[int]) -> str:
             f'<rect x="{x - wide / 2:.0f}" y="{y:.0f}" width="{wide:.0f}" height="{high:.0f}" '
             f'rx="{12 if node["kind"] == "union" else 2}" fill="{fill}" stroke="{ink}"{dashes}/>'
         )
+        left, anchor = (
+            (x - wide / 2 + _PADDING, "start") if node["kind"] == "path" else (x, "middle")
+        )
         for row, line in enumerate(node["label"].split("\n"), start=1):
             parts.append(
-                f'<text x="{x:.0f}" y="{y + row * _LINE:.0f}" text-anchor="middle" fill="{ink}" '
-                f'xml:space="preserve">{escape(line)}</text>'
+                f'<text x="{left:.0f}" y="{y + row * _LINE:.0f}" text-anchor="{anchor}" '
+                f'fill="{ink}" xml:space="preserve">{escape(line)}</text>'
             )
         parts.append("</g>")
     return "\n".join([*parts, "</svg>\n"])
@@ -86,7 +98,7 @@ def _layout(graph: nx.MultiDiGraph[int]) -> dict[int, _Box]:
     offsets: dict[int, float] = {0: 0}
     for number in nx.dfs_postorder_nodes(tree, 0):
         below: list[tuple[float, float]] = []
-        children = list(tree[number])
+        children = sorted(tree[number], key=lambda child: min(graph[number][child]))
         for child in children:
             outline = outlines.pop(child)
             pairs = zip(below, outline, strict=False)

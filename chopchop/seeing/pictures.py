@@ -15,19 +15,27 @@ from chopchop import ChopChopError, Constraint, Join, Leaf
 from chopchop.reference.chart import Forest, Lexeme
 from chopchop.reference.definition import OpenLeaf, Pruned
 from chopchop.seeing.drawing import as_dot, as_svg
-from chopchop.seeing.output import visible, write
+from chopchop.seeing.labels import add_node, arguments_of, grammar_name, named_calls
+from chopchop.seeing.output import write
+from chopchop.seeing.refusals import refusal_graph
 from chopchop.space.narrowings import Narrowing, Restriction
-from chopchop.space.nodes import Root
+from chopchop.syntax.positions import encoded
 from chopchop.syntax.rules import Nonterminal
 
 _WIDTH = 30
+"""Of a label, in characters."""
 _EXAMPLES = 3
+"""The texts that an unfinished leaf shows."""
 
 
 @dataclass(frozen=True, slots=True)
 class Picture:
-    """`graph` has node 0 as its root. Each node has a `kind` (union, join, leaf or more), a
-    `label`, a `note` and whether it is `pruned`. An edge's key is the index of the child."""
+    """A graph that can be saved as SVG or DOT, and that shows itself in a notebook.
+
+    `graph` has node 0 as its root. Each node has a `kind`, a `label`, a `note` and whether it is
+    `pruned`. The kinds are union, join, leaf and more, and for a refused prefix, path and refused.
+    An edge's key is the index of the child.
+    """
 
     graph: nx.MultiDiGraph[int]
 
@@ -49,16 +57,23 @@ class Picture:
 
 
 def picture(constraint: Constraint, prefix: str | bytes = "", *, max_nodes: int = 80) -> Picture:
-    """The space of the texts that start with `prefix`. Past `max_nodes`, parts are left closed."""
+    """The space of the texts that start with `prefix`, or if there are none, why that is.
+
+    Past `max_nodes`, parts are left closed.
+    """
     if not isinstance(constraint, Constraint):
         raise ChopChopError(f"a picture is of a Constraint, not a {type(constraint).__name__}")
-    if max_nodes < 1:
-        raise ChopChopError(f"a picture needs at least one node, not {max_nodes}")
-    root = constraint.space(prefix, reasons=True)
-    return Picture(_Builder(max_nodes).built(root))
+    if not isinstance(max_nodes, int) or max_nodes < 1:
+        raise ChopChopError(f"a picture needs at least one node, not {max_nodes!r}")
+    data = encoded(prefix, constraint.limits)
+    if not constraint.realizable(data) and (explanation := constraint.explain(data)):
+        return Picture(refusal_graph(constraint, data, explanation, max_nodes))
+    return Picture(_SpaceGraph(max_nodes).built(constraint.space(data, reasons=True)))
 
 
-class _Builder:
+class _SpaceGraph:
+    """Opens the parts of a space one by one, while there is room for their children."""
+
     def __init__(self, max_nodes: int) -> None:
         self._graph: nx.MultiDiGraph[int] = nx.MultiDiGraph()
         self._max_nodes = max_nodes
@@ -86,19 +101,15 @@ class _Builder:
     def _number(self, space: Any) -> int:
         space = _shown(space)
         if space not in self._numbers:
-            number = self._numbers[space] = len(self._numbers)
-            kind, heading, remarks = _described(space)
-            pruned = isinstance(space, _Refused) or space.is_empty
-            lines = [visible(line) for line in heading]
-            label = "\n".join(x if len(x) <= _WIDTH else x[: _WIDTH - 1] + "…" for x in lines)
-            note = "\n".join([*lines, *map(visible, remarks)])
-            self._graph.add_node(number, kind=kind, label=label, note=note, pruned=pruned)
+            pruned = isinstance(space, _LostOption) or space.is_empty
+            number = add_node(self._graph, *_described(space), pruned=pruned, width=_WIDTH)
+            self._numbers[space] = number
             self._closed.append((number, space))
         return self._numbers[space]
 
 
 @dataclass(frozen=True, slots=True)
-class _Refused:
+class _LostOption:
     """A constructor or terminal that the grammar has in `space`, and the pruners do not."""
 
     space: Pruned
@@ -114,7 +125,7 @@ def _options(space: Pruned) -> list[Any]:
     kept = {_name(option) for option in options}
     plain = space.pruning.of(space.part).alternatives
     lost = dict.fromkeys(_name(o) for o in plain if isinstance(o, Join | Leaf))
-    return options + [_Refused(space, name) for name in lost if name not in kept]
+    return options + [_LostOption(space, name) for name in lost if name not in kept]
 
 
 def _shown(space: Any) -> Any:
@@ -141,17 +152,13 @@ def _parts(space: Any) -> Iterator[tuple[int, Any]]:
 
 def _described(space: Any) -> tuple[str, list[str], list[str]]:
     """A node's kind, the lines of its label, and what more there is to say of it."""
-    if isinstance(space, _Refused):
+    if isinstance(space, _LostOption):
         return "join", [space.name], _reasons(space.space)
     if isinstance(space, Pruned):
-        rules = space.part.packs if isinstance(space.part, Forest) else ()
-        heads = [
-            rule.head.name for rule, _, _ in rules if not (rule.shape and rule.shape[0] is Root)
-        ]
-        name = getattr(space.part, "name", heads[0] if heads else "any of")
-        called = [(call.narrowing, call.arguments) for call in space.demand.calls]
-        calls = [_call(pruner, given) for pruner, given in called if pruner.name != "<lambda>"]
-        return "union", [name, *calls], _reasons(space)
+        calls = named_calls(space)
+        lines = [grammar_name(space), *[_call(call.narrowing, call.arguments) for call in calls]]
+        pruners = [call for call in calls if not isinstance(call.narrowing, Restriction)]
+        return "union", lines, [*_reasons(space), *[a for c in pruners for a in arguments_of(c)]]
     if isinstance(space, OpenLeaf):
         texts = [repr(text.decode()) for text in islice(space.texts(), _EXAMPLES + 1)]
         examples = " ".join(texts[:_EXAMPLES]) + " …" * (len(texts) > _EXAMPLES)
@@ -167,8 +174,10 @@ def _described(space: Any) -> tuple[str, list[str], list[str]]:
 
 
 def _call(narrowing: Narrowing, arguments: tuple[Any, ...]) -> str:
-    """With those of its arguments that are short and plain."""
-    arguments = arguments[:-1] if isinstance(narrowing, Restriction) else arguments
+    """A call, with those of its arguments that are short and plain."""
+    arguments = (
+        arguments[:-1] if isinstance(narrowing, Restriction) else arguments[narrowing.hidden :]
+    )
     plain = [repr(value) if isinstance(value, str | int | float) else "" for value in arguments]
     shown = [text if 0 < len(text) <= _WIDTH // 2 else "…" for text in plain]
     return narrowing.name + (f"({', '.join(shown)})" if set(shown) - {"…"} else "")

@@ -14,9 +14,12 @@ from chopchop.space.demands import Call
 from chopchop.syntax.positions import encoded
 
 _SHOWN = 12
+"""The costs that get a line of their own."""
 
 
 class Cost(NamedTuple):
+    """What one pruner or fold took."""
+
     name: str
     """`pruner typed`, or `fold type_of`."""
     seconds: float
@@ -28,6 +31,8 @@ class Cost(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Profile:
+    """Where the time of reading some texts went. It prints as a table."""
+
     costs: tuple[Cost, ...]
     """The dearest first."""
     seconds: float
@@ -57,7 +62,7 @@ def profile(constraint: Constraint, texts: str | Iterable[str]) -> Profile:
     if not isinstance(constraint, Constraint):
         raise ChopChopError(f"a profile is of a Constraint, not a {type(constraint).__name__}")
     engine = constraint.caches.new_engine(hinting=False)
-    engine.store.measure_with(meter := _Meter())
+    engine.store.measure_with(meter := _Stopwatch())
     start, count = thread_time(), 0
     for text in [texts] if isinstance(texts, str | bytes) else texts:
         cursor = Cursor.start(engine)
@@ -72,7 +77,7 @@ def profile(constraint: Constraint, texts: str | Iterable[str]) -> Profile:
     return Profile(tuple(sorted(costs, key=lambda cost: -cost.seconds)), seconds, count)
 
 
-class _Meter:
+class _Stopwatch:
     """Runs a user's code for a store, and times each function without those that it calls."""
 
     def __init__(self) -> None:

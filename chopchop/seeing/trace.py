@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
 from importlib.resources import files
+from itertools import product
 from os import PathLike
+from uuid import uuid4
 
 from chopchop import Constraint, Generation, LimitError
 from chopchop.decoding.results import Backtrack, Done, Event, Refusal, Step, Thought
 from chopchop.seeing.output import visible, write
 
 _EXPLAINED = 4
-"""Refusals shown for one token. Each reason costs a reading of the whole text."""
+"""Refusals shown for one token."""
+_CHARACTERS_EXPLAINED = 40_000
+"""Each reason costs a reading of the whole text, so this many characters are read for one page."""
 _REFUSALS = {
     "constraint": "the constraint refuses it",
     "budget": "the text could not be finished within max_tokens",
@@ -30,16 +35,16 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
 @dataclass(slots=True)
-class _Token:
+class _LoggedToken:
     step: Step
     before: str
     taken_back: bool = False
 
 
 @dataclass(slots=True)
-class _Row:
+class _AnswerLog:
     text: str
-    log: list[_Token | Backtrack] = field(default_factory=list)
+    log: list[_LoggedToken | Backtrack] = field(default_factory=list)
     thought: str = ""
     result: Generation | None = None
 
@@ -47,24 +52,30 @@ class _Row:
 class Trace:
     """Pass it to `generate` as `on_event`, with `measure_mass=True`. Then `save` it.
 
-    The constraint, if it is given, says why each refused token was refused.
+    It also shows itself in a notebook. The constraint, if it is given, says why each refused token
+    was refused.
+
+        trace = Trace(constraint, prompt=prompt)
+        generate(model, prompt, constraint, on_event=trace, measure_mass=True)
+        trace.save("run.html")
     """
 
     def __init__(
         self, constraint: Constraint | None = None, *, prompt: str = "", prefix: str = ""
     ) -> None:
         self._constraint, self._prompt, self._prefix = constraint, prompt, prefix
-        self._rows: dict[int, _Row] = {}
+        self._rows: dict[int, _AnswerLog] = {}
+        self._reasons: dict[tuple[str, Refusal], str] = {}
 
     def __call__(self, event: Event) -> None:
-        row = self._rows.setdefault(event.row, _Row(self._prefix))
+        row = self._rows.setdefault(event.row, _AnswerLog(self._prefix))
         match event:
             case Step():
-                row.log.append(_Token(event, row.text))
+                row.log.append(_LoggedToken(event, row.text))
                 row.text += event.text
             case Backtrack():
                 for entry in row.log:
-                    if isinstance(entry, _Token) and entry.step.position >= event.position:
+                    if isinstance(entry, _LoggedToken) and entry.step.position >= event.position:
                         entry.taken_back = True
                 row.log.append(event)
                 row.text = event.text
@@ -77,23 +88,58 @@ class Trace:
         write(path, self.html())
 
     def html(self) -> str:
+        """A whole page."""
+        return "\n".join(
+            [
+                '<!doctype html><html lang="en"><meta charset="utf-8">',
+                f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+                '<meta name="viewport" content="width=device-width, initial-scale=1">',
+                "<title>ChopChop trace</title>",
+                self._part("t"),
+                "</html>\n",
+            ]
+        )
+
+    def _repr_html_(self) -> str:
+        """A notebook may hold several traces, so the anchors of each have a name of their own."""
+        return self._part(f"t{uuid4().hex}-")
+
+    def _part(self, anchors: str) -> str:
+        """An element whose styles affect nothing around it, and whose `$` starts no formula."""
         style = files("chopchop.seeing").joinpath("trace.css").read_text(encoding="utf-8")
+        self._explain_refusals()
         parts = [
-            '<!doctype html><html lang="en"><meta charset="utf-8">',
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>ChopChop trace</title><style>{style}</style><h1>ChopChop trace</h1>",
+            f'<div class="chopchop-trace tex2jax_ignore mathjax_ignore"><style>{style}</style>',
+            "<h1>ChopChop trace</h1>",
             _block("Prompt", self._prompt),
-            '<p class="legend"><span class="free">first choice</span> '
+            '<p class="legend"><span class="free">nothing refused</span> '
             '<span class="retried">after refusals</span> '
             '<span class="forced">forced by the budget</span> Click a token for its details.</p>',
         ]
         for number, row in sorted(self._rows.items()):
-            parts += self._section(number, row)
-        return "\n".join([*parts, "</html>\n"])
+            parts += self._section(number, row, f"{anchors}{number}")
+        return "\n".join([*parts, "</div>"])
 
-    def _section(self, number: int, row: _Row) -> Iterator[str]:
-        tokens = [(i, e) for i, e in enumerate(row.log) if isinstance(e, _Token)]
+    def _explain_refusals(self) -> None:
+        """Asks the constraint about the first refusal at each token, then the second, and so on."""
+        if not isinstance(self._constraint, Constraint):
+            return
+        tokens = [e for row in self._rows.values() for e in row.log if isinstance(e, _LoggedToken)]
+        characters = 0
+        for rank, token in product(range(_EXPLAINED), tokens):
+            for refusal in token.step.refused[rank : rank + 1]:
+                text = token.before + refusal.text
+                if refusal.why != "constraint" or (token.before, refusal) in self._reasons:
+                    continue
+                if (characters := characters + len(text)) > _CHARACTERS_EXPLAINED:
+                    return
+                with suppress(LimitError):
+                    found = self._constraint.explain(text)
+                    if found and (found.offset < len(text) or not refusal.text):
+                        self._reasons[token.before, refusal] = found.reason
+
+    def _section(self, number: int, row: _AnswerLog, anchor: str) -> Iterator[str]:
+        tokens = [(i, e) for i, e in enumerate(row.log) if isinstance(e, _LoggedToken)]
         kept = [(index, token.step) for index, token in tokens if not token.taken_back]
         facts = [
             f"stopped by: {row.result.stop_reason}" if row.result else "not finished",
@@ -111,7 +157,7 @@ class Trace:
         )
         start = whole[: len(whole) - len(written)] if whole.endswith(written) else self._prefix
         links = "".join(
-            f'<a class="{_style(step)}{" end" * step.is_end}" href="#t{number}-{index}">'
+            f'<a class="{_style(step)}{" end" * step.is_end}" href="#{anchor}-{index}">'
             f"{_text(step.text)}</a>"
             for index, step in kept
         )
@@ -122,10 +168,10 @@ class Trace:
                 reason = _text(_BACKTRACKS.get(entry.reason, entry.reason))
                 yield f'<tr class="backtrack"><td colspan="5">Back to #{entry.position}: {reason}'
             else:
-                yield self._line(f"t{number}-{index}", entry)
+                yield self._line(f"{anchor}-{index}", entry)
         yield "</table></section>"
 
-    def _line(self, anchor: str, token: _Token) -> str:
+    def _line(self, anchor: str, token: _LoggedToken) -> str:
         step = token.step
         notes = [
             f"{_token(refusal.text) or '<i>the end, or part of a character:</i>'} "
@@ -146,14 +192,7 @@ class Trace:
         )
 
     def _why(self, before: str, refusal: Refusal) -> str:
-        if refusal.why == "constraint" and isinstance(self._constraint, Constraint):
-            try:
-                found = self._constraint.explain(text := before + refusal.text)
-            except LimitError:
-                found = None
-            if found and (found.offset < len(text) or not refusal.text):
-                return found.reason
-        return _REFUSALS.get(refusal.why, refusal.why)
+        return self._reasons.get((before, refusal)) or _REFUSALS.get(refusal.why, refusal.why)
 
 
 def _style(step: Step) -> str:

@@ -22,7 +22,9 @@ class Narrowing:
     labels: tuple[type | str, ...] = ()
     """The constructors and terminals that it was given by name, which the grammar must have."""
     rule: Callable[..., Any] | None = None
-    """If a `@rule` stands behind it: that rule, which judges a finished tree alike."""
+    """The `@rule` that it runs, if it runs one."""
+    hidden = 0
+    """How many of its first arguments are the framework's own, and not the rule's."""
 
     def __init__(self, name: str, body: Callable[..., Any]) -> None:
         self.name = name
@@ -38,10 +40,16 @@ class Narrowing:
         """Whether it is a part of the framework, and not of some constraint."""
         return is_framework(getattr(self, "__module__", None) or "")
 
+    def named(self, arguments: tuple[Any, ...]) -> list[tuple[str, Any]]:
+        """The arguments that the author gave, each with its name."""
+        return [(self.parameter(i), each) for i, each in enumerate(arguments) if i >= self.hidden]
+
     def parameter(self, index: int) -> str:
         """The name of the argument at `index`, not counting the node."""
         try:
-            return list(inspect.signature(self.body).parameters)[index + 1]
+            return list(inspect.signature(self.rule or self.body).parameters)[
+                index + 1 - self.hidden
+            ]
         except (IndexError, ValueError):
             return f"argument {index + 1}"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from random import Random
 
@@ -18,7 +18,11 @@ from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.spelling import Speller, representatives
 
 _TEXTS_OF_A_TERMINAL = 4
+"""In the vocabulary of a walk."""
 _TRIES = 20
+"""Random texts that are drawn before giving up on finding one that the grammar accepts."""
+_PHRASE = 4
+"""The size of the derivation that a change puts into a text."""
 
 
 def pieces(text: str) -> list[str]:
@@ -26,7 +30,7 @@ def pieces(text: str) -> list[str]:
     return re.findall(r"\w+|\s+|.", text, re.DOTALL)
 
 
-class Sampler:
+class TextSampler:
     """Draws texts that the grammar alone accepts."""
 
     def __init__(self, grammar: Grammar) -> None:
@@ -38,11 +42,18 @@ class Sampler:
         self._nonterminals = [s for s in grammar.tables.symbols if isinstance(s, Nonterminal)]
         self._nonterminals.remove(grammar.tables.root)
         self._endings = _ending_rules(self._nonterminals)
+        literals = (terminal.literal or "" for terminal in self.terminals)
+        self.signs = [literal for literal in literals if re.fullmatch(r"[^\w\s]+", literal)]
+        self._builders: dict[str, list[Rule]] = defaultdict(list)
+        """For the name of each constructor, the rules that build it."""
+        for rule in (rule for head in self._nonterminals for rule in head.rules):
+            if rule.shape:
+                self._builders[rule.shape[0].__name__].append(rule)
 
     def text(self, random: Random, size: int) -> str | None:
         """`None` if no derivation's lexemes could be kept apart."""
         for _ in range(_TRIES):
-            lexemes = self._lexemes(self._start, random, random.randint(1, size))
+            lexemes = self._lexemes([self._start], random, random.randint(1, size))
             blanks = [" ", ""] if random.random() < 0.8 else ["", " "]
             for separator in (*blanks, *map(bytes.decode, self._speller.separators)):
                 if self.syntax.accepts(text := self._joined(lexemes, separator)):
@@ -55,15 +66,25 @@ class Sampler:
             return separator.join(lexemes)
         return "".join(word if word[0] == "\n" else word + separator for word in lexemes)
 
-    def changed(self, text: str, others: Sequence[str], random: Random) -> str | None:
-        """`text`, with a few pieces replaced by a new phrase, or by a part of one of `others`."""
+    def changed(
+        self, text: str, others: Sequence[str], random: Random, names: Iterable[str] = ()
+    ) -> str | None:
+        """`text`, with a few pieces replaced by a new phrase, or by a part of one of `others`.
+
+        If some of `names` are constructors, the phrase is often one of those.
+        """
         parts = pieces(text)
+        rules = [rule for name in sorted(names) for rule in self._builders.get(name, ())]
+        is_aimed = bool(rules) and random.random() < 0.5
         for _ in range(_TRIES):
             start = random.randint(0, len(parts))
             stop = start + random.choice([0, 1, 1, 1, 2, 3, random.randint(0, len(parts))])
             match random.randrange(4):
+                case _ if is_aimed:
+                    phrase = self._lexemes(random.choice(rules).symbols, random, 0, parts)
+                    new = random.choice([" ", ""]).join(phrase)
                 case 0:
-                    phrase = self._lexemes(random.choice(self._nonterminals), random, 4)
+                    phrase = self._lexemes([random.choice(self._nonterminals)], random, _PHRASE)
                     new = random.choice([" ", ""]).join(phrase)
                 case 1:
                     new = self.lexeme(random.choice(self.terminals), random) if parts else ""
@@ -96,10 +117,22 @@ class Sampler:
             text += bytes([byte])
         return (text + (speller.rest(place, terminal, free) or b"")).decode()
 
-    def _lexemes(self, start: Nonterminal, random: Random, size: int) -> list[str]:
+    def _is_text_of(self, terminal: Terminal, word: str) -> bool:
+        place = next(iter(self._lexer.origins(terminal)), None)
+        for byte in word.encode():
+            place = place and place.step(byte)
+        return place is not None and place.ends_as(terminal)
+
+    def _lexemes(
+        self, symbols: Sequence[Symbol], random: Random, size: int, words: Sequence[str] = ()
+    ) -> list[str]:
+        """A derivation of about `size` rules, which tends to use `words` and its own again."""
         lexemes: list[str] = []
         used: dict[Terminal, list[str]] = defaultdict(list)
-        todo: list[tuple[Symbol, int]] = [(start, size)]
+        for terminal in self.terminals if words else ():
+            if terminal.literal is None:
+                used[terminal] = [w for w in dict.fromkeys(words) if self._is_text_of(terminal, w)]
+        todo = [(symbol, size) for symbol in reversed(symbols)]
         layout, depth = self._layout, 0
         while todo:
             symbol, size = todo.pop()
@@ -138,10 +171,12 @@ def _ending_rules(nonterminals: list[Nonterminal]) -> dict[Nonterminal, Rule]:
     return {head: rule for head, (_, rule) in smallest(ways, built).items()}
 
 
-class Walker:
+class MaskWalker:
     """Walks through a constraint's masks, over a vocabulary of lexemes and single bytes."""
 
-    def __init__(self, constraint: Constraint, sampler: Sampler, words: Iterable[str] = ()) -> None:
+    def __init__(
+        self, constraint: Constraint, sampler: TextSampler, words: Iterable[str] = ()
+    ) -> None:
         weights = {bytes([byte]): 0.02 if 32 <= byte < 127 else 0.0002 for byte in range(256)}
         random = Random(0)
         groups = [
@@ -156,12 +191,15 @@ class Walker:
         self._vocabulary = Vocabulary([*weights, None], [len(weights)])
         self._weights = np.array([*weights.values(), 0])
 
-    def prefix(self, random: Random, size: int) -> str | None:
-        """A realizable prefix, or `None` if there is none."""
-        if not self._constraint.realizable(""):
+    def prefix(
+        self, random: Random, size: int, watch: Callable[[], object] = lambda: None, start: str = ""
+    ) -> str | None:
+        """A realizable prefix that begins with `start`, if any. `watch` is called at each step."""
+        if not self._constraint.realizable(start):
             return None
-        matcher, text = self._constraint.matcher(self._vocabulary), ""
+        matcher, text = self._constraint.matcher(self._vocabulary, prefix=start), start
         for _ in range(random.randint(0, size)):
+            watch()
             weights = self._weights * matcher.mask()
             if not weights.any():
                 break

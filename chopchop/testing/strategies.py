@@ -7,7 +7,7 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from chopchop import ChopChopError, Constraint, Grammar
-from chopchop.testing.sampling import Sampler, Walker
+from chopchop.testing.sampling import MaskWalker, TextSampler
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 def grammar_texts(grammar: Grammar, *, size: int = 30) -> SearchStrategy[str]:
     """Texts of a grammar, from random derivations of up to about `size` rules."""
-    sampler = Sampler(grammar)
+    sampler = TextSampler(grammar)
     return _strategy(lambda random: sampler.text(random, size))
 
 
 def realizable_prefixes(constraint: Constraint, *, size: int = 30) -> SearchStrategy[str]:
     """Random walks through a constraint's masks, of up to `size` steps."""
-    walker = Walker(constraint, Sampler(constraint.grammar))
+    walker = MaskWalker(constraint, TextSampler(constraint.grammar))
     return _strategy(lambda random: walker.prefix(random, size))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import inf
+from time import monotonic
 from typing import Final
 
 _STEPS_PER_PATIENCE: Final = 3
@@ -16,12 +18,13 @@ class Effort:
     """Counts the steps of a search, and says when it must give up.
 
     `patience` is the number of steps that it may take in a row without progress. `longest` is the
-    length in bytes beyond which an ending is of no use.
+    length in bytes beyond which an ending is of no use. It also gives up after `seconds`.
     """
 
-    __slots__ = ("_allowed", "gave_up", "longest", "patience", "spent")
+    __slots__ = ("_allowed", "_deadline", "gave_up", "longest", "patience", "spent")
 
-    def __init__(self, patience: int, longest: int) -> None:
+    def __init__(self, patience: int, longest: int, seconds: float = inf) -> None:
+        self._deadline = monotonic() + seconds
         self.patience, self.longest = patience, longest
         self.spent = 0
         self.gave_up = False
@@ -31,7 +34,7 @@ class Effort:
     def spend(self, steps: int) -> bool:
         """Counts `steps`, and returns whether the search may go on."""
         self.spent += steps
-        if self.spent > self._allowed:
+        if self.spent > self._allowed or (self._deadline < inf and monotonic() > self._deadline):
             self.gave_up = True
             return False
         return True

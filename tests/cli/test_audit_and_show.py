@@ -25,6 +25,24 @@ def test_an_audit_starts_from_examples_and_fails_on_a_fault(chopchop, encoding):
     assert result.code == 1 and ("accepted but wrong", "7531") in faults
 
 
+def test_an_interrupted_audit_prints_what_it_has(chopchop):
+    oracle = """asked = []
+def oracle(text):
+    asked.append(text)
+    if len(asked) > 9:
+        raise KeyboardInterrupt
+    return False"""
+    result = chopchop(
+        "audit", CONSTRAINT, "--oracle", "tired.py:oracle", files={"tired.py": oracle}
+    )
+    assert result.code == 130 and "Faults in 9 texts" in result.out and "interrupted" in result.out
+
+
+def test_an_audit_stops_at_its_time_limit(chopchop):
+    words = ["--oracle", ORACLE, "--samples", "1000000000", "--time-limit", "0.1", "--json"]
+    assert json.loads(chopchop("audit", CONSTRAINT, *words).out)["stop_reason"] == "time_limit"
+
+
 def test_show_prints_or_writes_a_picture(chopchop):
     assert chopchop("show", CONSTRAINT, "1 + 2").out.startswith("digraph")
     printed = chopchop("show", CONSTRAINT, "--svg", "--file", "-", stdin=b"1 + 2\r\n")

@@ -1,11 +1,12 @@
 import re
 from itertools import combinations
+from pathlib import Path
 from xml.etree import ElementTree
 
 import networkx as nx
 import pytest
 
-from chopchop import ChopChopError, Constraint, Grammar
+from chopchop import EMPTY, ChopChopError, Constraint, Grammar
 from chopchop.seeing import picture
 from examples.exact_folds import hundred
 from examples.odds import only_odds
@@ -62,6 +63,46 @@ def test_text_stays_text_in_both_formats():
     assert "script" not in bare and bare.count("->") == drawn.graph.number_of_edges()
 
 
+def path_of(graph):
+    [refused] = [number for number, kind in graph.nodes(data="kind") if kind == "refused"]
+    return [graph.nodes[number]["label"] for number in nx.shortest_path(graph, 0, refused)]
+
+
+def test_a_refused_prefix_shows_the_lexeme_its_path_the_arguments_and_the_reason():
+    drawn = picture(quill, "fun f(count: Int): Int = 1 + cost * 2;")
+    *path, refused = path_of(drawn.graph)
+    assert refused == "'cost'\nline 1, column 32\ncost is not declared"
+    headings = [label.split("\n")[0] for label in path]
+    assert headings == ["Start", "Cons", "Fun", "Arithmetic", "Variable", "NAME"]
+    assert "rule typed" in path[-2] and "want = Int" in path[-2] and "'count'" in path[-2]
+    assert "Number('1')" in labels(drawn.graph, pruned=False)
+    shown = [text.text for text in ElementTree.fromstring(drawn.svg()).iter(f"{SVG}text")]
+    assert {"'cost'", "cost is not declared", "  want = Int"} <= set(shown)
+
+
+@pytest.mark.parametrize(
+    ("constraint", "prefix", "lexeme", "above"),
+    [
+        (only_odds, "1 + 2 + 3", "2", "INT"),
+        (hundred, "[50, 51", "51", "INT"),
+        (quill, "choice L { R, G } fun w(l: L): Int = match l { R => 30 }", "}", "Nil"),
+        (quill, "fun f(é", "é", None),
+        (Constraint(only_odds.grammar, lambda space: EMPTY), "", None, None),
+    ],
+)
+def test_each_kind_of_refusal_is_drawn(constraint, prefix, lexeme, above):
+    *path, refused = path_of(picture(constraint, prefix).graph)
+    assert refused.startswith(repr(lexeme) if lexeme else "the empty text")
+    assert refused.endswith(constraint.explain(prefix).reason)
+    assert above is None or path[-1].startswith(above)
+
+
+@pytest.mark.parametrize("most", [1, 2, 9])
+def test_a_long_path_keeps_its_inner_end(most):
+    graph = picture(hundred, "[" + "1," * 50 + "77", max_nodes=most).graph
+    assert len(graph) <= most and path_of(graph)[-1].startswith("'77'")
+
+
 def test_saving(tmp_path):
     drawn = picture(only_odds, "1")
     drawn.save(tmp_path / "space.dot")
@@ -70,3 +111,12 @@ def test_saving(tmp_path):
         drawn.save(tmp_path / "space.png")
     with pytest.raises(ChopChopError, match="cannot write"):
         drawn.save(tmp_path / "missing" / "space.svg")
+
+
+@pytest.mark.parametrize(
+    ("name", "constraint", "prefix"),
+    [("space", only_odds, "1 + 2"), ("refusal", quill, "fun f(count: Int): Int = 1 + cost")],
+)
+def test_the_pictures_in_the_docs_are_what_is_drawn(name, constraint, prefix):
+    stored = Path(__file__).parents[2] / "docs" / f"{name}.svg"
+    assert picture(constraint, prefix).svg() == stored.read_text(encoding="utf-8")

@@ -80,3 +80,19 @@ def test_the_page_in_a_browser(in_browser):
     assert abandoned[0] == "gone" and back == ["backtrack", "Back to #1: a dead end"]
     assert "␣+ every number must be odd" in retried[1] and "<script>" in retried[1]
     assert "forced" in end[1] and "within max_tokens" in end[1]
+
+
+def test_a_trace_shows_itself_in_a_notebook():
+    trace = Trace(only_odds, prompt=MARKUP)
+    trace(Step(0, 0, 5, "2", probability=0.01))
+    trace(Step(0, 1, 6, MARKUP, 2, (Refusal(8, " +", "constraint"),)))
+    shown = trace._repr_html_()
+    tags = set(re.findall(r"<([a-z]+)", shown))
+    assert {"table", "style"} <= tags and not tags & {"script", "img", "html", "meta"}
+    assert html.escape(MARKUP) in shown and "every number must be odd" in shown
+    selectors = re.findall(r"(?m)^(.*?) \{", re.search("<style>(.*)</style>", shown, re.S)[1])
+    assert all(s.startswith(".chopchop-trace") for each in selectors for s in each.split(", "))
+    anchors = [set(re.findall('id="(.*?)"', page)) for page in (shown, trace._repr_html_())]
+    assert anchors[0] and anchors[0].isdisjoint(anchors[1])
+    # The model gave the first token 1%, so sampling drew it although others were likelier.
+    assert "first choice" not in shown + trace.html()

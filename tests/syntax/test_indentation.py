@@ -10,7 +10,7 @@ from lark import Lark, LarkError
 from lark.indenter import Indenter, PythonIndenter
 
 from chopchop import ChopChopError, Constraint, Grammar, Leaf, ParseError, Vocabulary, done, pruner
-from chopchop.testing.sampling import Sampler
+from chopchop.testing.sampling import TextSampler
 
 BLOCKS = r"""
     start: _NEWLINE? stmt+
@@ -174,7 +174,7 @@ def test_a_pruner_sees_larks_shape():
 
 
 def test_the_audit_samples_nested_blocks():
-    sampler, rng = Sampler(blocks()[0]), random.Random(0)
+    sampler, rng = TextSampler(blocks()[0]), random.Random(0)
     assert any("\n    " in (sampler.text(rng, 30) or "") for _ in range(20))
 
 

@@ -1,8 +1,22 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 
-from chopchop import ChopChopError, Constraint, Grammar, Leaf, done, predicate, pruner, refuse
-from chopchop.testing import accepted_texts, audit, grammar_texts, realizable_prefixes
+from chopchop import (
+    ChopChopError,
+    Constraint,
+    Grammar,
+    Leaf,
+    Limits,
+    done,
+    predicate,
+    pruner,
+    refuse,
+)
+from chopchop.rules import require, rule
+from chopchop.testing import accepted_texts, audit, auditor, grammar_texts, realizable_prefixes
+from chopchop.witness import effort
 from examples import exact_folds, interval_folds, labels
 from examples.quill import grammar as quill_grammar
 from examples.quill import quill
@@ -61,6 +75,53 @@ def test_a_dead_end():
     assert list(report.counts) == ["dead end"]
     assert texts_of(report, "dead end")[0] == "0"
     assert audit(Constraint(SUMS, odd), all_odd, samples=40, dead_ends=False).ok
+
+
+def test_each_dead_end_is_named_with_the_place_that_refuses_it():
+    @rule
+    def late(node):
+        if isinstance(node, Leaf):
+            require(len(node.text) > 1 or node.text != "0", "zero is too late")
+        for child in getattr(node, "children", ()):
+            late(child)
+
+    constraint = Constraint(SUMS, late.given(), limits=Limits(witness_steps=50))
+    report = audit(constraint, constraint.accepts, samples=30)
+    dead_ends = [fault for fault in report.faults if fault.kind == "dead end"]
+    assert len(dead_ends) >= report.counts["dead end"] - 2 > 3
+    for fault in dead_ends:
+        assert repr(fault.text) in str(report) and "zero is too late" in fault.detail
+        assert "refused in late, at tests" in fault.detail.replace(f"{Path.cwd()}/", "")
+
+
+def test_a_time_limit_cuts_a_search_short(monkeypatch):
+    runs = []
+
+    @pruner
+    def never(node):
+        runs.append(None)
+        return refuse("no") if done(node) else node
+
+    # On this clock, each run of the pruner takes a second.
+    for module in (auditor, effort):
+        monkeypatch.setattr(module, "monotonic", lambda: float(len(runs)))
+    report = audit(Constraint(SUMS, never), lambda text: False, time_limit=60)
+    assert report.stop_reason == "time_limit" and "time limit" in str(report)
+    assert 60 <= len(runs) < 80 and not report.faults
+
+
+def test_ctrl_c_gives_what_was_found():
+    def impatient(text):
+        if len(asked) == 30:
+            raise KeyboardInterrupt
+        asked.append(text)
+        return False
+
+    asked = []
+    report = audit(Constraint(SUMS), impatient)
+    assert (report.stop_reason, report.texts) == ("interrupted", 30)
+    assert report.counts == {"accepted but wrong": 30} and len(report.faults) == 3
+    assert not audit(Constraint(SUMS), impatient).ok
 
 
 def test_a_broken_law_of_waiting():
@@ -135,6 +196,10 @@ def test_bad_arguments():
         audit(constraint, lambda text: None)
     with pytest.raises(ChopChopError, match="samples must be"):
         audit(constraint, all_odd, samples=0)
+    with pytest.raises(ChopChopError, match="time_limit must be"):
+        audit(constraint, all_odd, time_limit=float("nan"))
+    with pytest.raises(ChopChopError, match="collection of texts"):
+        audit(constraint, all_odd, examples=[b"1"])
     with pytest.raises(ZeroDivisionError) as caught:
         audit(constraint, lambda text: 1 / 0)
     assert "while auditing the text" in caught.value.__notes__[0]

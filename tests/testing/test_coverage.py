@@ -1,0 +1,112 @@
+"""What the audit says of the rules' own source, and how it steers."""
+
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+from chopchop import EMPTY, Constraint, Grammar, Leaf, done, pruner, refuse
+from chopchop.rules import Refused, require, rule, word
+from chopchop.testing import audit
+from examples import quill_checker
+
+EXAMPLES = Path(quill_checker.__file__).parent
+TERMS = Grammar(r"""
+    ?start: INT -> number | "-" start -> minus | "(" start "," start ")" -> pair
+    INT: /[0-9]+/
+""")
+Number, Minus, Pair = TERMS.ast.Number, TERMS.ast.Minus, TERMS.ast.Pair
+
+
+@rule
+def checked(node, depth):
+    require(depth >= 0, "never")  # unreached in rules
+    match node:
+        case Number(digits):
+            word(digits, matching="[0-9]")
+            word(digits, excluding=["x"])  # unreached in rules
+        case Minus(inner):
+            if depth > 1:  # unreached in rules
+                forgotten(inner)
+            checked(inner, 0)
+        case Pair(left, right):
+            if depth:
+                raise Refused("a pair in a pair")
+            checked(left, 1)
+            checked(right, 1)
+        case Leaf():  # unreached in rules
+            pass
+
+
+@rule
+def forgotten(node):
+    require(node, "never called")  # unreached in rules
+
+
+@pruner
+def pruned(node, depth):
+    match node:
+        case Number(digits):
+            single = digits.matching("[0-9]")
+            return Number(single.excluding(["x"]))  # unreached in pruners
+        case Minus(inner):
+            if done(inner) is None:
+                return Minus(pruned(inner, 0))
+            return Minus(pruned(inner, 0)) if depth < 2 else refuse("no")  # unreached in pruners
+        case Pair(left, right):
+            if depth:
+                return EMPTY
+            return Pair(pruned(left, 1), pruned(right, 1))
+    return refuse("no such node")  # unreached in pruners
+
+
+def lines_marked(comment):
+    lines = Path(__file__).read_text().splitlines()
+    return [number for number, line in enumerate(lines, 1) if line.endswith(f"# {comment}")]
+
+
+@pytest.mark.parametrize(
+    ("narrow", "kind"),
+    [
+        (checked.given(0), "rules"),
+        (lambda space: checked.given(0)(space), "rules"),
+        (lambda space: pruned(space, 0), "pruners"),
+    ],
+)
+def test_exactly_the_dead_code_is_listed_with_its_file_and_line(narrow, kind):
+    oracle = Constraint(TERMS, checked.given(0)).accepts
+    report = audit(Constraint(TERMS, narrow), oracle, samples=15, size=8)
+    expected = lines_marked(f"unreached in {kind}")
+    assert report.ok and [(b.file, b.line) for b in report.unreached] == [
+        (__file__, line) for line in expected
+    ]
+    assert f"test_coverage.py:{expected[0]}: in " in str(report)
+
+
+def test_code_without_source_is_named():
+    names = {"rule": rule, "require": require, "__name__": "typed_in"}
+    exec("@rule\ndef anything(node): require(True)", names)
+    report = audit(Constraint(TERMS, names["anything"].given()), lambda text: True, samples=1)
+    assert report.without_source == ("anything",) and "anything" in str(report)
+
+
+def planted(folder, right, wrong):
+    source = (EXAMPLES / "quill.py").read_text()
+    assert right in source
+    shutil.copy(EXAMPLES / "quill.lark", folder)
+    (folder / "faulty.py").write_text(source.replace(right, wrong))
+    return runpy.run_path(str(folder / "faulty.py"))["quill"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fault_one_letter_from_an_example_is_found_at_once(tmp_path, seed):
+    first_field_only = planted(tmp_path, "owner).fields)", "owner).fields[:1])")
+    example = (
+        "record P { x: Int, y: Int }\nchoice C { A(Int), B }\n"
+        "fun f(p: P, n: Int): Int = if n < 1 then p.x else f(p, n - 1);"
+    )
+    options = {"samples": 1, "seed": seed, "examples": [example], "dead_ends": False}
+    report = audit(first_field_only, quill_checker.is_well_typed, **options)
+    assert list(report.counts) == ["right but refused"]
+    assert "refused in typed, at " in report.faults[0].detail
