@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Final, NamedTuple, NoReturn
 
 from chopchop.errors import PrunerError
@@ -282,7 +283,8 @@ class PruningRun(Evaluation):
                 children[index] = narrow(children[index])
             for place, preferred in self._hints:
                 if place >= 0:
-                    children[place] = hint(preferred(children[place]), children[place])
+                    child = children[place]
+                    children[place] = hint(partial(preferred, child), child)
             space = type(space)(*children)
         for demanded in self._on_subject:
             space = demanded(space)
@@ -290,7 +292,7 @@ class PruningRun(Evaluation):
             space = narrow(space)
         for place, preferred in self._hints:
             if place == _SUBJECT:
-                space = hint(preferred(space), space)
+                space = hint(partial(preferred, space), space)
         return space
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from chopchop import EMPTY, Join, Space, done, fold, pruner, refuse, union
+from chopchop import EMPTY, Join, Space, done, fold, hint, pruner, refuse
 from chopchop.pruners.equivalence.arithmetic import Let, Neg, Num, Var, written
 from chopchop.pruners.equivalence.goals import ExpressionGoal, Names
 from chopchop.pruners.equivalence.wants import Planner
@@ -38,12 +38,12 @@ class BindingScope(NamedTuple):
 
 def equal(space: Space, scope: BindingScope) -> Any:
     """The programs that, after the bindings of `scope`, equal the reference."""
-    return union(planned(space, scope.result()), program(space, scope))
+    return hint(lambda: planned(space, scope.result()), program(space, scope))
 
 
 def meeting(space: Space, goal: ExpressionGoal) -> Any:
     """The expressions that meet the goal."""
-    return union(planned(space, goal), expression(space, goal))
+    return hint(lambda: planned(space, goal), expression(space, goal))
 
 
 @pruner
@@ -94,8 +94,8 @@ def expression(node: Join, goal: ExpressionGoal) -> Any:
 def planned(node: Join, goal: ExpressionGoal) -> Any:
     """One small expression that meets the goal.
 
-    Put before `expression` in a union, it adds no tree, but a witness tries it first. Left alone,
-    the search takes the cheapest first operand, and after the 1 of `1 * x` it is where it began.
+    It is a hint. Without it, the search for a witness takes the cheapest first operand, and after
+    the 1 of `1 * x` it is where it began.
     """
     constructor, parts = goal.plan()
     if type(node).__name__ != constructor:

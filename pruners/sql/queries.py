@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from chopchop import Cons, Nil, done, pruner, refuse, union
+from chopchop import Cons, Nil, done, hint, pruner, refuse
 from chopchop.pruners.sql import expressions, facts, results, sources, terms
 from chopchop.pruners.sql.catalog import Catalog, Relation, Tables
 from chopchop.pruners.sql.functions import CountRange
@@ -15,6 +15,7 @@ from chopchop.pruners.sql.rehearsal import Rehearsal, text_of
 from chopchop.pruners.sql.scope import NO_NAMES, QueryInputs, QueryScope
 from chopchop.pruners.sql.syntax import ast
 from chopchop.pruners.sql.unresolved import UnresolvedColumns
+from chopchop.rules import Debts, narrow, require, rule, through
 
 _DEFINITION = 8
 """The entries of the stack of SQLite's parser that the body of a WITH table takes."""
@@ -68,7 +69,11 @@ def query(
     if defines:
         itself = replace(Relation.of(defines.name, defines.columns or names), is_unfinished=True)
         outer = replace(outer, tables=outer.tables.plus(itself))
-    rest = compounds(rest, outer, CountRange(len(names), len(names)), defines is not None)
+    width = CountRange(len(names), len(names))
+    if defines:
+        rest = through.given(compound_in_definition.given(outer, width), False)(rest)
+    else:
+        rest = compounds(rest, outer, width, False)
     if (following := done(rest)) is not None:
         cores = (leading, *[compound.children[-1] for compound in following])
         order = order_clause(order, cores, outer)
@@ -81,23 +86,17 @@ def query(
 @pruner
 def with_clause(node: Any, scope: QueryScope) -> Any:
     recursive, chain = node.children
-    return ast.With(recursive, with_definitions(chain, scope, NO_NAMES))
+    return ast.With(recursive, through.given(with_table, (scope, NO_NAMES))(chain))
 
 
-@pruner
-def with_definitions(node: Any, scope: QueryScope, taken: frozenset[str]) -> Any:
+@rule
+def with_table(node: Any, before: tuple[QueryScope, frozenset[str]]) -> tuple[QueryScope, frozenset[str]]:
     """A WITH table is seen by those before it too, so it may not take a name that they read."""
-    if isinstance(node, Nil):
-        return node
-    head, rest = node.children
-    head = definition(head, scope, taken)
-    if (finished := done(head)) is None:
-        return Cons(head, rest)
-    relation = facts.defined_by(finished, scope.tables)
-    taken |= facts.table_names(finished) | {str(relation.name)}
-    return Cons(
-        head, with_definitions(rest, replace(scope, tables=scope.tables.plus(relation)), taken)
-    )
+    scope, taken = before
+    tree = narrow(node, lambda space: definition(space, scope, taken))
+    relation = facts.defined_by(tree, scope.tables)
+    taken |= facts.table_names(tree) | {str(relation.name)}
+    return replace(scope, tables=scope.tables.plus(relation)), taken
 
 
 @pruner
@@ -120,21 +119,21 @@ def definition(node: Any, scope: QueryScope, taken: frozenset[str]) -> Any:
 
 @pruner
 def compounds(node: Any, outer: QueryScope, width: CountRange, may_recurse: bool) -> Any:
-    match node:
-        case Nil():
-            return node
-        case Cons(head, rest):
-            head = compounds(head, outer, width, may_recurse)
-            finished = done(head) if may_recurse else None
-            if (
-                finished
-                and facts.inputs_of(finished.children[-1].children[2], outer.tables).is_recursive
-            ):
-                return Cons(head, exactly(rest, (Cons,)))
-            return Cons(head, compounds(rest, outer, width, may_recurse))
+    if isinstance(node, Cons | Nil):
+        return node.map(lambda child: compounds(child, outer, width, may_recurse))
     *operator, select = node.children
     may_recurse &= isinstance(node, ast.Compound)
     return type(node)(*operator, core(select, outer, width, may_recurse))
+
+
+@rule
+def compound_in_definition(
+    node: Any, outer: QueryScope, width: CountRange, has_recursed: bool
+) -> bool:
+    """A later SELECT of a WITH table, and whether it reads that table. Only the last one may."""
+    require(not has_recursed, "the SELECT that reads its own WITH table must be the last")
+    *_, select = narrow(node, lambda space: compounds(space, outer, width, True)).children
+    return facts.inputs_of(select.children[2], outer.tables).is_recursive
 
 
 @pruner
@@ -145,9 +144,7 @@ def core(node: Any, outer: QueryScope, width: CountRange | None, may_recurse: bo
     if width is None or width.most is None:
         columns = results.results(columns, scope)
     else:
-        columns = results.counted_results(
-            columns, scope, results.Tally(width.least, width.most), width
-        )
+        columns = results.counted_results(columns, scope, width)
     if (chosen := done(columns)) is None:
         return ast.Core(quantifier, columns, clause, where, grouping, windows)
 
@@ -190,41 +187,43 @@ def grouping_clause(node: Any, columns: Any, scope: QueryScope) -> Any:
 
 
 @pruner
-def window_clause(node: Any, scope: QueryScope, owed: frozenset[str]) -> Any:
+def window_clause(node: Any, scope: QueryScope, used: frozenset[str]) -> Any:
+    """Each window that the result columns have `used` is a debt, which its definition pays."""
     (chain,) = node.children
     if chain is None:
-        return _no_more_windows(node, owed)
+        return refuse(_no_such_window(min(used))) if used else node
     # A window is read where it is used, and the result columns see no alias.
     inner = replace(scope.deeper(8), hides_aliases=True, reach="none")
-    return ast.Windows(named_windows(chain, inner, owed, NO_NAMES))
+    start = Debts().owe(*sorted(used)), NO_NAMES
+    return ast.Windows(through.given(window_definition.given(inner), start, _all_defined)(chain))
+
+
+@rule
+def window_definition(
+    node: Any, scope: QueryScope, before: tuple[Debts, frozenset[str]]
+) -> tuple[Debts, frozenset[str]]:
+    debts, taken = before
+    tree = narrow(node, lambda space: named_window(space, scope, debts, taken))
+    name = key(tree.children[0].text)
+    return debts.pay(name), taken | {name}
 
 
 @pruner
-def named_windows(node: Any, scope: QueryScope, owed: frozenset[str], taken: frozenset[str]) -> Any:
-    match node:
-        case Nil():
-            return _no_more_windows(node, owed)
-        case Cons(head, rest):
-            paying = [named_window(head, scope, owed, taken)] if owed else []
-            head = union(*paying, named_window(head, scope, None, taken))
-            if (finished := done(head)) is None:
-                return Cons(head, rest)
-            name = {key(finished.children[0].text)}
-            return Cons(head, named_windows(rest, scope, owed - name, taken | name))
-
-
-@pruner
-def named_window(
-    node: Any, scope: QueryScope, names: frozenset[str] | None, taken: frozenset[str]
-) -> Any:
+def named_window(node: Any, scope: QueryScope, debts: Debts, taken: frozenset[str]) -> Any:
     name, window = node.children
     name = new_name(name).excluding(taken, ignore_case=True, why="this window is already defined")
-    name = name.among(names, ignore_case=True) if names else name
+    if debts:
+        name = hint(name.among(frozenset(debts), ignore_case=True), name)
     return ast.NamedWindow(name, expressions.window(window, scope))
 
 
-def _no_more_windows(node: Any, owed: frozenset[str]) -> Any:
-    return refuse(f'no such window: "{min(owed)}". Define it with WINDOW') if owed else node
+def _all_defined(state: tuple[Debts, frozenset[str]]) -> None:
+    debts, _ = state
+    debts.settle(_no_such_window)
+
+
+def _no_such_window(name: str) -> str:
+    return f'no such window: "{name}". Define it with WINDOW'
 
 
 # ORDER BY and LIMIT

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from chopchop import Cons, Join, Leaf, Nil, done, fold, pruner, refuse
+from chopchop import Join, Leaf, done, fold, pruner, refuse
 from chopchop.pruners.sql import expressions, facts
 from chopchop.pruners.sql.functions import CountRange
 from chopchop.pruners.sql.names import any_name, read, spellings
 from chopchop.pruners.sql.scope import NO_NAMES, ColumnReference, QueryScope
 from chopchop.pruners.sql.syntax import ast
+from chopchop.rules import narrow, require, rule, through
 
 
 @pruner
@@ -29,12 +30,19 @@ class Tally(NamedTuple):
     A star stands for at least the columns that are named beside it, so those take room too.
     """
 
-    least: int
-    most: int
-    """The bounds on the stars and the result columns to come."""
+    width: CountRange
+    """How many columns the SELECT must have."""
+    items: int = 0
+    """How many of those so far are no star."""
     references: frozenset[ColumnReference] = frozenset()
     has_star: bool = False
     starred: frozenset[str] = NO_NAMES
+
+    @property
+    def most(self) -> int:
+        """The bound on the stars and the result columns to come."""
+        assert self.width.most is not None
+        return self.width.most - self.items
 
     def named(self, label: str) -> int:
         return sum(reference.label == label for reference in self.references) or 1
@@ -45,29 +53,29 @@ class Tally(NamedTuple):
             return self.most - (len(self.references) or 1)
         return self.most - sum(map(self.named, self.starred))
 
+    def wrong_width(self) -> str:
+        return f"this SELECT must have {self.width} result column{'s' * (self.width.most != 1)}"
 
-@pruner
-def counted_results(node: Any, scope: QueryScope, tally: Tally, width: CountRange) -> Any:
-    wrong = f"this SELECT must have {width} result column{'s' * (width.most != 1)}"
-    if isinstance(node, Nil):
-        return node if tally.least <= 0 or tally.has_star or tally.starred else refuse(wrong)
-    if tally.room <= 0:
-        return refuse(wrong)
-    head, rest = node.children
-    head = counted_result(head, scope, tally)
-    match finished := done(head):
-        case None:
-            return Cons(head, rest)
+    def require_enough(self) -> None:
+        is_enough = self.items >= self.width.least or self.has_star or self.starred
+        require(is_enough, self.wrong_width)
+
+
+def counted_results(chain: Any, scope: QueryScope, width: CountRange) -> Any:
+    """Result columns whose number has an upper bound."""
+    return through.given(tallied.given(scope), Tally(width), Tally.require_enough)(chain)
+
+
+@rule
+def tallied(node: Any, scope: QueryScope, tally: Tally) -> Tally:
+    require(tally.room > 0, tally.wrong_width)
+    match tree := narrow(node, lambda space: counted_result(space, scope, tally)):
         case ast.Star():
-            tally = tally._replace(has_star=True)
+            return tally._replace(has_star=True)
         case ast.TableStar(label):
-            tally = tally._replace(starred=tally.starred | {read(label.text)})
-        case _:
-            references = tally.references | facts.uses(finished, scope.tables).references
-            tally = tally._replace(
-                least=tally.least - 1, most=tally.most - 1, references=references
-            )
-    return Cons(head, counted_results(rest, scope, tally, width))
+            return tally._replace(starred=tally.starred | {read(label.text)})
+    references = tally.references | facts.uses(tree, scope.tables).references
+    return tally._replace(items=tally.items + 1, references=references)
 
 
 @pruner

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from chopchop import Cons, Nil, Space, done, pruner, refuse, union
+from chopchop import Cons, Space, done, hint, pruner, refuse, union
 from chopchop.pruners.sql import expressions, facts
 from chopchop.pruners.sql.catalog import Relation
 from chopchop.pruners.sql.functions import CountRange
@@ -14,6 +14,7 @@ from chopchop.pruners.sql.patterns import Pattern, exactly, lone
 from chopchop.pruners.sql.scope import FromItem, QueryScope
 from chopchop.pruners.sql.syntax import ast
 from chopchop.pruners.sql.unresolved import UnresolvedColumns
+from chopchop.rules import Debts, narrow, prefer, require, rule, through, word
 
 _SUBQUERY = 7
 """The entries of the stack of SQLite's parser that a subquery in FROM takes."""
@@ -26,39 +27,31 @@ def from_clause(node: Any, unresolved: UnresolvedColumns) -> Any:
     first, rest = node.children
     if first is None:
         return node if unresolved.is_paid else refuse(unresolved.complaint)
-    plan = None if unresolved.is_paid else _source_pattern(unresolved.plan())
-    first = _steered(first, source(first, unresolved, False), plan)
-    if (finished := done(first)) is None:
-        return ast.From(first, rest)
-    return ast.From(
-        first, joins(rest, unresolved.plus(facts.source_of(finished, unresolved.outer.tables)))
-    )
+    allowed = source(first, unresolved, False)
+    if not unresolved.is_paid:
+        allowed = hint(lambda: exactly(first, _source_pattern(unresolved.plan())), allowed)
+    if (finished := done(allowed)) is None:
+        return ast.From(allowed, rest)
+    after = unresolved.plus(facts.source_of(finished, unresolved.outer.tables))
+    return ast.From(allowed, through.given(next_join, after, _require_paid)(rest))
 
 
-@pruner
-def joins(node: Any, unresolved: UnresolvedColumns) -> Any:
-    if isinstance(node, Nil):
-        return node if unresolved.is_paid else refuse(unresolved.complaint)
-    if len(unresolved.inputs.sources) == _MOST_TABLES:
-        return refuse(f"SQLite allows at most {_MOST_TABLES} tables in a join")
-    head, rest = node.children
-    head = _steered(
-        head,
-        join(head, unresolved),
-        None if unresolved.is_paid else _join_pattern(unresolved.plan()),
-    )
-    if (finished := done(head)) is None:
-        return Cons(head, rest)
+@rule
+def next_join(node: Any, unresolved: UnresolvedColumns) -> UnresolvedColumns:
+    has_room = len(unresolved.inputs.sources) < _MOST_TABLES
+    require(has_room, f"SQLite allows at most {_MOST_TABLES} tables in a join")
+    if not unresolved.is_paid:
+        prefer(node, lambda space: exactly(space, _join_pattern(unresolved.plan())))
+    tree = narrow(node, lambda space: join(space, unresolved))
     tables, conditions = unresolved.outer.tables, unresolved.conditions
-    if isinstance(finished, ast.Joined):
-        conditions |= facts.uses(finished.children[2], tables).references
-    inputs = facts.joined(unresolved.inputs, finished, tables)
-    return Cons(head, joins(rest, replace(unresolved, inputs=inputs, conditions=conditions)))
+    if isinstance(tree, ast.Joined):
+        conditions |= facts.uses(tree.children[2], tables).references
+    inputs = facts.joined(unresolved.inputs, tree, tables)
+    return replace(unresolved, inputs=inputs, conditions=conditions)
 
 
-def _steered(child: Any, allowed: Space, plan: Pattern | None) -> Any:
-    """Puts the planned source first, where the search for a witness tries it before the others."""
-    return allowed if plan is None else union(exactly(child, plan), allowed)
+def _require_paid(unresolved: UnresolvedColumns) -> None:
+    require(unresolved.is_paid, unresolved.complaint)
 
 
 @pruner
@@ -140,9 +133,11 @@ def alias(node: Any, unresolved: UnresolvedColumns, relation: Relation, natural:
     labels = frozenset(q for q in (*unresolved.wanted, *unresolved.inputs.labels) if q is not None)
     paying = frozenset(q for q in labels if unresolved.fits(q, relation, natural))
     choices = [name.among(words(paying), ignore_case=True)] if paying else []
-    if unresolved.fits(None, relation, natural):
-        return ast.Alias(union(*choices, name.excluding(words(labels), ignore_case=True, why=why)))
-    return ast.Alias(union(*choices, refuse(lambda: unresolved.objection(None, relation, natural))))
+    if not unresolved.fits(None, relation, natural):
+        objection = refuse(lambda: unresolved.objection(None, relation, natural))
+        return ast.Alias(union(*choices, objection))
+    allowed = name.excluding(words(labels - paying), ignore_case=True, why=why)
+    return ast.Alias(hint(union(*choices), allowed))
 
 
 @pruner
@@ -151,7 +146,8 @@ def join_condition(node: Any, unresolved: UnresolvedColumns, new: FromItem) -> A
     clashes, overflow = unresolved.clashes(new.relation), unresolved.overflow(new)
     if isinstance(node, ast.Using):
         shared = (unresolved.joinable & new.relation.names) - new.relation.barred
-        return ast.Using(using(child, shared, clashes, overflow))
+        start = _UsingList(shared | clashes, Debts().owe(*sorted(clashes)), overflow)
+        return ast.Using(through.given(using_column, start, _UsingList.require_enough)(child))
     if clashes:
         name = unresolved.outer.tables.catalog.written.get(min(clashes), min(clashes))
         return refuse(
@@ -171,22 +167,28 @@ def join_condition(node: Any, unresolved: UnresolvedColumns, new: FromItem) -> A
     return ast.On(expressions.expression(child, scope))
 
 
-@pruner
-def using(node: Any, shared: frozenset[str], clashes: frozenset[str], least: int) -> Any:
-    """Shared columns, each once: all of `clashes`, and at least `least`."""
-    if isinstance(node, Nil):
-        if clashes:
-            return refuse(f'ambiguous column name: "{min(clashes)}". Add it to USING')
-        return refuse("* would stand for too many columns") if least > 0 else node
-    name, rest = node.children
+class _UsingList(NamedTuple):
+    """What the rest of a USING may name, and what it must."""
+
+    shared: frozenset[str]
+    clashes: Debts
+    """The columns that are ambiguous unless they are named."""
+    least: int
+    """How many more must be named for a star to fit."""
+
+    def require_enough(self) -> None:
+        self.clashes.settle(lambda name: f'ambiguous column name: "{name}". Add it to USING')
+        require(self.least == 0, "* would stand for too many columns")
+
+
+@rule
+def using_column(leaf: Any, before: _UsingList) -> _UsingList:
+    shared, clashes, least = before
+    if clashes:
+        prefer(leaf, lambda space: space.among(spellings(clashes), ignore_case=True))
     why = "USING takes a column that both sides have, once"
-    name = union(
-        *[name.among(spellings(n), ignore_case=True, why=why) for n in (clashes, shared - clashes)]
-    )
-    if (finished := done(name)) is None:
-        return Cons(name, rest)
-    taken = {read(finished.text)}
-    return Cons(name, using(rest, shared - taken, clashes - taken, max(least - 1, 0)))
+    name = read(word(leaf, among=spellings(shared), ignore_case=True, why=why))
+    return _UsingList(shared - {name}, clashes.pay(name), max(least - 1, 0))
 
 
 def _join_pattern(plan: FromItem) -> Pattern:

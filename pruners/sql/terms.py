@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any, NamedTuple
 
-from chopchop import Cons, Nil, done, fold, pruner, refuse, union
+from chopchop import Cons, Nil, done, fold, hint, pruner, refuse, union
 from chopchop.pruners.sql import expressions, facts
 from chopchop.pruners.sql.catalog import Tables
 from chopchop.pruners.sql.names import BOOLEANS, COLLATIONS, key, read, spellings
@@ -16,6 +16,8 @@ from chopchop.pruners.sql.scope import QueryInputs, QueryScope
 from chopchop.pruners.sql.syntax import ast
 
 _INTEGER = re.compile(r"0*([0-9]{1,10})|0x([0-9a-f]+)", re.IGNORECASE)
+_OR_ONE = (ast.Binary, frozenset({"or"}), (ast.Literal, "1"))
+"""The hint after a wrong position. Nothing but OR mends `0 AND x`."""
 
 
 class _Constant(NamedTuple):
@@ -81,8 +83,8 @@ def no_wrong_position(node: Any, written: _Constant, positions: frozenset[int]) 
             else node
         )
     head, rest = node.children
-    if is_wrong:  # The search for a witness tries `OR 1` first: nothing else mends `x AND 0`.
-        head = union(exactly(head, (ast.Binary, frozenset({"or"}), (ast.Literal, "1"))), head)
+    if is_wrong:
+        head = hint(exactly(head, _OR_ONE), head)
     if (finished := done(head)) is None:
         return Cons(head, rest)
     return Cons(head, no_wrong_position(rest, written.then(finished), positions))
