@@ -15,6 +15,7 @@ from typing import Any
 
 from chopchop import ChopChopError, Limits
 from chopchop.files import read_text
+from chopchop.pruners.sql.dialects import SQLITE_HEADING
 from chopchop.pruners.sql.names import COLLATIONS, key
 from chopchop.pruners.sql.sandbox import Sandbox
 from chopchop.pruners.sql.schema import Schema, SchemaEntry, definitions_in
@@ -55,7 +56,7 @@ def script_of(path: Path) -> str:
         return _read_text(path)
     # A statement may end with a comment, so its semicolon gets a line of its own.
     statements = Schema(definitions, str(path), Limits(), Sandbox()).statements
-    return "".join(f"{statement}\n;\n" for statement in statements)
+    return SQLITE_HEADING + "".join(f"{statement}\n;\n" for statement in statements)
 
 
 def _read_text(path: Path) -> str:

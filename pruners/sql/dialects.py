@@ -1,8 +1,10 @@
-"""Which other database a script was written for, once SQLite has refused it."""
+"""Which other database a script was written for."""
 
 import re
+from collections.abc import Sequence
 
-from chopchop.pruners.sql.names import QUOTED_OR_COMMENT
+from chopchop.pruners.sql.names import QUOTED_OR_COMMENT, key, read
+from chopchop.pruners.sql.schema import SchemaEntry
 
 # Each pattern is looked for outside strings, quoted names and comments.
 _SIGNS = {
@@ -31,6 +33,38 @@ _SHARED = (
     r"|\badd\s+(?:constraint|foreign\s+key|primary\s+key)\b"
 )
 _FLAGS = re.IGNORECASE | re.MULTILINE
+
+SQLITE_HEADING = "-- SQLite\n"
+"""A first line which says that a script is SQLite's, whatever its types suggest."""
+_ONLY_SQLITE = r"\bpragma\s|\bautoincrement\b|\bwithout\s+rowid\b|\bsqlite_|\bvirtual\s+table\b"
+_COUNTERS = {
+    "PostgreSQL": r"^(?:big|small)?serial[248]?$",
+    "MySQL": r"\bauto_increment\b",
+    "SQL Server": r"\bidentity\s*\(",
+}
+"""The types of columns that number their rows. SQLite takes them for words, and stores NULL."""
+_CONDITIONAL_DEFINITION = r"/\*M?!\d{5,6}\s+(?:create|alter|drop|view)\b"
+
+
+def misreading(script: str, definitions: Sequence[SchemaEntry]) -> tuple[str, str] | None:
+    """For a script that SQLite has run: what it took in another sense, and from which dialect."""
+    code = QUOTED_OR_COMMENT.sub(_emptied, script)
+    if re.match(r"(?i)\W*--\s*sqlite\b", script) or re.search(_ONLY_SQLITE, code, _FLAGS):
+        return None
+    for found in QUOTED_OR_COMMENT.finditer(script):
+        if re.match(_CONDITIONAL_DEFINITION, found[0], _FLAGS):
+            return f"SQLite would skip {found[0][:40]!r} as a comment", "MySQL"
+    tables = {key(entry.name) for entry in definitions}
+    for entry in definitions:
+        for name, kind in entry.columns.starred if entry.columns else ():
+            place = f'in table "{entry.name}", SQLite would'
+            if key(name) == "like" and kind.strip() and read(kind.split()[0]) in tables:
+                dialect = dialect_of(script) or "PostgreSQL or MySQL"
+                return f"{place} take LIKE {kind} for a column", dialect
+            for dialect, counter in _COUNTERS.items():
+                if re.search(counter, kind, _FLAGS):
+                    return f'{place} never fill in the column "{name}" of type {kind}', dialect
+    return None
 
 
 def dialect_of(script: str) -> str | None:

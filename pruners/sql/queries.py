@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from chopchop import Cons, Nil, done, hint, pruner, refuse
+from chopchop import Cons, Nil, done, hint, pruner, refuse, union
 from chopchop.pruners.sql import expressions, facts, results, sources, terms
 from chopchop.pruners.sql.catalog import Catalog, Relation, Tables
 from chopchop.pruners.sql.functions import CountRange
 from chopchop.pruners.sql.names import key, new_name
 from chopchop.pruners.sql.patterns import exactly, lone
-from chopchop.pruners.sql.rehearsal import Rehearsal, text_of
+from chopchop.pruners.sql.rehearsal import Rehearsal
 from chopchop.pruners.sql.scope import NO_NAMES, QueryInputs, QueryScope
 from chopchop.pruners.sql.syntax import ast
 from chopchop.pruners.sql.unresolved import UnresolvedColumns
@@ -27,7 +27,7 @@ def statement(node: Any, catalog: Catalog, require_limit: bool, rehearsal: Rehea
     whole = query(whole, QueryScope(Tables(catalog, query), QueryInputs()), None)
     if require_limit:
         whole = limited(whole)
-    if rehearsal and (finished := done(whole)) and (error := rehearsal.error(text_of(finished))):
+    if rehearsal and (finished := done(whole)) and (error := rehearsal.error(finished)):
         return refuse(f"SQLite says: {error}")
     return ast.Start(whole)
 
@@ -90,7 +90,9 @@ def with_clause(node: Any, scope: QueryScope) -> Any:
 
 
 @rule
-def with_table(node: Any, before: tuple[QueryScope, frozenset[str]]) -> tuple[QueryScope, frozenset[str]]:
+def with_table(
+    node: Any, before: tuple[QueryScope, frozenset[str]]
+) -> tuple[QueryScope, frozenset[str]]:
     """A WITH table is seen by those before it too, so it may not take a name that they read."""
     scope, taken = before
     tree = narrow(node, lambda space: definition(space, scope, taken))

@@ -12,8 +12,10 @@ from typing import Any
 
 from chopchop import Cons, Leaf, LimitError, Limits, Nil, fold
 from chopchop.pruners.sql.catalog import Catalog
-from chopchop.pruners.sql.names import quote
-from chopchop.pruners.sql.sandbox import Sandbox, TimeLeft
+from chopchop.pruners.sql.costs import is_cheap_query
+from chopchop.pruners.sql.hosts import TimeLeft
+from chopchop.pruners.sql.names import key, quote
+from chopchop.pruners.sql.sandbox import Sandbox
 from chopchop.pruners.sql.schema import Schema
 from chopchop.pruners.sql.syntax import ast
 
@@ -95,14 +97,19 @@ class Rehearsal:
 
     def __init__(self, schema: Schema, catalog: Catalog, limits: Limits) -> None:
         self._limits, self._copies = limits, [schema.copy]
+        self._views = frozenset(key(table.name) for table in schema.tables if table.kind == "view")
         if catalog.guarded:
             self._copies.insert(0, _guarded_copy(catalog, limits))
 
-    def error(self, query: str) -> str | None:
-        time = TimeLeft(self._limits, len(query))
+    def error(self, tree: Any) -> str | None:
+        query = text_of(tree)
+        time, is_cheap = (
+            TimeLeft(self._limits, len(query)),
+            is_cheap_query(tree, query, self._views),
+        )
         try:
             for copy in self._copies:
-                copy.prepare(query, time)
+                copy.prepare(query, time, is_cheap)
         except sqlite3.Error as error:
             # This one message can name a table behind a view, which the options may hide.
             return re.sub(r'(?s)(too many references to) ".*"', r"\1 one table", str(error))

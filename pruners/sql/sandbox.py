@@ -1,187 +1,93 @@
-"""Databases in memory, in a child process whose time and memory are bounded.
+"""Databases in memory, on which SQLite's time and memory are bounded.
 
 SQLite expands each use of a view, a WITH table or an alias when it prepares a statement, so a
 statement of a few lines can take hours and gigabytes. Nothing interrupts that work, and SQLite's
 limit on memory holds for a whole process, which would bind the application's own databases too.
+So a statement runs in a child process, unless it is known to be cheap.
 """
 
-from __future__ import annotations
-
-import atexit
-import json
-import os
-import signal
-import sqlite3
-import subprocess
-import sys
-from contextlib import suppress
-from threading import Lock
+import re
 from typing import Any
 
-from chopchop import ChopChopError, LimitError, Limits
-from chopchop.pruners.sql import worker
+from chopchop.pruners.sql.hosts import (
+    CHILD_PROCESS,
+    THIS_PROCESS,
+    ChangeLog,
+    DatabaseHost,
+    TimeLeft,
+)
+from chopchop.pruners.sql.names import QUOTED_OR_COMMENT
 
-_OPEN_DATABASES = 32
-"""The child keeps the databases that were used last. Any other is built again when it is used."""
-_CHARACTERS = 10_000
-"""`Limits.sqlite_seconds` is the time for this much SQL. A longer text gets more in proportion."""
-_LONGEST_TIMER = 1e6
-"""Seconds. A limit may be infinite, and a timer may not."""
+_FLAGS = re.IGNORECASE | re.DOTALL | re.VERBOSE | re.ASCII
+_ONLY_RECORDED = re.compile(
+    r"""create\s+(?:temp\w*\s+)?table\b(?!.*\bas\b)
+    | create\s+(?:unique\s+)?index\b[^(]*\([^(]*\Z
+    | (?:drop|begin|commit|end|rollback|savepoint|release)\b
+    | pragma\s+legacy_alter_table\b""",
+    _FLAGS,
+)
+"""Statements that SQLite reads once, and that evaluate nothing. Quotes and comments are left out.
 
-_Request = tuple[Any, ...]
-
-
-class TimeLeft:
-    """The CPU time that SQLite has left for one job, on SQL of `length` characters."""
-
-    def __init__(self, limits: Limits, length: int) -> None:
-        self.limits = limits
-        self.seconds = min(limits.sqlite_seconds * max(1, length / _CHARACTERS), _LONGEST_TIMER)
-
-    def exceeded(self) -> LimitError:
-        what = f"seconds of SQLite's work for each {_CHARACTERS:,} characters"
-        return LimitError(f"it runs too long: {self.limits.exceeded('sqlite_seconds', what)}")
+A table with AS runs a query or has generated columns, and an index with more brackets may call a
+function.
+"""
+_STORES_A_BODY = re.compile(r"create\s+(?:temp\w*\s+)?(?:view|trigger)\b", _FLAGS)
+"""These are as cheap, because a view or a trigger is expanded only where it is used."""
+_EXPANDS_BODIES = re.compile(r"alter\b(?!.*\b(?:as|check)\b)", _FLAGS)
+"""These are cheap while there is no view or trigger."""
 
 
 class Sandbox:
     """A database that starts empty. Its methods raise `sqlite3.Error` where SQLite reports one.
 
-    It holds only the list of its changes, from which the child builds it on demand. So it can be
-    pickled, and it outlives a fork and the end of the child.
+    It holds only the list of its changes, from which either process builds it on demand. So it can
+    be pickled, and it outlives a fork and the end of the child. With `is_cheap`, a caller promises
+    that a query names no view, and costs little on plain tables.
 
         sandbox, time = Sandbox(), TimeLeft(Limits(), 0)
         sandbox.run("CREATE TABLE t (a)", time)
-        sandbox.prepare("SELECT a FROM t", time)
+        sandbox.prepare("SELECT a FROM t", time, is_cheap=True)
     """
 
     def __init__(self) -> None:
-        self.changes: list[_Request] = []
+        self._log = ChangeLog()
+        self._is_plain = True
+        """Whether every change was cheap. If so, it has no generated column or virtual table."""
+        self._has_bodies = False
 
     def run(self, statement: str, time: TimeLeft) -> None:
         """Runs a statement that changes the database."""
-        _CHILD.ask(self, ("execute", statement), time, is_change=True)
+        code = QUOTED_OR_COMMENT.sub(" ", statement)
+        if _STORES_A_BODY.match(code):
+            self._has_bodies = True
+        elif _EXPANDS_BODIES.match(code):
+            self._is_plain &= not self._has_bodies
+        elif not _ONLY_RECORDED.match(code):
+            self._is_plain = False
+        self._host(is_cheap=True).ask(self._log, ("execute", statement), time, is_change=True)
 
-    def rows(self, query: str, time: TimeLeft) -> list[Any]:
-        return list(_CHILD.ask(self, ("execute", query), time))
+    def rows(self, query: str, time: TimeLeft, is_cheap: bool) -> list[Any]:
+        return list(self._host(is_cheap).ask(self._log, ("execute", query), time))
 
-    def prepare(self, query: str, time: TimeLeft) -> None:
-        _CHILD.ask(self, ("prepare", query), time)
+    def prepare(self, query: str, time: TimeLeft, is_cheap: bool) -> None:
+        self._host(is_cheap).ask(self._log, ("prepare", query), time)
+
+    def _host(self, is_cheap: bool) -> DatabaseHost:
+        return THIS_PROCESS if is_cheap and self._is_plain else CHILD_PROCESS
 
     def bar(self, table: str, column: str) -> None:
         """Makes it an error to read this column."""
-        self.changes.append(("bar", table, column))
+        self._log.requests.append(("bar", table, column))
 
     def add_collation(self, name: str) -> None:
         """Adds a dummy for a collation that only the application has."""
-        self.changes.append(("collation", name))
+        self._log.requests.append(("collation", name))
 
     def add_function(self, name: str, arguments: int = -1, is_scalar: bool = True) -> None:
         """Adds a dummy for a function that only the application has."""
-        self.changes.append(("function", name, arguments, is_scalar))
+        self._log.requests.append(("function", name, arguments, is_scalar))
 
     def close(self) -> None:
-        """Frees the child's copy."""
-        _CHILD.forget(self)
-
-
-class _ChildProcess:
-    """The one child that all sandboxes share. It starts at the first request."""
-
-    def __init__(self) -> None:
-        self._lock = Lock()
-        self._process: Any = None
-        self._applied: dict[Sandbox, int] = {}
-        """How many changes of each open database the child has seen, the latest used last."""
-
-    def ask(
-        self, sandbox: Sandbox, request: _Request, time: TimeLeft, is_change: bool = False
-    ) -> Any:
-        with self._lock:
-            if self._process is None or self._process.poll() is not None:
-                self._start()
-            applied = self._applied.pop(sandbox, 0)
-            if len(self._applied) >= _OPEN_DATABASES:
-                self._close(next(iter(self._applied)))
-            self._applied[sandbox] = len(sandbox.changes)
-            for change in sandbox.changes[applied:]:
-                with suppress(sqlite3.Error):  # SQLite may refuse a dummy's name.
-                    self._exchange(sandbox, change, TimeLeft(time.limits, len(str(change))))
-            result = self._exchange(sandbox, request, time)
-            if is_change:
-                sandbox.changes.append(request)
-                self._applied[sandbox] += 1
-            return result
-
-    def forget(self, sandbox: Sandbox) -> None:
-        with self._lock:
-            if sandbox in self._applied:
-                self._close(sandbox)
-
-    def _close(self, sandbox: Sandbox) -> None:
-        del self._applied[sandbox]
-        self._exchange(sandbox, ("close",), TimeLeft(Limits(), 0))
-
-    def _start(self) -> None:
-        self.stop()
-        try:
-            self._process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-B", worker.__file__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            )
-        except OSError as error:
-            raise ChopChopError(f"cannot start a process for SQLite: {error}") from error
-
-    def _exchange(self, sandbox: Sandbox, request: _Request, time: TimeLeft) -> Any:
-        if time.seconds <= 0:
-            self.stop()
-            raise time.exceeded()
-        process, line = self._process, b""
-        try:
-            with suppress(OSError):
-                process.stdin.write(json.dumps([id(sandbox), time.seconds, *request]).encode())
-                process.stdin.write(b"\n")
-                process.stdin.flush()
-                if not (line := process.stdout.readline()):
-                    process.wait()
-        finally:
-            # After an interrupt, the next request would get the reply to this one.
-            if not line:
-                self.stop()
-        if not line:
-            if sys.platform == "win32" or process.returncode == -signal.SIGPROF:
-                raise time.exceeded()
-            raise ChopChopError(f"SQLite's process ended with status {process.returncode}")
-        outcome, value, seconds = json.loads(line)
-        time.seconds -= seconds
-        if outcome == "memory":
-            self.stop()
-            raise LimitError(
-                f"SQLite needs more than its {worker.HEAP_MEGABYTES} MB for this. It copies a view "
-                "or a WITH table for each use, so use fewer of them inside one another."
-            )
-        if outcome == "error":
-            raise sqlite3.OperationalError(value)
-        return value
-
-    def stop(self) -> None:
-        process, self._process, self._applied = self._process, None, {}
-        if process is not None:
-            # In a fork the child belongs to another parent. There `poll` reports it as ended,
-            # so it is not killed, and closing the raw pipes sends it no half-written request.
-            if process.poll() is None:
-                process.kill()
-                process.wait()
-            process.stdin.raw.close()
-            process.stdout.raw.close()
-
-    def after_fork(self) -> None:
-        self._lock = Lock()
-        self.stop()
-
-
-_CHILD = _ChildProcess()
-atexit.register(_CHILD.stop)
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_CHILD.after_fork)
+        """Frees the copies that have been built."""
+        THIS_PROCESS.forget(self._log)
+        CHILD_PROCESS.forget(self._log)

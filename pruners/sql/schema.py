@@ -5,11 +5,13 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from chopchop import ChopChopError, LimitError, Limits
+from chopchop.pruners.sql.hosts import TimeLeft
 from chopchop.pruners.sql.names import ROWIDS, key, quote
-from chopchop.pruners.sql.sandbox import Sandbox, TimeLeft
+from chopchop.pruners.sql.sandbox import Sandbox
 from chopchop.pruners.sql.virtual import VirtualTable
 
 Rows = Callable[[str], list[Any]]
@@ -163,8 +165,8 @@ class Schema:
         """None for what no query can read, such as a view of a table that has been dropped."""
         if (columns := definition.columns) is None:
             try:
-                self.copy.prepare(f"SELECT * FROM {definition.path}", time)
-                columns = _columns(definition, lambda query: self.copy.rows(query, time))
+                self.copy.prepare(f"SELECT * FROM {definition.path}", time, is_cheap=False)
+                columns = _columns(definition, partial(self.copy.rows, time=time, is_cheap=False))
             except sqlite3.Error:
                 return None
         is_view, is_virtual = definition.kind == "view", VirtualTable.of(definition.statement)

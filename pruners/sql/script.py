@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from chopchop import ChopChopError, LimitError, Limits
-from chopchop.pruners.sql.dialects import dialect_of
+from chopchop.pruners.sql.dialects import SQLITE_HEADING, dialect_of, misreading
+from chopchop.pruners.sql.hosts import TimeLeft
 from chopchop.pruners.sql.names import NAME, QUOTED_OR_COMMENT, read, unquote, without_comments
-from chopchop.pruners.sql.sandbox import Sandbox, TimeLeft
+from chopchop.pruners.sql.sandbox import Sandbox
 from chopchop.pruners.sql.schema import SchemaEntry, definitions_in
 from chopchop.pruners.sql.virtual import VirtualTable
 
@@ -62,13 +63,18 @@ def run_script(script: str, origin: str, limits: Limits) -> list[SchemaEntry]:
                 # A dump may list an index before the table that it takes its columns from.
                 queue.append(_ScriptStatement(line, text))
         place = origin
-        return definitions_in(lambda query: sandbox.rows(query, time)) + unmade
+        definitions = definitions_in(lambda query: sandbox.rows(query, time, is_cheap=True))
     except sqlite3.Error as error:
-        raise ChopChopError(f"{place}: {error}{_advice(script)}") from error
+        raise ChopChopError(f"{place}: {error}{_advice(dialect_of(script))}") from error
     except LimitError as error:
         raise LimitError(f"{place}: {error}") from error
     finally:
         sandbox.close()
+    if misread := misreading(script, definitions):
+        cause, dialect = misread
+        way_out = f"If it is meant for SQLite, start it with the line {SQLITE_HEADING.strip()!r}."
+        raise ChopChopError(f"{origin}: {cause}{_advice(dialect)} {way_out}")
+    return definitions + unmade
 
 
 def _run(text: str, sandbox: Sandbox, time: TimeLeft, script: str) -> None:
@@ -132,8 +138,8 @@ def _swallows_a_definition(text: str) -> bool:
     return bool(re.search(r"(?i)\bcreate\b|['\"]", QUOTED_OR_COMMENT.sub(" ", text)))
 
 
-def _advice(script: str) -> str:
-    if dialect := dialect_of(script):
+def _advice(dialect: str | None) -> str:
+    if dialect:
         return (
             f"\nThis looks like a {dialect} script. The constraint knows only SQLite: "
             "give it the tables in SQLite's dialect."

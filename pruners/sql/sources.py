@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -27,22 +28,20 @@ def from_clause(node: Any, unresolved: UnresolvedColumns) -> Any:
     first, rest = node.children
     if first is None:
         return node if unresolved.is_paid else refuse(unresolved.complaint)
-    allowed = source(first, unresolved, False)
-    if not unresolved.is_paid:
-        allowed = hint(lambda: exactly(first, _source_pattern(unresolved.plan())), allowed)
-    if (finished := done(allowed)) is None:
-        return ast.From(allowed, rest)
+    first = _paying(first, source(first, unresolved, False), unresolved, _source_pattern)
+    if (finished := done(first)) is None:
+        return ast.From(first, rest)
     after = unresolved.plus(facts.source_of(finished, unresolved.outer.tables))
-    return ast.From(allowed, through.given(next_join, after, _require_paid)(rest))
+    return ast.From(first, through.given(next_join, after, _require_paid)(rest))
 
 
 @rule
 def next_join(node: Any, unresolved: UnresolvedColumns) -> UnresolvedColumns:
     has_room = len(unresolved.inputs.sources) < _MOST_TABLES
     require(has_room, f"SQLite allows at most {_MOST_TABLES} tables in a join")
-    if not unresolved.is_paid:
-        prefer(node, lambda space: exactly(space, _join_pattern(unresolved.plan())))
-    tree = narrow(node, lambda space: join(space, unresolved))
+    tree = narrow(
+        node, lambda space: _paying(space, join(space, unresolved), unresolved, _join_pattern)
+    )
     tables, conditions = unresolved.outer.tables, unresolved.conditions
     if isinstance(tree, ast.Joined):
         conditions |= facts.uses(tree.children[2], tables).references
@@ -52,6 +51,29 @@ def next_join(node: Any, unresolved: UnresolvedColumns) -> UnresolvedColumns:
 
 def _require_paid(unresolved: UnresolvedColumns) -> None:
     require(unresolved.is_paid, unresolved.complaint)
+
+
+def _paying(
+    space: Any,
+    allowed: Space,
+    unresolved: UnresolvedColumns,
+    pattern_of: Callable[[FromItem], Pattern],
+) -> Any:
+    """`allowed`, where the search for a witness first tries the source that is planned.
+
+    The plan is more than a hint where `source` would refuse its subquery as too wide or too deep.
+    That one subquery is known to fit, and without it the debts might never be paid.
+    """
+    if unresolved.is_paid:
+        return allowed
+
+    def planned() -> Any:
+        return exactly(space, pattern_of(unresolved.plan()))
+
+    is_narrow = unresolved.selection.has_star and unresolved.room is not None
+    if is_narrow or unresolved.outer.stack < _SUBQUERY:
+        return union(planned(), allowed)
+    return hint(planned, allowed)
 
 
 @pruner

@@ -216,7 +216,7 @@ class UnresolvedColumns(Caching):
         tables = self._tables_that_pay(label, names)
         if tables:
             owed = self.debts.get(None, NO_NAMES)
-            return max(tables, key=lambda source: len(owed & source.relation.readable))
+            return min(tables, key=lambda t: (len(owed - t.relation.readable), _length(t)))
         is_last = self._wide_debts == [label] or not self.debts
         padding = max(self.shortfall if is_last else 0, 1) - len(names)
         relation = Relation(None, (*sorted(names), *[None] * padding))
@@ -238,3 +238,9 @@ class UnresolvedColumns(Caching):
             if self.debts or self.plus(source).is_paid:
                 found.append(source)
         return found
+
+
+def _length(source: FromItem) -> int:
+    """About how many characters a planned table takes, with its USING."""
+    using = len("USING()") + sum(map(len, source.merged)) if source.merged else 0
+    return len(source.relation.name or "") + using

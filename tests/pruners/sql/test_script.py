@@ -141,11 +141,37 @@ def test_a_slip_does_not_lose_a_table_in_silence(statement):
         ("MySQL", "CREATE DATABASE shop;\nUSE shop;\nCREATE TABLE t (a int);"),
         ("SQL Server", "CREATE TABLE dbo.t (a nvarchar(max))\nGO"),
         ("PostgreSQL or MySQL", "CREATE TABLE t (made TIMESTAMP DEFAULT now());"),
+        ("PostgreSQL", "CREATE TABLE t (id SERIAL PRIMARY KEY, name TEXT);"),
+        ("PostgreSQL", "CREATE TABLE t (id bigserial NOT NULL);"),
+        ("MySQL", "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY);"),
+        ("MySQL", "CREATE TABLE t (a int);\n/*!50001 CREATE VIEW v AS SELECT 1 */;"),
+        ("SQL Server", "CREATE TABLE t (id INT IDENTITY(1, 1) PRIMARY KEY);"),
+        ("PostgreSQL or MySQL", "CREATE TABLE t (a int); CREATE TABLE u (LIKE t);"),
     ],
 )
 def test_another_dialect_is_named(dialect, script):
     with pytest.raises(ChopChopError, match=f"looks like a {dialect} script"):
         valid_query(script)
+
+
+def test_a_real_database_with_another_dialects_types_loads(tmp_path):
+    ddl = "CREATE TABLE t (id SERIAL PRIMARY KEY, n INT AUTO_INCREMENT);"
+    with closing(sqlite3.connect(path := tmp_path / "ported.db")) as connection:
+        connection.executescript(ddl)
+    for database in (
+        path,
+        Recipe.named("sql").options[0].read(path),
+        f"PRAGMA foreign_keys=OFF;\n{ddl}",
+        f"-- SQLite\n{ddl}",
+    ):
+        assert describe(database) == ddl
+    with pytest.raises(ChopChopError, match="start it with the line '-- SQLite'"):
+        describe(ddl)
+
+
+def test_names_that_are_another_dialects_words_are_no_sign_of_it():
+    ddl = "CREATE TABLE t (serial TEXT, auto_increment INT, key VARCHAR(9), like INT, doc JSONB);"
+    assert describe(ddl) == ddl
 
 
 def test_the_command_line_passes_on_the_whole_schema_of_a_file(tmp_path):
