@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from chopchop.analysis.algebra import Algebra, Production, Slot, reason_of
 from chopchop.analysis.leaves import Partition
+from chopchop.automata.texts import Words
 from chopchop.errors import ChopChopError, LimitError
 from chopchop.limits import Limits
 from chopchop.space.nodes import Empty, Leaf, Space, done, refuse, union
@@ -169,7 +170,12 @@ class FiniteAnalysis:
 
     def _leaf_values(self, terminal: str) -> Iterator[tuple[int, int]]:
         for value in (leaves := self._partition(terminal)).values:
-            text = self._algebra.shortest(terminal, leaves.texts(frozenset([value])))
+            # A search through the states of `Leaves.remainders` for each value would be quadratic.
+            numeral = str(value) if type(value) is int else ""
+            is_own = bool(numeral) and leaves.value(numeral) == value
+            text = self._algebra.shortest(terminal, Words.of([numeral])) if is_own else None
+            if text is None:
+                text = self._algebra.shortest(terminal, leaves.texts(frozenset([value])))
             if text is not None:
                 yield len(text), self._number(value)
 

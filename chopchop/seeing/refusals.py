@@ -103,7 +103,9 @@ def _add_step(graph: nx.MultiDiGraph[int], step: PathStep) -> int:
 def _heading(step: PathStep) -> str:
     if isinstance(step.node, Join):
         return type(step.node).__name__
-    packs = step.space.part.packs if isinstance(step.space.part, Forest) else ()
+    if isinstance(part := step.space.part, Forest) and part.finished:
+        return printed(part, _pieces, _ARGUMENT)
+    packs = part.packs if isinstance(part, Forest) else ()
     names = [rule.shape[0].__name__ for rule, _, _ in packs if rule.shape]
     if Root.__name__ in names:
         return "the whole text"

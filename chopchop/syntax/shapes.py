@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
-from chopchop.space.nodes import Join
+from chopchop.space.nodes import Cons, Join
 from chopchop.space.splicing import built_by
 from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.tables import GrammarTables
@@ -57,7 +57,25 @@ def _shape(rule: Rule) -> ConstructorShape:
 
 def _name(symbol: Symbol) -> str:
     """The symbols that the grammar's author did not name have names such as `a repetition`."""
-    return f"<{symbol.name.partition(' ')[2]}>" if " " in symbol.name else symbol.name
+    if " " not in symbol.name:
+        return symbol.name
+    kind = symbol.name.partition(" ")[2]
+    if kind not in ("repetition", "list") or not isinstance(symbol, Nonterminal):
+        return f"<{kind}>"
+    links = (rule for rule in symbol.flat if rule.shape and rule.shape[0] is Cons)
+    elements = {_element(dict(rule.children_from[0]).get(0)): None for rule in links}
+    return f"<list of {' | '.join(elements)}>"
+
+
+def _element(symbol: Symbol | None) -> str:
+    """An element that keeps other than one child is a `Group`."""
+    if not isinstance(symbol, Nonterminal) or symbol.name != "a group":
+        return "None" if symbol is None else _name(symbol)
+    options = {}
+    for rule in symbol.rules:
+        children = ", ".join(_name(child) for _, child in rule.children_from[0])
+        options[f"{rule.shape[0].__name__}({children})" if rule.shape else children] = None
+    return " | ".join(options)
 
 
 def _left_out(symbol: Symbol) -> str:

@@ -102,6 +102,8 @@ class _Rounds:
                     auditor.judge(self._sampler.changed(text, known, random))
         with auditor.skipping_limits():
             self._aim()
+        if auditor.coverage.unreached:
+            auditor.judge(auditor.missing.search(random, auditor.seconds_left()))
         with auditor.skipping_limits():
             self._finish_refused()
 

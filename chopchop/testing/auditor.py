@@ -12,6 +12,7 @@ from time import monotonic
 from chopchop import ChopChopError, Constraint, LimitError, ParseError, Vocabulary
 from chopchop.testing.branches import Mark
 from chopchop.testing.coverage import Coverage
+from chopchop.testing.holding import MissingShapes
 from chopchop.testing.reports import Audit, AuditEnd, Fault, FaultKind
 from chopchop.testing.sampling import TextSampler
 from chopchop.testing.shrinking import shrinking
@@ -47,6 +48,7 @@ class Auditor:
         self._is_right = cache(self._ask)
         self._bytes = Vocabulary([bytes([byte]) for byte in range(256)], [])
         self.sampler, self.coverage = TextSampler(constraint.grammar), Coverage(constraint)
+        self.missing = MissingShapes(constraint)
         self.right: list[str] = []
         self.refused: list[str] = []
         self.novel: list[str] = []
@@ -162,7 +164,10 @@ class Auditor:
         if not self._constraint.pruners:
             return []
         try:
-            return self.coverage.trace(self._constraint.grammar.parse(text))
+            tree = self._constraint.grammar.parse(text)
+            if self._constraint.accepts(text):
+                self.missing.cross_off(text, tree)
+            return self.coverage.trace(tree)
         except (ParseError, LimitError):
             return []
 

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from chopchop import Constraint, Join, Space, done, refuse
@@ -190,11 +190,17 @@ def _function_of(value: Any) -> FunctionType | None:
 
 
 def _named_by(function: FunctionType) -> Iterator[Any]:
-    """The values of the variables that a function takes from outside."""
+    """What a function takes from outside: variables, and members of modules and of its class."""
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # The variable has no value yet.
             yield cell.cell_contents
     codes = [function.__code__]
     for code in codes:
         codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-        yield from (function.__globals__.get(name) for name in code.co_names)
+    names = dict.fromkeys(name for code in codes for name in code.co_names)
+    values = [function.__globals__.get(name) for name in names]
+    own_class = function.__globals__.get(function.__qualname__.partition(".")[0])
+    owners: list[Any] = [value for value in values if isinstance(value, ModuleType)]
+    owners += own_class.__mro__ if isinstance(own_class, type) else ()
+    yield from values
+    yield from (vars(owner).get(name) for owner in owners for name in names)

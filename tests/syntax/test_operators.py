@@ -67,7 +67,7 @@ def test_parentheses_are_kept_where_they_do_more_than_group():
 def test_shapes_list_each_constructor_with_its_children_and_punctuation():
     grammar = Grammar('start: pair+ -> all\npair: X [("=" | ":") X]\nX: "x"')
     assert sorted(map(str, grammar.shapes)) == [
-        "All(<repetition>): <repetition>",
+        "All(<list of pair>): <list of pair>",
         "Pair(X, None): X",
         'Pair(X, X): X ("=" | ":") X',
     ]

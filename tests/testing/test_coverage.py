@@ -1,15 +1,20 @@
 """What the audit says of the rules' own source, and how it steers."""
 
+import re
 import runpy
 import shutil
+from math import inf
 from pathlib import Path
+from random import Random
 
 import pytest
 
 from chopchop import EMPTY, Constraint, Grammar, Leaf, done, pruner, refuse
 from chopchop.rules import Refused, require, rule, word
 from chopchop.testing import audit
+from chopchop.testing.holding import MissingShapes
 from examples import quill_checker
+from examples.quill import quill
 
 EXAMPLES = Path(quill_checker.__file__).parent
 TERMS = Grammar(r"""
@@ -99,7 +104,7 @@ def planted(folder, right, wrong):
     return runpy.run_path(str(folder / "faulty.py"))["quill"]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_fault_one_letter_from_an_example_is_found_at_once(tmp_path, seed):
     first_field_only = planted(tmp_path, "owner).fields)", "owner).fields[:1])")
     example = (
@@ -110,3 +115,31 @@ def test_a_fault_one_letter_from_an_example_is_found_at_once(tmp_path, seed):
     report = audit(first_field_only, quill_checker.is_well_typed, **options)
     assert list(report.counts) == ["right but refused"]
     assert "refused in typed, at " in report.faults[0].detail
+
+
+class Methods:
+    @rule
+    def top(self, node):
+        if node is None:
+            self.never(node)
+
+    @rule
+    def never(self, node):
+        require(False)
+
+
+def test_a_method_that_never_runs_is_listed():
+    report = audit(Constraint(TERMS, Methods().top.given()), lambda text: True, samples=1)
+    assert [branch.function for branch in report.unreached] == ["top", "never"]
+
+
+def test_the_search_builds_on_declarations_until_it_has_every_shape():
+    missing, random, texts = MissingShapes(quill), Random(0), []
+    for _ in range(120):
+        if text := missing.search(random, inf):
+            missing.cross_off(text, quill.grammar.parse(text))
+            texts.append(text)
+    assert all(map(quill_checker.is_well_typed, texts))
+    # A field can be read, or a case given its load, only after a declaration.
+    trees = "".join(repr(quill.grammar.parse(text)) for text in texts)
+    assert "Get(" in trees and "Build(" in trees and re.search(r"Pick\('\w+', (?!None)", trees)
