@@ -23,9 +23,9 @@ from chopchop.analysis.wants import Context, Range, Want
 from chopchop.automata import decimals
 from chopchop.automata.texts import ANYTHING, Texts
 from chopchop.errors import ChopChopError
+from chopchop.smallest import smallest
 from chopchop.space.nodes import Cons, Empty, Leaf, Space, done, refuse, union
 from chopchop.space.pruner import Pruner
-from chopchop.space.solver import smallest
 from chopchop.space.visit import shape_of
 
 _EXACT_DEPTH = 2

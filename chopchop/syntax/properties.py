@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from chopchop.space.solver import smallest
+from chopchop.smallest import smallest
 from chopchop.syntax.graphs import components
 from chopchop.syntax.rules import IGNORED, Nonterminal, Rule, Symbol, Terminal
 

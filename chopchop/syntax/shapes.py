@@ -71,7 +71,7 @@ def _element(symbol: Symbol | None) -> str:
     """An element that keeps other than one child is a `Group`."""
     if not isinstance(symbol, Nonterminal) or symbol.name != "a group":
         return "None" if symbol is None else _name(symbol)
-    options = {}
+    options: dict[str, None] = {}
     for rule in symbol.rules:
         children = ", ".join(_name(child) for _, child in rule.children_from[0])
         options[f"{rule.shape[0].__name__}({children})" if rule.shape else children] = None

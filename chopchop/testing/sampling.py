@@ -13,7 +13,7 @@ import numpy as np
 from chopchop import Constraint, Grammar, Limits, Vocabulary
 from chopchop.automata.states import State
 from chopchop.automata.texts import ALL_BYTES, ANYTHING
-from chopchop.space.solver import smallest
+from chopchop.smallest import smallest
 from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
 from chopchop.syntax.spelling import Speller, representatives
 

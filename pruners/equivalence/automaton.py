@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from heapq import heapify, heappop, heappush
 
 from chopchop import ChopChopError
+from chopchop.smallest import smallest
 
 LONGEST_QUOTE = 200
 """The characters of a tree that an explanation shows. A smallest tree can be exponentially long."""
@@ -27,18 +27,18 @@ class TreeAutomaton:
 
     def __init__(self, root: int, nodes: Iterable[ENode]) -> None:
         nodes = list(nodes)
-        smallest = _smallest(nodes)
-        if root not in smallest:
+        tops = _smallest(nodes)
+        if root not in tops:
             raise ChopChopError("the reference cannot be written in the language")
         members = defaultdict(list)
         for node in nodes:
-            if all(child in smallest for child in node.children):
+            if all(child in tops for child in node.children):
                 members[node.state].append(node)
 
         # Numbers follow the trees, not egglog's ids.
         numbers, states = {root: 0}, [root]
         for state in states:
-            for node in (smallest[state][1], *members[state]):
+            for node in (tops[state][1], *members[state]):
                 for child in node.children:
                     if child not in numbers:
                         numbers[child] = len(states)
@@ -49,8 +49,8 @@ class TreeAutomaton:
             return ENode(node.constructor, tuple(operands), numbers[node.state])
 
         self.nodes = [[renumbered(node) for node in members[state]] for state in states]
-        self.size = [smallest[state][0] for state in states]
-        self.smallest = [renumbered(smallest[state][1]) for state in states]
+        self.size = [tops[state][0] for state in states]
+        self.smallest = [renumbered(tops[state][1]) for state in states]
         """The top node of each state's smallest tree."""
         self.state = {(n.constructor, n.operands): n.state for nodes in self.nodes for n in nodes}
         """The state that a constructor leads to from its operands."""
@@ -60,23 +60,9 @@ class TreeAutomaton:
 
 
 def _smallest(nodes: list[ENode]) -> dict[int, tuple[int, ENode]]:
-    """The size and the top node of each state's smallest tree (Knuth's algorithm)."""
-    parents = defaultdict(list)
-    for index, node in enumerate(nodes):
-        for child in node.children:
-            parents[child].append(index)
-    missing = [len(node.children) for node in nodes]
-    agenda = [(node.weight, index) for index, node in enumerate(nodes) if not missing[index]]
-    heapify(agenda)
-    found: dict[int, tuple[int, ENode]] = {}
-    while agenda:
-        size, index = heappop(agenda)
-        if (state := nodes[index].state) in found:
-            continue
-        found[state] = size, nodes[index]
-        for parent in parents[state]:
-            missing[parent] -= 1
-            if not missing[parent]:
-                node = nodes[parent]
-                heappush(agenda, (node.weight + sum(found[c][0] for c in node.children), parent))
-    return found
+    """The size and the top node of each state's smallest tree."""
+
+    def built(node: ENode, parts: list[tuple[int, ENode]]) -> tuple[int, ENode]:
+        return node.weight + sum(size for size, _ in parts), node
+
+    return smallest([(node.state, node.children, node) for node in nodes], built)
