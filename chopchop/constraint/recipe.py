@@ -41,8 +41,9 @@ class Option:
     required: bool = False
     read: Callable[[Path], str] = read_text
     """How the command line turns the file that the flag names into the option's text."""
-    served: bool = True
-    """False for an option that can hold code or name a file. A request cannot set it."""
+    served: bool | None = None
+    """True declares that any value is safe, since it is never opened as a path or run as code.
+    Only then may a client of `chopchop serve` pass text. With False, no request can set it."""
 
     def __post_init__(self) -> None:
         if not self.name.isidentifier():
@@ -53,7 +54,7 @@ class Option:
             )
 
     def _check(self, value: object) -> None:
-        if not self.served:
+        if self.served is False:
             raise ChopChopError(f'the argument "{self.name}" cannot be set by a request')
         types, description = _VALUES[self.kind]
         items = value if isinstance(value, list) else ()
@@ -110,7 +111,7 @@ class Recipe:
         options = {option.name: option for option in self.options}
         for name, value in arguments.items():
             if name not in options:
-                known = ", ".join(option.name for option in self.options if option.served)
+                known = ", ".join(each.name for each in self.options if each.served is not False)
                 raise ChopChopError(f'unknown argument "{name}". Known: {known or "none"}.')
             options[name]._check(value)
         for option in self.options:

@@ -1,7 +1,7 @@
 """The constraint that a server's client asks for, by name and with JSON arguments."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -29,11 +29,16 @@ def requested_constraint(fields: Mapping[str, Any] | None) -> Constraint | None:
 # Requests that ask alike share a constraint, and so its warm caches.
 @lru_cache(maxsize=32)
 def _build(name: str, arguments: str) -> Constraint:
+    return recipe_named(name).from_json(json.loads(arguments))
+
+
+def recipe_named(name: str, others: Iterable[str] = ()) -> Recipe:
+    """A format or an installed recipe. An error lists `others` among the names that are known."""
     formats = _formats()
-    names = sorted({*formats, *Recipe.names()})
-    if name not in names:
-        raise ChopChopError(f'no constraint is named "{name}". Known: {", ".join(names)}.')
-    return (formats.get(name) or Recipe.named(name)).from_json(json.loads(arguments))
+    if name not in (names := {*formats, *Recipe.names()}):
+        known = ", ".join(sorted({*names, *others}))
+        raise ChopChopError(f'no constraint is named "{name:.80}". Known: {known}.')
+    return formats.get(name) or Recipe.named(name)
 
 
 def _formats() -> dict[str, Recipe]:
@@ -43,18 +48,18 @@ def _formats() -> dict[str, Recipe]:
             "JSON that a schema admits",
             lambda schema, ordered=True: Constraint.from_json_schema(schema, ordered=ordered),
             options=(
-                Option("schema", "a JSON Schema", kind="json", required=True),
+                Option("schema", "a JSON Schema", kind="json", required=True, served=True),
                 Option("ordered", "keep the declared order of properties", kind="switch"),
             ),
         ),
         "regex": Recipe(
             "text that matches a regular expression",
             lambda pattern: Constraint.from_regex(pattern),
-            options=(Option("pattern", "a regular expression", required=True),),
+            options=(Option("pattern", "a regular expression", required=True, served=True),),
         ),
         "gbnf": Recipe(
             "text that a GBNF grammar derives",
             lambda grammar: Constraint.from_gbnf(grammar),
-            options=(Option("grammar", "the text of a GBNF grammar", required=True),),
+            options=(Option("grammar", "the text of a GBNF grammar", required=True, served=True),),
         ),
     }

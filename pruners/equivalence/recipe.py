@@ -29,8 +29,19 @@ RECIPE = Recipe(
     "arithmetic programs that equal a reference under rewrite rules",
     _build,
     options=(
-        Option("reference", "the program to be equal to", kind="file or text", required=True),
-        Option("rules", "more rules, short (a * 2 <=> a + a) or in egglog", kind="file or text"),
+        Option(
+            "reference",
+            "the program to be equal to",
+            kind="file or text",
+            required=True,
+            served=True,
+        ),
+        Option(
+            "rules",
+            "more rules, short (a * 2 <=> a + a) or in egglog",
+            kind="file or text",
+            served=True,
+        ),
         Option("unused_bindings", "allow a `let` that the result does not use", kind="switch"),
         Option("no_paper_rules", "use only the rules given with --rules", kind="switch"),
     ),

@@ -26,8 +26,17 @@ RECIPE = Recipe(
     "TypeScript that passes `tsc --strict`",
     _build,
     options=(
-        Option("declarations", "a .d.ts file: the API that the program may use", kind="file"),
-        Option("defines", 'a function that it must define: "function f(n: number): number"'),
+        Option(
+            "declarations",
+            "a .d.ts file: the API that the program may use",
+            kind="file",
+            served=True,
+        ),
+        Option(
+            "defines",
+            'a function that it must define: "function f(n: number): number"',
+            served=True,
+        ),
         Option(
             "declare_first", "refuse a call to a function that is declared later", kind="switch"
         ),
