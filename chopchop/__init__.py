@@ -9,6 +9,7 @@ from chopchop.automata.texts import Texts
 from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.explanation import Explanation
 from chopchop.constraint.grammar import Grammar
+from chopchop.constraint.judges import Objection
 from chopchop.constraint.matcher import Matcher
 from chopchop.constraint.recipe import Option, Recipe
 from chopchop.decoding import Generation, generate, load_model
@@ -51,6 +52,7 @@ __all__ = [
     "Limits",
     "Matcher",
     "Nil",
+    "Objection",
     "Option",
     "ParseError",
     "Recipe",

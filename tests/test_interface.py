@@ -9,6 +9,7 @@ PUBLIC = {
         EMPTY BudgetError ChopChopError Cons Constraint Explanation Generation Grammar Group
         Interval Join Leaf Leaves LimitError Limits Matcher Nil Option ParseError Recipe Space Texts
         Union Vocabulary done fold generate guess hint load_model predicate pruner refuse union
+        Objection
     """,
     "chopchop.cli": "main",
     "chopchop.decoding": """

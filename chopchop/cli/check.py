@@ -46,12 +46,22 @@ class _CheckedText:
 
     @property
     def realizable(self) -> bool:
-        return self.explanation is None or self.explanation.offset == len(self.text)
+        return self.explanation is None or self.is_unfinished or self.is_judged
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether only a judge refuses the text, and so it is not known if more text would help."""
+        return self.explanation is not None and self.explanation.objection is not None
+
+    @property
+    def is_unfinished(self) -> bool:
+        why = self.explanation
+        return why is not None and why.offset == len(self.text) and not self.is_judged
 
     def line(self) -> str:
         if (why := self.explanation) is None:
             return f"{self.source}: accepted"
-        verdict = "unfinished" if self.realizable else "refused"
+        verdict = "unfinished" if self.is_unfinished else "refused"
         return f"{self.source}:{why.line}:{why.column}: {verdict}: {' '.join(why.reason.split())}"
 
     def full(self) -> str:
@@ -73,8 +83,8 @@ def run(args: argparse.Namespace) -> int:
         source = "<text>" if args.text is not None else "<stdin>" if path == "-" else path
         try:
             text = read_exact(path) if args.text is None else args.text
-            judge = _judge if args.exact or args.text is not None else _judge_file
-            verdict = judge(choice.constraint, source, text)
+            check = _check if args.exact or args.text is not None else _check_file
+            verdict = check(choice.constraint, source, text)
         except ChopChopError as error:
             # One bad file does not cost the verdicts of the others.
             complain(_complaint(error, source))
@@ -83,7 +93,7 @@ def run(args: argparse.Namespace) -> int:
             code = MISTAKE
             continue
         print(json.dumps(verdict.record()) if args.json else args.describe(verdict))
-        passes = verdict.realizable if args.partial else verdict.explanation is None
+        passes = verdict.explanation is None or (args.partial and verdict.is_unfinished)
         code = max(code, 0 if passes else 1)
     return code
 
@@ -94,18 +104,18 @@ def _complaint(error: ChopChopError, source: str) -> str:
     return str(error) if str(error).startswith(source) else f"{source}: {error}"
 
 
-def _judge(constraint: Constraint, source: str, text: str) -> _CheckedText:
+def _check(constraint: Constraint, source: str, text: str) -> _CheckedText:
     return _CheckedText(source, text, constraint.explain(text))
 
 
-def _judge_file(constraint: Constraint, source: str, saved: str) -> _CheckedText:
+def _check_file(constraint: Constraint, source: str, saved: str) -> _CheckedText:
     """Editors choose a file's line ends and add a last one, so neither is held against it."""
     text = plain_lines(saved)
-    verdict = _judge(constraint, source, text)
+    verdict = _check(constraint, source, text)
     if verdict.explanation is None or (saved != text and constraint.accepts(saved)):
         return _CheckedText(source, text, None)
-    if text.endswith("\n") and verdict.explanation.offset >= len(text) - 1:
-        without = _judge(constraint, source, text[:-1])
+    if text.endswith("\n") and (verdict.is_judged or verdict.explanation.offset >= len(text) - 1):
+        without = _check(constraint, source, text[:-1])
         if without.explanation is None or not verdict.realizable:
             return without
     return verdict

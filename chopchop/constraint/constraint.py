@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from copy import copy
+from itertools import islice
 from math import inf
 from numbers import Integral
+from time import monotonic
 from typing import Any, Self
 
 from chopchop.automata.states import State
 from chopchop.automata.texts import ANYTHING, Texts, intersection
+from chopchop.constraint.alternatives import endings
 from chopchop.constraint.caches import Caches, read
 from chopchop.constraint.candidates import TextPoint
-from chopchop.constraint.explanation import Explanation, explanation, longest_prefix
+from chopchop.constraint.explanation import Explanation, explanation, longest_prefix, objected
 from chopchop.constraint.grammar import Grammar
+from chopchop.constraint.judges import CachedJudge, Objection, Validators, first_objection
 from chopchop.constraint.matcher import Matcher
 from chopchop.engine.cursor import Cursor
 from chopchop.errors import ChopChopError
@@ -26,6 +30,9 @@ from chopchop.syntax.positions import encoded
 from chopchop.tokens.vocabulary import Vocabulary
 from chopchop.witness.effort import Effort
 from chopchop.witness.endings import ending
+
+_MOST_JUDGED = 64
+"""The endings that `complete` tries on a judge, before it gives up."""
 
 
 class Constraint:
@@ -50,6 +57,7 @@ class Constraint:
             if not callable(function):
                 raise ChopChopError(f"a pruner is a function from space to space, not {function!r}")
         self.grammar, self.pruners, self.limits = grammar, pruners, limits
+        self.judges = (CachedJudge(Validators(self.read_value)),) * self.has_validators
         self._whole: Texts = ANYTHING
         self._caches: Caches | None = None
 
@@ -91,7 +99,24 @@ class Constraint:
             raise ChopChopError("`&` combines constraints that share one Grammar object")
         both = self.within(other._whole)
         both.pruners = self.pruners + other.pruners
+        both.judges = tuple(dict.fromkeys(self.judges + other.judges))
         return both
+
+    def checked_by(self, judge: Callable[[str], bool | Objection]) -> Self:
+        """This constraint, for the texts that `judge` also passes. See docs/judges.md.
+
+        The judge gets a whole text that the grammar, the pruners and all earlier judges accept,
+        and returns `True`, `False` or an `Objection`. Its verdicts are remembered.
+        """
+        checked = self.without_judges()
+        checked.judges = (*self.judges, CachedJudge(judge))
+        return checked
+
+    def without_judges(self) -> Self:
+        """What the grammar and the pruners accept by themselves."""
+        unchecked = copy(self)
+        unchecked.judges, unchecked._caches = (), self.caches
+        return unchecked
 
     def within(self, texts: Texts) -> Self:
         """This constraint, for the whole texts that are also in `texts`."""
@@ -100,14 +125,15 @@ class Constraint:
         return narrower
 
     def realizable(self, prefix: str | bytes) -> bool:
-        """Whether `prefix` can still become an accepted text."""
+        """Whether `prefix` can still become an accepted text. No judge is asked."""
         with (engine := self.caches.current(hinting=False).engine).lock:
             return read(Cursor.start(engine), encoded(prefix, self.limits)) is not None
 
     def accepts(self, text: str | bytes) -> bool:
         with (engine := self.caches.current(hinting=False).engine).lock:
-            cursor = read(Cursor.start(engine), encoded(text, self.limits))
-            return cursor is not None and cursor.is_complete
+            cursor = read(Cursor.start(engine), data := encoded(text, self.limits))
+            is_complete = cursor is not None and cursor.is_complete
+        return is_complete and first_objection(self.judges, data) is None
 
     def complete(self, prefix: str | bytes = "", *, time_limit: float = inf) -> Any:
         """A short accepted text that starts with `prefix` and has its type, or `None`.
@@ -116,21 +142,27 @@ class Constraint:
         """
         with (engine := self.caches.current(hinting=True).engine).lock:
             cursor = read(Cursor.start(engine), data := encoded(prefix, self.limits))
-            effort = Effort(
-                self.limits.witness_steps, self.limits.text_bytes - len(data), time_limit
-            )
-            if cursor is None or (rest := ending(cursor, effort)) is None:
-                return None
-        return (data + rest).decode() if isinstance(prefix, str) else data + rest
+        room, deadline = self.limits.text_bytes - len(data), monotonic() + time_limit
+
+        def finish(start: Cursor) -> bytes | None:
+            return ending(start, Effort(self.limits.witness_steps, room, deadline - monotonic()))
+
+        for rest in islice(endings(cursor, finish), _MOST_JUDGED) if cursor else ():
+            if rest is not None and first_objection(self.judges, data + rest) is None:
+                return (data + rest).decode() if isinstance(prefix, str) else data + rest
+            if monotonic() > deadline:
+                break
+        return None
 
     def explain(self, text: str | bytes) -> Explanation | None:
         """`None` if `text` is accepted. The offset into bytes counts bytes."""
         with (engine := self.caches.current(hinting=False).engine).lock:
             cursor, offset = longest_prefix(engine, data := encoded(text, self.limits))
-            if cursor and offset == len(data) and cursor.is_complete:
-                return None
-            reason = self._reason(data, offset if cursor else -1)
-            return explanation(data, offset, cursor, reason, not isinstance(text, str))
+            if not (cursor and offset == len(data) and cursor.is_complete):
+                reason = self._reason(data, offset if cursor else -1)
+                return explanation(data, offset, cursor, reason, not isinstance(text, str))
+        objection = first_objection(self.judges, data)
+        return None if objection is None else objected(data, objection, not isinstance(text, str))
 
     def space(self, prefix: str | bytes = "", *, reasons: bool = False) -> Pruned:
         """The pruned space of the programs that start with `prefix`, built by the definition.
@@ -163,7 +195,7 @@ class Constraint:
         if cursor is None:
             raise ChopChopError(f"no accepted text starts with the prefix: {self.explain(data)}")
         start = TextPoint(None, data, cursor, 0, drops_space=drops)
-        return Matcher(self.caches, maskers, start, vocabulary, max_tokens)
+        return Matcher(self.caches, maskers, start, vocabulary, max_tokens, self.judges)
 
     @property
     def instructions(self) -> str | None:
@@ -173,6 +205,11 @@ class Constraint:
     def read_value(self, text: str) -> Any:
         """What `generate` puts in `.value`. A subclass may refuse a text with a `ValueError`."""
         return None
+
+    @property
+    def has_validators(self) -> bool:
+        """Whether `read_value` may refuse a text, which makes it the first judge."""
+        return type(self).read_value is not Constraint.read_value
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from chopchop.automata.texts import Words
+from chopchop.constraint.judges import Objection
 from chopchop.engine.cursor import Cursor, Reading
 from chopchop.engine.earley_sets import EarleySet
 from chopchop.engine.engine import Engine
@@ -36,6 +37,8 @@ class Explanation:
     """What could have come: words, and the names of terminals."""
     reason: str
     _report: str = field(repr=False)
+    objection: Objection | None = None
+    """Set if only a judge refuses the text. With no offset from it, `offset` is the text's end."""
 
     def __str__(self) -> str:
         if not self.expected:
@@ -78,6 +81,14 @@ def explanation(
     return Explanation(
         offset, position.line, position.column, tuple(expected), reason, position.report(reason)
     )
+
+
+def objected(data: bytes, objection: Objection, in_bytes: bool) -> Explanation:
+    text, reason = data.decode(), objection.reason
+    position = Position.within(text, len(text) if objection.offset is None else objection.offset)
+    offset = len(position.before.encode()) if in_bytes else len(position.before)
+    report = position.report(reason)
+    return Explanation(offset, position.line, position.column, (), reason, report, objection)
 
 
 def _wrong_indentation(cursor: Cursor, position: Position) -> str | None:

@@ -12,6 +12,7 @@ from typing import Any
 from chopchop.automata.texts import ALL_BYTES
 from chopchop.constraint.caches import Caches, read
 from chopchop.constraint.candidates import Candidates, TextPoint
+from chopchop.constraint.judges import CachedJudge, Objection, first_objection
 from chopchop.engine.cursor import Cursor
 from chopchop.errors import BudgetError, ChopChopError
 from chopchop.syntax.spelling import representatives
@@ -34,7 +35,8 @@ class Matcher:
             matcher.advance(token)
 
     Under `max_tokens`, a token is allowed only if an ending after it is found that fits, so this
-    loop always ends in an accepted text. Use one matcher from one thread at a time.
+    loop always ends in an accepted text. Only a judge can leave it with no token: a judge is asked
+    about end tokens alone. Use one matcher from one thread at a time.
     """
 
     def __init__(
@@ -44,8 +46,9 @@ class Matcher:
         start: TextPoint,
         vocabulary: Vocabulary,
         max_tokens: int | None,
+        judges: tuple[CachedJudge, ...] = (),
     ) -> None:
-        self.vocabulary = vocabulary
+        self.vocabulary, self.judges = vocabulary, judges
         self._caches, self._maskers, self._max_tokens = caches, maskers, max_tokens
         self._point = start
         self._is_lenient = False
@@ -70,7 +73,13 @@ class Matcher:
     def is_complete(self) -> bool:
         """Whether the text so far is accepted."""
         with self._maskers.engine.lock:
-            return self._point.cursor.is_complete
+            is_complete = self._point.cursor.is_complete
+        return is_complete and self.objection is None
+
+    @property
+    def objection(self) -> Objection | None:
+        """A judge's objection to the text so far, if nothing else keeps it from ending here."""
+        return self._objection_at(self._point)
 
     @property
     def text(self) -> bytes:
@@ -96,7 +105,8 @@ class Matcher:
 
     def allows(self, token: int) -> bool:
         with self._maskers.engine.lock:
-            return self._here().after(index(token)) is not None
+            point = self._here().after(index(token))
+        return point is not None and not (point.ended and self.objection is not None)
 
     def best(self, scores: Any, k: int = 1) -> list[int]:
         """The `k` allowed ids with the highest scores, best first, or fewer if fewer are allowed.
@@ -107,20 +117,24 @@ class Matcher:
         """
         if not (type(k) is int or isinstance(k, Integral)) or k < 0:
             raise ChopChopError(f"k must be a whole number, 0 or more: {k!r}")
+        if self.judges:
+            return list(islice(self.ranked(scores), k))
         ranked = self._here().ranked(as_scores(scores, len(self.vocabulary)))
         with self._maskers.engine.lock:
             return list(islice(ranked, k))
 
     def ranked(self, scores: Any) -> Iterator[int]:
         """The ids of `best`, one at a time, for a caller that does not know `k` in advance."""
-        lock = self._maskers.engine.lock
+        lock, point, ends = self._maskers.engine.lock, self._point, self.vocabulary.end_tokens
         ranked = self._here().ranked(as_scores(scores, len(self.vocabulary)))
 
         def next_id() -> int | None:
             with lock:
                 return next(ranked, None)
 
-        return iter(next_id, None)
+        return (
+            t for t in iter(next_id, None) if t not in ends or self._objection_at(point) is None
+        )
 
     def mask(self) -> Mask:
         """For every id, whether it may be picked.
@@ -130,12 +144,14 @@ class Matcher:
         be far fewer than `allows` and `best` would take.
         """
         with self._maskers.engine.lock:
-            return self._here().mask()
+            mask = self._here().mask()
+        return self._judged(mask)
 
     def plain_mask(self) -> Mask:
         """The tokens that the constraint allows, without asking if an ending after them fits."""
         with self._maskers.engine.lock:
-            return self._here().plain_mask()
+            mask = self._here().plain_mask()
+        return self._judged(mask)
 
     def forced_text(self) -> bytes:
         """The bytes that every accepted text goes on with, which is none at a choice."""
@@ -151,7 +167,7 @@ class Matcher:
     def witness(self, patience: int | None = None) -> list[int] | None:
         """Tokens that finish the text, without an end token, or `None` if none were found.
 
-        `patience` takes the place of `Limits.witness_steps`.
+        `patience` takes the place of `Limits.witness_steps`. No judge is asked about them.
         """
         point = self._point
         steps = index(patience or self._caches.limits.witness_steps)
@@ -168,6 +184,8 @@ class Matcher:
             known = 0 <= token < len(self.vocabulary)
             what = repr(self.vocabulary.tokens[token] or "not text") if known else "unknown"
             raise ChopChopError(f"token {token} ({what}) is not allowed after {self.text[-40:]!r}")
+        if point.ended and (objection := self.objection) is not None:
+            raise ChopChopError(f"the text cannot end after {self.text[-40:]!r}: {objection}")
         if self._max_tokens is not None and point.witness is None and not point.ended:
             point = self._with_witness(point, quick_steps(self._caches.limits))
         self._point = point
@@ -209,6 +227,12 @@ class Matcher:
         fork._is_lenient, fork._candidates = False, None
         return fork
 
+    def without_judges(self) -> Matcher:
+        """A fork for a caller that asks the judges itself, once it has chosen to end the text."""
+        fork = self.fork()
+        fork.judges = ()
+        return fork
+
     def after(self, data: bytes) -> Matcher | None:
         """A fork that has read `data`, which counts as no token, or `None` if it cannot."""
         point, fork = self._point, self.fork()
@@ -227,6 +251,20 @@ class Matcher:
                 self._point, self.vocabulary, self._maskers, self._max_tokens, self._is_lenient
             )
         return here
+
+    def _objection_at(self, point: TextPoint) -> Objection | None:
+        """A judge may be slow, or use the constraint itself, so no caller holds the lock."""
+        if not self.judges:
+            return None
+        with point.cursor.engine.lock:
+            if not point.cursor.is_complete:
+                return None
+        return first_objection(self.judges, b"".join([each.data for each in _path(point)]))
+
+    def _judged(self, mask: Mask) -> Mask:
+        if self.objection is not None:
+            mask[list(self.vocabulary.end_tokens)] = False
+        return mask
 
     def _search(self, point: TextPoint, cursor: Cursor, patience: int) -> Witness | None:
         effort = Effort(patience, self._caches.limits.text_bytes)

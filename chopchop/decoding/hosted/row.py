@@ -24,6 +24,7 @@ from chopchop.decoding.hosted.reply import Reply, ReplyState
 from chopchop.decoding.messages import Message
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import Generation, Listener, StopReason
+from chopchop.decoding.verdicts import verdict_on
 from chopchop.tokens.vocabulary import Vocabulary
 
 _CONTINUED_REQUESTS, _WHOLE_REQUESTS = 32, 4
@@ -57,7 +58,7 @@ class HostedRow:
     ) -> None:
         self._endpoint, self._options, self._request = endpoint, options, request
         self._constraint = request.constraint or Constraint(Grammar(r"start: /[\s\S]+/?"))
-        start = self._constraint.matcher(vocabulary, prefix=request.prefix)
+        start = self._constraint.matcher(vocabulary, prefix=request.prefix).without_judges()
         self._draft = Draft(start, request.prefix, row, emit)
         self._dialect = Dialect(endpoint, options, request)
         self._repairer = Repairer(self._draft, request)
@@ -237,9 +238,8 @@ class HostedRow:
 
     def _finish(self, reason: StopReason) -> _NextMove:
         text = self._draft.text
-        try:
-            self._value = self._constraint.read_value(text)
-        except ValueError as error:
+        objection, self._value = verdict_on(text, self._constraint)
+        if objection is not None:
             self._draft.keep(0, "value")
-            return self._ask_again(text, str(error))
+            return self._ask_again(text, objection.reason)
         return "budget" if any(step.forced for step in self._draft.steps) else reason

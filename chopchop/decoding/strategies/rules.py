@@ -63,7 +63,7 @@ class TokenRules:
             return None
         return constraint.matcher(
             self.vocabulary, budget, prefix=prefix, drop_first_space=self._drops_space
-        )
+        ).without_judges()
 
     def context(self, position: TextPosition) -> list[int]:
         """All that the model has read at a position."""

@@ -17,6 +17,7 @@ from chopchop.decoding.strategies.position import TextPosition
 from chopchop.decoding.strategies.rules import TokenRules
 from chopchop.decoding.strategies.sampling import Draw
 from chopchop.decoding.strategies.walk import BacktrackingWalk, Steps
+from chopchop.decoding.verdicts import verdict_on
 
 
 class Swarm:
@@ -73,12 +74,11 @@ class Swarm:
         self._weights[i] = max(self._weights[i] * mass, 1e-300)
 
     def _reads(self, position: TextPosition) -> bool:
-        if position.is_end and self._walk.read_value is not None:
-            try:
-                self._values[position] = self._walk.read_value(position.whole_text())
-            except ValueError:
-                return False
-        return True
+        if not position.is_end:
+            return True
+        verdict = verdict_on(position.whole_text(), self._meter.request.constraint)
+        self._values[position] = verdict.value
+        return verdict.objection is None
 
     def _resample_if_uneven(self) -> None:
         """Systematic resampling, when the effective number of particles is under half."""

@@ -14,6 +14,7 @@ from chopchop.decoding.strategies.forced import forced_tokens
 from chopchop.decoding.strategies.position import TextPosition
 from chopchop.decoding.strategies.rules import TokenRules
 from chopchop.decoding.strategies.sampling import Draw
+from chopchop.decoding.verdicts import verdict_on
 
 Steps = Generator[list[list[int]], Logits, None]
 """A strategy yields the sequences whose logits it needs, and is sent those logits."""
@@ -51,7 +52,6 @@ class BacktrackingWalk:
         self._row = row
         self._seed = seed
         self._emit = emit
-        self.read_value = getattr(meter.request.constraint, "read_value", None)
         self.here = rules.start
         self.value: Any = None
         self._discounts: dict[int, dict[int, float]] = {}
@@ -115,7 +115,7 @@ class BacktrackingWalk:
         if child.length > self._request.max_tokens:
             raise Stop("max_tokens")
         choice.record(child, self._row, forced=forced)
-        if self.read_value is not None:
+        if self._request.constraint is not None:
             child.share = draw.share(child.token)
         self._enter(child)
 
@@ -124,10 +124,9 @@ class BacktrackingWalk:
         return self.here.length < self._careful_until or not self._may_backtrack
 
     def _enter(self, child: TextPosition) -> None:
-        if child.is_end and self.read_value is not None:
-            try:
-                self.value = self.read_value(self.here.whole_text())
-            except ValueError:
+        if child.is_end:
+            objection, self.value = verdict_on(self.here.whole_text(), self._request.constraint)
+            if objection is not None:
                 return self._leave_refused_value(child)
         if (anchor := child.anchor) is not None and anchor is not child:
             is_spent = child.length == self._request.max_tokens

@@ -97,6 +97,10 @@ class JsonConstraint(Constraint):
         schema = json.dumps(self.schema, ensure_ascii=False)
         return f"Answer with JSON that follows this schema:\n{schema}"
 
+    @property
+    def has_validators(self) -> bool:
+        return self._read is not None or type(self).read_value is not JsonConstraint.read_value
+
     def read_value(self, text: str) -> Any:
         """The value of an accepted text. A `ValueError` means that a validator refuses it."""
         try:

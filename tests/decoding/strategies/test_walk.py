@@ -202,11 +202,11 @@ def test_low_mass_backs_up_and_discounts_the_branch():
     assert Backtrack(0, 0, "", "low_mass") in events
 
 
-class Odd:
+class Odd(Constraint):
     """A constraint on numbers of two digits, whose values must be odd in the tens."""
 
-    matcher = Constraint(Grammar("start: /[0-9]{2}/")).matcher
-    limits = Limits()
+    def __init__(self):
+        super().__init__(Grammar("start: /[0-9]{2}/"))
 
     def read_value(self, text):
         if int(text) // 10 % 2 == 0:

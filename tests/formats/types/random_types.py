@@ -260,7 +260,7 @@ def walks(constraint, rng, count, steps=30):
 
 
 def check_against_pydantic(hint, values, rng, count=4):
-    adapter, constraint = p.TypeAdapter(hint), constraint_for(hint)
+    adapter, constraint = p.TypeAdapter(hint), constraint_for(hint).without_judges()
     for value in valid(hint, values):
         text = dump(adapter, adapter.validate_python(value))
         assert constraint.accepts(text), (hint, text)

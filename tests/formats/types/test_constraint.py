@@ -178,14 +178,14 @@ def test_bounds_hold_as_the_text_is_written(hint, marked):
 
 def test_a_validator_refuses_the_finished_value():
     constraint, text = constraint_for(Person), ADA.replace("Ada", "root")
-    assert constraint.accepts(text)
+    assert constraint.without_judges().accepts(text) and not constraint.accepts(text)
     with pytest.raises(ValueError, match="that name is taken"):
         constraint.read_value(text)
 
 
 @pytest.mark.parametrize("hint", [Person, Assorted, Tree, Household])
 def test_witnesses_pass_the_validators_of_built_in_types(hint):
-    constraint = constraint_for(hint)
+    constraint = constraint_for(hint).without_judges()
     for prefix in ["", *walk(constraint, random.Random(1), steps=40)][::8]:
         assert isinstance(constraint.read_value(constraint.complete(prefix)), hint)
 

@@ -172,7 +172,7 @@ Wide = p.create_model(
     ],
 )  # fmt: skip
 def test_verdicts_are_pydantics(hint, texts):
-    constraint, adapter = constraint_for(hint), p.TypeAdapter(hint)
+    constraint, adapter = constraint_for(hint).without_judges(), p.TypeAdapter(hint)
     for text in texts:
         try:
             adapter.validate_json(text)
