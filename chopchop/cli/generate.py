@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -180,7 +181,9 @@ def _print(result: Generation, number: int, *, as_json: bool) -> None:
     if as_json:
         fields = ["text", "finished", "stop_reason", "thought", "tokens", "tries", "forced_tokens"]
         fields += ["backtracks", "seed", "seconds", "error"]
-        print(json.dumps({"version": 1} | {name: getattr(result, name) for name in fields}))
+        record = {"version": 1} | {name: getattr(result, name) for name in fields}
+        record["objection"] = None if result.objection is None else asdict(result.objection)
+        print(json.dumps(record))
         return
     if number:
         print()

@@ -46,6 +46,9 @@ class Constraint:
     share it.
     """
 
+    is_json = False
+    """Whether the texts are JSON, in whose strings an escape means the same as its character."""
+
     def __init__(
         self, grammar: Grammar, *pruners: Callable[[Any], Any], limits: Limits = Limits()
     ) -> None:

@@ -9,13 +9,12 @@ from numbers import Integral
 from operator import index
 from typing import Any
 
-from chopchop.automata.texts import ALL_BYTES
 from chopchop.constraint.caches import Caches, read
 from chopchop.constraint.candidates import Candidates, TextPoint
+from chopchop.constraint.forced import forced, only_byte, only_json_character
 from chopchop.constraint.judges import CachedJudge, Objection, first_objection
 from chopchop.engine.cursor import Cursor
 from chopchop.errors import BudgetError, ChopChopError
-from chopchop.syntax.spelling import representatives
 from chopchop.tokens.maskers import Maskers
 from chopchop.tokens.masks import Mask
 from chopchop.tokens.ranking import as_scores
@@ -24,7 +23,6 @@ from chopchop.witness.budget import Witness, quick_steps, search
 from chopchop.witness.effort import Effort
 
 _TOKENS_BETWEEN_SIZE_CHECKS = 128
-_LONGEST_FORCED_TEXT = 256
 
 
 class Matcher:
@@ -155,14 +153,13 @@ class Matcher:
 
     def forced_text(self) -> bytes:
         """The bytes that every accepted text goes on with, which is none at a choice."""
-        cursor, forced = self._point.cursor, b""
         with self._maskers.engine.lock:
-            while len(forced) < _LONGEST_FORCED_TEXT and not cursor.is_complete:
-                if len(ways := list(islice(_next_bytes(cursor), 2))) != 1:
-                    break
-                [(byte, cursor)] = ways
-                forced += byte
-        return b"" if self._point.ended else forced
+            return b"" if self._point.ended else forced(self._point.cursor, only_byte)
+
+    def forced_json_text(self) -> bytes:
+        """`forced_text` for a constraint on JSON, where a character's escapes are no choice."""
+        with self._maskers.engine.lock:
+            return b"" if self._point.ended else forced(self._point.cursor, only_json_character)
 
     def witness(self, patience: int | None = None) -> list[int] | None:
         """Tokens that finish the text, without an end token, or `None` if none were found.
@@ -323,10 +320,3 @@ def _path(last: TextPoint, since: TextPoint | None = None) -> list[TextPoint]:
         path.append(point)
         point = point.previous
     return path[::-1]
-
-
-def _next_bytes(cursor: Cursor) -> Iterator[tuple[bytes, Cursor]]:
-    """The bytes that can come next, each with the cursor after it. Blanks are the likeliest."""
-    for byte in dict.fromkeys(b" \n" + representatives(ALL_BYTES, ALL_BYTES)):
-        if after := cursor.read(data := bytes((byte,))):
-            yield data, after

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from chopchop.constraint.judges import Objection
 from chopchop.errors import ChopChopError
 
 StopReason = Literal[
@@ -59,6 +60,8 @@ class Backtrack:
     position: int
     text: str
     reason: BacktrackReason
+    objection: Objection | None = None
+    """What a judge said, if the reason is `"value"`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +82,8 @@ class Generation:
     """What the constraint read from a finished text, such as an instance of a dataclass."""
     error: str | None = None
     """Why the text is unfinished, where `stop_reason` does not say it all, as for `"error"`."""
+    objection: Objection | None = None
+    """What a judge says against `text`, if that is why it is unfinished."""
     thought: str = ""
     steps: tuple[Step, ...] = field(default=(), repr=False)
     ending: Step | None = field(default=None, repr=False)

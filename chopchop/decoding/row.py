@@ -14,6 +14,7 @@ from chopchop.decoding.strategies.smc import Swarm
 from chopchop.decoding.strategies.spellings import Spellings
 from chopchop.decoding.strategies.walk import BacktrackingWalk, Steps
 from chopchop.decoding.thinking import Thinker, thought_closing
+from chopchop.decoding.verdicts import giving_up
 from chopchop.errors import BudgetError, ChopChopError
 
 
@@ -80,7 +81,8 @@ class LocalRow:
     def result(self, stopped: StopReason | None, error: str | None = None) -> Generation:
         """What there is, once `steps` has returned or was `stopped`."""
         here, meter, swarm = self._walk.here, self.meter, self._swarm
-        if stopped and swarm is not None and here is self._rules.start:
+        objection = self._walk.objection
+        if stopped and swarm is not None and here is self._rules.start and objection is None:
             here = (
                 swarm.leader.parent if swarm.leader.is_end and swarm.leader.parent else swarm.leader
             )
@@ -88,11 +90,14 @@ class LocalRow:
         if here.is_end:
             stopped = "budget" if any(step.forced for step in steps) else "end"
         assert stopped is not None
+        if stopped != "error":
+            error = None if objection is None else giving_up(objection)
         return Generation(
             text=here.whole_text(),
             stop_reason=stopped,
             value=self._walk.value if here.is_end else None,
-            error=error if stopped == "error" else None,
+            error=error,
+            objection=objection,
             thought="" if self._thinker is None else self._thinker.text,
             steps=tuple(step for step in steps if not step.is_end),
             ending=here.step if here.is_end else None,

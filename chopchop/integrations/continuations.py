@@ -9,6 +9,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from chopchop.constraint.judges import Objection
 from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.request import require_count
 from chopchop.decoding.strategies.caps import MOST_CAPPED, Caps, blank_after
@@ -20,6 +21,8 @@ from chopchop.tokens.trie import ROOT
 from chopchop.tokens.vocabulary import Vocabulary
 
 _BLANK_BYTES = string.whitespace.encode()
+_MOST_OBJECTIONS = 64
+"""A judge may be slow. Once it has refused so many ways to end one row, the row fails."""
 
 
 class CappedVocabulary:
@@ -42,6 +45,9 @@ class CappedVocabulary:
         longest_first = takewhile(lambda t: passes(run + t[0], blank + t[0]), self._blanks)
         return [token for _, token in longest_first]
 
+    def are_blank(self, tokens: Mask) -> bool:
+        return bool(tokens.sum() == tokens[[token for _, token in self._blanks]].sum())
+
     @cached_property
     def _blanks(self) -> list[tuple[int, int]]:
         """The length and the id of each blank token, longest first."""
@@ -60,7 +66,7 @@ class Continuation:
     beam may. Engines still ask about such rows, and are told to end them.
     """
 
-    __slots__ = ("_blank", "_capped", "_matcher", "following", "is_open")
+    __slots__ = ("_blank", "_capped", "_matcher", "_objections", "following", "is_open")
 
     def __init__(
         self, matcher: Matcher, capped: CappedVocabulary, blank: int = 0, *, is_open: bool = True
@@ -68,6 +74,8 @@ class Continuation:
         self._matcher = matcher
         self._capped = capped
         self._blank = blank
+        self._objections: dict[bytes, Objection] = {}
+        """The texts that a judge has kept this row from ending with, the latest last."""
         self.is_open = is_open
         self.following: dict[int, Continuation] = {}
 
@@ -92,6 +100,8 @@ class Continuation:
         vocabulary, width = self._matcher.vocabulary, len(scores)
         if not self.is_open:
             return self._checked([token for token in vocabulary.end_tokens if token < width])
+        if self._is_doomed():
+            raise self._dead_end()
         fitted = np.full(len(vocabulary), -np.inf)
         fitted[:width] = scores[: len(vocabulary)]
         kept = sampler.narrow(self, fitted)
@@ -100,7 +110,8 @@ class Continuation:
             fitted[:width] = 0
             kept = sampler.narrow(self, fitted)
         if not len(kept):  # The caps have refused all that was tried, or this is a dead end.
-            kept = [token for token in (self._matcher.witness() or [])[:1] if token < width]
+            planned = (self._matcher.witness() or [])[:1]
+            kept = [token for token in planned if token < width and not self._dooms(token)]
         return self._checked(kept)
 
     def ranked(self, scores: Scores) -> Iterator[int]:
@@ -111,7 +122,7 @@ class Continuation:
                 return
             if self._passes_a_cap(token):
                 capped += 1
-            else:
+            elif not self._dooms(token):
                 yield token
 
     def plain_mask(self) -> Mask:
@@ -148,6 +159,37 @@ class Continuation:
         is_in_reach = caps.are_passed_by(self._matcher.ignored_run + len(data), blank)
         return is_in_reach and caps.are_passed(self._step(token)._matcher, blank)
 
+    def _dooms(self, token: int) -> bool:
+        """Whether a judge refuses the text after `token`, which would have to end there.
+
+        An engine stops at its last token without asking for an end token, so this is the moment.
+        """
+        if not self._matcher.judges or not (after := self._step(token)).is_open:
+            return False
+        if not after._is_doomed():
+            return False
+        self._objections = after._objections
+        if len(self._objections) >= _MOST_OBJECTIONS:
+            raise self._dead_end()
+        return True
+
+    def _is_doomed(self) -> bool:
+        """Whether a judge refuses the text, and at most ignored white space can follow."""
+        matcher = self._matcher
+        if not (matcher.judges and (unjudged := matcher.without_judges()).is_complete):
+            return False
+        following = unjudged.plain_mask()
+        following[list(matcher.vocabulary.end_tokens)] = False
+        if not self._capped.are_blank(following):
+            return False
+        blanks = [self._step(int(token))._matcher for token in np.flatnonzero(following)[:1]]
+        if any(not blank.ignored_run for blank in blanks) or (why := matcher.objection) is None:
+            return False
+        if blanks and (ended := matcher.after(b"\n")) is not None and ended.is_complete:
+            return False  # The judge only wants a last line break.
+        self._objections = {**self._objections, matcher.text: why}
+        return True
+
     def _step(self, token: int) -> Continuation:
         vocabulary = self._matcher.vocabulary
         is_text = 0 <= token < len(vocabulary) and token not in vocabulary.end_tokens
@@ -156,13 +198,20 @@ class Continuation:
         matcher = self._matcher.fork()
         matcher.advance(token)
         blank = blank_after(self._blank, vocabulary.tokens[token] or b"")
-        return Continuation(matcher, self._capped, blank)
+        after = Continuation(matcher, self._capped, blank)
+        after._objections = self._objections
+        return after
 
     def _checked(self, kept: TokenIds) -> TokenIds:
         if not len(kept):
-            text = self._matcher.text.decode(errors="replace")
-            raise ChopChopError(
-                f"dead end: no token can follow {text[-200:]!r}. This engine cannot back up; "
-                "chopchop.generate can."
-            )
+            raise self._dead_end()
         return kept
+
+    def _dead_end(self) -> ChopChopError:
+        text = self._matcher.text.decode(errors="replace")
+        objections = [self._matcher.objection, *reversed(self._objections.values())]
+        why = next((f" A judge objects: {each}." for each in objections if each is not None), "")
+        return ChopChopError(
+            f"dead end: no token can follow {text[-200:]!r}.{why} This engine cannot back up; "
+            "chopchop.generate can."
+        )

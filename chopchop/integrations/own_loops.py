@@ -5,6 +5,9 @@ from collections.abc import Callable, Sequence
 from chopchop.errors import ChopChopError
 from chopchop.integrations.continuations import Continuation
 
+_Start = Callable[[int, Sequence[int]], Continuation]
+"""Makes the first state for the index of a constraint, and a prompt."""
+
 
 class OwnLoop:
     """The texts of a loop that calls the processor itself, where no `generate` tells calls apart.
@@ -18,18 +21,14 @@ class OwnLoop:
         """By the index of the constraint, and the prompt."""
         self._lengths: set[int] = set()
 
-    def locate(
-        self, rows: list[list[int]], owners: list[int], start: Callable[[int], Continuation]
-    ) -> list[Continuation]:
-        """`owners` has the index of each row's constraint, and `start` makes its first state."""
+    def locate(self, rows: list[list[int]], owners: list[int], start: _Start) -> list[Continuation]:
+        """`owners` has the index of each row's constraint."""
         states = [self._locate(tuple(r), i, start) for r, i in zip(rows, owners, strict=True)]
         if not any(state.is_open for state in states):
             raise _ambiguous("every row has ended, or has taken a forbidden token")
         return states
 
-    def _locate(
-        self, row: tuple[int, ...], owner: int, start: Callable[[int], Continuation]
-    ) -> Continuation:
+    def _locate(self, row: tuple[int, ...], owner: int, start: _Start) -> Continuation:
         steps, skips = [], []
         for length in self._lengths:
             if length <= len(row) and (first := self._starts.get((owner, row[:length]))):
@@ -45,7 +44,7 @@ class OwnLoop:
         if any(first.could_take(tokens) for first, tokens in skips):
             raise _ambiguous("a row continues an earlier prompt by several tokens at once")
         self._lengths.add(len(row))
-        self._starts[owner, row] = first = start(owner)
+        self._starts[owner, row] = first = start(owner, row)
         return first
 
 

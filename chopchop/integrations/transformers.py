@@ -12,6 +12,7 @@ from transformers import LogitsProcessor
 from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.strategies.caps import MAX_BLANK, MAX_IGNORED
+from chopchop.decoding.templates import open_thought_closing
 from chopchop.errors import ChopChopError
 from chopchop.integrations.continuations import CappedVocabulary, Continuation
 from chopchop.integrations.own_loops import OwnLoop
@@ -27,6 +28,9 @@ from chopchop.integrations.transformers_calls import (
 from chopchop.tokens.vocabulary import Vocabulary
 
 __all__ = ["ConstraintProcessor"]
+
+_LAST_TOKENS = 16
+"""Enough of a prompt, before the prefix, to hold an opening tag and the blanks after it."""
 
 
 class _CallState(NamedTuple):
@@ -65,6 +69,7 @@ class ConstraintProcessor(LogitsProcessor):
         if not constraints or not all(isinstance(each, Constraint) for each in constraints):
             raise ChopChopError("the constraint must be a Constraint, or a list of one per prompt")
         self._constraints, self._max_tokens, self._prefix = constraints, max_tokens, prefix
+        self._tokenizer = tokenizer
         ends = as_ids(end_tokens) | saved_end_tokens(tokenizer)
         self._vocabulary = Vocabulary.of(tokenizer).with_end_tokens(ends)
         self._capped = CappedVocabulary(self._vocabulary, max_ignored, max_blank)
@@ -88,7 +93,7 @@ class ConstraintProcessor(LogitsProcessor):
                 return _narrowed(scores, states, UnknownSampler())
         if call.is_foreign_draft:
             return scores  # Its ids mean other bytes. The model's own check of the draft is enough.
-        length, starts = self._calls.get(id(call.config)) or self._begin(call, len(rows[0]))
+        length, starts = self._calls.get(id(call.config)) or self._begin(call, rows)
         pairs = zip(self._owners(rows), rows, strict=True)
         states = [starts[owner].after(row[length:]) for owner, row in pairs]
         return _narrowed(scores, states, call.sampler(later_processors(self, caller)))
@@ -99,14 +104,41 @@ class ConstraintProcessor(LogitsProcessor):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=threading.Lock())
 
-    def _begin(self, call: RunningCall, prompt_length: int) -> _CallState:
+    def _begin(self, call: RunningCall, prompts: list[list[int]]) -> _CallState:
+        for owner, prompt in zip(self._owners(prompts), prompts, strict=True):
+            self._refuse_open_thought(owner, prompt)
         starts = [self._start(matcher) for matcher in self._first_matchers(call)]
-        self._calls[key := id(call.config)] = state = _CallState(prompt_length, starts)
+        self._calls[key := id(call.config)] = state = _CallState(len(prompts[0]), starts)
         weakref.finalize(call.config, self._calls.pop, key, None)
         return state
 
-    def _own_start(self, owner: int) -> Continuation:
+    def _own_start(self, owner: int, prompt: Sequence[int]) -> Continuation:
+        self._refuse_open_thought(owner, prompt)
         return self._start(self._first_matchers(None)[owner])
+
+    def _refuse_open_thought(self, owner: int, prompt: Sequence[int]) -> None:
+        """Closing it here would put the tag among the new tokens, which must be the text alone."""
+        prefix, constraint = self._prefix, self._constraints[owner]
+        last = b"".join(map(self._spelling, prompt[-_LAST_TOKENS - len(prefix.encode()) :]))
+        tag = open_thought_closing(last.decode(errors="ignore").removesuffix(prefix)).strip()
+        if not tag or any(constraint.realizable(prefix + t + tag) for t in ("", "\n", "Hm.\n")):
+            return
+        if tag not in (constraint.without_judges().complete(prefix) or prefix):
+            raise ChopChopError(
+                f"the prompt ends in an open thought, and the constraint has no {tag}, so the "
+                f"answer would be written inside the thought. Add {tag} to the prompt, or render "
+                "it with enable_thinking=False. chopchop.generate does this itself, and its "
+                "think_tokens lets the model think first."
+            )
+
+    def _spelling(self, token: int) -> bytes:
+        """A tag may be a special token, which has a name and no bytes."""
+        if not 0 <= token < len(self._vocabulary):
+            return b""
+        if (data := self._vocabulary.tokens[token]) is not None:
+            return data
+        name = getattr(self._tokenizer, "convert_ids_to_tokens", str)(token)
+        return str(name).encode()
 
     def _start(self, matcher: Matcher) -> Continuation:
         if not matcher.vocabulary.end_tokens:

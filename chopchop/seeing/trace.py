@@ -29,7 +29,7 @@ _BACKTRACKS = {
     "dead_end": "a dead end",
     "budget": "the text could not be finished within max_tokens",
     "low_mass": "the model gave too little to the allowed tokens",
-    "value": "the finished text was not a valid value",
+    "value": "a judge refused the finished text",
 }
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 

@@ -178,3 +178,15 @@ def test_the_real_command_reads_a_pipe_and_does_not_import_torch(tmp_path):
     run = subprocess.run(command, input="é\n".encode(), capture_output=True, cwd=tmp_path)
     assert (run.returncode, run.stdout) == (0, b"<stdin>: accepted\n")
     assert b"lark" in run.stderr and b"torch" not in run.stderr
+
+
+def test_a_judge_has_the_last_word(chopchop):
+    module = """from chopchop import Constraint, Objection
+def even(text):
+    return int(text) % 2 == 0 or Objection("it is odd")
+evens = Constraint.from_regex("[0-9]+").checked_by(even)
+"""
+    files = {"judged.py": module, "a.txt": "12\n", "b.txt": "13\n"}
+    run = chopchop("check", "judged.py:evens", "a.txt", "b.txt", "--partial", files=files)
+    assert (run.code, run.out) == (1, "a.txt: accepted\nb.txt:1:3: refused: it is odd\n")
+    assert "column 2: it is odd" in chopchop("explain", "judged.py:evens", "--text", "1").out

@@ -320,3 +320,19 @@ def test_a_dead_end_is_an_error_and_not_a_finished_row(words):
     processor = ConstraintProcessor(Constraint.from_regex("z"), words)
     with pytest.raises(ChopChopError, match="dead end"):
         processor(torch.tensor([[5]]), torch.zeros(1, 20))
+
+
+def test_no_row_ends_in_a_text_that_the_judge_refuses(run, words):
+    checked = Constraint.from_regex("[0-9]{1,3}").checked_by(lambda text: int(text) % 3 == 0)
+    processor = ConstraintProcessor(checked, words, max_tokens=2)
+    texts = run(processor, ["a"], do_sample=True, num_return_sequences=8, max_new_tokens=2)
+    assert all(int(text) % 3 == 0 for text in texts)
+
+
+def test_a_prompt_that_ends_in_an_open_thought_is_an_error(run, words):
+    processor = ConstraintProcessor(Constraint.from_regex("yes"), words)
+    with pytest.raises(ChopChopError, match="Add </think> to the prompt"):
+        run(processor, ["a", "a<think>\n"])
+    assert run(processor, ["a<think>\n</think>\n"]) == ["yes"]
+    closing = ConstraintProcessor(Constraint.from_regex("[0-9]</think>"), words)
+    assert_all_match("[0-9]</think>", run(closing, ["a<think>\n"]))

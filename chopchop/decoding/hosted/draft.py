@@ -1,9 +1,9 @@
 """The text of one row, which outlives the replies that it is put together from."""
 
-from typing import Literal
-
+from chopchop.constraint.judges import Objection
 from chopchop.constraint.matcher import Matcher
-from chopchop.decoding.results import Backtrack, Listener, Step, Thought
+from chopchop.decoding.hosted.pieces import ReplyPiece
+from chopchop.decoding.results import Backtrack, BacktrackReason, Listener, Step, Thought
 
 NO_TOKEN = -1
 """What a step has for a token's id, which a server does not give."""
@@ -13,15 +13,18 @@ class Draft:
     """The text so far, which is always realizable, as steps that can be taken back."""
 
     def __init__(self, start: Matcher, prefix: str, row: int, emit: Listener) -> None:
-        self._matchers = [start]
+        self.matchers = [start]
+        """The matcher before each step, and after the last."""
         self._prefix, self._row, self._emit = prefix, row, emit
         self.steps: list[Step] = []
         self.thoughts: list[str] = []
         self.backtracks = 0
+        self.pieces: dict[int, ReplyPiece] = {}
+        """By the number of a step, the token that it spells, if that came with alternatives."""
 
     @property
     def matcher(self) -> Matcher:
-        return self._matchers[-1]
+        return self.matchers[-1]
 
     @property
     def text(self) -> str:
@@ -36,7 +39,7 @@ class Draft:
         """Add text that is allowed. `after` is the matcher after it, if that is at hand."""
         after = after or self.matcher.after(text.encode())
         assert after is not None
-        self._matchers.append(after)
+        self.matchers.append(after)
         self.steps.append(Step(self._row, len(self.steps), NO_TOKEN, text, tries, forced=forced))
         self._emit(self.steps[-1])
 
@@ -45,12 +48,14 @@ class Draft:
             self.thoughts.append(text)
             self._emit(Thought(self._row, text))
 
-    def keep(self, steps: int, reason: Literal["dead_end", "value"] = "dead_end") -> None:
+    def keep(self, steps: int, objection: Objection | None = None) -> None:
         """Take back all but this many steps."""
         if steps < len(self.steps):
-            del self.steps[steps:], self._matchers[steps + 1 :]
+            del self.steps[steps:], self.matchers[steps + 1 :]
             self.backtracks += 1
-            self._emit(Backtrack(self._row, steps, self.text, reason))
+            self.pieces = {step: piece for step, piece in self.pieces.items() if step < steps}
+            reason: BacktrackReason = "dead_end" if objection is None else "value"
+            self._emit(Backtrack(self._row, steps, self.text, reason, objection))
 
     def cut(self, length: int) -> None:
         """Take back all but this many characters, of which the last step holds the boundary."""

@@ -1,16 +1,20 @@
 """After a refusal, moves a draft to a point from which the model will not do the same again."""
 
+import math
 import re
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
 
+from chopchop.constraint.judges import Objection
 from chopchop.decoding.fences import closes, may_close
 from chopchop.decoding.hosted.draft import Draft
 from chopchop.decoding.hosted.pieces import ReplyPiece, is_end_token, is_text
 from chopchop.decoding.hosted.reply import Reply
 from chopchop.decoding.request import Request
 from chopchop.decoding.strategies.sampling import Draw
+from chopchop.decoding.verdicts import blamed_span, is_respelling
 
 Repaired = Literal["again", "end", "budget"]
 """The text goes on with another request, was ended by the model, or was ended by force."""
@@ -25,6 +29,7 @@ class Repairer:
         self._draft, self._request = draft, request
         self._noise = np.random.default_rng(request.seed)
         self._resampled: set[str] = set()
+        self._refused: list[bytes] = []
 
     def repair(self, reply: Reply) -> Repaired:
         draft = self._draft
@@ -38,6 +43,43 @@ class Repairer:
             self._resampled.add(draft.text)
             return "again"
         return self._follow_witness()
+
+    def revise(self, objection: Objection) -> None:
+        """Goes back to where a judge points, or else to where the model was least sure.
+
+        Another token is written there, if the server has named one that no refused text has.
+        """
+        draft, first = self._draft, len(self._request.prefix.encode())
+        self._refused.append(data := draft.text.encode())
+        starts = list(accumulate((len(s.text.encode()) for s in draft.steps), initial=first))
+        steps = range(len(draft.steps))
+        if (span := blamed_span(data, objection, first)) is not None:
+            steps = steps[sum(stop <= span.start for stop in starts[1:]) :]
+        rivals = [
+            (rival, step)
+            for step in steps
+            if (span is None or starts[step] <= span.stop)
+            and (rival := self._rival(step, data[: starts[step]])) is not None
+        ]
+        if not rivals:
+            return draft.keep(steps.start if steps else 0, objection)
+        (_, token), step = max(rivals, key=lambda r: r[0][0]) if span is None else rivals[0]
+        piece = draft.pieces[step]
+        draft.keep(step, objection)
+        draft.add(token)
+        draft.pieces[step] = ReplyPiece(token, piece.alternatives)
+
+    def _rival(self, step: int, before: bytes) -> tuple[float, str] | None:
+        """The best new token for a step, after its log odds against the token that is there."""
+        piece = self._draft.pieces.get(step, ReplyPiece())
+        rests = [text[len(before) :] for text in self._refused if text.startswith(before)]
+        own = dict(piece.alternatives).get(piece.text, -math.inf)
+        for token, score in sorted(piece.alternatives, key=lambda pair: -pair[1]):
+            data = token.encode(errors="replace")
+            is_new = is_text(token) and not any(is_respelling(data, rest) for rest in rests)
+            if is_new and not may_close(data) and self._draft.matchers[step].after(data):
+                return score - own, token
+        return None
 
     def _replace(self, piece: ReplyPiece, held: str, *, is_fenced: bool) -> Repaired | None:
         """Sample among the alternatives that may be written, as a local model does among all."""
@@ -69,6 +111,8 @@ class Repairer:
             if fits(token):
                 if ends(token):
                     return "end"
+                if not held:
+                    draft.pieces[len(draft.steps)] = ReplyPiece(token, piece.alternatives)
                 draft.add(held + token, tries=tries)
                 return "again"
             draw.drop(index)

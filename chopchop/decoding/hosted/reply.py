@@ -67,6 +67,8 @@ class Reply:
                 state = self._after_refusal(text[good:], matcher)
                 break
             matcher, good = after, good + 1
+        if good and piece.alternatives and text[:good] == piece.text and not self.held:
+            self._draft.pieces[len(self._draft.steps)] = piece
         if good:
             self._draft.add(text[:good], matcher)
         self.held = text[good:]

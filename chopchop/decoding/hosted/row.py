@@ -12,7 +12,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from chopchop.constraint.constraint import Constraint
+from chopchop.constraint.explanation import objected
 from chopchop.constraint.grammar import Grammar
+from chopchop.constraint.judges import Objection
 from chopchop.decoding.hosted.dialect import Dialect
 from chopchop.decoding.hosted.draft import Draft
 from chopchop.decoding.hosted.endpoint import Endpoint, Rejection, retrying
@@ -24,7 +26,7 @@ from chopchop.decoding.hosted.reply import Reply, ReplyState
 from chopchop.decoding.messages import Message
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import Generation, Listener, StopReason
-from chopchop.decoding.verdicts import verdict_on
+from chopchop.decoding.verdicts import giving_up, verdict_on
 from chopchop.tokens.vocabulary import Vocabulary
 
 _CONTINUED_REQUESTS, _WHOLE_REQUESTS = 32, 4
@@ -63,10 +65,11 @@ class HostedRow:
         self._dialect = Dialect(endpoint, options, request)
         self._repairer = Repairer(self._draft, request)
         self._max_spent = options.max_total_tokens or _WHOLE_REQUESTS * request.max_tokens
-        self._requests = self._whole_requests = self._spent = 0
+        self._requests = self._whole_requests = self._spent = self._revisions = 0
         self._feedback: list[Message] = []
         self._value: Any = None
         self._error: str | None = None
+        self._objection: Objection | None = None
 
     def run(self, deadline: float) -> Generation:
         started, own_time = time.monotonic(), self._request.row_time_limit
@@ -81,6 +84,7 @@ class HostedRow:
             stop_reason=move,
             value=self._value,
             error=self._error,
+            objection=self._objection,
             thought="".join(self._draft.thoughts),
             steps=tuple(self._draft.steps),
             backtracks=self._draft.backtracks,
@@ -207,7 +211,7 @@ class HostedRow:
         said = draft.text + reply.held
         return self._ask_again(said, str(self._constraint.explain(said)))
 
-    def _cut_short(self, *, has_reasoned: bool, has_text: bool) -> StopReason:
+    def _cut_short(self, *, has_reasoned: bool, has_text: bool) -> _NextMove:
         """The reply used up its tokens."""
         is_spent = self._spent >= self._max_spent
         if has_reasoned or not has_text:
@@ -230,16 +234,22 @@ class HostedRow:
         ]
         return "again"
 
-    def _out_of_tokens(self) -> StopReason:
+    def _out_of_tokens(self) -> _NextMove:
         if not (self._request.budget and self._draft.steps and self._draft.matcher.is_complete):
             return "max_tokens"
-        move = self._finish("budget")
-        return "max_tokens" if move == "again" else move
+        return self._finish("budget")
 
     def _finish(self, reason: StopReason) -> _NextMove:
         text = self._draft.text
         objection, self._value = verdict_on(text, self._constraint)
-        if objection is not None:
-            self._draft.keep(0, "value")
-            return self._ask_again(text, objection.reason)
-        return "budget" if any(step.forced for step in self._draft.steps) else reason
+        if objection is None:
+            return "budget" if any(step.forced for step in self._draft.steps) else reason
+        if self._has_run_out or self._revisions == self._request.max_backtracks:
+            self._objection, self._error = objection, giving_up(objection)
+            return "max_tries" if self._has_run_out else "dead_end"
+        self._revisions += 1
+        if self._dialect.continues:
+            self._repairer.revise(objection)
+        else:
+            self._draft.keep(0, objection)
+        return self._ask_again(text, str(objected(text.encode(), objection, in_bytes=False)))

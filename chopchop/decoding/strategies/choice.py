@@ -93,6 +93,8 @@ class TokenChoice:
         self, child: TextPosition, row: int, *, forced: bool = False, mass: float | None = None
     ) -> None:
         """Gives the chosen position its step. `mass` is an estimate of the allowed mass."""
+        if self._meter.request.constraint is not None and not forced:
+            child.score, child.rivals = float(self._draw.scores[child.token]), self._draw.rivals()
         if child.length == self._here.length and not child.is_end:
             return
         child.step = Step(

@@ -14,7 +14,7 @@ def forced_tokens(
     Of the forced text `The total is `, this gives `The`, ` total` and ` is`. The last space is left
     to the model, whose next token may be ` high` and so reach past the forced text.
     """
-    if len(text) < 2 or len(vocabulary.spell(text) or ()) < 2:
+    if len(text) < 2 or len(vocabulary.spell(text) or ()) == 1:
         return []
     start = text[: _last_sure_boundary(text, vocabulary)]
     tokens = encode(start.decode(errors="ignore")) if start else []

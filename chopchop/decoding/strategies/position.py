@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.results import Step
 from chopchop.decoding.strategies.caps import blank_after
+from chopchop.decoding.strategies.sampling import Rival
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -38,8 +39,10 @@ class TextPosition:
     is_end: bool = False
     step: Step | None = None
     """How this position was chosen. A healed token that adds nothing has no step."""
-    share: float = 0.0
-    """The chance of that choice, where the value of the text may yet be refused."""
+    score: float = 0.0
+    """The score of `token` in the draw that chose it."""
+    rivals: tuple[Rival, ...] = ()
+    """The best tokens of that draw. There are none if the model was not asked."""
 
     def after(
         self, token: int, data: bytes, matcher: Matcher | None, cost: int = 1

@@ -81,7 +81,14 @@ class TokenRules:
     def forced_text(self, position: TextPosition) -> bytes:
         """The bytes that have to come next, where the next token will add just its own bytes."""
         is_altered = self.is_healing(position) or (self._drops_space and position is self.start)
-        return b"" if position.matcher is None or is_altered else position.matcher.forced_text()
+        if (matcher := position.matcher) is None or is_altered:
+            return b""
+        assert self._request.constraint is not None
+        return (
+            matcher.forced_json_text()
+            if self._request.constraint.is_json
+            else matcher.forced_text()
+        )
 
     def follow(self, position: TextPosition, token: int) -> TextPosition | RefusalReason:
         """Where a token leads, or why it may not be written."""
@@ -111,7 +118,7 @@ class TokenRules:
         if (matcher := self._judge(position)) is not None:
             matcher = matcher.fork()
             matcher.advance(token)
-        return position.after(token, self._added_by(position, token), matcher)
+        return position.after(token, self.added_by(position, token) or b"", matcher)
 
     def ranked(self, position: TextPosition, scores: Scores) -> Iterator[int]:
         """The tokens that `follow` takes, from the highest score down to the last finite one."""
@@ -169,8 +176,10 @@ class TokenRules:
     def _judge(self, position: TextPosition) -> Matcher | None:
         return self._healer if self.is_healing(position) else position.matcher
 
-    def _added_by(self, position: TextPosition, token: int) -> bytes:
-        data = self.vocabulary.tokens[token] or b""
+    def added_by(self, position: TextPosition, token: int) -> bytes | None:
+        """The bytes that a token would add, or `None` if it is no text."""
+        if (data := self.vocabulary.tokens[token]) is None:
+            return None
         if self.is_healing(position):
             return data[len(self._owed) :]
         return data.removeprefix(b" ") if self._drops_space and position is self.start else data
@@ -191,7 +200,7 @@ class TokenRules:
             return None
         plain = self._plain(position)
         if self.is_healing(position) or plain.allows(token):
-            return plain.after(self._added_by(position, token))
+            return plain.after(self.added_by(position, token) or b"")
         return None
 
     def _why_unfit(self, position: TextPosition, plain_child: Matcher) -> RefusalReason:

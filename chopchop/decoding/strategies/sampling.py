@@ -1,6 +1,7 @@
 """The order in which the tokens of one position are tried."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,17 @@ from chopchop.decoding.request import Request
 from chopchop.errors import ChopChopError
 from chopchop.tokens.masks import Mask
 from chopchop.tokens.ranking import Scores
+
+RIVALS = 32
+"""The tokens that are kept for each position, in case that a judge refuses the text."""
+
+
+class Rival(NamedTuple):
+    """A token that might have been written in the place of another. It is not yet checked."""
+
+    token: int
+    score: float
+    probability: float
 
 
 def with_gumbel_noise(scores: Scores, noise: np.random.Generator) -> Scores:
@@ -65,12 +77,15 @@ class Draw:
             self.keys[token] += change
             self.scores[token] += change
 
-    def share(self, token: int) -> float:
-        """The token's probability among those that are left, with their discounts."""
-        if self.scores[token] == -np.inf:
-            return 0.0
-        weights = np.exp(self.scores - self.scores.max())
-        return float(weights[token] / weights.sum())
+    def rivals(self) -> tuple[Rival, ...]:
+        """The likeliest of the tokens that are left, best first."""
+        scores, ids = self.scores, np.flatnonzero(self.scores > -np.inf)
+        if len(ids) > RIVALS:
+            ids = np.sort(ids[np.argpartition(scores[ids], -RIVALS)[-RIVALS:]])
+        ids = ids[np.argsort(-scores[ids], kind="stable")]
+        return tuple(
+            map(Rival, ids.tolist(), scores[ids].tolist(), self.probabilities[ids].tolist())
+        )
 
     def truncate(self) -> None:
         """Keep the top k of the tokens that are left, and then their top p.

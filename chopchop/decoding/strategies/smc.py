@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from chopchop.constraint.judges import Objection
 from chopchop.decoding.meter import RowMeter, Stop
 from chopchop.decoding.strategies.choice import TokenChoice
 from chopchop.decoding.strategies.position import TextPosition
@@ -35,6 +36,7 @@ class Swarm:
         self._particles = [rules.start] * meter.request.particles
         self._weights: NDArray[np.float64] = np.ones(len(self._particles))
         self._values: dict[TextPosition, Any] = {}
+        self._refused: list[tuple[TextPosition, Objection]] = []
         self.leader = rules.start
         """The heaviest particle, when one was last alive."""
 
@@ -65,19 +67,27 @@ class Swarm:
         choice = TokenChoice(self._rules, self._meter, self._particles[i], draw)
         mass = choice.estimate_mass(self._random)
         child = choice.make()
-        if child is None or child.length > self._meter.request.max_tokens or not self._reads(child):
+        if child is not None:
+            choice.record(child, self._row, mass=mass)
+        if (
+            child is None
+            or child.length > self._meter.request.max_tokens
+            or not self._passes(child)
+        ):
             self._weights[i] = 0
             return
-        choice.record(child, self._row, mass=mass)
         self._particles[i] = child
         # Where the product underflows, the particle is still better than a dead one.
         self._weights[i] = max(self._weights[i] * mass, 1e-300)
 
-    def _reads(self, position: TextPosition) -> bool:
+    def _passes(self, position: TextPosition) -> bool:
         if not position.is_end:
             return True
-        verdict = verdict_on(position.whole_text(), self._meter.request.constraint)
+        with self._meter.checking():
+            verdict = verdict_on(position.whole_text(), self._meter.request.constraint)
         self._values[position] = verdict.value
+        if verdict.objection is not None:
+            self._refused.append((position, verdict.objection))
         return verdict.objection is None
 
     def _resample_if_uneven(self) -> None:
@@ -96,8 +106,11 @@ class Swarm:
             picked = self._particles[self._random.choice(len(self._particles), p=self._weights)]
             walk.value = self._values.get(picked)
             return walk.move_to(picked)
-        if (anchor := self.leader.anchor) is None:
+        if self._refused:
+            walk.take_over(self._refused)
+        elif (anchor := self.leader.anchor) is not None:
+            walk.move_to(anchor)
+        else:
             is_spent = self.leader.length == self._meter.request.max_tokens
             raise Stop("max_tokens" if is_spent else "dead_end")
-        walk.move_to(anchor)
         yield from walk.steps()

@@ -1,17 +1,18 @@
 """`strategy="mask"`: one text, token by token, which backs up when it has to."""
 
-from collections.abc import Callable, Generator
-from dataclasses import replace
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 import numpy as np
 
+from chopchop.constraint.judges import Objection
 from chopchop.decoding.meter import RowMeter, Stop
-from chopchop.decoding.model import Logits
+from chopchop.decoding.model import Logits, shared_length
 from chopchop.decoding.results import Backtrack, BacktrackReason, Listener, Step
 from chopchop.decoding.strategies.choice import TokenChoice
 from chopchop.decoding.strategies.forced import forced_tokens
 from chopchop.decoding.strategies.position import TextPosition
+from chopchop.decoding.strategies.revisions import Revisions
 from chopchop.decoding.strategies.rules import TokenRules
 from chopchop.decoding.strategies.sampling import Draw
 from chopchop.decoding.verdicts import verdict_on
@@ -54,6 +55,9 @@ class BacktrackingWalk:
         self._emit = emit
         self.here = rules.start
         self.value: Any = None
+        self.objection: Objection | None = None
+        """Set while the text so far is one that a judge has refused."""
+        self._revisions = Revisions(rules, meter, row)
         self._discounts: dict[int, dict[int, float]] = {}
         """By a position's key, factors on the probabilities of tokens that led nowhere from it."""
         self._starts = 0
@@ -61,6 +65,9 @@ class BacktrackingWalk:
 
     def steps(self) -> Steps:
         while not self.here.is_end:
+            if self.objection is not None:
+                yield from self._revise()
+                continue
             self._write_forced_text()
             context = self._rules.context(self.here)
             logits = yield [context]
@@ -72,6 +79,14 @@ class BacktrackingWalk:
         self.here = position
         for step in position.steps():
             self._emit(step)
+
+    def take_over(self, refused: Sequence[tuple[TextPosition, Objection]]) -> None:
+        """Go on from the last of some ended texts that another strategy had refused by a judge."""
+        for end, objection in refused:
+            self._revisions.add(end, objection)
+        end, self.objection = refused[-1]
+        assert end.parent is not None
+        self.move_to(end.parent)
 
     def _write_forced_text(self) -> None:
         """The model is not asked about these tokens. It reads them all in its next forward pass."""
@@ -115,8 +130,6 @@ class BacktrackingWalk:
         if child.length > self._request.max_tokens:
             raise Stop("max_tokens")
         choice.record(child, self._row, forced=forced)
-        if self._request.constraint is not None:
-            child.share = draw.share(child.token)
         self._enter(child)
 
     def _is_careful(self) -> bool:
@@ -125,9 +138,12 @@ class BacktrackingWalk:
 
     def _enter(self, child: TextPosition) -> None:
         if child.is_end:
-            objection, self.value = verdict_on(self.here.whole_text(), self._request.constraint)
-            if objection is not None:
-                return self._leave_refused_value(child)
+            with self._meter.checking():
+                self.objection, self.value = verdict_on(
+                    child.whole_text(), self._request.constraint
+                )
+            if self.objection is not None:
+                return self._revisions.add(child, self.objection)
         if (anchor := child.anchor) is not None and anchor is not child:
             is_spent = child.length == self._request.max_tokens
             if is_spent or child.length - anchor.length >= TOKENS_WITHOUT_ENDING:
@@ -179,19 +195,24 @@ class BacktrackingWalk:
             else:
                 self._start_again("dead_end")
 
-    def _leave_refused_value(self, end: TextPosition) -> None:
-        """Take the refused text's probability out of each token on its path, and draw anew."""
-        if not self._may_backtrack:
+    def _revise(self) -> Steps:
+        """Leaves a text that a judge has refused, by another token at some earlier position."""
+        child = (yield from self._revisions.next()) if self._may_backtrack else None
+        if child is None:
             raise Stop("dead_end")
-        lost = 1.0
-        for position in reversed(end.path()[1:]):
-            if position.token >= 0:
-                self._discount(position, 1 - lost)
-                lost *= position.share or 1.0
-        if not self._request.temperature:  # Greedy would only vary the last few tokens.
-            self._request = replace(self._request, temperature=1.0)
-            self._seed = self._request.seed or 0
-        self._start_again("value")
+        assert child.parent is not None
+        ours, theirs = self.here.path(), child.parent.path()
+        shared = shared_length([p.token for p in ours], [p.token for p in theirs])
+        objection, self.objection, self.here = self.objection, None, theirs[shared - 1]
+        self._meter.backtracks += 1
+        self._careful_until = 0
+        text = self.here.whole_text()
+        self._emit(Backtrack(self._row, self.here.length, text, "value", objection))
+        for position in theirs[shared:]:
+            self.here = position
+            if position.step is not None:
+                self._emit(position.step)
+        self._enter(child)
 
     def _discount(self, position: TextPosition, factor: float) -> None:
         assert position.parent is not None

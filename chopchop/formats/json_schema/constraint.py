@@ -58,6 +58,8 @@ class JsonConstraint(Constraint):
     ('3', False)
     """
 
+    is_json = True
+
     def __init__(
         self,
         schema: Any,

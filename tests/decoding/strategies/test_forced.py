@@ -1,5 +1,6 @@
 """Text about which the model has no choice."""
 
+import json
 from itertools import product
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chopchop import Constraint, Vocabulary, generate
+from chopchop.decoding.model import shared_length
 from chopchop.decoding.strategies.forced import forced_tokens
 from tests.decoding.toys import scripted
 
@@ -41,3 +43,20 @@ def test_no_token_can_straddle_the_end_of_the_forced_tokens(longer, text):
     for start, token, rest in product(range(len(written)), longer, product("abc", repeat=2)):
         if (text + "".join(rest)).startswith(token, start):
             assert start + len(token) <= len(written)
+
+
+def test_a_required_key_and_a_constant_take_one_pass_each():
+    schema = {"properties": {"one_long_key": {"const": "a/é_😀_b"}}, "required": ["one_long_key"]}
+    constraint = Constraint.from_json_schema(schema | {"additionalProperties": False})
+    model = scripted('{"', "one", "_", "long", "_", "key", '":"', *"a/é_😀_b", '"}')
+    assert generate(model, "", constraint).value == {"one_long_key": "a/é_😀_b"}
+    assert len(model.calls) == 4
+
+
+@given(st.sets(st.text('ab/"\n\\é😀😁', max_size=3), min_size=1, max_size=3))
+def test_forced_json_text_is_the_common_start_of_the_values(values):
+    constraint = Constraint.from_json_schema({"enum": sorted(values)})
+    forced = constraint.matcher(Vocabulary([b"a"], [1]), prefix='"').forced_json_text().decode()
+    rests = [json.dumps(value, ensure_ascii=False)[1:] for value in values]
+    common = min(rests)[: shared_length(min(rests), max(rests))]
+    assert forced == common.partition("\\")[0]

@@ -7,9 +7,10 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chopchop import ChopChopError
+from chopchop import ChopChopError, Constraint, generate
 from chopchop.decoding import Request
 from chopchop.decoding.strategies.sampling import Draw
+from tests.decoding.toys import END, ToyModel
 
 
 @given(
@@ -41,7 +42,7 @@ def test_penalty_mask_temperature_top_k_and_top_p_are_those_of_transformers(
         transformers.TopPLogitsWarper(top_p),
     ):
         scores = process(torch.tensor([context]), scores)
-    shares = [draw.share(token) for token in range(30)]
+    shares = torch.softmax(torch.tensor(draw.scores), 0).tolist()
     np.testing.assert_allclose(shares, scores[0].softmax(0), atol=1e-9)
 
 
@@ -55,3 +56,13 @@ def test_tokens_too_unlikely_for_a_float_keep_their_order():
 def test_logits_that_are_not_numbers_are_an_error():
     with pytest.raises(ChopChopError, match="not finite"):
         Draw(np.array([0.0, np.nan]), [], Request(prompt=""), np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(
+    "options", [{"temperature": 0}, {"top_k": 3}, {"top_p": 0.99}, {"strategy": "smc"}]
+)
+def test_a_token_of_no_probability_is_not_taken_while_another_is_allowed(options):
+    junk = [f"x{n}" for n in range(40)]
+    model = ToyModel(["a", "b", *junk], {END: 1, "b": 1e-30} | dict.fromkeys(junk, 1))
+    results = generate(model, "", Constraint.from_regex("[ab]{2}"), samples=4, seed=0, **options)
+    assert {result.text for result in results} == {"bb"}

@@ -223,6 +223,6 @@ def test_a_refused_value_backtracks(options):
 
 @pytest.mark.parametrize("strategy", ["mask", "smc"])
 def test_a_refused_value_is_never_finished(strategy):
-    model = ToyModel(["2"], {"2": 1, END: 1})
-    result = generate(model, "", Odd(), max_backtracks=3, strategy=strategy)
+    model = ToyModel(["2", "4", "6"], {"2": 1, "4": 1, "6": 1, END: 1})
+    result = generate(model, "", Odd(), max_backtracks=3, strategy=strategy, particles=2)
     assert (result.stop_reason, result.value, result.backtracks) == ("dead_end", None, 3)
