@@ -31,7 +31,7 @@ _Search = Generator[list[list[int]], Logits, TextPosition | None]
 
 
 @dataclass(eq=False)
-class _Fork:
+class _Junction:
     """A position on the way to a refused text, with the tokens that are still to be tried there."""
 
     position: TextPosition
@@ -59,7 +59,7 @@ class _Fork:
 
     @property
     def rank(self) -> tuple[int, float]:
-        """The fork of the lowest rank is tried first."""
+        """The junction of the lowest rank is tried first."""
         if not self.is_open:
             return 2, -self.base - self.respellings[0].score
         return self.is_too_late, -self.base - (self.rivals[0].score if self.rivals else self.floor)
@@ -70,10 +70,10 @@ class Revisions:
 
     def __init__(self, rules: TokenRules, meter: RowMeter, row: int) -> None:
         self._rules, self._meter, self._row = rules, meter, row
-        self._forks: dict[int, _Fork] = {}
+        self._junctions: dict[int, _Junction] = {}
         """By the key of the position."""
-        self._blamed: list[_Fork] = []
-        """The forks in the word that the latest objection points at."""
+        self._blamed: list[_Junction] = []
+        """The junctions in the word that the latest objection points at."""
         self._returns: Counter[int] = Counter()
 
     def add(self, end: TextPosition, objection: Objection) -> None:
@@ -83,8 +83,8 @@ class Revisions:
         starts = accumulate(len(position.data) for position in path)
         self._blamed, odds = [], 0.0
         for (position, child), start in zip(pairwise(path), starts, strict=False):
-            if (fork := self._forks.get(position.key)) is None:
-                fork = self._forks[position.key] = _Fork(
+            if (junction := self._junctions.get(position.key)) is None:
+                junction = self._junctions[position.key] = _Junction(
                     position,
                     list(child.rivals),
                     base=odds - child.score,
@@ -93,12 +93,12 @@ class Revisions:
                     has_more=len(child.rivals) == RIVALS,
                     floor=child.rivals[-1].score if child.rivals else -np.inf,
                 )
-            fork.seen.add(child.token)
-            fork.has_ended |= child.is_end
-            odds = min(odds, fork.base + child.score)
+            junction.seen.add(child.token)
+            junction.has_ended |= child.is_end
+            odds = min(odds, junction.base + child.score)
             is_reached = span is not None and (child.is_end or start + len(child.data) > span.start)
             if span is not None and is_reached and start <= span.stop:
-                self._blamed.append(fork)
+                self._blamed.append(junction)
         if self._blamed:
             self._returns[key := self._blamed[0].position.key] += 1
             if self._returns[key] % RETURNS_PER_OFFSET == 0:
@@ -106,45 +106,51 @@ class Revisions:
 
     def next(self) -> _Search:
         """The position after the most promising rival that may be written, if one is left."""
-        for fork in self._in_order():
+        for junction in self._in_order():
             self._meter.check_time()
-            if fork.has_more and not fork.rivals:
-                context = self._rules.context(fork.position)
-                self._refill(fork, (yield [context])[0], context)
-            elif (child := self._try_one(fork)) is not None:
+            if junction.has_more and not junction.rivals:
+                context = self._rules.context(junction.position)
+                self._refill(junction, (yield [context])[0], context)
+            elif (child := self._try_one(junction)) is not None:
                 return child
         return None
 
-    def _in_order(self) -> Iterator[_Fork]:
-        """Yields a fork once for each thing that is to be tried there."""
-        for fork in self._blamed:
-            while fork.is_open:
-                yield fork
-        left = [fork for fork in self._forks.values() if fork.is_open or fork.respellings]
-        heap = sorted((fork.rank, age, fork) for age, fork in enumerate(left))
+    def _in_order(self) -> Iterator[_Junction]:
+        """Yields a junction once for each thing that is to be tried there."""
+        for junction in self._blamed:
+            while junction.is_open:
+                yield junction
+        left = [
+            junction
+            for junction in self._junctions.values()
+            if junction.is_open or junction.respellings
+        ]
+        heap = sorted((junction.rank, age, junction) for age, junction in enumerate(left))
         while heap:
-            _, age, fork = heapq.heappop(heap)
-            yield fork
-            if fork.is_open or fork.respellings:
-                heapq.heappush(heap, (fork.rank, age, fork))
+            _, age, junction = heapq.heappop(heap)
+            yield junction
+            if junction.is_open or junction.respellings:
+                heapq.heappush(heap, (junction.rank, age, junction))
 
-    def _refill(self, fork: _Fork, logits: Logits, context: list[int]) -> None:
+    def _refill(self, junction: _Junction, logits: Logits, context: list[int]) -> None:
         draw = Draw(logits, context, self._meter.request, np.random.default_rng(0))
         with self._meter.checking():
-            draw.drop(~self._rules.mask(fork.position) | self._rules.blank_tokens())
-        for token in [*fork.seen, *(rival.token for rival in fork.respellings)]:
+            draw.drop(~self._rules.mask(junction.position) | self._rules.blank_tokens())
+        for token in [*junction.seen, *(rival.token for rival in junction.respellings)]:
             draw.drop(token)
-        fork.rivals, fork.has_more = list(draw.rivals()), False
+        junction.rivals, junction.has_more = list(draw.rivals()), False
 
-    def _try_one(self, fork: _Fork) -> TextPosition | None:
-        here, is_last_resort = fork.position, not fork.rivals
-        rival = (fork.rivals or fork.respellings).pop(0)
-        if rival.token in fork.seen:
+    def _try_one(self, junction: _Junction) -> TextPosition | None:
+        here, is_last_resort = junction.position, not junction.rivals
+        rival = (junction.rivals or junction.respellings).pop(0)
+        if rival.token in junction.seen:
             return None
-        if not is_last_resort and is_respelling(self._rules.added_by(here, rival.token), fork.rest):
-            fork.respellings.append(rival)
+        if not is_last_resort and is_respelling(
+            self._rules.added_by(here, rival.token), junction.rest
+        ):
+            junction.respellings.append(rival)
             return None
-        fork.seen.add(rival.token)
+        junction.seen.add(rival.token)
         self._meter.count_try()
         here.set_lenient(False)
         with self._meter.checking():
@@ -153,7 +159,7 @@ class Revisions:
             return None
         # This may be the last backtrack, so the text must be able to finish without another.
         is_adrift = child.anchor not in (None, child)
-        if is_adrift or (child.is_end and fork.has_ended):
+        if is_adrift or (child.is_end and junction.has_ended):
             return None
         child.score = rival.score
         if child.is_end or child.length > here.length:
