@@ -89,6 +89,20 @@ class Bench:
         return warm_up[: _PROGRAMS // 4], timed[:_PROGRAMS]
 
     @cached_property
+    def solutions(self) -> tuple[list[str], list[str]]:
+        """The same for real solutions that `tsc` accepts. Without the data, they are `programs`."""
+        if self.data is None:
+            return self.programs
+        lines = (self.data / "typescript_tasks/solutions.jsonl").read_text().splitlines()
+        rows = [row for row in map(json.loads, lines) if row["tsc_ok"]]
+        seen = set(sorted({row["id"].split("/")[0] for row in rows})[::2])
+        warm_up, timed = (
+            [row["code"] for row in rows if (row["id"].split("/")[0] in seen) == is_warm_up]
+            for is_warm_up in (True, False)
+        )
+        return warm_up[::40], timed[::12]
+
+    @cached_property
     def peer(self) -> Timing:
         return self.syntax_only((HERE / "syntax.lark").read_text(), self.programs[1])
 

@@ -31,14 +31,24 @@ def _timing(bench: Bench, work: Work, step: Callable[[Matcher, int], bool]) -> T
     """Seconds for a token. Each schema gets a new constraint."""
     seconds = []
     for ddl, queries in work:
-        constraint, distinct = valid_query(ddl), list(dict.fromkeys(queries))
-        bench.seconds(constraint, distinct[:_WARM_UP], step)
-        seconds += bench.seconds(constraint, distinct[_WARM_UP : _WARM_UP + _TIMED], step)
+        constraint, (warm_up, timed) = valid_query(ddl), halves(queries)
+        bench.seconds(constraint, warm_up, step)
+        seconds += bench.seconds(constraint, timed, step)
     return Timing.of(seconds)
 
 
+def schemas_and_queries(bench: Bench) -> Work:
+    return list(spider(bench.data).values() if bench.data else _generated())
+
+
+def halves(queries: list[str]) -> tuple[list[str], list[str]]:
+    """The queries of one schema to warm up on, and those to time."""
+    distinct = list(dict.fromkeys(queries))
+    return distinct[:_WARM_UP], distinct[_WARM_UP : _WARM_UP + _TIMED]
+
+
 def run(bench: Bench) -> None:
-    work = list(spider(bench.data).values() if bench.data else _generated())
+    work = schemas_and_queries(bench)
     source, wide = "Spider" if bench.data else "generated", wide_schema(tables=500, columns=20)
     check = _timing(bench, work, check_step)
     bench.report_targets(f"SQL, {source}", check, _timing(bench, work, mask_step))

@@ -24,14 +24,7 @@ def run(bench: Bench) -> None:
     warm_up, programs = bench.programs
     _report(bench, "core", warm_up, programs)
     if bench.data:
-        lines = (bench.data / "typescript_tasks/solutions.jsonl").read_text().splitlines()
-        solutions = [row for row in map(json.loads, lines) if row["tsc_ok"]]
-        seen = set(sorted({row["id"].split("/")[0] for row in solutions})[::2])
-        halves = [
-            [row["code"] for row in solutions if (row["id"].split("/")[0] in seen) == half]
-            for half in (True, False)
-        ]
-        _report(bench, "real solutions", halves[0][::40], halves[1][::12])
+        _report(bench, "real solutions", *bench.solutions)
     for where, opening in [("at top level", ""), ("in a function", "function f(): void {\n")]:
         for name, step in [("check", check_step), ("mask", mask_step)]:
             early, late = (_after(bench, opening, count, step) for count in (10, 1000))
