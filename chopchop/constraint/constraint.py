@@ -148,7 +148,8 @@ class Constraint:
         room, deadline = self.limits.text_bytes - len(data), monotonic() + time_limit
 
         def finish(start: Cursor) -> bytes | None:
-            return ending(start, Effort(self.limits.witness_steps, room, deadline - monotonic()))
+            found = ending(start, Effort(self.limits.witness_steps, room, deadline - monotonic()))
+            return None if found is None else found.text
 
         for rest in islice(endings(cursor, finish), _MOST_JUDGED) if cursor else ():
             if rest is not None and first_objection(self.judges, data + rest) is None:

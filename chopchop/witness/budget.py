@@ -2,7 +2,8 @@
 
 A matcher holds one such ending, its *witness*. Suppose that the text is `f(1` and the witness `)`.
 The token `)` follows the witness, and needs no work. After `2`, the same witness still ends the
-text, which one reading shows. Only after a token such as ` +` is a new ending searched for.
+text, which one reading shows. Only after a token such as ` +` is a new ending searched for,
+and at first only for its innermost rules: the rest of the old one usually still serves.
 """
 
 from __future__ import annotations
@@ -14,7 +15,8 @@ from chopchop.engine.cursor import Cursor
 from chopchop.limits import Limits
 from chopchop.tokens.vocabulary import Vocabulary
 from chopchop.witness.effort import Effort
-from chopchop.witness.endings import ending_tokens
+from chopchop.witness.endings import mended_ending, spellable_ending
+from chopchop.witness.plans import Tail
 
 _PATIENCE_PER_TOKEN = 2_000
 """The patience of a search that may be made at every token. `Limits.witness_steps` caps it."""
@@ -29,6 +31,7 @@ class Witness(NamedTuple):
 
     text: bytes
     tokens: tuple[int, ...]
+    tail: Tail | None = None
 
 
 class NoWitness(Enum):
@@ -47,14 +50,14 @@ def search(
     cursor: Cursor, vocabulary: Vocabulary, effort: Effort, drops_space: bool = False
 ) -> Witness | None:
     """A new witness. With `drops_space`, its first token loses a space that it starts with."""
-    if (tokens := ending_tokens(cursor, vocabulary, effort)) is None:
+    if (found := spellable_ending(cursor, vocabulary, effort)) is None:
         return None
-    text = vocabulary.text(tokens)
-    if text and drops_space:
-        spaced = vocabulary.spell(b" " + text)
-        if text.startswith(b" ") or (spaced and len(spaced) < len(tokens)):
-            return None if spaced is None else Witness(text, tuple(spaced))
-    return Witness(text, tuple(tokens))
+    tokens = vocabulary.spell(found.text) or []
+    if found.text and drops_space:
+        spaced = vocabulary.spell(b" " + found.text)
+        if found.text.startswith(b" ") or (spaced and len(spaced) < len(tokens)):
+            return None if spaced is None else Witness(found.text, tuple(spaced), found.tail)
+    return Witness(found.text, tuple(tokens), found.tail)
 
 
 class Budget:
@@ -79,10 +82,10 @@ class Budget:
         self, token: int, data: bytes, cursor: Cursor, patience: int
     ) -> Witness | NoWitness:
         """The witness after `token`, whose bytes `data` have led to `cursor`."""
-        text, tokens = self.held
+        text, tokens, tail = self.held
         if tokens and tokens[0] == token:
-            return Witness(text[len(data) :], tokens[1:])
-        if text.startswith(data) and (rest := self._if_it_fits(text[len(data) :])):
+            return Witness(text[len(data) :], tokens[1:], tail)
+        if text.startswith(data) and (rest := self._if_it_fits(text[len(data) :], tail)):
             return rest
         return self.after(cursor, patience)
 
@@ -94,21 +97,26 @@ class Budget:
         if self.room == 0:
             return NoWitness.NONE_FITS
         if (found := self._known.get(key := (patience, *cursor.situation()))) is None:
-            effort = Effort(patience, self.room * self.vocabulary.index.trie.longest)
-            found = self._reused(cursor, effort) or self._searched(cursor, effort)
-            self._known[key] = found
-            self.steps += effort.spent
+            longest = self.room * self.vocabulary.index.trie.longest
+            quick, full = Effort(patience, longest), Effort(patience, longest)
+            found = self._reused(cursor, quick) or self._mended(cursor, quick)
+            found = self._known[key] = found or self._searched(cursor, full)
+            self.steps += quick.spent + full.spent
         return found
 
     def _reused(self, cursor: Cursor, effort: Effort) -> Witness | None:
-        text, tokens = self.held
+        text, tokens, tail = self.held
         if not text or len(tokens) > self.room:
             return None
         effort.spend_on_reading(len(text))
         if not cursor.is_finished_by(text):
             return None
         # At the very start of a text, the held tokens may spell a space that is then dropped.
-        return self.held if self.vocabulary.text(tokens) == text else self._if_it_fits(text)
+        return self.held if self.vocabulary.text(tokens) == text else self._if_it_fits(text, tail)
+
+    def _mended(self, cursor: Cursor, effort: Effort) -> Witness | None:
+        found = self.held.tail and mended_ending(cursor, self.held.tail, effort)
+        return self._if_it_fits(*found) if found else None
 
     def _searched(self, cursor: Cursor, effort: Effort) -> Witness | NoWitness:
         found = search(cursor, self.vocabulary, effort)
@@ -117,6 +125,7 @@ class Budget:
         self.failures += 1
         return NoWitness.GAVE_UP if found is None and effort.gave_up else NoWitness.NONE_FITS
 
-    def _if_it_fits(self, text: bytes) -> Witness | None:
-        tokens = self.vocabulary.spell(text)
-        return None if tokens is None or len(tokens) > self.room else Witness(text, tuple(tokens))
+    def _if_it_fits(self, text: bytes, tail: Tail | None) -> Witness | None:
+        if (tokens := self.vocabulary.spell(text)) is None or len(tokens) > self.room:
+            return None
+        return Witness(text, tuple(tokens), tail)

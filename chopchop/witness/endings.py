@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from chopchop.automata.texts import ALL_BYTES
 from chopchop.engine.cursor import Cursor
@@ -17,6 +18,7 @@ from chopchop.syntax.spelling import Speller, representatives
 from chopchop.tokens.trie import ROOT
 from chopchop.tokens.vocabulary import Vocabulary
 from chopchop.witness.effort import Effort
+from chopchop.witness.plans import Plan, Tail
 from chopchop.witness.search import Search
 from chopchop.witness.writing import written_out
 
@@ -32,21 +34,34 @@ _LEXEMES_PER_STEP = 2
 """A plan shares its repeated parts, so it can be far too long to write out. This is the charge."""
 
 
-def ending(cursor: Cursor, effort: Effort) -> bytes | None:
-    """Bytes that finish the text."""
+class Ending(NamedTuple):
+    """Bytes that finish a text, and if they are known, the parts that follow its open rules."""
 
+    text: bytes
+    tail: Tail | None = None
+
+
+def ending(cursor: Cursor, effort: Effort) -> Ending | None:
     def pieces() -> list[bytes]:
         return [bytes((byte,)) for byte in representatives(ALL_BYTES, ALL_BYTES)]
 
     return _Attempt(cursor.engine.speller, effort, lambda text: True, pieces).ending(cursor)
 
 
-def ending_tokens(cursor: Cursor, vocabulary: Vocabulary, effort: Effort) -> list[int] | None:
-    """Tokens that finish the text."""
-    if (text := ending(cursor, effort)) is None:
-        return None
-    if (tokens := vocabulary.spell(text)) is not None:
-        return tokens
+def mended_ending(cursor: Cursor, tail: Tail, effort: Effort) -> Ending | None:
+    """A quick try: new text for the innermost rules, and then the `tail` of an earlier ending."""
+    patience = min(effort.patience, _SHORT_PATIENCE)
+    search = Search(cursor.engine, cursor.engine.speller, patience, effort, tail)
+    for found, after in _read_back(cursor, islice(search.plans(cursor.readings, 0), 1), search):
+        if after and after.is_complete:
+            return found
+    return None
+
+
+def spellable_ending(cursor: Cursor, vocabulary: Vocabulary, effort: Effort) -> Ending | None:
+    """An ending that the vocabulary can spell."""
+    if (found := ending(cursor, effort)) is None or vocabulary.spell(found.text) is not None:
+        return found
     # The vocabulary cannot spell that ending, so the search is held to the bytes that it has.
     trie, engine = vocabulary.index.trie, cursor.engine
     single_bytes = [trie.byte[node] for node in trie.children(ROOT) if trie.token[node] >= 0]
@@ -60,8 +75,8 @@ def ending_tokens(cursor: Cursor, vocabulary: Vocabulary, effort: Effort) -> lis
 
     for alphabet in dict.fromkeys([sum(1 << byte for byte in single_bytes), trie.alphabet]):
         speller = Speller(engine.lexer, engine.limits, alphabet)
-        if (text := _Attempt(speller, effort, can_spell, pieces).ending(cursor)) is not None:
-            return vocabulary.spell(text)
+        if (found := _Attempt(speller, effort, can_spell, pieces).ending(cursor)) is not None:
+            return found
     return None
 
 
@@ -78,25 +93,25 @@ class _Attempt:
         self._speller, self._effort, self._usable, self._pieces = speller, effort, usable, pieces
         self._detours: deque[tuple[bytes, Cursor]] = deque()
 
-    def ending(self, cursor: Cursor) -> bytes | None:
+    def ending(self, cursor: Cursor) -> Ending | None:
         if cursor.is_complete:
-            return b""
+            return Ending(b"")
         patience, has_plan = self._effort.patience, False
-        for text, after in self._planned(cursor, patience, _SHORT_PATIENCE, _PLANS):
+        for found, after in self._planned(cursor, patience, _SHORT_PATIENCE, _PLANS):
             has_plan = True
-            if after and self._usable(text):
+            if after and self._usable(found.text):
                 if after.is_complete:
-                    return text
-                self._insert_what_is_owed(cursor, text)
+                    return found
+                self._insert_what_is_owed(cursor, found.text)
         if not has_plan:
             return None
         self._add_detours(b"", cursor)
-        if (found := self._after_detours()) is not None:
-            return found
+        if (text := self._after_detours()) is not None:
+            return Ending(text)
         # A patient search for other plans comes last, since it often runs to its limit.
-        for text, after in self._planned(cursor, patience, patience, _PLANS):
-            if after and after.is_complete and self._usable(text):
-                return text
+        for found, after in self._planned(cursor, patience, patience, _PLANS):
+            if after and after.is_complete and self._usable(found.text):
+                return found
         self._effort.gave_up = True
         return None
 
@@ -110,7 +125,7 @@ class _Attempt:
             written, cursor = self._detours.popleft()
             if cursor.is_complete:
                 return written
-            for text, after in self._planned(cursor, min(patience, _SHORT_PATIENCE), 0, 1):
+            for (text, _), after in self._planned(cursor, min(patience, _SHORT_PATIENCE), 0, 1):
                 if after and after.is_complete and self._usable(written + text):
                     return written + text
                 self._add_detours(written, cursor)
@@ -118,19 +133,10 @@ class _Attempt:
 
     def _planned(
         self, cursor: Cursor, patience: int, later_patience: int, count: int
-    ) -> Iterator[tuple[bytes, Cursor | None]]:
-        """The texts of the first `count` plans, each with the cursor after it, if it has one."""
-        effort = self._effort
-        search = Search(cursor.engine, self._speller, patience, effort)
-        for plan in islice(search.plans(cursor.readings, later_patience), count):
-            if not effort.spend(plan.count // _LEXEMES_PER_STEP):
-                return
-            lexemes = plan.lexemes()
-            reading = next(r for r in cursor.readings if r.lexer_state is lexemes[0].lexer_state)
-            context = reading.before.context
-            text = written_out(lexemes, self._speller, context, reading.text if context else b"")
-            yield (b"", None) if text is None else (text, cursor.read(text))
-            effort.spend_on_reading(plan.cost)  # Only a plan that failed leads back here.
+    ) -> Iterator[tuple[Ending, Cursor | None]]:
+        search = Search(cursor.engine, self._speller, patience, self._effort, None)
+        plans = islice(search.plans(cursor.readings, later_patience), count)
+        return _read_back(cursor, plans, search)
 
     def _add_detours(self, written: bytes, cursor: Cursor) -> None:
         if len(self._detours) < _MOST_DETOURS:
@@ -150,6 +156,24 @@ class _Attempt:
                 if after := at.read(owed):
                     self._detours.append((text[:cut] + owed, after))
             at = at.read(text[cut : cut + 1])
+
+
+def _read_back(
+    cursor: Cursor, plans: Iterator[Plan], search: Search
+) -> Iterator[tuple[Ending, Cursor | None]]:
+    """Each plan as a text, with the cursor after that text if it is realizable."""
+    for plan in plans:
+        if not search.effort.spend(plan.count // _LEXEMES_PER_STEP):
+            return
+        lexemes = plan.lexemes()
+        reading = next(r for r in cursor.readings if r.lexer_state is lexemes[0].lexer_state)
+        context = reading.before.context
+        text = written_out(lexemes, search.speller, context, reading.text if context else b"")
+        if text is None:
+            yield Ending(b""), None
+        else:
+            yield Ending(text, plan.tails(lexemes)), cursor.read(text)
+        search.effort.spend_on_reading(plan.cost)  # Only a plan that failed leads back here.
 
 
 def _owed(cursor: Cursor) -> list[bytes]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final, NamedTuple
 
 from chopchop.automata.states import State
+from chopchop.engine.earley_sets import Frame
 from chopchop.syntax.lexer import LexerState
 from chopchop.syntax.rules import Terminal
 
@@ -21,6 +22,31 @@ class PlannedLexeme(NamedTuple):
     lexer_state: LexerState | None
 
 
+class Tail:
+    """The part of an ending that comes after one open rule: `lexemes[start:]` follow `frame`.
+
+    Tails form a stack, from the innermost rule outwards. In `f(g(1` with the ending `))`, the tail
+    of the argument `1` is `))`, and that of the call of `g` is `)`. After one more token, a search
+    need only close the rules that are new, and can then try the tail of the first old one.
+    """
+
+    __slots__ = ("frame", "lexemes", "outer", "start")
+
+    def __init__(
+        self, frame: Frame, lexemes: list[PlannedLexeme], start: int, outer: Tail | None
+    ) -> None:
+        self.frame, self.lexemes, self.start, self.outer = frame, lexemes, start, outer
+
+
+class _ClosedFrame:
+    """A plan closed `frame` with its first `count` lexemes, after it had closed `inner`."""
+
+    __slots__ = ("count", "frame", "inner")
+
+    def __init__(self, frame: Frame, count: int, inner: _ClosedFrame | None) -> None:
+        self.frame, self.count, self.inner = frame, count, inner
+
+
 class Plan:
     """A sequence of lexemes, held as a tree so that two plans are joined in constant time.
 
@@ -28,7 +54,7 @@ class Plan:
     search's first choice, as in limited discrepancy search (Harvey and Ginsberg, 1995).
     """
 
-    __slots__ = ("_parts", "cost", "count", "discrepancies")
+    __slots__ = ("_closed", "_parts", "cost", "count", "discrepancies", "tail")
 
     def __init__(
         self,
@@ -36,10 +62,14 @@ class Plan:
         count: int,
         cost: int,
         discrepancies: int,
+        closed: _ClosedFrame | None = None,
     ) -> None:
         self._parts, self.cost, self.discrepancies = parts, cost, discrepancies
+        self._closed = closed
         self.count = count
         """The number of its lexemes."""
+        self.tail: Tail | None = None
+        """The part of an earlier ending that is to follow them."""
 
     @staticmethod
     def of(lexeme: PlannedLexeme, discrepancies: int) -> Plan:
@@ -49,16 +79,27 @@ class Plan:
         discrepancies = self.discrepancies + other.discrepancies
         if not (self.count and other.count):
             return (self if self.count else other).with_discrepancies(discrepancies)
-        return Plan((self, other), self.count + other.count, self.cost + other.cost, discrepancies)
+        count, cost = self.count + other.count, self.cost + other.cost
+        return Plan((self, other), count, cost, discrepancies, self._closed)
 
     def with_discrepancies(self, discrepancies: int) -> Plan:
         if discrepancies == self.discrepancies:
             return self
-        return Plan(self._parts, self.count, self.cost, discrepancies)
+        return Plan(self._parts, self.count, self.cost, discrepancies, self._closed)
 
     def departing(self, more: int) -> Plan:
         """The same plan, with `more` discrepancies."""
         return self.with_discrepancies(self.discrepancies + more)
+
+    def closing(self, frame: Frame) -> Plan:
+        """The same plan, with a note that it has just finished what `frame` predicted."""
+        closed = _ClosedFrame(frame, self.count, self._closed)
+        return Plan(self._parts, self.count, self.cost, self.discrepancies, closed)
+
+    def followed_by(self, tail: Tail) -> Plan:
+        joined = Plan(self._parts, self.count, self.cost, self.discrepancies, self._closed)
+        joined.tail = tail
+        return joined
 
     def lexemes(self) -> list[PlannedLexeme]:
         found: list[PlannedLexeme] = []
@@ -70,7 +111,14 @@ class Plan:
             elif parts is not None:
                 todo.append(parts[1])
                 todo.append(parts[0])
-        return found
+        return found if self.tail is None else found + self.tail.lexemes[self.tail.start :]
+
+    def tails(self, lexemes: list[PlannedLexeme]) -> Tail | None:
+        """The stack of tails for a whole plan, given its `lexemes`."""
+        tail, closed = self.tail, self._closed
+        while closed is not None:
+            tail, closed = Tail(closed.frame, lexemes, closed.count, tail), closed.inner
+        return tail
 
 
 NO_LEXEMES: Final = Plan(None, 0, 0, 0)

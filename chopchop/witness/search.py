@@ -25,7 +25,7 @@ from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Terminal
 from chopchop.syntax.spelling import Speller
 from chopchop.witness.agenda import Agenda, SearchTask, Subtree
 from chopchop.witness.effort import Effort
-from chopchop.witness.plans import NO_LEXEMES, Plan, PlannedLexeme
+from chopchop.witness.plans import NO_LEXEMES, Plan, PlannedLexeme, Tail
 
 _TASKS_PER_STEP: Final = 4
 """Putting this many tasks on the agenda takes about as long as one step."""
@@ -60,11 +60,18 @@ class _Unfinished(Subtree):
 
 
 class Search:
-    """One search from one cursor. It stops after `patience` steps in a row without progress."""
+    """One search from one cursor. It stops after `patience` steps in a row without progress.
 
-    def __init__(self, engine: Engine, speller: Speller, patience: int, effort: Effort) -> None:
-        self._engine, self._items, self._speller = engine, engine.items, speller
-        self._patience, self._effort = patience, effort
+    Given the `tail` of an earlier ending, it proposes that for all that lies outside the first rule
+    which the two endings both close.
+    """
+
+    def __init__(
+        self, engine: Engine, speller: Speller, patience: int, effort: Effort, tail: Tail | None
+    ) -> None:
+        self._tail = tail
+        self._engine, self._items, self.speller = engine, engine.items, speller
+        self._patience, self.effort = patience, effort
         self._agenda = Agenda()
         self._unwritten: dict[tuple[Nonterminal, Goal, float], _Unwritten] = {}
         self._unfinished: dict[tuple[Frame, Goal, Nonterminal], _Unfinished] = {}
@@ -88,8 +95,8 @@ class Search:
                 return
             steps = agenda.added // _TASKS_PER_STEP - counted
             counted += steps
-            if self._idle_steps >= self._patience or not self._effort.spend(1 + steps):
-                self._effort.gave_up = True
+            if self._idle_steps >= self._patience or not self.effort.spend(1 + steps):
+                self.effort.gave_up = True
                 return
             self._idle_steps += 1
             task.step(*task.arguments)
@@ -98,7 +105,7 @@ class Search:
         self, owner: Subtree, plan: Plan, rest: int, step: Callable[..., None], *arguments: Any
     ) -> None:
         """Puts a step on the agenda. At least `rest` more bytes must follow `plan` in its rule."""
-        if (cost := owner.cost + plan.cost + rest) <= self._effort.longest:
+        if (cost := owner.cost + plan.cost + rest) <= self.effort.longest:
             self._agenda.add(SearchTask(owner, cost, rest, plan.discrepancies, step, arguments))
 
     # Where the text stops.
@@ -107,7 +114,7 @@ class Search:
         """Finishes the lexeme that is being read, as each thing that it may be."""
         before, lexer_state, engine = reading.before, reading.lexer_state, self._engine
         if lexer_state.candidates & IGNORED.first:
-            rest = self._speller.rest(lexer_state, IGNORED, engine.any_text)
+            rest = self.speller.rest(lexer_state, IGNORED, engine.any_text)
             if rest is not None:
                 blank = PlannedLexeme(IGNORED, rest, engine.any_text, lexer_state)
                 self._begin_after_ignored(before, lexer_state, Plan.of(blank, 0))
@@ -115,12 +122,12 @@ class Search:
             for item, frame in _in_grammar_order(before.expecting(terminal)):
                 for initial in self._items.expected(terminal, item.hole).states:
                     if state := reading.state(initial):
-                        rests = self._speller.rests(lexer_state, terminal, state)
+                        rests = self.speller.rests(lexer_state, terminal, state)
                         lexemes = _lexemes(terminal, rests, state, lexer_state)
                         self._write(item, self._owner(item, frame), NO_LEXEMES, lexemes, reading, 0)
 
     def _begin_after_ignored(self, before: EarleySet, lexer_state: LexerState, plan: Plan) -> None:
-        banned = before.picky & ~self._speller.followers(lexer_state) if before.picky else 0
+        banned = before.picky & ~self.speller.followers(lexer_state) if before.picky else 0
         if not banned:
             for item, frame, tree in before.kernel:
                 self._offer(item, self._owner(item, frame), plan, tree)
@@ -152,7 +159,7 @@ class Search:
         self._seen.add((item, owner))
         if isinstance(symbol, Terminal):
             for state in self._items.expected(symbol, goal).states:
-                lexemes = _lexemes(symbol, self._speller.whole_texts(symbol, state), state, None)
+                lexemes = _lexemes(symbol, self.speller.whole_texts(symbol, state), state, None)
                 self._write(item, owner, plan, lexemes, None, 0)
             return
         inner = self._unwritten.get(key := (symbol, goal, owner.depth))
@@ -201,7 +208,7 @@ class Search:
             return
         leaf = store.leaf(lexeme.terminal.name, (reading.text if reading else b"") + lexeme.text)
         if rank:
-            self._effort.spend_on_reading(len(lexeme.text))
+            self.effort.spend_on_reading(len(lexeme.text))
         if store.survives(leaf, hole.demand):
             self._offer(item, owner, longer, leaf if hole.keep else None)
         rest = item.rule.rest_cost[item.dot + 1]
@@ -215,7 +222,7 @@ class Search:
     def _fill(self, item: Item, owner: Subtree, plan: Plan, tree: Tree | None) -> None:
         """Puts a tree into the item's hole, and goes on with its rule."""
         if isinstance(owner, _Unfinished) and owner.depth < self._shallowest:
-            self._effort.note_progress(self._idle_steps + 1)
+            self.effort.note_progress(self._idle_steps + 1)
             self._shallowest, self._idle_steps = owner.depth, 0
         if not item.last:
             for rank, advanced in enumerate(self._items.advance(item, tree)):
@@ -244,13 +251,26 @@ class Search:
             return
         assert isinstance(owner, _Unfinished)
         frame, prediction = owner.frame, owner.frame.prediction
-        waiting = list(frame.parents) if prediction.is_met_by(goal, rule.head) else []
+        waiting: list[OpenItem] = []
+        if prediction.is_met_by(goal, rule.head):
+            self._try_tail(frame, plan)
+            waiting += frame.parents
+        closing = len(waiting)
         waiting += _in_grammar_order([(item, frame) for item in prediction.above(goal, rule.head)])
         # Further out, the first tree of a rule is a first choice, however hard it was to find.
         settled = plan.with_discrepancies(earlier)
-        for item, origin in waiting:
+        for index, (item, origin) in enumerate(waiting):
             above = self._owner(item, origin)
-            self._offer(item, above, settled if above.depth < owner.depth else plan, tree)
+            onward = settled if above.depth < owner.depth else plan
+            self._offer(item, above, onward.closing(frame) if index < closing else onward, tree)
+
+    def _try_tail(self, frame: Frame, plan: Plan) -> None:
+        tail = self._tail
+        while tail is not None and tail.frame.depth > frame.depth:
+            tail = tail.outer
+        if tail is not None and tail.frame is frame:
+            self._found.append(plan.followed_by(tail))
+            self._tail = None
 
 
 def _in_grammar_order(items: list[OpenItem]) -> list[OpenItem]:
