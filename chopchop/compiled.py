@@ -11,7 +11,7 @@ _MODULES = {
     "automata": "states",
     "space": "demands memo solver store visit",
     "syntax": "lexer rules spelling",
-    "engine": "cursor earley_sets empties engine items predictions",
+    "engine": "cursor earley_sets empties engine items lookahead predictions",
     "tokens": "masks scans trie walks",
     "witness": "agenda effort plans search writing",
 }

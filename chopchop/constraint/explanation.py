@@ -73,7 +73,7 @@ def explanation(
         )
     elif offset == len(data):
         reason = f"{position.surprise}: {reason}"
-    words = [w for r in cursor.readings for w in _expected(r, cursor.engine)] if cursor else []
+    words = [w for r in cursor.live_readings for w in _expected(r, cursor.engine)] if cursor else []
     expected = dict.fromkeys(words)
     offset = len(position.before.encode()) if in_bytes else len(position.before)
     if not position.after:
@@ -93,7 +93,7 @@ def objected(data: bytes, objection: Objection, in_bytes: bool) -> Explanation:
 
 def _wrong_indentation(cursor: Cursor, position: Position) -> str | None:
     """Why a line cannot begin at `position`, if it is because of the blanks before it."""
-    for reading in cursor.readings if position.after.strip() else ():
+    for reading in cursor.live_readings if position.after.strip() else ():
         if (context := reading.before.context) is not None:
             layout = context.layout
             width = layout.width(reading.text)

@@ -12,11 +12,11 @@ from chopchop.syntax.rules import END, IGNORED, Terminal
 
 _CHUNK: Final = 256
 """A lexeme is held in pieces of this many bytes, so that one more token never copies all of it."""
-_DEEP: Final = 100
-"""The open rules past which the next lexeme is read ahead before the parser looks for it. In SQL,
-the `o` of `or` could start `order`, and closing a long list at each `or` takes quadratic time."""
-_FORESIGHT: Final = 32
-"""The bytes that are read ahead, which is more than a keyword has."""
+_FEW_READINGS: Final = 6
+"""Up to this many readings are carried along unchecked, since the lexer soon ends most of them.
+
+Asking the parser about one can cost much: after a long list of conditions, the `o` of `or` could
+also start `order`, and to expect that, the whole list has to be finished."""
 
 
 class Reading:
@@ -93,16 +93,23 @@ class Reading:
         before, lexer_state = self.before, self.lexer_state
         if lexer_state.candidates & IGNORED.first and engine.can_ignore(before, lexer_state):
             return True
-        for terminal in engine.terminals(before.explore(lexer_state.candidates)):
-            for initial in before.expected(terminal).states:
+        # What the lexeme already is comes first, so that `else` need not be tried as a name.
+        for terminal, _ in lexer_state.endings:
+            if self._can_become(terminal.first, engine):
+                return True
+        return self._can_become(lexer_state.candidates, engine)
+
+    def _can_become(self, terminals: int, engine: Engine) -> bool:
+        for terminal in engine.terminals(self.before.explore(terminals)):
+            for initial in self.before.expected(terminal).states:
                 state = self.state(initial)
-                if state is not None and engine.speller.fits(lexer_state, terminal, state):
+                if state is not None and engine.speller.fits(self.lexer_state, terminal, state):
                     return True
         return False
 
 
 class Cursor:
-    """A realizable prefix: every way to read it that the grammar and the pruners leave alive.
+    """A realizable prefix: the ways to read it, of which at least one is known to be alive.
 
         cursor = Cursor.start(engine)
         cursor = cursor.read(b"1 + 2")  # This gives `None` if no accepted text starts so.
@@ -134,6 +141,10 @@ class Cursor:
         return Cursor(engine, (reading,), engine.whole, 0, 0).read(b"")
 
     @property
+    def live_readings(self) -> list[Reading]:
+        return [reading for reading in self.readings if reading.is_alive(self.engine)]
+
+    @property
     def is_complete(self) -> bool:
         for reading in self.readings if self.whole.accepting else ():
             for terminal, boundary in reading.lexer_state.endings:
@@ -157,7 +168,7 @@ class Cursor:
             is_ignored = moving[-1].lexer_state.candidates == IGNORED.first
             ignored_run = ignored_run + 1 if is_ignored else 0
         readings = [each.caught_up(data, len(data)) for each in moving]
-        alive = [reading for reading in readings if reading.is_alive(self.engine)]
+        alive = _without_dead(readings, self.engine)
         return Cursor(self.engine, tuple(alive), whole, ignored_run, length) if alive else None
 
     def is_finished_by(self, data: bytes) -> bool:
@@ -213,7 +224,8 @@ def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_
         move = each.lexer_state.move(data[index])
         for ending in move.endings:
             if ending.candidates & (ending.terminal.follow | IGNORED.first):
-                _start_next_lexeme(each.caught_up(data, index), ending, started, data, index)
+                is_crowded = len(moving) > _FEW_READINGS
+                _start_next_lexeme(each.caught_up(data, index), ending, started, is_crowded)
         if move.inside is not None:
             each.lexer_state = move.inside
             moved.append(each)
@@ -223,37 +235,27 @@ def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_
 
 
 def _start_next_lexeme(
-    reading: Reading,
-    ending: LexemeEnd,
-    started: dict[LexerState, EarleySet],
-    data: bytes,
-    index: int,
+    reading: Reading, ending: LexemeEnd, started: dict[LexerState, EarleySet], is_crowded: bool
 ) -> None:
     """Readings that start a lexeme in the same lexer state are merged, so they cannot multiply."""
     if (after := reading.ended(ending.terminal)) is None:
         return
-    candidates = ending.candidates
-    if after.kernel and after.kernel[0][1].depth > _DEEP:
-        candidates &= _foreseen(ending.starts(after.team), data[index + 1 : index + _FORESIGHT])
-    expected = after.explore(candidates) | IGNORED.first
+    possible = (after.explore(ending.candidates) if is_crowded else after.ahead) | IGNORED.first
     for lexer_state in ending.starts(after.team):
-        if lexer_state.candidates & expected:
+        if lexer_state.candidates & possible:
             other = started.get(lexer_state)
             started[lexer_state] = after if other is None else other.merged(after)
 
 
-def _foreseen(starts: tuple[LexerState, ...], data: bytes) -> int:
-    """The terminals that a lexeme in one of `starts` can be, if `data` follows its first byte."""
-    terminals = 0
-    for start in starts:
-        state: LexerState | None = start
-        for byte in data:
-            if state is None:
-                break
-            move = state.move(byte)
-            for later in move.endings:
-                terminals |= later.terminal.first
-            state = move.inside
-        if state is not None:
-            terminals |= state.candidates
-    return terminals
+def _without_dead(readings: list[Reading], engine: Engine) -> list[Reading]:
+    """Drops readings until one is found to be alive. That one makes the prefix realizable."""
+    if len(readings) == 1 or len(readings) > _FEW_READINGS:
+        return [reading for reading in readings if reading.is_alive(engine)]
+    # A lexeme that could end here, such as a whole keyword, is the likeliest to be alive.
+    for can_end in (True, False):
+        for reading in readings.copy():
+            if (len(reading.lexer_state.endings) > 0) == can_end:
+                if reading.is_alive(engine):
+                    return readings
+                readings.remove(reading)
+    return readings

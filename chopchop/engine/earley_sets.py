@@ -36,7 +36,7 @@ class Frame:
     branches where the text is ambiguous: the graph-structured stack of GLR and GLL parsers.
     """
 
-    __slots__ = ("depth", "nesting", "parents", "prediction")
+    __slots__ = ("depth", "follow", "nesting", "parents", "prediction")
 
     def __init__(self, prediction: Prediction, parents: tuple[OpenItem, ...]) -> None:
         self.prediction, self.parents = prediction, parents
@@ -44,10 +44,27 @@ class Frame:
         """The number of frames on the longest way down the stack."""
         self.nesting = 0
         """The same, without the frames that end when this one does, as the tails of a list do."""
+        self.follow = 0
+        """The terminals that the open rules allow after the predicted symbol."""
         for item, frame in parents:
+            self.follow |= frame.after_hole(item)
             self.depth = max(self.depth, frame.depth + 1)
             is_tail = item.last and frame.prediction.is_met_by(item.goal, item.rule.head)
             self.nesting = max(self.nesting, frame.nesting + (not is_tail))
+
+    def after_hole(self, item: Item) -> int:
+        """The terminals that the open rules allow after the hole of an item of this frame."""
+        rule = item.rule
+        terminals = rule.firsts_from[item.dot + 1]
+        if rule.rest_cost[item.dot + 1] == 0:
+            followers = self.prediction.corners[rule.head]
+            terminals |= followers.terminals
+            if followers.may_end:
+                terminals |= self.follow
+        return terminals
+
+    def allows_after_hole(self, item: Item, terminals: int) -> bool:
+        return item.after & terminals != 0 and self.after_hole(item) & terminals != 0
 
 
 OpenItem = tuple[Item, Frame]
@@ -136,9 +153,9 @@ class EarleySet:
         self.shared = shared
         """Whether other positions and texts with the same kernel get this very object."""
         self.ahead = 0
-        """The terminals that the grammar alone might take next."""
-        for item, _, _ in kernel:
-            self.ahead |= item.after
+        """The terminals that might come next if there were no pruners."""
+        for item, frame, _ in kernel:
+            self.ahead |= frame.after_hole(item)
         self.terminals = 0
         """The explored terminals that some item expects."""
         self._explored = 0
@@ -312,7 +329,7 @@ class EarleySet:
         With `stop_at_first`, it gives only the first item that the pruners leave a way to go on.
         """
         items, predictions = self._sets.items, self._sets.predictions
-        agenda = [filled for filled in self.kernel if filled[0].after & terminals]
+        agenda = [each for each in self.kernel if each[1].allows_after_hole(each[0], terminals)]
         opened: dict[OpenItem, None] = {}
         closed: set[tuple[Goal, Nonterminal, Frame, Tree | None]] = set()
         found: list[OpenItem] = []
@@ -339,7 +356,7 @@ class EarleySet:
                 if (
                     isinstance(symbol, Nonterminal)
                     and symbol.nullable
-                    and advanced.after & terminals
+                    and frame.allows_after_hole(advanced, terminals)
                 ):
                     for empty in predictions.empties.of(symbol, advanced.hole):
                         agenda.append((advanced, frame, empty))
@@ -368,11 +385,11 @@ def _fill_above(
 ) -> None:
     """Puts a finished rule into each hole that waits for it and that `terminals` may follow."""
     for inner in frame.prediction.above(goal, head):
-        if inner.after & terminals:
+        if frame.allows_after_hole(inner, terminals):
             agenda.append((inner, frame, tree))
     if frame.prediction.is_met_by(goal, head):
         for parent, outer in frame.parents:
-            if parent.after & terminals:
+            if outer.allows_after_hole(parent, terminals):
                 agenda.append((parent, outer, tree))
 
 

@@ -9,7 +9,6 @@ from chopchop.automata.states import State
 from chopchop.automata.texts import ANYTHING, Texts
 from chopchop.engine.earley_sets import EarleySet, EarleySets, Frame
 from chopchop.engine.items import Items
-from chopchop.engine.predictions import Prediction
 from chopchop.space.pruner import root_demand
 from chopchop.space.store import Store
 from chopchop.syntax.lexer import LexerState
@@ -57,7 +56,7 @@ class Engine:
         """The parser's state before the first lexeme."""
         if self._first_set is None:
             root = self.grammar.root
-            bottom = Frame(Prediction(root, self._goal), ())
+            bottom = Frame(self.sets.predictions.of(root, self._goal), ())
             begun = self.items.start(root.rules[0], self._goal)
             context = self.grammar.layout.start if self.grammar.layout else None
             self._first_set = self.sets.of(tuple([(item, bottom, None) for item in begun]), context)

@@ -13,6 +13,7 @@ from chopchop.engine.items import (
     packed,
     unpacked,
 )
+from chopchop.engine.lookahead import Followers, Lookahead
 from chopchop.space.store import pair
 from chopchop.syntax.rules import Nonterminal, Symbol, Terminal
 
@@ -27,12 +28,14 @@ class Prediction:
     """
 
     __slots__ = (
-        "_above", "_distances", "_expecting", "explored", "goal", "openers", "symbol", "terminals",
-        "waiting",
+        "_above", "_distances", "_expecting", "corners", "explored", "goal", "openers", "symbol",
+        "terminals", "waiting",
     )  # fmt: skip
 
-    def __init__(self, symbol: Nonterminal, goal: Goal) -> None:
-        self.symbol, self.goal = symbol, goal
+    def __init__(
+        self, symbol: Nonterminal, goal: Goal, corners: dict[Nonterminal, Followers]
+    ) -> None:
+        self.symbol, self.goal, self.corners = symbol, goal, corners
         self.explored = 0
         """The terminals that have been asked about."""
         self.terminals = 0
@@ -98,12 +101,13 @@ class Predictions:
     def __init__(self, items: Items) -> None:
         self.items = items
         self.empties = EmptyTrees(items)
+        self._lookahead = Lookahead()
         self._known: dict[int, Prediction] = {}
 
     def of(self, symbol: Nonterminal, goal: Goal) -> Prediction:
         prediction = self._known.get(key := pair(goal.serial, symbol.index))
         if prediction is None:
-            prediction = self._known[key] = Prediction(symbol, goal)
+            prediction = self._known[key] = Prediction(symbol, goal, self._lookahead.inside(symbol))
         return prediction
 
     def explore(self, prediction: Prediction, terminals: int) -> None:

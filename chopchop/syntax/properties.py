@@ -89,7 +89,8 @@ def _find_firsts(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:
     for head in nonterminals:
         head.first, head.solid = firsts[head], not hollow[head]
     for rule in rules:
-        rule.first = _lookahead(rule, 0)[0]
+        rule.firsts_from = _lookahead(rule, 0)
+        rule.first = rule.firsts_from[0]
 
 
 def _lookahead(rule: Rule, follow: int) -> tuple[int, ...]:
@@ -103,7 +104,7 @@ def _find_lookahead(nonterminals: list[Nonterminal], rules: list[Rule]) -> None:
     own = dict.fromkeys(nonterminals, 0)
     edges = []
     for rule in rules:
-        for symbol, after in zip(rule.symbols, _lookahead(rule, 0)[1:], strict=True):
+        for symbol, after in zip(rule.symbols, rule.firsts_from[1:], strict=True):
             if isinstance(symbol, Nonterminal):
                 own[symbol] |= after
         edges += [

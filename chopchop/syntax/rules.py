@@ -123,12 +123,14 @@ class Rule:
     """
 
     __slots__ = (
-        "ahead", "children_from", "first", "head", "in_lark", "index", "rest_cost", "shape",
+        "ahead", "children_from", "first", "firsts_from", "head", "in_lark", "index", "rest_cost", "shape",
         "slots", "symbols",
     )  # fmt: skip
 
     index: int
     first: int
+    firsts_from: tuple[int, ...]
+    """For each position of the dot, the terminals that the symbols after it can start with."""
     ahead: tuple[int, ...]
     """For each position of the dot, the terminals that can come next in some text."""
     rest_cost: tuple[int, ...]

@@ -27,7 +27,7 @@ def _scrambled(tag: bytes) -> bytes:
 def _states(cursor: Cursor) -> set[object]:
     """What the cursor will go on to accept, but for the trees that it keeps."""
     states: set[object] = {cursor.whole}
-    for reading in cursor.readings:
+    for reading in cursor.live_readings:
         before, lexer_state = reading.before, reading.lexer_state
         states.add((lexer_state, frozenset((item.rule, item.dot) for item, _, _ in before.kernel)))
         for terminal in cursor.engine.terminals(before.explore(lexer_state.candidates)):
