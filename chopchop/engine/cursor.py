@@ -7,6 +7,7 @@ from typing import Any, Final
 from chopchop.automata.states import State
 from chopchop.engine.earley_sets import EarleySet
 from chopchop.engine.engine import Engine
+from chopchop.syntax.contexts import NO_TEAM
 from chopchop.syntax.lexer import LexemeEnd, LexerState
 from chopchop.syntax.rules import END, IGNORED, Terminal
 
@@ -17,6 +18,8 @@ _FEW_READINGS: Final = 6
 
 Asking the parser about one can cost much: after a long list of conditions, the `o` of `or` could
 also start `order`, and to expect that, the whole list has to be finished."""
+_DEEP, _FORESIGHT = 32, 16
+"""Under this many open rules, this many bytes are lexed ahead before the parser is asked."""
 
 
 class Reading:
@@ -223,7 +226,7 @@ def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_
     for each in moving:
         move = each.lexer_state.move(data[index])
         for ending in move.endings:
-            if ending.candidates & (ending.terminal.follow | IGNORED.first):
+            if _may_be_followed(each.reading.before, ending, data, index):
                 is_crowded = len(moving) > _FEW_READINGS
                 _start_next_lexeme(each.caught_up(data, index), ending, started, is_crowded)
         if move.inside is not None:
@@ -232,6 +235,20 @@ def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_
     for lexer_state, before in started.items():
         moved.append(_MovingReading(Reading(before, lexer_state, b""), index))
     return moved
+
+
+def _may_be_followed(before: EarleySet, ending: LexemeEnd, data: bytes, index: int) -> bool:
+    """Whether the grammar lets the bytes from `index` on follow a lexeme that ends so.
+
+    In `else if`, the word `else` is no name, since `if` cannot follow a name. To hear that from the
+    parser, it would have to finish every `if` statement that is open.
+    """
+    follow = ending.terminal.follow
+    if not ending.candidates & (follow | IGNORED.first):
+        return False
+    if before.depth < _DEEP or before.context is not None or ending.terminal is IGNORED:
+        return True
+    return _next_terminals(ending, data[index + 1 : index + _FORESIGHT]) & follow != 0
 
 
 def _start_next_lexeme(
@@ -251,11 +268,29 @@ def _without_dead(readings: list[Reading], engine: Engine) -> list[Reading]:
     """Drops readings until one is found to be alive. That one makes the prefix realizable."""
     if len(readings) == 1 or len(readings) > _FEW_READINGS:
         return [reading for reading in readings if reading.is_alive(engine)]
-    # A lexeme that could end here, such as a whole keyword, is the likeliest to be alive.
-    for can_end in (True, False):
-        for reading in readings.copy():
-            if (len(reading.lexer_state.endings) > 0) == can_end:
-                if reading.is_alive(engine):
-                    return readings
-                readings.remove(reading)
+    for reading in sorted(readings, key=_specificity, reverse=True):
+        if reading.is_alive(engine):
+            break
+        readings.remove(reading)
     return readings
+
+
+def _specificity(reading: Reading) -> int:
+    """A whole keyword is likelier to be alive than the name that it also spells."""
+    return max([0, *[terminal.cost for terminal, _ in reading.lexer_state.endings]])
+
+
+def _next_terminals(ending: LexemeEnd, data: bytes) -> int:
+    """What the next lexeme that is not ignored can be, given `data` after the next byte."""
+    terminals, states = 0, list(ending.starts(NO_TEAM))
+    for byte in data:
+        moves = [state.move(byte) for state in dict.fromkeys(states)]
+        states = [move.inside for move in moves if move.inside is not None]
+        for later in [later for move in moves for later in move.endings]:
+            if later.terminal is IGNORED:
+                states += later.starts(NO_TEAM)
+            else:
+                terminals |= later.terminal.first
+    for state in states:
+        terminals |= -1 if state.candidates & IGNORED.first else state.candidates
+    return terminals

@@ -135,7 +135,7 @@ class EarleySet:
 
     __slots__ = (
         "_can_end", "_direct", "_expected", "_explored", "_frames", "_picky", "_sets", "_shifts",
-        "_viable", "ahead", "context", "kernel", "shared", "team", "terminals",
+        "_viable", "ahead", "context", "depth", "kernel", "shared", "team", "terminals",
     )  # fmt: skip
 
     def __init__(
@@ -154,8 +154,11 @@ class EarleySet:
         """Whether other positions and texts with the same kernel get this very object."""
         self.ahead = 0
         """The terminals that might come next if there were no pruners."""
+        self.depth = 0
+        """The depth of its deepest frame."""
         for item, frame, _ in kernel:
             self.ahead |= frame.after_hole(item)
+            self.depth = max(self.depth, frame.depth)
         self.terminals = 0
         """The explored terminals that some item expects."""
         self._explored = 0
@@ -365,7 +368,7 @@ class EarleySet:
     def _check_limits(self, agenda: list[FilledItem]) -> int:
         """Raises if the completer has done too much, or returns the size at which to look again."""
         limits = self._sets.items.limits
-        most = limits.work + _STEPS_PER_OPEN_RULE * max([f.depth for _, f, _ in self.kernel])
+        most = limits.work + _STEPS_PER_OPEN_RULE * self.depth
         if len(agenda) > most:
             raise limits.exceeded("work", "steps of the parser at one position")
         kept = {filled for filled in agenda if filled[0].hole.keep or filled[0].goal.keep}

@@ -29,6 +29,8 @@ class RuleDraft(NamedTuple):
     """The name of a rule or alias, a built-in constructor, or `None` to pass the one child on."""
     collapses: bool = False
     """Whether it is of a `?rule`, so that Lark builds no node around a single child."""
+    passes_child_on: bool = False
+    """Whether ChopChop's tree is the one child, whatever Lark builds."""
 
     def rule(self, head: Nonterminal, constructor: type[Join] | None) -> Rule:
         symbols: list[Symbol] = []

@@ -71,6 +71,7 @@ class Shaper:
         self._made: dict[object, list[Expansion]] = {}
         self._lists: set[Entry] = set()
         """The chains of `x (separator x)*`."""
+        self._optional_lists: set[Entry] = set()
         self._drafts: RuleDrafts = defaultdict(dict)
         self._inlined = _inlinable(definitions)
         self._allowance = allowance
@@ -96,7 +97,10 @@ class Shaper:
                 self._add(head, draft)
         inliner = Inliner(self._drafts, transparent, self._add)
         for head, draft in written:
-            (inliner.split if draft.collapses else self._add)(head, draft)
+            if draft.collapses and head.name == start and self._is_optional_list(start):
+                self._add(head, draft._replace(passes_child_on=True))
+            else:
+                (inliner.split if draft.collapses else self._add)(head, draft)
         self._declare_constructors()
         for head, drafts in self._drafts.items():
             rules: dict[object, Rule] = {}
@@ -106,9 +110,21 @@ class Shaper:
             head.rules = list(rules.values())
         return self._named[start]
 
+    def _is_optional_list(self, name: str) -> bool:
+        """Whether a rule is only punctuation around one `[x ("," x)*]`.
+
+        As `?start`, its tree is the list's chain. No other rule could be mistaken for it, and
+        Lark's own tree would be a list, an element or `None`, by the length.
+        """
+        [(expression, _), *others] = self._definitions[name].alternatives
+        [expansion, *other_forms] = self._expand(expression)
+        children = [entry for entry in expansion if entry.kept]
+        is_one_child = not (others or other_forms) and len(children) == 1
+        return is_one_child and children[0] in self._optional_lists
+
     def _declare_constructors(self) -> None:
         arities = {camel_case(d.label): 0 for d in self._definitions.values()}
-        for expansion, builds, _ in chain(*self._drafts.values()):
+        for expansion, builds, *_ in chain(*self._drafts.values()):
             if isinstance(builds, str):
                 label = camel_case(builds)
                 arities[label] = max(arities.get(label, 0), self._most_children(expansion))
@@ -174,7 +190,7 @@ class Shaper:
         return [(Entry(segment),)]
 
     def _constructor(self, draft: RuleDraft) -> type[Join] | None:
-        builds = draft.builds
+        builds = None if draft.passes_child_on else draft.builds
         made = self.constructors[camel_case(builds)] if isinstance(builds, str) else builds
         segments = tuple(self._is_segment(entry) for entry in draft.expansion if entry.kept)
         if made is None or not any(segments):
@@ -210,6 +226,7 @@ class Shaper:
                 self._add(optional, RuleDraft(present[0], None))
                 self._add(optional, RuleDraft((Entry(None, False, True),) * larks, Nil))
                 self._made[key] = [(Entry(optional),)]
+                self._optional_lists.add(Entry(optional))
             return self._made[key]
         self._spend(larks)
         return [*present, tuple(Entry(None, n < ours, n < larks) for n in range(max(ours, larks)))]

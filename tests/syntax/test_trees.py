@@ -245,3 +245,11 @@ def test_what_needs_every_shape_says_that_there_are_too_many():
         Constraint(grammar, fold(grammar, domain=[0], leaves=leaves)(lambda _: 0).where()).accepts(
             "go"
         )
+
+
+@pytest.mark.parametrize("text", ["[]", "[1]", "[1,2]"])
+def test_a_start_rule_that_is_one_optional_list_is_its_chain(text):
+    source = '?start: "[" [INT ("," INT)*] "]"\n%import common.INT'
+    tree = (grammar := Grammar(source)).parse(text)
+    assert [leaf.text for leaf in tree] == text[1:-1].replace(",", " ").split()
+    assert grammar.to_lark(tree) == Lark(source).parse(text)
