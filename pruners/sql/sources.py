@@ -68,7 +68,7 @@ def _paying(
         return allowed
 
     def planned() -> Any:
-        return exactly(space, pattern_of(unresolved.plan()))
+        return exactly(space, pattern_of(unresolved.plan))
 
     is_narrow = unresolved.selection.has_star and unresolved.room is not None
     if is_narrow or unresolved.outer.stack < _SUBQUERY:

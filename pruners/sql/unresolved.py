@@ -210,6 +210,7 @@ class UnresolvedColumns(Caching):
             return f"{message}. It is a column of {', '.join(owners)}" if owners else message
         return self._wrong_width() if inputs.sources else "* needs a table. Add FROM"
 
+    @cached_property
     def plan(self) -> FromItem:
         """A source that pays the first debt: a table, or else a subquery, which has no name."""
         label, names = next(iter(self.debts.items()), (None, NO_NAMES))
