@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any, NamedTuple
 
-from chopchop import Cons, Nil, done, fold, hint, pruner, refuse, union
+from chopchop import Cons, Nil, done, fold, pruner, union
 from chopchop.pruners.sql import expressions, facts
 from chopchop.pruners.sql.catalog import Tables
 from chopchop.pruners.sql.names import BOOLEANS, COLLATIONS, key, read, spellings
 from chopchop.pruners.sql.patterns import Pattern, exactly, lone
 from chopchop.pruners.sql.scope import QueryInputs, QueryScope
 from chopchop.pruners.sql.syntax import ast
+from chopchop.rules import narrow, prefer, require, rule, through
 
 _INTEGER = re.compile(r"0*([0-9]{1,10})|0x([0-9a-f]+)", re.IGNORECASE)
 _OR_ONE = (ast.Binary, frozenset({"or"}), (ast.Literal, "1"))
@@ -58,7 +59,8 @@ def terms(node: Any, scope: QueryScope, positions: frozenset[int], names: frozen
             first = expressions.expression(first, scope)
             operations = expressions.expression(operations, scope)
             if finished := done(first):
-                operations = no_wrong_position(operations, _Constant(_number(finished)), positions)
+                start = _TermSoFar(_Constant(_number(finished)), positions)
+                operations = through.given(_operation, start, _TermSoFar.require_right)(operations)
             if names:
                 return union(
                     ast.Expr(first, operations),
@@ -70,24 +72,29 @@ def terms(node: Any, scope: QueryScope, positions: frozenset[int], names: frozen
     return node.map(lambda child: terms(child, scope, positions, names))
 
 
-@pruner
-def no_wrong_position(node: Any, written: _Constant, positions: frozenset[int]) -> Any:
-    """The operations after `written`. They may not end while the term is a wrong position."""
-    number = written.number
-    is_wrong = number is not None and number not in positions
-    if isinstance(node, Nil):
-        listed = ", ".join(map(str, sorted(positions))) or "none"
-        return (
-            refuse(f"{number} is no result column that may stand here. Those are: {listed}")
-            if is_wrong
-            else node
-        )
-    head, rest = node.children
-    if is_wrong:
-        head = hint(exactly(head, _OR_ONE), head)
-    if (finished := done(head)) is None:
-        return Cons(head, rest)
-    return Cons(head, no_wrong_position(rest, written.then(finished), positions))
+class _TermSoFar(NamedTuple):
+    """A term that is being written. It may not end while it is a wrong position."""
+
+    written: _Constant
+    positions: frozenset[int]
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.written.number is not None and self.written.number not in self.positions
+
+    def require_right(self) -> None:
+        require(not self.is_wrong, self._why)
+
+    def _why(self) -> str:
+        listed = ", ".join(map(str, sorted(self.positions))) or "none"
+        return f"{self.written.number} is no result column that may stand here. Those are: {listed}"
+
+
+@rule
+def _operation(node: Any, term: _TermSoFar) -> _TermSoFar:
+    if term.is_wrong:
+        prefer(node, lambda space: exactly(space, _OR_ONE))
+    return term._replace(written=term.written.then(narrow(node)))
 
 
 def groupable(columns: Any, inputs: QueryInputs, tables: Tables) -> frozenset[int]:
