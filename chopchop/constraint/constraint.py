@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from itertools import islice
 from math import inf
-from numbers import Integral
+from numbers import Integral, Real
 from time import monotonic
 from typing import Any, Self
 
@@ -138,14 +138,16 @@ class Constraint:
             is_complete = cursor is not None and cursor.is_complete
         return is_complete and first_objection(self.judges, data) is None
 
-    def complete(self, prefix: str | bytes = "", *, time_limit: float = inf) -> Any:
+    def complete(self, prefix: str | bytes = "", *, time_limit: float | None = None) -> Any:
         """A short accepted text that starts with `prefix` and has its type, or `None`.
 
         The search also gives up after `time_limit` seconds.
         """
+        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+            raise ChopChopError(f"time_limit must be a positive number, not {time_limit!r}")
         with (engine := self.caches.current(hinting=True).engine).lock:
             cursor = read(Cursor.start(engine), data := encoded(prefix, self.limits))
-        room, deadline = self.limits.text_bytes - len(data), monotonic() + time_limit
+        room, deadline = self.limits.text_bytes - len(data), monotonic() + (time_limit or inf)
 
         def finish(start: Cursor) -> bytes | None:
             found = ending(start, Effort(self.limits.witness_steps, room, deadline - monotonic()))

@@ -213,6 +213,8 @@ def _growth(last: Call, length: int, least: int) -> str | None:
     maker, callee, index = next(key for key in suspects if len(made[key]) >= most - 1)
     target = "" if callee.name == maker.name else f" of `{callee.name}`"
     first = ", then ".join([brief(value) for value in made[maker, callee, index][:3]])
+    if callee.is_built_in:
+        return f"{maker.title} grows an argument that it hands down ({first}, ...)"
     return f"{maker.title} grows the argument `{callee.parameter(index)}`{target} ({first}, ...)"
 
 

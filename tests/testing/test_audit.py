@@ -198,6 +198,8 @@ def test_bad_arguments():
         audit(constraint, all_odd, samples=0)
     with pytest.raises(ChopChopError, match="time_limit must be"):
         audit(constraint, all_odd, time_limit=float("nan"))
+    with pytest.raises(ChopChopError, match="time_limit must be"):
+        constraint.complete("1", time_limit=0)
     with pytest.raises(ChopChopError, match="collection of texts"):
         audit(constraint, all_odd, examples=[b"1"])
     with pytest.raises(ZeroDivisionError) as caught:
