@@ -17,7 +17,7 @@ from chopchop.automata.texts import ANYTHING, Words
 from chopchop.errors import ChopChopError
 from chopchop.limits import Limits
 from chopchop.reference.chart import Forest, Lexeme, Pack, Part
-from chopchop.space.nodes import Join, Leaf, Tree
+from chopchop.space.nodes import Cons, Join, Leaf, Nil, Tree
 from chopchop.space.splicing import Segment, built_by
 from chopchop.space.store import Store
 from chopchop.syntax.rules import Nonterminal, Rule, Symbol, Terminal
@@ -64,6 +64,8 @@ def parsed_tree(root: Part, text: bytes, store: Store) -> Tree:
         if not hasattr(tree, "origin"):
             tree.origin = TreeOrigin(part, text)
         stack.append(tree)
+    if isinstance(stack[0], Cons | Nil):  # A start rule's chain stands for the brackets too.
+        stack[0].origin = TreeOrigin(root, text)
     return stack[0]
 
 

@@ -123,8 +123,8 @@ class Rule:
     """
 
     __slots__ = (
-        "ahead", "children_from", "first", "firsts_from", "head", "in_lark", "index", "rest_cost", "shape",
-        "slots", "symbols",
+        "ahead", "children_from", "first", "firsts_from", "head", "in_lark", "index", "rest_cost",
+        "shape", "slots", "symbols",
     )  # fmt: skip
 
     index: int

@@ -120,7 +120,8 @@ class Shaper:
         [expansion, *other_forms] = self._expand(expression)
         children = [entry for entry in expansion if entry.kept]
         is_one_child = not (others or other_forms) and len(children) == 1
-        return is_one_child and children[0] in self._optional_lists
+        is_enclosed = is_one_child and not (expansion[0].kept or expansion[-1].kept)
+        return is_enclosed and children[0] in self._optional_lists
 
     def _declare_constructors(self) -> None:
         arities = {camel_case(d.label): 0 for d in self._definitions.values()}
