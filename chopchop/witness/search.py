@@ -86,7 +86,7 @@ class Search:
         """Plans that finish the text. After the first, the patience is `later_patience`."""
         for reading in readings:
             self._begin(reading)
-        agenda, counted = self._agenda, 0
+        agenda, store, counted = self._agenda, self._items.store, 0
         while True:
             while self._found:
                 self._patience, self._idle_steps = min(self._patience, later_patience), 0
@@ -99,7 +99,10 @@ class Search:
                 self.effort.gave_up = True
                 return
             self._idle_steps += 1
+            entries = store.size
             task.step(*task.arguments)
+            if not self.effort.spend_on_entries(store.size - entries):
+                return
 
     def _later(
         self, owner: Subtree, plan: Plan, rest: int, step: Callable[..., None], *arguments: Any

@@ -21,6 +21,7 @@ from chopchop import (
     Limits,
     Vocabulary,
     done,
+    fold,
     pruner,
 )
 from chopchop.pruners.typescript import well_typed
@@ -181,6 +182,23 @@ def test_witness_steps_bounds_the_runs_of_a_pruner_that_only_judges_whole_texts(
     never = pruner(lambda node: runs.append(1) or (EMPTY if done(node) else node))
     assert Constraint(grammar, never, limits=Limits(witness_steps=1_000)).complete("[a,") is None
     assert 10 < len(runs) <= 3_000
+
+
+def test_witness_steps_bounds_a_search_whose_every_step_runs_many_folds():
+    grammar = Grammar('?start: "[" start ("," start)* "]" -> list | /[a-z]/ -> word')
+    runs = []
+    costly = fold(lambda tree, number: runs.append(1))
+
+    @pruner
+    def never(node):
+        if (tree := done(node)) is None:
+            return node
+        for number in range(1_000):
+            costly(tree, number)
+        return EMPTY
+
+    assert Constraint(grammar, never).complete("[a,") is None
+    assert 10_000 < len(runs) < 200_000
 
 
 def test_an_ending_that_is_too_long_to_write_is_not_written():
