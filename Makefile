@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ARTIFACT ?= build/paper
+# This leaves its work in build/, so the test of the compiled wheel need not compile again.
+COMPILE := $(BIN)/python setup.py --quiet build_ext --inplace
 
 .PHONY: setup demo test test-all lint compile bench paper
 
@@ -8,7 +10,8 @@ setup: .venv/installed node_modules/installed
 
 .venv/installed: pyproject.toml constraints.txt setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	CHOPCHOP_COMPILED=0 $(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	$(COMPILE)
 	$(BIN)/pip install --quiet --upgrade --target .venv/oldest lark==1.2.2
 	touch $@
 
@@ -39,7 +42,7 @@ lint: .venv/installed
 
 # After an edit of the engine, its source runs until this is made.
 compile: .venv/installed
-	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(COMPILE)
 
 bench: setup
 	$(BIN)/python -m benchmarks $(ONLY)

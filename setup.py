@@ -20,8 +20,10 @@ def extensions() -> list[Extension]:
     building = {"bdist_wheel", "build", "build_ext", "editable_wheel"} & set(sys.argv)
     if not (building and compiled["WANTED"]):
         return []
+    library = compiled["library_name"]()
     for earlier in [*ROOT.glob("chopchop/_engine_*"), *ROOT.glob("build/lib*/chopchop/_engine_*")]:
-        earlier.unlink()
+        if not earlier.name.startswith(library):
+            earlier.unlink()
     sources = [str(path.relative_to(ROOT)) for path in compiled["SOURCES"]]
     flags = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     try:
@@ -29,7 +31,7 @@ def extensions() -> list[Extension]:
 
         found = mypycify(
             [*flags, "--cache-dir=build/mypyc-cache", *sources],
-            group_name=f"chopchop.{compiled['library_name']()}",
+            group_name=f"chopchop.{library}",
             target_dir="build/mypyc",
             opt_level="2",
             debug_level="0",

@@ -4,7 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 from tests.conftest import missing
@@ -17,37 +19,68 @@ MAPPED = {
     "experiments": "chopchop/",
 }
 MAIN_JOB = """
-import chopchop.pruners.typescript as typescript
-assert "site" in typescript.__file__, typescript.__file__
-print(typescript.well_typed().complete("function f(): number {"))
+import chopchop.engine.cursor as cursor, chopchop.pruners.typescript as typescript
+program = typescript.well_typed().complete("function f(): number {")
+print(typescript.__file__, cursor.__file__, program, sep="\\n")
 """
 
 
-def test_a_wheel_holds_every_file_and_runs_in_another_folder(tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
-    for folder in MAPPED:
-        shutil.copytree(
-            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "*.so")
-        )
+def checkout_in(folder):
+    """A copy of the files that a clone has and a build reads. Their times are kept."""
+    built = shutil.ignore_patterns("__pycache__", "*.so")
+    for name in MAPPED:
+        shutil.copytree(ROOT / name, folder / name, ignore=built)
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
+        shutil.copy2(ROOT / name, folder)
+    return folder
+
+
+def installed(source, site, compiled):
+    """Builds a wheel, unpacks it in `site`, and gives the names of its files."""
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", site, source]
+    environment = {**os.environ, "CHOPCHOP_COMPILED": str(int(compiled))}
+    subprocess.run(build, check=True, capture_output=True, cwd=source.parent, env=environment)
+    with zipfile.ZipFile(next(site.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+        return {name for name in wheel.namelist() if "dist-info" not in name}
+
+
+def main_job(site, folder):
+    """The files that a pruner and the engine come from, when Python is started in `folder`.
+
+    `-S` keeps this environment's own editable install out of sight.
+    """
+    paths = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
+    environment = {**os.environ, "PYTHONPATH": paths, "CHOPCHOP_COMPILED": "1"}
+    command = [sys.executable, "-S", "-c", MAIN_JOB]
+    output = subprocess.check_output(command, cwd=folder, env=environment, text=True)
+    pruner, engine, program = output.split("\n", 2)
+    assert program.startswith("function f(): number {") and program.rstrip().endswith("}")
+    return Path(pruner), Path(engine)
+
+
+def test_a_plain_wheel_holds_every_file_and_runs_in_any_folder(tmp_path):
+    source, site = checkout_in(tmp_path / "source"), tmp_path / "site"
     wanted = {
         prefix + path.relative_to(source).as_posix()
         for folder, prefix in MAPPED.items()
         for path in (source / folder).rglob("*")
         if path.is_file()
     }
-    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source]
-    plain = {**os.environ, "CHOPCHOP_COMPILED": "0"}
-    subprocess.run(build, check=True, capture_output=True, cwd=tmp_path, env=plain)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {name for name in wheel.namelist() if "dist-info" not in name} == wanted
-        wheel.extractall(site)
-    environment = {**os.environ, "PYTHONPATH": str(site)}
-    output = subprocess.check_output(
-        [sys.executable, "-c", MAIN_JOB], cwd=tmp_path, env=environment
-    )
-    assert output.startswith(b"function f(): number {") and output.rstrip().endswith(b"}")
+    assert installed(source, site, compiled=False) == wanted
+    assert all(site in path.parents for path in main_job(site, tmp_path))
+    assert all(source in path.parents for path in main_job(site, source))
+
+
+def test_a_compiled_wheel_runs_its_compiled_engine(tmp_path):
+    if not (ROOT / "build/mypyc").is_dir():
+        missing("needs what `make compile` leaves in build/")
+    source, site = checkout_in(tmp_path / "source"), tmp_path / "site"
+    for built in [*ROOT.glob("build/mypyc*"), *ROOT.glob("build/lib.*"), *ROOT.glob("build/temp.*")]:
+        shutil.copytree(built, source / "build" / built.name)
+    installed(source, site, compiled=True)
+    _, engine = main_job(site, tmp_path)
+    assert site in engine.parents and engine.name.endswith(tuple(EXTENSION_SUFFIXES))
 
 
 def loaded_from(folder, **variables):
