@@ -1,7 +1,6 @@
 """`well_typed()`: the check, the mask, long programs, start-up and memory."""
 
 import gc
-import json
 import statistics
 import subprocess
 import sys

@@ -29,3 +29,9 @@ def test_the_links_of_a_page_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reading_path_is_as_short_as_the_page_says():
+    page = (ROOT / "docs/architecture.md").read_text()
+    files = re.findall(r"`(chopchop/\S+\.py)`", page.split("## A reading path")[1].split("## ")[0])
+    assert files and sum((ROOT / name).read_text().count("\n") for name in files) < 3_000
