@@ -76,7 +76,11 @@ def test_a_compiled_wheel_runs_its_compiled_engine(tmp_path):
     if not (ROOT / "build/mypyc").is_dir():
         missing("needs what `make compile` leaves in build/")
     source, site = checkout_in(tmp_path / "source"), tmp_path / "site"
-    for built in [*ROOT.glob("build/mypyc*"), *ROOT.glob("build/lib.*"), *ROOT.glob("build/temp.*")]:
+    for built in [
+        *ROOT.glob("build/mypyc*"),
+        *ROOT.glob("build/lib.*"),
+        *ROOT.glob("build/temp.*"),
+    ]:
         shutil.copytree(built, source / "build" / built.name)
     installed(source, site, compiled=True)
     _, engine = main_job(site, tmp_path)
