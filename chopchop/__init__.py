@@ -12,7 +12,7 @@ from chopchop.constraint.grammar import Grammar
 from chopchop.constraint.judges import Objection
 from chopchop.constraint.matcher import Matcher
 from chopchop.constraint.recipe import Option, Recipe
-from chopchop.decoding import Generation, generate, load_model
+from chopchop.decoding import Generation, agenerate, astream, generate, load_model
 from chopchop.errors import BudgetError, ChopChopError, LimitError, ParseError
 from chopchop.limits import Limits
 from chopchop.rules.debts import guess
@@ -60,6 +60,8 @@ __all__ = [
     "Texts",
     "Union",
     "Vocabulary",
+    "agenerate",
+    "astream",
     "done",
     "fold",
     "generate",

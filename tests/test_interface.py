@@ -9,12 +9,13 @@ PUBLIC = {
         EMPTY BudgetError ChopChopError Cons Constraint Explanation Generation Grammar Group
         Interval Join Leaf Leaves LimitError Limits Matcher Nil Option ParseError Recipe Space Texts
         Union Vocabulary done fold generate guess hint load_model predicate pruner refuse union
+        agenerate astream
         Objection
     """,
     "chopchop.cli": "main",
     "chopchop.decoding": """
-        Backtrack Done Event Generation LanguageModel Refusal Request Step Thought generate
-        load_model
+        Backtrack Done Event Generation LanguageModel Refusal Request Step Thought agenerate
+        astream generate load_model
     """,
     "chopchop.experiments": "Benchmark Task",
     "chopchop.formats": """
@@ -30,6 +31,7 @@ PUBLIC = {
         require rule through word
     """,
     "chopchop.seeing": "Picture Profile Trace picture profile",
+    "chopchop.serving": "Server ServerLimits",
     "chopchop.testing": """Audit Fault RuleBranch accepted_texts audit grammar_texts
         realizable_prefixes""",
 }

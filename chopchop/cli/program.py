@@ -17,6 +17,7 @@ MISTAKE, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 _GROUP = "chopchop.commands"
 _BUILT_IN = (
     ("generate", "chopchop.cli.generate:register"),
+    ("serve", "chopchop.cli.serve:register"),
     ("check", "chopchop.cli.check:register_check"),
     ("explain", "chopchop.cli.check:register_explain"),
     ("audit", "chopchop.cli.audit:register"),

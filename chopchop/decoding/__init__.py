@@ -1,5 +1,6 @@
 """Models, and the ways to sample from them under a constraint. Only a backend imports torch."""
 
+from chopchop.decoding.asynchronous import agenerate, astream
 from chopchop.decoding.generation import generate
 from chopchop.decoding.model import LanguageModel, load_model
 from chopchop.decoding.request import Request
@@ -15,6 +16,8 @@ __all__ = [
     "Request",
     "Step",
     "Thought",
+    "agenerate",
+    "astream",
     "generate",
     "load_model",
 ]

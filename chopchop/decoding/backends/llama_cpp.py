@@ -102,13 +102,7 @@ class LlamaModel:
         return str(template.render({**usual, **variables, "messages": messages}))
 
     def predictor(self) -> Predictor:
-        rows = _SwappedRows(self.llama)
-
-        def predict(sequences: Sequence[Sequence[int]]) -> Logits:
-            with self._lock:
-                return rows.logits(sequences)
-
-        return predict
+        return _SwappedRows(self.llama, self._lock)
 
 
 @lru_cache(maxsize=8)
@@ -138,20 +132,39 @@ class _Snapshot:
 class _SwappedRows:
     """A context holds one sequence, so the rows of a batch swap their caches in and out."""
 
-    def __init__(self, llama: Any) -> None:
-        self._llama = llama
+    def __init__(self, llama: Any, lock: threading.Lock) -> None:
+        self._llama, self._lock = llama, lock
         self._snapshots: list[_Snapshot] = []
+        self._kept: set[tuple[int, ...]] = set()
 
-    def logits(self, sequences: Sequence[Sequence[int]]) -> Logits:
-        rows = [tuple(sequence) for sequence in sequences]
-        logits, snapshots = {}, []
-        for row in dict.fromkeys(rows):
-            self._restore_nearest(row)
-            logits[row] = self._evaluate(row)
-            if len(rows) > 1:
-                snapshots.append(self._snapshot(row))
+    def cached_length(self, sequence: Sequence[int]) -> int:
+        saved = [shared_length(each.tokens, sequence) for each in self._snapshots]
+        return max([self._cached(sequence), *saved])
+
+    def keep(self, sequences: Sequence[Sequence[int]]) -> None:
+        """These sequences miss the next call, and stay cached."""
+        self._kept = set(map(tuple, sequences))
+
+    def __call__(self, sequences: Sequence[Sequence[int]]) -> Logits:
+        rows, logits = [tuple(sequence) for sequence in sequences], {}
+        with self._lock:
+            snapshots = self._kept_snapshots()
+            for row in dict.fromkeys(rows):
+                self._restore_nearest(row)
+                logits[row] = self._evaluate(row)
+                if len(rows) > 1:
+                    snapshots.append(self._snapshot(row))
         self._snapshots = snapshots
         return np.stack([logits[row] for row in rows])
+
+    def _kept_snapshots(self) -> list[_Snapshot]:
+        """A row that ran alone has no snapshot yet, and is still in the context."""
+        kept, self._kept = self._kept, set()
+        snapshots = [saved for saved in self._snapshots if saved.tokens in kept]
+        current = tuple(self._llama.input_ids[: self._llama.n_tokens].tolist())
+        if current in kept and all(saved.tokens != current for saved in snapshots):
+            snapshots.append(self._snapshot(current))
+        return snapshots
 
     def _cached(self, row: Sequence[int]) -> int:
         return shared_length(self._llama.input_ids[: self._llama.n_tokens].tolist(), row)

@@ -22,6 +22,9 @@ PASS_IN_TOKENS = 32
 """About what a forward pass costs before its first token, in tokens. Work that saves less than
 this does not get a pass of its own."""
 
+_PASS_IN_PADDING = 4096
+"""Cached positions of padding that cost about as much as a forward pass of their own."""
+
 _LONG_ROPE_LOCK = threading.Lock()
 """A LongRoPE model keeps the frequencies of the current pass in the model itself."""
 
@@ -132,18 +135,29 @@ class BatchedPredictor:
     def __init__(self, network: Network) -> None:
         self._network = network
         self._cached: dict[Tokens, _Cached] = {}
+        self._kept: dict[Tokens, _Cached] = {}
+
+    def cached_length(self, sequence: Sequence[int]) -> int:
+        return _job(tuple(sequence), self._cached).known
+
+    @torch.inference_mode()
+    def keep(self, sequences: Sequence[Sequence[int]]) -> None:
+        """These sequences miss the next call, and stay cached."""
+        known = self._cached
+        self._kept = {t: _alone(known[t]) for t in map(tuple, sequences) if t in known}
 
     @torch.inference_mode()
     def __call__(self, sequences: Sequence[Sequence[int]]) -> Logits:
         wanted = [tuple(sequence) for sequence in sequences]
+        kept, self._kept = self._kept, {}
         # If a pass fails, its cache is half written, and none must be kept.
-        cached, self._cached = self._cached, {}
+        cached, self._cached = self._cached | kept, {}
         logits: dict[Tokens, Logits] = {}
         while waiting := [tokens for tokens in dict.fromkeys(wanted) if tokens not in logits]:
             for jobs in _passes(_without_followers([_job(tokens, cached) for tokens in waiting])):
                 for row, scores in self._run(jobs):
                     cached[row.tokens], logits[row.tokens] = row, scores
-        self._cached = {tokens: cached[tokens] for tokens in logits}
+        self._cached = kept | {tokens: cached[tokens] for tokens in logits}
         return np.stack([logits[tokens] for tokens in wanted])
 
     def _run(self, jobs: list[_Computation]) -> Iterator[tuple[_Cached, Logits]]:
@@ -161,6 +175,14 @@ class BatchedPredictor:
         )
         for index, job in enumerate(jobs):
             yield _Cached(job.tokens, cache, index, width), logits[index]
+
+
+def _alone(row: _Cached) -> _Cached:
+    """The row in a cache of its own, so that it does not hold the memory of its old neighbours."""
+    if len(row.cache.layers[0].keys) == 1:
+        return row
+    cache = _filled_cache([_Computation(row.tokens, row, len(row.tokens))], 0)
+    return _Cached(row.tokens, cache, 0, len(row.tokens))
 
 
 def _job(tokens: Tokens, cached: Mapping[Tokens, _Cached]) -> _Computation:
@@ -194,7 +216,16 @@ def _passes(jobs: list[_Computation]) -> list[list[_Computation]]:
             groups[-1] += alike
         else:
             groups.append(alike)
-    return groups
+    return [part for group in groups for part in _by_length(group)]
+
+
+def _by_length(jobs: list[_Computation]) -> list[list[_Computation]]:
+    """Parts the jobs, so that one long text does not pad many short ones to its length."""
+    jobs = sorted(jobs, key=lambda job: -len(job.tokens))
+    for index, job in enumerate(jobs):
+        if (len(jobs[0].tokens) - len(job.tokens)) * (len(jobs) - index) > _PASS_IN_PADDING:
+            return [jobs[:index], *_by_length(jobs[index:])]
+    return [jobs]
 
 
 def _grown_cache(jobs: list[_Computation], fed: int) -> Any:
@@ -249,12 +280,18 @@ class PlainPredictor:
     def __init__(self, network: Network) -> None:
         self._network = network
         self._caches: dict[Tokens, Cache] = {}
+        self._kept: dict[Tokens, Cache] = {}
+
+    def keep(self, sequences: Sequence[Sequence[int]]) -> None:
+        """These sequences miss the next call, and stay cached."""
+        self._kept = {t: self._caches[t] for t in map(tuple, sequences) if t in self._caches}
 
     @torch.inference_mode()
     def __call__(self, sequences: Sequence[Sequence[int]]) -> Logits:
-        old, self._caches = self._caches, {}
+        kept, self._kept = self._kept, {}
+        old, self._caches = self._caches, dict(kept)
         starts = {tokens: self._start(tokens, old) for tokens in map(tuple, sequences)}
-        heirs, logits = Counter(starts.values()), {}
+        heirs, logits = Counter([*starts.values(), *kept]), {}
         for tokens, start in starts.items():
             heirs[start] -= 1
             cache = copy.deepcopy(old.get(start)) if heirs[start] else old.get(start)
