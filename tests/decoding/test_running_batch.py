@@ -24,7 +24,7 @@ class Counting(Network):
 def batch_of(kind, predictor):
     network = Counting(tiny(kind))
     network.fed = []
-    network.forward([[3]], None)  # It learns what the model calls its cache.
+    network.can_batch()  # It learns what the model calls its cache.
     network.fed.clear()
     return network, RunningBatch(SimpleNamespace(predictor=lambda: predictor(network)))
 
