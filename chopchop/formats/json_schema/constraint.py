@@ -9,7 +9,9 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 from chopchop.automata.texts import ANYTHING
+from chopchop.constraint.caches import Caches
 from chopchop.constraint.constraint import Constraint
+from chopchop.constraint.matcher import Matcher
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema.arrays import RemainingItems
 from chopchop.formats.json_schema.demands import Reasoner, ValueDemand
@@ -21,13 +23,14 @@ from chopchop.formats.json_schema.reader import read_part, read_schema
 from chopchop.formats.json_schema.references import SchemaError
 from chopchop.formats.json_schema.rules import SchemaRule
 from chopchop.formats.json_schema.trees import JSON
+from chopchop.formats.json_schema.variants import Varying, variant
 from chopchop.formats.json_schema.watches import PrunerAt, Watch, narrowed, watched
 from chopchop.formats.json_schema.wrappers import unwrapped
 from chopchop.limits import Limits
 
 
 @dataclass(frozen=True, eq=False)
-class _Conformance:
+class _Conformance(Varying):
     """The pruner of a schema and its relations. What it has learned is not pickled."""
 
     rule: SchemaRule
@@ -42,6 +45,17 @@ class _Conformance:
         return Reasoner(self.limits, RemainingItems, start_objects, self.schema_size).demand(
             [self.rule]
         )
+
+    @cached_property
+    def _variants(self) -> dict[bool, _Conformance]:
+        return {}
+
+    def variant(self, *, writing: bool) -> _Conformance:
+        if (rule := variant(self.rule, writing=writing)) is self.rule:
+            return self
+        if writing not in self._variants or self._variants[writing].rule is not rule:
+            self._variants[writing] = replace(self, rule=rule)
+        return self._variants[writing]
 
     def __call__(self, space: Any) -> Any:
         return watched(space, self.demand, self.watches)
@@ -70,6 +84,7 @@ class JsonConstraint(Constraint):
         limits: Limits,
     ) -> None:
         self.schema, self._read = schema, read
+        self._variants: dict[bool, JsonConstraint] = {}
         size = len(json.dumps(schema, separators=(",", ":"), default=str))
         self._conformance = _Conformance(rule, ordered, limits, size)
         if narrowed(self._conformance.demand, ()) is None:
@@ -92,6 +107,41 @@ class JsonConstraint(Constraint):
         own = (r for r in relations if not isinstance(r, Watch))
         narrower.pruners = (narrower._conformance, *self.pruners[1:], *own)
         return narrower
+
+    def matcher(
+        self,
+        tokenizer: Any,
+        max_tokens: int | None = None,
+        *,
+        prefix: str | bytes = "",
+        drop_first_space: bool = True,
+    ) -> Matcher:
+        """As for any constraint, but no exponent rescues digits that are out of bounds."""
+        source = self._variant(writing=True)
+        if source is not self and not source.realizable(prefix):
+            source = self
+        return Constraint.matcher(
+            source, tokenizer, max_tokens, prefix=prefix, drop_first_space=drop_first_space
+        )
+
+    @property
+    def caches(self) -> Caches:
+        present = self._variant(writing=False)
+        return super().caches if present is self else present.caches
+
+    def _variant(self, *, writing: bool) -> JsonConstraint:
+        pruners = tuple(variant(each, writing=writing) for each in self.pruners)
+        if pruners == self.pruners:
+            return self
+        if (known := self._variants.get(writing)) is None or known.pruners != pruners:
+            known = self.within(ANYTHING)
+            known.pruners = pruners
+            self._variants[writing] = known
+        return known
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, which may be narrowed, finds its own variants."""
+        return {**super().__getstate__(), "_variants": {}}
 
     @property
     def instructions(self) -> str | None:

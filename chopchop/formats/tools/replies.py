@@ -11,16 +11,17 @@ from typing import Any, Self
 from chopchop.constraint.grammar import Grammar
 from chopchop.formats.json_schema import facts
 from chopchop.formats.json_schema.constraint import JsonConstraint
+from chopchop.formats.json_schema.parts import BLANKS, parts_of
 from chopchop.formats.json_schema.reader import read_schema
 from chopchop.formats.json_schema.references import SchemaError
 from chopchop.formats.json_schema.rules import All, AnyOf, SchemaRule, equal, every_item
 from chopchop.formats.json_schema.trees import JSON, JSON_RULES
+from chopchop.formats.json_schema.variants import Varying, variant
 from chopchop.formats.tools.calls import ToolCall
 from chopchop.formats.tools.definitions import DefinedTool, Tool, defined, definition
 from chopchop.limits import Limits
 from chopchop.space.pruner import pruner
 
-_BLANKS = " \t\n\r"
 
 
 def tool_call(
@@ -95,36 +96,15 @@ class ToolConstraint(JsonConstraint):
 
     def read_value(self, text: str) -> ToolCall | list[ToolCall] | str:
         """A `ValueError` means that a validator refuses the arguments."""
-        if self._or_text and not text.lstrip(_BLANKS).startswith(tuple(self._openers)):
+        if self._or_text and not text.lstrip(BLANKS).startswith(tuple(self._openers)):
             return text
-        is_list = text.lstrip(_BLANKS).startswith("[")
+        is_list = text.lstrip(BLANKS).startswith("[")
         calls = []
-        for call in _parts(text) if is_list else [text]:
-            parts = _parts(call)
+        for call in parts_of(text) if is_list else [text]:
+            parts = parts_of(call)
             members = dict(zip(map(json.loads, parts[::2]), parts[1::2], strict=True))
             calls.append(self._tools[json.loads(members["name"])].call(members["arguments"]))
         return calls if self._several else calls[0]
-
-
-def _parts(container: str) -> list[str]:
-    """The items of a JSON array, or the keys and values of an object, each as it is written.
-
-    Parsing the arguments and writing them again would round the numerals of a `Decimal`.
-    """
-    parts, decoder = [], json.JSONDecoder()
-    text = container.strip(_BLANKS)
-    start = 1
-    while start < len(text) - 1:
-        if text[start] in _BLANKS + ",:":
-            start += 1
-            continue
-        try:
-            end = decoder.raw_decode(text, start)[1]
-        except RecursionError as error:
-            raise ValueError(str(error)) from error
-        parts.append(text[start:end])
-        start = end
-    return parts
 
 
 def _envelope(names: Iterable[str]) -> dict[str, Any]:
@@ -136,17 +116,29 @@ def _envelope(names: Iterable[str]) -> dict[str, Any]:
     }
 
 
-class _CallRule(All):
+def _calls(arguments: dict[str, SchemaRule], several: bool) -> SchemaRule:
+    each = (facts.properties({"name": equal(n), "arguments": arguments[n]}) for n in arguments)
+    rule = All((read_schema(_envelope(arguments)), AnyOf(tuple(each))))
+    array = (facts.of_types(["array"]), facts.size("minItems", 1), every_item(0, rule))
+    return AnyOf((rule, All(array))) if several else rule
+
+
+class _CallRule(All, Varying):
     """The rule of a call, or of an array of calls too. It is pickled as its tools."""
 
     def __init__(self, tools: dict[str, DefinedTool], several: bool) -> None:
         self._source = tools, several
-        each = (facts.properties({"name": equal(n), "arguments": tools[n].rule}) for n in tools)
-        rule: SchemaRule = All((read_schema(_envelope(tools)), AnyOf(tuple(each))))
-        if several:
-            array = (facts.of_types(["array"]), facts.size("minItems", 1), every_item(0, rule))
-            rule = AnyOf((rule, All(array)))
-        super().__init__((rule,))
+        self._arguments = {name: tool.rule for name, tool in tools.items()}
+        self._variants: dict[bool, tuple[dict[str, SchemaRule], SchemaRule]] = {}
+        super().__init__((_calls(self._arguments, several),))
+
+    def variant(self, *, writing: bool) -> SchemaRule:
+        arguments = {name: variant(rule, writing=writing) for name, rule in self._arguments.items()}
+        if arguments == self._arguments:
+            return self
+        if writing not in self._variants or self._variants[writing][0] != arguments:
+            self._variants[writing] = arguments, _calls(arguments, several=self._source[1])
+        return self._variants[writing][1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _CallRule, self._source
@@ -164,10 +156,14 @@ def _with_prose(openers: str) -> Grammar:
 
 
 @dataclass(frozen=True)
-class _UnlessProse:
+class _UnlessProse(Varying):
     """A pruner of JSON that lets plain text through."""
 
     narrow: Callable[[Any], Any]
+
+    def variant(self, *, writing: bool) -> _UnlessProse:
+        narrow = variant(self.narrow, writing=writing)
+        return self if narrow is self.narrow else _UnlessProse(narrow)
 
     def __call__(self, space: Any) -> Any:
         return _unless_prose(space, self)

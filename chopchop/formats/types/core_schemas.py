@@ -35,6 +35,7 @@ from chopchop.formats.json_schema.values import frozen
 from chopchop.formats.types import functions
 from chopchop.formats.types.checks import Checks, Node
 from chopchop.formats.types.embedded import embedded_json
+from chopchop.formats.types.exact_decimals import DecimalRule, EmbeddedRule, UnionRule
 from chopchop.formats.types.records import RecordField, alias_paths, at_path, record, record_field
 from chopchop.formats.types.scalars import Surroundings, is_strict, scalar_rule
 from chopchop.limits import Limits
@@ -51,11 +52,17 @@ class CoreSchemaReader:
     For `list[Decimal]` the rule takes arrays of numerals, bare or quoted, and `has_decimals` holds.
     """
 
-    def __init__(self, schema: Node, limits: Limits) -> None:
+    def __init__(self, schema: Node, limits: Limits, *, writing: bool = False) -> None:
         self.has_decimals = False
+        self.needs_own_parser = False
+        """Whether a part means something else unless Pydantic's own parser reads the text."""
+        self.has_bounded_points = False
+        """Whether a `float` or a `Decimal` has checks, so that the rule for `writing` differs."""
+        self.bounded_by_present: set[str] = set()
+        """The kinds of node, `date` or `datetime`, that must be in the past or in the future."""
         self.obstacles: list[str] = []
         """The parts of the type that Pydantic never takes from JSON."""
-        self._limits = limits
+        self._limits, self._writing = limits, writing
         self._definitions: dict[str, Node] = {}
         self._referred: dict[Any, All] = {}
         self._unread: list[tuple[All, Node, Surroundings]] = []
@@ -81,6 +88,7 @@ class CoreSchemaReader:
         return AnyOf((rule, *others)) if others else rule
 
     def _validated(self, node: Node, around: Surroundings) -> SchemaRule:
+        self.needs_own_parser |= node["type"] in ("union", "json")
         match node["type"]:
             case "definitions":
                 self._definitions |= {part["ref"]: part for part in node["definitions"]}
@@ -113,19 +121,27 @@ class CoreSchemaReader:
             case "function-before" | "function-after" | "function-wrap" | "function-plain":
                 return self._function(node, around)
             case "json":
-                return embedded_json(self._optional(node, "schema", around.inside()), self._limits)
+                inside = self._optional(node, "schema", around.inside())
+                return EmbeddedRule((embedded_json(inside, self._limits),), inside)
             case "literal" | "enum":
                 return self._members(node, around)
             case "is-instance" | "is-subclass" | "callable" | "ellipsis":
                 if around.prepared:
                     return ALWAYS
                 return self._obstacle(repr(node.get("cls", f"a {node['type']}")))
-        self.has_decimals |= node["type"] == "decimal"
-        if (scalar := scalar_rule(node, around)) is not None:
+        if (scalar := self._scalar(node, around)) is not None:
             return scalar
         if around.as_key:
             return self._obstacle(f"a {node['type']} as a dictionary's key")
         return self._container(node, around)
+
+    def _scalar(self, node: Node, around: Surroundings) -> SchemaRule | None:
+        kind, checks = node["type"], around.checks.plus(node)
+        self.has_decimals |= kind == "decimal"
+        self.has_bounded_points |= kind in ("float", "decimal") and bool(checks.pairs)
+        self.bounded_by_present.update([kind] if checks.all("now_op") else [])
+        rule = scalar_rule(node, around, writing=self._writing)
+        return DecimalRule((rule,)) if rule and kind == "decimal" else rule
 
     def _obstacle(self, what: str) -> SchemaRule:
         self.obstacles.append(what)
@@ -145,7 +161,7 @@ class CoreSchemaReader:
 
     def _any_of(self, nodes: Iterable[Node], around: Surroundings) -> SchemaRule:
         distinct = {id(node): node for node in nodes}.values()
-        return AnyOf(tuple([self._rule(node, around) for node in distinct]))
+        return UnionRule(tuple([self._rule(node, around) for node in distinct]))
 
     def _tagged(self, node: Node, around: Surroundings) -> SchemaRule:
         """The tag is required even where its field has a default."""

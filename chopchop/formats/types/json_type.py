@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from pydantic_core import SchemaValidator, core_schema
 
 from chopchop.formats.json_schema.references import SchemaError
-from chopchop.formats.json_schema.rules import All
+from chopchop.formats.json_schema.rules import All, SchemaRule
+from chopchop.formats.json_schema.variants import Varying
 from chopchop.formats.types.core_schemas import CoreSchemaReader
+from chopchop.formats.types.exact_decimals import DecimalQuoter, TakenForString, has_rounded_numerals, loaded
 from chopchop.formats.types.shown import shown_schema
 from chopchop.formats.types.standard_types import adapter_for
+from chopchop.formats.types.times import the_present
 from chopchop.limits import Limits
 
 
-class JsonType(All):
+class JsonType(All, Varying):
     """The rule of a type's JSON, with the `schema` to show a model and the way to `read` a text.
 
         prices = JsonType(list[Decimal], "a list of prices", Limits())
@@ -30,12 +34,26 @@ class JsonType(All):
         self._hint, self._name, self._limits = hint, name, limits
         self._adapter = adapter_for(hint, name)
         self._core = self._adapter.core_schema
+        began = the_present(["date", "datetime"])
         self._reader = CoreSchemaReader(self._core, limits)
+        self._began = {kind: began[kind] for kind in self._reader.bounded_by_present}
+        self._variants: dict[bool, tuple[dict[str, int], SchemaRule]] = {}
+        self._quoter = DecimalQuoter(limits)
         self.schema = shown_schema(self._core)
         super().__init__((self._reader.rule,))
 
     def __reduce__(self) -> tuple[Callable[..., JsonType], tuple[Any, ...]]:
         return JsonType, (self._hint, self._name, self._limits)
+
+    def variant(self, *, writing: bool) -> SchemaRule:
+        writing, present = writing and self._reader.has_bounded_points, the_present(self._began)
+        if not writing and present == self._began:
+            return self
+        if writing not in self._variants or self._variants[writing][0] != present:
+            reader = CoreSchemaReader(self._core, self._limits, writing=writing)
+            self._variants[writing] = present, All((reader.rule,))
+            self._quoter = DecimalQuoter(self._limits)  # It would keep every older variant.
+        return self._variants[writing][1]
 
     def impossible(self) -> SchemaError:
         """The error to raise if no text follows this rule."""
@@ -47,7 +65,13 @@ class JsonType(All):
     def read(self, text: str) -> Any:
         """An instance. A `ValueError` means that a validator refuses the text."""
         try:
-            if self._reader.has_decimals and _has_rounded_numerals(text):
+            if not self._reader.has_decimals:
+                return self._adapter.validate_json(text)
+            if self._reader.needs_own_parser:
+                with suppress(TakenForString):
+                    quoted = self._quoter.quoted(self.variant(writing=False), text)
+                    return self._adapter.validate_json(quoted)
+            if has_rounded_numerals(text):
                 return self._exact.validate_json(json.dumps(text), strict=False)
             return self._adapter.validate_json(text)
         except ArithmeticError as error:
@@ -57,34 +81,7 @@ class JsonType(All):
     def _exact(self) -> SchemaValidator:
         """Validates JSON that is given in a JSON string, and parses it without rounding.
 
-        Pydantic's own parser makes every numeral with a point a double, even for a `Decimal`. The
-        data of another parser has no dates or tuples, so strict mode would refuse it. Nothing is
-        lost without that mode, since the rule has already held the text to it.
+        The data of another parser has no dates or tuples, so strict mode would refuse it. Nothing
+        is lost without that mode, since the rule has already held the text to it.
         """
-        parse = core_schema.no_info_before_validator_function(
-            lambda text: json.loads(text, parse_float=_number), self._core
-        )
-        return SchemaValidator(parse)
-
-
-class _Numeral(float):
-    """A float that keeps its numeral. Pydantic makes a `Decimal` from a float's `str`."""
-
-    text: str
-
-    def __str__(self) -> str:
-        return self.text
-
-
-def _number(text: str) -> float:
-    if repr(float(text)) == text and not text.endswith("0") and "e" not in text:
-        return float(text)
-    numeral = _Numeral(text)
-    numeral.text = text
-    return numeral
-
-
-def _has_rounded_numerals(text: str) -> bool:
-    numbers: list[float] = []
-    json.loads(text, parse_float=lambda numeral: numbers.append(_number(numeral)))
-    return any(isinstance(number, _Numeral) for number in numbers)
+        return SchemaValidator(core_schema.no_info_before_validator_function(loaded, self._core))

@@ -38,8 +38,11 @@ class Surroundings:
         return Surroundings(self.config, hashed=hashed or self.hashed)
 
 
-def scalar_rule(node: Node, around: Surroundings) -> SchemaRule | None:
-    """The rule of a type that is neither an array nor an object, or else `None`."""
+def scalar_rule(node: Node, around: Surroundings, *, writing: bool) -> SchemaRule | None:
+    """The rule of a type that is neither an array nor an object, or else `None`.
+
+    For a model that is `writing`, it leaves out the numerals that only an exponent puts in bounds.
+    """
     kind, config, as_key = node["type"], around.config, around.as_key
     if around.checks.rule_out(_inapplicable(kind)):
         return NEVER
@@ -58,9 +61,9 @@ def scalar_rule(node: Node, around: Surroundings) -> SchemaRule | None:
             return numbers.integers(checks, as_key=as_key)
         case "float":
             named = config.get("ser_json_inf_nan") == "strings" and not strict
-            return numbers.floats(checks, as_key=as_key, named=named)
+            return numbers.floats(checks, as_key=as_key, named=named, writing=writing)
         case "decimal":
-            return numbers.decimals(checks, as_key=as_key)
+            return numbers.decimals(checks, as_key=as_key, writing=writing)
         case "fraction":
             return numbers.fractions(checks, as_key=as_key)
         case "complex":

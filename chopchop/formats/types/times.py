@@ -5,9 +5,10 @@ from __future__ import annotations
 import datetime as dt
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from time import time
 from typing import Any
 
 from chopchop.formats.json_schema.rules import NEVER, AnyOf, SchemaRule
@@ -30,6 +31,15 @@ _ZONE = f"(?:[Zz]|[+-]{_HOUR_MINUTE})"
 _MINUTES_A_DAY = DAY // MINUTE
 _DATE_LENGTH = len("2025-06-03")
 _RELATIONS = {"gt": "after", "ge": "not before", "lt": "before", "le": "not after"}
+_LIFETIME = 60
+"""The seconds for which a rule serves, if the present bounds a `datetime` in it."""
+
+
+def the_present(kinds: Iterable[str]) -> dict[str, int]:
+    """For `date` and `datetime`, a number that changes when a bound at the present must move."""
+    now = time()
+    numbers = {"date": dt.date.fromtimestamp(now).toordinal(), "datetime": int(now // _LIFETIME)}
+    return {kind: numbers[kind] for kind in kinds}
 
 
 def moments(node: Node, checks: Checks, *, strict: bool, timestamps: str | None) -> SchemaRule:
@@ -41,8 +51,11 @@ def moments(node: Node, checks: Checks, *, strict: bool, timestamps: str | None)
     bounds = checks.bounds(dt.time if kind == "time" else dt.date)
     notes = [f"{_RELATIONS[name]} {bound.isoformat()}" for name, bound in bounds]
     for tense in checks.all("now_op"):
-        now = dt.date.today() if kind == "date" else dt.datetime.now().astimezone()
-        bounds.append(("lt" if tense == "past" else "gt", now))
+        # The rule lasts as long as `the_present`, and admits what is valid at any time in it.
+        now = dt.datetime.fromtimestamp(time() + _LIFETIME * (tense == "past" and kind != "date"))
+        bounds.append(
+            ("lt" if tense == "past" else "gt", now.date() if kind == "date" else now.astimezone())
+        )
         notes.append(f"in the {tense}")
     if kind != "date" and naive != aware:
         notes.append("with a time zone" if aware else "without a time zone")

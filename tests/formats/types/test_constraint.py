@@ -2,6 +2,8 @@ import dataclasses
 import datetime as dt
 import pickle
 import random
+import re
+import time
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 from enum import Enum
@@ -15,15 +17,21 @@ from pydantic import (
     ConfigDict,
     EmailStr,
     Field,
+    FutureDate,
     HttpUrl,
+    Json,
+    PastDate,
+    PastDatetime,
     NaiveDatetime,
     field_validator,
 )
 
 from chopchop import ChopChopError
-from chopchop.formats import constraint_for
+from chopchop.formats import constraint_for, tool_call
+from chopchop.formats.types import times
 from tests.formats.marks import assert_refused_at_mark
 from tests.formats.random_schemas import walk
+from tests.formats.types.random_types import LETTERS, VOCABULARY
 
 
 class Colour(Enum):
@@ -153,6 +161,14 @@ PERSON = Person(name="Ada", age=36, email="ada@example.org", home=Address(zip="1
          [Decimal(text) for text in ("12.50", "1E+400", "1E+400", "2.0", "7")]),
         (Bill, '{"day":"2025-01-01","total":99999999999999999.90,"tip":1.50}',
          Bill(day=dt.date(2025, 1, 1), total=Decimal("99999999999999999.90"), tip=1.5)),
+        (list[float | Decimal], '["1.10", 1.10]', [Decimal("1.10"), 1.1]),
+        (tuple[dt.date | str, int | Decimal | None], '["2025-01-01", 3.0]',
+         (dt.date(2025, 1, 1), Decimal("3.0"))),
+        (list[tuple[Literal[0], float] | tuple[Literal[1], Decimal]], "[[0,1.10],[1,1.10]]",
+         [(0, 1.1), (1, Decimal("1.10"))]),
+        (dict[str, str | Decimal], '{"a":0.12345678901234567890123}',
+         {"a": Decimal("0.12345678901234567890123")}),
+        (Json[dict[str, Decimal]], r'"{\"a\": 1.10}"', {"a": Decimal("1.10")}),
     ],
 )  # fmt: skip
 def test_a_text_becomes_an_instance(hint, text, value):
@@ -174,6 +190,46 @@ def test_a_text_becomes_an_instance(hint, text, value):
 )
 def test_bounds_hold_as_the_text_is_written(hint, marked):
     assert_refused_at_mark(constraint_for(hint), marked)
+
+
+def can_write(constraint, text):
+    matcher = constraint.matcher(VOCABULARY)
+    for token in map(LETTERS.index, text):
+        if not matcher.allows(token):
+            return False
+        matcher.advance(token)
+    return True
+
+
+@pytest.mark.parametrize(
+    ("hint", "dumped", "plain"),
+    [
+        (Annotated[float, Field(ge=0, le=1)], "5e-7", "0.0000005"),
+        (Annotated[float, Field(ge=100)], "1.5e16", "15000000000000000"),
+        (Annotated[Decimal, Field(le=1)], '"5E-7"', '"0.0000005"'),
+    ],
+)
+def test_a_model_is_not_steered_into_the_exponent_of_a_dump(hint, dumped, plain):
+    def rate(x: hint): ...
+
+    call = '{"name":"rate","arguments":{"x":%s}}'
+    for constraint, form in [(constraint_for(hint), "%s"), (tool_call([rate], or_text=True), call)]:
+        assert constraint.accepts(form % dumped)
+        assert not can_write(constraint, form.split("%s")[0] + re.split("[eE]", dumped)[0])
+        assert can_write(constraint, form % plain)
+        assert constraint.matcher(VOCABULARY, prefix=form % dumped).is_complete
+
+
+def test_the_present_moves_on_under_a_constraint_that_is_kept(monkeypatch):
+    now, day = time.time(), 86_400
+    monkeypatch.setattr(times, "time", lambda: now - 9 * day)
+    past, moments, future = map(constraint_for, (PastDate, PastDatetime, FutureDate))
+    lately = f'"{dt.date.fromtimestamp(now - 3 * day)}"'
+    assert [can_write(each, lately) for each in (past, moments, future)] == [False, False, True]
+    monkeypatch.setattr(times, "time", lambda: now)
+    assert [can_write(each, lately) for each in (past, moments, future)] == [True, True, False]
+    assert past.accepts(lately) and not future.realizable(lately)
+    assert future.read_value(future.complete("")) > dt.date.today()
 
 
 def test_a_validator_refuses_the_finished_value():
