@@ -15,7 +15,8 @@ class Limits:
     text_bytes: int = 16_000_000
     """The length of a text, and of one argument of a pruner."""
     grammar_size: int = 100_000
-    """Symbols that a grammar gains when its counts, options and templates are written out."""
+    """Symbols that a grammar gains when its counts, options and templates are written out, and
+    that a schema or a type gains from the Unicode classes in its patterns."""
     nesting: int = 25_000
     """Rules that are open inside one another. The elements of a list do not count."""
     demands: int = 10_000
@@ -25,7 +26,8 @@ class Limits:
     work: int = 30_000
     """Steps of the parser at one position of the text, beyond closing each open rule."""
     automaton_states: int = 200_000
-    """States visited to decide whether a narrowed leaf has a text left."""
+    """The work of one search in automata: for a text of a terminal or a narrowed leaf, for a value
+    that a schema admits, or along one text under a regex. A set of states counts for each."""
     fold_cases: int = 5_000_000
     """Combinations of children's values in the tables of a fold with a finite domain."""
     witness_steps: int = 20_000

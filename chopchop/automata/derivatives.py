@@ -8,21 +8,27 @@ state can share its masks with `b(ab)*c`.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from itertools import chain
 from math import inf
 from operator import ge, or_
 from typing import NamedTuple
 
+from chopchop.automata.overrun import SCANNED_FOR_A_PLACE, overrun_after
 from chopchop.automata.patterns import Branches, Chars, Pattern, Repeat
 from chopchop.automata.texts import PLAINEST_FIRST, Texts
 from chopchop.automata.utf8 import FINISHED, SURROGATES, CharacterSet, character_set
+from chopchop.limits import Limits
 
 _PAIRS_COMPARED = 2_000
 """Steps spent on showing that a state agrees with its uncounted twin: less than one mask costs."""
 _EXAMPLE_LENGTHS = range(32, 40_000)
 """A shorter text is found by a search at once, and a longer one would take seconds to check."""
+_FEW_ROUNDS = 4
+"""Rests that differ in a larger count than this are joined, once there are many rests."""
+_MANY_RESTS, _COST_OF_A_COUNT = 64, 2
+"""Among so many rests, each that has a count is charged as so many more places."""
 _FEW_RESTS = 8
 """Up to here each rest is opened by itself, and remembered. Beyond, that could be quadratic."""
 
@@ -33,17 +39,40 @@ class _Round(NamedTuple):
     body: _Alternation
     least: int
     most: float
+    ahead: int = 1
+    """A bit for each number of rounds that may already be taken off both bounds.
+
+    After `aaaa`, `(a|aa){9}` has done 2, 3 or 4 rounds: it is 7 rounds, with the bits 0, 1 and 2.
+    """
+
+    @property
+    def owed(self) -> int:
+        return max(self.least - self.ahead.bit_length() + 1, 0)
+
+    def again(self) -> _Round:
+        """What is left after one more round."""
+        return _Round(self.body, max(self.least - 1, 0), self.most - 1, self.ahead).trimmed()
+
+    def trimmed(self) -> _Round:
+        """Of the counts that owe no round, the one with most to spare stands for all."""
+        if not (paid := self.ahead >> self.least):
+            return self
+        first = (paid & -paid).bit_length() - 1 + self.least
+        kept = first + 1 if first <= self.most else first
+        return self._replace(ahead=self.ahead & (1 << kept) - 1)
 
 
 class _Alternation:
     """Alternative sequences. It is compared by identity, which makes it cheap to hash."""
 
-    __slots__ = ("sequences", "shortest")
+    __slots__ = ("count", "sequences", "shortest")
 
     def __init__(self, sequences: list[list[_Factor]]) -> None:
         self.sequences = sequences
         self.shortest = min([sum(map(_shortest, sequence)) for sequence in sequences], default=0)
         """In characters."""
+        self.count = 0
+        """If it is repeated, the least number of rounds that the pattern asks for."""
 
 
 _Factor = CharacterSet | _Alternation | _Round
@@ -51,14 +80,14 @@ _Factor = CharacterSet | _Alternation | _Round
 
 def _shortest(factor: _Factor) -> int:
     if isinstance(factor, _Round):
-        return factor.least * factor.body.shortest
+        return factor.owed * factor.body.shortest
     return factor.shortest if isinstance(factor, _Alternation) else 1
 
 
 def _example(factor: _Factor) -> bytes:
     """One of its shortest texts."""
     if isinstance(factor, _Round):
-        return _example(factor.body) * factor.least if factor.least else b""
+        return _example(factor.body) * factor.owed if factor.owed else b""
     if isinstance(factor, _Alternation):
         sequence = min(factor.sequences, key=lambda each: sum(map(_shortest, each)))
         return b"".join(map(_example, sequence))
@@ -81,6 +110,7 @@ def _alternation(branches: Iterable[Pattern]) -> _Alternation:
                     sequence.append(_alternation([body, ()]))
                 case Repeat(body, least, most) if (options := _alternation([body])).sequences:
                     least = least if options.shortest else 0  # Empty rounds can make up the count.
+                    options.count = least
                     sequence.append(_Round(options, least, inf if most is None else most))
                 case Repeat(least=0):
                     pass
@@ -94,7 +124,7 @@ def _alternation(branches: Iterable[Pattern]) -> _Alternation:
 class _Rest:
     """What is left to match: `factor`, and `then` the rest. Equal ones are one object."""
 
-    __slots__ = ("bounds", "factor", "nearby", "opened", "shortest", "then", "uncounted")
+    __slots__ = ("bounds", "counter", "factor", "nearby", "opened", "shortest", "then", "uncounted")
 
     def __init__(self, factor: _Factor | None, then: _Rest | None) -> None:
         self.factor, self.then = factor, then or self
@@ -103,15 +133,23 @@ class _Rest:
         """The same, with no upper bound on the counts along it."""
         self.bounds: tuple[float, ...] = ()
         """The upper bounds that `uncounted` drops."""
+        self.counter: _Rest | None = then.counter if then else None
+        """The link from here on that has the largest count, if any has a large one."""
+        if _count(self) > max(_FEW_ROUNDS, _count(self.counter)):
+            self.counter = self
         self.opened: frozenset[_Rest] | None = None
         self.nearby: tuple[int, _Rest] | None = None
+
+
+def _count(rest: _Rest | None) -> int:
+    return rest.factor.body.count if rest and isinstance(rest.factor, _Round) else 0
 
 
 class _Rests:
     """The table of one pattern's rests."""
 
-    def __init__(self, pattern: _Alternation, of_any_text: bool) -> None:
-        self.of_any_text, self._pattern = of_any_text, pattern
+    def __init__(self, pattern: _Alternation, of_any_text: bool, limits: Limits | None) -> None:
+        self.of_any_text, self._pattern, self.limits = of_any_text, pattern, limits
         self.end = _Rest(None, None)
         self._table: dict[tuple[_Factor, _Rest], _Rest] = {}
         self._relaxed: dict[tuple[_Alternation, int], _Alternation] = {}
@@ -119,7 +157,9 @@ class _Rests:
     def rest(self, factor: _Factor, then: _Rest) -> _Rest:
         if (rest := self._table.get((factor, then))) is None:
             rest = _Rest(factor, then)
-            endless = factor._replace(most=inf) if isinstance(factor, _Round) else factor
+            endless = factor
+            if isinstance(factor, _Round) and factor.ahead == 1:
+                endless = factor._replace(most=inf)
             if endless != factor or then.uncounted is not then:
                 rest.uncounted = self.rest(endless, then.uncounted)
             rest.bounds = (factor.most, *then.bounds) if isinstance(factor, _Round) else then.bounds
@@ -141,20 +181,37 @@ class _Rests:
             key: object = rest
             most = inf
             if isinstance(factor, _Round):
-                key, most = (factor.body, factor.least, then), factor.most
+                key, most = (factor.body, factor.least, factor.ahead, then), factor.most
             if most_seen.get(key, -1) >= most:
                 continue
             most_seen[key] = most
             if isinstance(factor, _Round):
-                todo += [] if factor.least else [then]
+                todo += [] if factor.owed else [then]
                 if factor.most:
-                    again = _Round(factor.body, max(factor.least - 1, 0), factor.most - 1)
-                    todo.append(self.rest(factor.body, self.rest(again, then)))
+                    todo.append(self.rest(factor.body, self.rest(factor.again(), then)))
             elif isinstance(factor, _Alternation):
                 todo += [self._before(sequence, then) for sequence in factor.sequences]
             else:
                 found.append(rest)
         return frozenset(found)
+
+    def joined(self, rests: set[_Rest]) -> set[_Rest]:
+        """Rests that differ only in the rounds that they have done, as one."""
+        groups: dict[tuple[tuple[_Factor, ...], _Alternation, float, _Rest], list[_Round]] = {}
+        found = {rest for rest in rests if rest.counter is None}
+        for rest in rests - found:
+            before = []
+            while rest.counter is not rest and rest.factor is not None:
+                before.append(rest.factor)
+                rest = rest.then
+            count = rest.factor
+            assert isinstance(count, _Round)
+            # A horizon moves one bound without the other, which `_union` could not express.
+            slack = count.most - count.least if count.least or count.most == inf else -1
+            groups.setdefault((tuple(before), count.body, slack, rest.then), []).append(count)
+        for (factors, _, _, then), rounds in groups.items():
+            found.add(self._before([*factors, _union(rounds)], then))
+        return found
 
     def _before(self, sequence: list[_Factor], then: _Rest) -> _Rest:
         for factor in reversed(sequence):
@@ -179,6 +236,8 @@ class _Rests:
             body = self._within(factor.body, length)
             assert isinstance(body, _Alternation)
             reach = length // max(factor.body.shortest, 1) + 1
+            if factor.ahead > 1 and factor.owed < reach:
+                return factor._replace(body=body)
             most = inf if factor.most >= reach else factor.most
             return _Round(body, min(factor.least, reach), most)
         if not isinstance(factor, _Alternation):
@@ -211,6 +270,15 @@ class _Rests:
         return list(lowest.values())
 
 
+def _union(rounds: list[_Round]) -> _Round:
+    """Each is the largest of them, with some rounds taken off both its bounds."""
+    first = max(rounds, key=lambda each: (each.most, each.least))
+    if first.most == inf:
+        return _Round(first.body, min(each.owed for each in rounds), inf)
+    ahead = reduce(or_, [each.ahead << int(first.most - each.most) for each in rounds])
+    return first._replace(ahead=ahead).trimmed()
+
+
 def _without_subsumed(rests: Iterable[_Rest]) -> frozenset[_Rest]:
     """Of rests that differ only in how many rounds they allow, those that allow the most."""
     widest: dict[_Rest, list[_Rest]] = {}
@@ -222,10 +290,17 @@ def _without_subsumed(rests: Iterable[_Rest]) -> frozenset[_Rest]:
 
 
 @dataclass(frozen=True, slots=True)
-class _Derivative(Texts):
+class Derivative(Texts):
     table: _Rests
     rests: frozenset[_Rest]
     """Each begins with a character or part of one, or is the end."""
+    overrun: int = field(default=0, compare=False)
+    """That of the text that first led here."""
+
+    @property
+    def sets(self) -> frozenset[CharacterSet]:
+        """The sets of characters that the next step looks at."""
+        return frozenset([r.factor for r in self.rests if type(r.factor) is CharacterSet])
 
     @property
     def accepting(self) -> bool:
@@ -239,7 +314,7 @@ class _Derivative(Texts):
     def cuts(self) -> int:
         return reduce(or_, [r.factor.cuts for r in self.rests if type(r.factor) is CharacterSet], 0)
 
-    def step(self, byte: int) -> _Derivative | None:
+    def step(self, byte: int) -> Derivative | None:
         table, counted = self.table, False
         rests: set[_Rest] = set()
         after_character = []
@@ -256,7 +331,14 @@ class _Derivative(Texts):
             rests.update(*map(table.opened, after_character))
         if not rests:
             return None
-        return _Derivative(table, _without_subsumed(rests) if counted else frozenset(rests))
+        places = len(after_character) + (len(self.rests) + len(rests)) // SCANNED_FOR_A_PLACE
+        if len(rests) > _MANY_RESTS:  # Counts within counts make new rests at every step.
+            places += _COST_OF_A_COUNT * sum([rest.counter is not None for rest in rests])
+        overrun = overrun_after(self.overrun, places, table.limits)
+        if len(rests) > _FEW_RESTS:
+            rests = table.joined(rests)
+        kept = _without_subsumed(rests) if counted else frozenset(rests)
+        return Derivative(table, kept, overrun)
 
     def example(self) -> bytes | None:
         shortest = min([rest.shortest for rest in self.rests], default=0)
@@ -273,13 +355,13 @@ class _Derivative(Texts):
 
     def horizon(self, length: int) -> Texts:
         table = self.table
-        near = _Derivative(table, _without_subsumed({table.nearby(r, length) for r in self.rests}))
-        endless = _Derivative(table, frozenset([rest.uncounted for rest in near.rests]))
+        near = Derivative(table, _without_subsumed({table.nearby(r, length) for r in self.rests}))
+        endless = Derivative(table, frozenset([rest.uncounted for rest in near.rests]))
         if endless != near and near._agrees_with(endless, length):
             return endless
         return self if near == self else near
 
-    def _agrees_with(self, wider: _Derivative, length: int) -> bool:
+    def _agrees_with(self, wider: Derivative, length: int) -> bool:
         """Whether no text of `length` bytes tells them apart.
 
         In `(\\w+\\s?){1,50}` it takes two bytes to force a new round, which no count shows.
@@ -304,8 +386,8 @@ class _Derivative(Texts):
                         level.append((narrowly, widely))
         return True
 
-    def _after(self, data: bytes) -> _Derivative | None:
-        state: _Derivative | None = self
+    def _after(self, data: bytes) -> Derivative | None:
+        state: Derivative | None = self
         for byte in data:
             state = state and state.step(byte)
         return state
@@ -315,6 +397,6 @@ class _Derivative(Texts):
         return len(self.rests)
 
 
-def derivatives(pattern: Pattern, of_any_text: bool) -> Texts:
-    table = _Rests(options := _alternation([pattern]), of_any_text)
-    return _Derivative(table, table.opened(table.rest(options, table.end)))
+def derivatives(pattern: Pattern, of_any_text: bool, limits: Limits | None) -> Derivative:
+    table = _Rests(options := _alternation([pattern]), of_any_text, limits)
+    return Derivative(table, table.opened(table.rest(options, table.end)))

@@ -16,6 +16,8 @@ from chopchop.automata.utf8 import LAST_CODE_POINT, Ranges
 from chopchop.errors import GrammarError
 
 _LAST_CASED = 0x1E943
+_NO_LETTER = (_parser.LITERAL, 0)
+"""With this second member a class stays a class, which `re` folds otherwise than a literal."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,7 @@ Part = Chars | Branches | Repeat | Look
 Pattern = tuple[Part, ...]
 
 _ANY = Chars(((0, LAST_CODE_POINT),))
+_ANY_TEXT = Repeat((_ANY,), 0, None, True)
 _NEWLINE = Chars(((10, 10),))
 _NOT_NEWLINE = Chars(((0, 9), (11, LAST_CODE_POINT)))
 _AT_START = Look((_ANY,), behind=True, positive=False)
@@ -98,6 +101,9 @@ def without_lookaround(pattern: Pattern) -> Pattern | None:
     inner = list(pattern)
     while inner and inner[0] is _AT_START:
         inner.pop(0)
+    if inner[-1:] == [_ANY_TEXT] and inner[-2:-1] in ([AT_END], [_AT_LAST_LINE_END]):
+        # A search for `^a+$` ends so. Nothing can follow the anchor but a last line feed.
+        inner[-2:] = [] if inner[-2] == AT_END else [Repeat((_NEWLINE,), 0, 1, True)]
     while inner and inner[-1] in (AT_END, _AT_LAST_LINE_END):
         inner.pop()
     plain = tuple(inner)
@@ -169,19 +175,37 @@ def _class(op: Any, value: Any, flags: int) -> Ranges:
         elif kind.name == "CATEGORY":
             ranges += _category(member, flags & (re.ASCII | re.UNICODE))
     negated = op.name == "NOT_LITERAL" or members[0][0].name == "NEGATE"
-    found = _complement(_merged(ranges)) if negated else _merged(ranges)
+    found = _merged(ranges)
     if not flags & re.IGNORECASE:
-        return found
-    # Which letters fold into which is `re`'s own business, so ask it about each of them.
+        return _complement(found) if negated else found
+    # Which letters fold into which is `re`'s own business, so ask it, a piece at a time.
     cased, cased_ranges = _cased()
-    caseless = _complement(_merged([*_complement(found), *cased_ranges]))
-    if op.name == "IN":  # `re` would visit each character of a range, and only the cased matter.
-        spans = [member for kind, member in members if kind.name == "RANGE"]
-        inside = _complement(_merged([*_complement(_merged(spans)), *_complement(cased_ranges)]))
-        others = [(kind, member) for kind, member in members if kind.name != "RANGE"]
-        value = (*others, (_parser.LITERAL, 0), *[(_parser.RANGE, span) for span in inside])
-    letters = _compiled([(op, value)], flags).findall(cased)
-    return _merged([*caseless, *((ord(letter), ord(letter)) for letter in letters)])
+    plainly = folding = 0
+    for kind, member in members[negated and op.name == "IN" :]:
+        pieces = _within(member, cased_ranges) if kind.name == "RANGE" else [member]
+        for piece in pieces:
+            part = (kind, piece) if op.name != "IN" else (_parser.IN, ((kind, piece), _NO_LETTER))
+            plainly |= _cased_matches(*part, flags & ~re.IGNORECASE)
+            folding |= _cased_matches(*part, flags)
+    gained, lost = (
+        [(ord(cased[bit.start()]),) * 2 for bit in re.finditer("1", f"{bits:b}"[::-1])]
+        for bits in (folding & ~plainly, plainly & ~folding)
+    )
+    found = _merged([*found, *gained])
+    found = _complement(_merged([*_complement(found), *lost])) if lost else found
+    return _complement(found) if negated else found
+
+
+def _within(span: tuple[int, int], ranges: Ranges) -> list[tuple[int, int]]:
+    return [(max(a, span[0]), min(b, span[1])) for a, b in ranges if a <= span[1] and span[0] <= b]
+
+
+@lru_cache(maxsize=4096)
+def _cased_matches(op: Any, value: Any, flags: int) -> int:
+    """A bit for each letter with a case that one literal or class matches."""
+    part = _parser.SubPattern(_parser.State(), [(op, value)])
+    runs = _compiled([(_parser.MAX_REPEAT, (1, _parser.MAXREPEAT, part))], flags)
+    return sum((1 << run.end()) - (1 << run.start()) for run in runs.finditer(_cased()[0]))
 
 
 @cache

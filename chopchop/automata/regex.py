@@ -6,12 +6,13 @@ condition. Lookbehind reads the `Past`, which tracks every lookbehind of a progr
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 
-from chopchop.automata.derivatives import derivatives
+from chopchop.automata.derivatives import Derivative, derivatives
+from chopchop.automata.overrun import SCANNED_FOR_A_PLACE, overrun_after
 from chopchop.automata.patterns import (
     ANY_BYTE,
     AT_END,
@@ -27,6 +28,7 @@ from chopchop.automata.patterns import (
 from chopchop.automata.texts import Texts
 from chopchop.automata.utf8 import FINISHED, CharacterSet, character_set
 from chopchop.errors import GrammarError
+from chopchop.limits import Limits
 
 
 class RegexPoint:
@@ -129,11 +131,13 @@ def holds_at_end(condition: Condition) -> bool:
 
 
 def cuts_of(condition: Condition) -> int:
-    cuts = 0
+    return reduce(or_, (read.cuts for read in reads_in(condition)), 0)
+
+
+def reads_in(condition: Condition) -> Iterator[Read]:
     for clause in condition:
         for claim in clause:
-            cuts |= claim.cuts if isinstance(claim, Read) else cuts_of(claim.condition)
-    return cuts
+            yield from [claim] if isinstance(claim, Read) else reads_in(claim.condition)
 
 
 def size_of(condition: Condition) -> int:
@@ -322,6 +326,10 @@ class _Branch:
             self._next[alike] = frozenset([self._branch(rest, past) for rest in rests if rest])
         return self._next[alike]
 
+    def cost(self, byte: int) -> int:
+        """The places that a step has to follow."""
+        return 0 if first_alike(self.cuts, byte) in self._next else self.weight
+
     def _branch(self, condition: Condition, past: Past) -> _Branch:
         if (key := (condition, past)) not in self._known:
             self._known.setdefault(key, _Branch(self._program, condition, past, self._known))
@@ -331,14 +339,27 @@ class _Branch:
 @dataclass(frozen=True, slots=True)
 class _FullMatch(Texts):
     branches: frozenset[_Branch]
+    limits: Limits | None = field(compare=False)
+    overrun: int = field(default=0, compare=False)
+    """That of the text that first led here."""
+
+    @property
+    def sets(self) -> frozenset[CharacterSet]:
+        """The sets of characters that the next step looks at."""
+        nodes = (node for each in self.branches for node in (*reads_in(each.condition), *each.past))
+        return frozenset([n.characters for n in nodes if type(n) is Read and n.characters])
 
     @property
     def accepting(self) -> bool:
         return any(branch.accepting for branch in self.branches)
 
-    def step(self, byte: int) -> Texts | None:
+    def step(self, byte: int) -> _FullMatch | None:
+        places = sum([branch.cost(byte) for branch in self.branches])
+        places += len(self.branches) // SCANNED_FOR_A_PLACE
+        overrun = overrun_after(self.overrun, places, self.limits)
         first, *others = [branch.step(byte) for branch in self.branches]
-        return _FullMatch(branches) if (branches := first.union(*others)) else None
+        branches = first.union(*others)
+        return _FullMatch(branches, self.limits, overrun) if branches else None
 
     @property
     def cuts(self) -> int:
@@ -349,14 +370,18 @@ class _FullMatch(Texts):
         return sum([branch.weight for branch in self.branches])
 
 
-def full_match(regex: str, *, of_any_text: bool = False) -> Texts:
+RegexState = Derivative | _FullMatch
+
+
+def full_match(regex: str, *, of_any_text: bool = False, limits: Limits | None = None) -> RegexState:
     """The texts that `re.fullmatch(regex, text)` matches.
 
     `of_any_text` promises that they narrow a terminal that takes every text, which saves searches.
+    `limits` bounds the work of reading a text under a user's regex.
     """
     pattern = parse(regex)
     if (plain := without_lookaround(pattern)) is not None:
-        return derivatives(plain, of_any_text)
+        return derivatives(plain, of_any_text, limits)
     program = RegexProgram([(*pattern, AT_END)])
     condition = program.claim(program.starts[0], program.no_past)
-    return _FullMatch(frozenset([_Branch(program, condition, program.no_past, {})]))
+    return _FullMatch(frozenset([_Branch(program, condition, program.no_past, {})]), limits)

@@ -20,7 +20,7 @@ def from_regex(pattern: str | re.Pattern[str], *, limits: Limits) -> Constraint:
     flags = pattern.flags if isinstance(pattern, re.Pattern) else 0
     letters = "".join(letter for letter, flag in _FLAGS if flags & flag)
     flagged = f"(?{letters}){source}" if letters else source
-    texts = partial(full_match, flagged, of_any_text=True)
+    texts = partial(full_match, flagged, of_any_text=True, limits=limits)
     constraint = text_in(texts, f"the text must match /{source}/", limits)
     if not constraint.realizable(""):
         raise GrammarError(f"/{source}/ matches no text")

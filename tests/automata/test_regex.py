@@ -1,3 +1,4 @@
+import random
 import re
 from itertools import product
 
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 from chopchop import ChopChopError, Constraint, Grammar
+from chopchop.automata.patterns import parse
 from chopchop.automata.regex import full_match
 from chopchop.automata.states import State
 from tests.automata.regexes import LETTERS, regexes
@@ -38,6 +40,19 @@ def test_classes_hold_the_characters_that_re_gives_them(regex):
     points = [*range(0x500), *range(0x500, 0x110000, 61), 0x212A, 0xD7FF, 0xE000, 0x10FFFF]
     for letter in (chr(point) for point in points if not 0xD800 <= point < 0xE000):
         assert state.accepts(letter.encode()) == bool(oracle.fullmatch(letter)), letter
+
+
+def test_a_class_that_ignores_case_folds_as_in_re():
+    members = r"k S İ ı ß ǅ ς \U00010400 a-f J-ſ À-ⓩ 𐐀-𐐐 \d \w \W 0-9".split()
+    letters = "".join(c for c in map(chr, range(0x10500)) if c.lower() != c.upper() or c < "ʓ")
+    for seed in range(60):
+        rng = random.Random(seed)
+        body = rng.choice(["", "^"]) + "".join(rng.sample(members, rng.randint(1, 3)))
+        regex = f"(?{rng.choice(['i', 'i', 'ai'])}:[{body}])"
+        (chars,) = parse(regex)
+        listed = "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in chars.ranges)
+        ours = re.findall(f"[{listed}]" if listed else "(?!)", letters)
+        assert ours == [c for c in letters if re.fullmatch(regex, c)], regex
 
 
 @pytest.mark.parametrize(

@@ -291,6 +291,22 @@ def test_a_short_schema_that_is_too_hard_meets_its_limit(source):
         schema(source, limits=Limits(automaton_states=3_000))
 
 
+def test_the_unicode_classes_of_all_patterns_count_in_one_limit():
+    source = {"anyOf": [{"pattern": rf"^[\p{{Lt}}{digit}]$"} for digit in range(9)]}
+    with pytest.raises(LimitError, match="grammar_size"):
+        schema(source, limits=Limits(grammar_size=2_000))
+    assert schema(source, limits=Limits(grammar_size=6_000)).accepts('"8"')
+
+
+def test_a_count_in_a_pattern_is_exact_in_masks_as_its_bound_comes_near():
+    vocabulary = Vocabulary([b'"', b"a", b"aaa", b"a\\u", b'a"'], end_tokens=[5])
+    matcher = schema({"type": "string", "pattern": "^a{20,30}$"}).matcher(vocabulary, prefix='"')
+    for done in range(30):
+        fits = [done >= 20, True, done <= 27, done <= 28, done >= 19, False]
+        assert matcher.mask().tolist() == fits, done
+        matcher.advance(1)
+
+
 def test_raising_the_limit_lets_a_hard_schema_through():
     source = {"type": "string", "pattern": "^a{300}$"}
     with pytest.raises(LimitError, match="automaton_states"):

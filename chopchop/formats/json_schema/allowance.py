@@ -1,9 +1,11 @@
-"""The bound on the work that one question about a schema may take."""
+"""The bounds on the work that reading a schema, and one question about it, may take."""
 
 from chopchop.limits import Limits
+from chopchop.syntax.allowance import Allowance
 
 _USUAL_SIZE = 10_000
 """A schema of more characters than this is allowed more steps, in proportion."""
+_FOR_A_CHARACTER = 3
 
 
 class StepAllowance:
@@ -35,3 +37,24 @@ class StepAllowance:
         if self._depth and self._left < 0:
             what = "steps in looking for a value that the schema admits"
             raise self._limits.exceeded("automaton_states", what)
+
+
+class ClassAllowance:
+    """Counts the work of writing out the character classes in the patterns of one schema or type.
+
+    Five characters such as `\\p{L}` stand for some 700 ranges. They count in `Limits.grammar_size`.
+    """
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self._allowance = Allowance(limits, 0)
+        self._met: set[str] = set()
+
+    def admit(self, pattern: str) -> None:
+        """A pattern pays for some classes by its length, so that mere size is never refused."""
+        self._allowance.left += _FOR_A_CHARACTER * len(pattern)
+
+    def spend(self, source: str, *, each_time: int, at_first: int) -> None:
+        symbols = each_time + at_first * (source not in self._met)
+        self._met.add(source)
+        self._allowance.spend(symbols, "the Unicode classes of patterns")

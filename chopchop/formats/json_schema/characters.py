@@ -6,20 +6,22 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import pairwise, takewhile
 from operator import itemgetter, methodcaller, or_
 from typing import Any, Protocol, TypeVar
 
-from chopchop.automata.patterns import Chars, parse, parts_of
-from chopchop.automata.regex import full_match
-from chopchop.automata.texts import Texts
+from chopchop.automata.regex import RegexState, full_match
+from chopchop.automata.utf8 import SURROGATES, CharacterSet
+from chopchop.limits import Limits
 
 T = TypeVar("T")
 Spans = tuple[tuple[int, int, T], ...]
 """Sorted, disjoint ranges `(start, stop, target)`."""
 
 CHARACTERS = ((0, 0xD800), (0xE000, 0x110000))  # half a surrogate pair is no character
+_STEPS_FOR_A_PLACE = 2
+"""What it costs to follow one place of a regex, in the steps of a `StepAllowance`."""
 _FEW_NAMES = 4
 """A subset of so few names is cheap to spell out, and then equals the same set from elsewhere."""
 _SHORT_REST = 64
@@ -43,7 +45,9 @@ def merged(spans: Iterable[tuple[int, int, T]]) -> Spans[T]:
 class CharacterAutomaton(Protocol):
     """One state of a deterministic automaton on code points.
 
-    If too many states follow it to search, it offers an `ending` that it accepts.
+    To spare a search, it may offer an `ending` that it accepts, or say whether it is `finishable`.
+    If its edges or its ending were costly to find, its `effort` is that cost in steps. If it
+    counts, it may have a `horizon` as `Texts` has, and the state `after_text` if it `counts_far`.
     """
 
     @property
@@ -55,66 +59,75 @@ class CharacterAutomaton(Protocol):
 class Matches:
     """The strings that a Python regex matches in full. It is compiled when it is first needed."""
 
-    def __init__(self, regex: Callable[[], str], slack: int | None = None) -> None:
-        self._regex = regex
+    def __init__(
+        self, regex: Callable[[], str], slack: int | None = None, limits: Limits | None = None
+    ) -> None:
+        self._regex, self._limits = regex, limits
         self.slack = slack
         """A length in which any start of a match can be finished, if one is known."""
-        self._states: dict[Texts, _Match] = {}
+        self._states: dict[RegexState, _Match] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Matches, (self._regex, self.slack)
+        return Matches, (self._regex, self.slack, self._limits)
 
     @cached_property
-    def _source(self) -> str:
-        return self._regex()
+    def start(self) -> _Match:
+        return self.state(full_match(self._regex(), of_any_text=True, limits=self._limits))
 
-    @cached_property
-    def _start(self) -> CharacterAutomaton:
-        return self.state(full_match(self._source))
-
-    @cached_property
-    def classes(self) -> Spans[bytes]:
-        """Each character stands for all those that the regex does not tell from it."""
-        sets = {part.ranges for part in parts_of(parse(self._source)) if isinstance(part, Chars)}
-        changes = dict.fromkeys((edge for span in CHARACTERS for edge in span), 0)
-        for index, ranges in enumerate(sets):
-            for edge in (edge for low, high in ranges for edge in (low, high + 1)):
-                changes[edge] = changes.get(edge, 0) ^ 1 << index
-        spans, within = [], 0
-        delegates: dict[int, bytes] = {}
-        for start, stop in pairwise(sorted(changes)):
-            within ^= changes[start]
-            if any(first <= start < last for first, last in CHARACTERS):
-                spans.append((start, stop, delegates.setdefault(within, chr(start).encode())))
-        return tuple(spans)
-
-    def state(self, texts: Texts) -> _Match:
+    def state(self, texts: RegexState) -> _Match:
         return self._states.get(texts) or self._states.setdefault(texts, _Match(self, texts))
 
     @property
     def accepting(self) -> bool:
-        return self._start.accepting
+        return self.start.accepting
 
     @property
     def edges(self) -> Spans[CharacterAutomaton]:
-        return self._start.edges
+        return self.start.edges
+
+    def horizon(self, length: int) -> CharacterAutomaton:
+        near = self.start.horizon(length)
+        return self if near is self.start else near
 
 
 class _Match:
-    def __init__(self, matches: Matches, texts: Texts) -> None:
+    def __init__(self, matches: Matches, texts: RegexState) -> None:
         self._matches, self._texts = matches, texts
         self.accepting, self.slack = texts.accepting, matches.slack
+        self.finishable = texts.exact or None
+        self.effort = 0
+
+    def horizon(self, length: int) -> CharacterAutomaton:
+        near = self._texts.horizon(length)
+        return self._matches.state(near) if isinstance(near, RegexState) else self
 
     @cached_property
     def edges(self) -> Spans[CharacterAutomaton]:
-        classes, onward = self._matches.classes, {}
+        classes, onward = _classes(self._texts.sets), {}
         for character in {delegate for _, _, delegate in classes}:
-            texts: Texts | None = self._texts
+            texts: RegexState | None = self._texts
             for byte in character:
                 texts = texts and texts.step(byte)
             if texts:
                 onward[character] = self._matches.state(texts)
+                self.effort += max(texts.overrun - self._texts.overrun, 0) * _STEPS_FOR_A_PLACE
         return merged((start, stop, onward[c]) for start, stop, c in classes if c in onward)
+
+
+@lru_cache(maxsize=256)
+def _classes(sets: frozenset[CharacterSet]) -> Spans[bytes]:
+    """Each character stands for all those that the sets do not tell from it."""
+    changes = dict.fromkeys((edge for span in CHARACTERS for edge in span), 0)
+    for index, characters in enumerate(sets):
+        for edge in (edge for low, high in characters.ranges for edge in (low, high + 1)):
+            changes[edge] = changes.get(edge, 0) ^ 1 << index
+    spans, within = [], 0
+    delegates: dict[int, bytes] = {}
+    for start, stop in pairwise(sorted(changes)):
+        within ^= changes[start]
+        if start not in SURROGATES:
+            spans.append((start, stop, delegates.setdefault(within, chr(start).encode())))
+    return tuple(spans)
 
 
 class CharacterTrie:
@@ -207,6 +220,7 @@ class NameSubset:
     tree: NameTree
     bits: int
     extended: bool
+    finishable = True
 
     @property
     def accepting(self) -> bool:

@@ -169,7 +169,7 @@ def from_json_schema(
     document = read_json(schema) if isinstance(schema, str) else plain(schema)
     drop_null_keywords(document)
     if fragment:
-        rule, schema = read_part(document, fragment)
+        rule, schema = read_part(document, fragment, limits)
     else:
-        rule = read_schema(schema := unwrapped(document))
+        rule = read_schema(schema := unwrapped(document), limits)
     return JsonConstraint(schema, rule, ordered=ordered, limits=limits)

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from types import MappingProxyType
 from typing import Any
 
 from chopchop.automata.numerals import Numbers
 from chopchop.errors import GrammarError
+from chopchop.formats.json_schema.allowance import ClassAllowance
 from chopchop.formats.json_schema.characters import Matches
-from chopchop.formats.json_schema.patterns import possibly, surely
+from chopchop.formats.json_schema.patterns import pay_for, possibly, surely
 from chopchop.formats.json_schema.rules import (
     NEVER,
     All,
@@ -81,9 +82,13 @@ def size(keyword: str, count: int) -> KeywordFact:
     return KeywordFact(kind, (shape(least=count),), (shape(most=count - 1),) if count else ())
 
 
-def pattern(source: str) -> KeywordFact:
+def pattern(source: str, allowance: ClassAllowance) -> KeywordFact:
+    pay_for(source, allowance)
     try:
-        narrow, wide = Matches(partial(surely, source)), Matches(partial(possibly, source))
+        narrow, wide = (
+            Matches(partial(reading, source), limits=allowance.limits)
+            for reading in (surely, possibly)
+        )
         narrow.accepting  # noqa: B018 (a mistake is reported now, not in the middle of a text)
     except GrammarError as error:
         # The message may quote the translation, which the user has never seen.
@@ -96,6 +101,7 @@ def pattern(source: str) -> KeywordFact:
     return KeywordFact(ValueKind.STRING, (holds,), (fails,))
 
 
+@cache  # All schemas share the states of a format's automaton.
 def string_format(name: str) -> KeywordFact:
     narrow, wide, longest, slack = FORMATS[name]
     holds = Strings(

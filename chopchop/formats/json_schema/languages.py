@@ -14,7 +14,6 @@ from chopchop.formats.json_schema.characters import (
     CHARACTERS,
     EVERYTHING,
     CharacterAutomaton,
-    NameSubset,
     Spans,
     accepts,
     clipped,
@@ -53,7 +52,9 @@ class StringLanguage:
         self.allowance, self._table = allowance, table
         self.free = not inside and not outside
         self.cofinite = not inside and all(map(is_finite, outside))
-        self._listed = not outside and len(inside) == 1 and type(inside[0]) is NameSubset
+        self._alone: Any = inside[0] if len(inside) == 1 and not outside else None
+        self._finishable: bool | None = getattr(self._alone, "finishable", None)
+        self.counts_far: bool = getattr(self._alone, "counts_far", False)
         self.accepting = all(a.accepting for a in inside) and not any(a.accepting for a in outside)
         self._distance: int | None = 0 if self.accepting else _UNKNOWN
         """The length of the shortest string, or `None` if there is no string."""
@@ -104,6 +105,21 @@ class StringLanguage:
         left = (target(part.edges, code) for part in outside)
         return self.state(tuple(filter(None, onward)), tuple(filter(None, left)))
 
+    def after_text(self, text: str) -> StringLanguage | None:
+        if self.counts_far:
+            after = self._alone.after_text(text)
+            return after and self.state((after,), ())
+        state: StringLanguage | None = self
+        for character in () if self.free else text:
+            state = state and target(state.edges, ord(character))
+        return state
+
+    def horizon(self, length: int) -> StringLanguage:
+        """A language with the same strings and prefixes of strings, up to `length` bytes."""
+        if not hasattr(self._alone, "horizon"):
+            return self
+        return self.state((self._alone.horizon(length),), ())
+
     def state(self, inside: Parts, outside: Parts) -> StringLanguage:
         known = self._table.get((inside, outside))
         return known or self._table.setdefault(
@@ -114,7 +130,9 @@ class StringLanguage:
     def _moves(self) -> dict[StringLanguage, str]:
         """The states one character away, each with a character that leads there, plainest first."""
         moves: dict[StringLanguage, str] = {}
-        self.allowance.spend(_STEPS_FOR_A_STATE + len(self.edges) * sum(map(len, self._parts)) // 2)
+        parts = (*self._parts[0], *self._parts[1])
+        steps = _STEPS_FOR_A_STATE + len(self.edges) * len(parts) // 2
+        self.allowance.spend(steps + sum(getattr(part, "effort", 0) for part in parts))
         for start, stop in _PLAINEST:
             for first, _, after in clipped(self.edges, start, stop):
                 moves.setdefault(after, chr(first))
@@ -130,8 +148,8 @@ class StringLanguage:
             return True  # There are more characters than a schema or a document rules out.
         if most is None and self.watched is not None:
             return True
-        if self._listed and not least and most is None:
-            return True
+        if self._finishable is not None and not least and most is None:
+            return self._finishable
         if (distance := self._shortest()) is None or (
             most is not None and most < max(least, distance)
         ):

@@ -7,11 +7,12 @@ pattern becomes two regexes: the strings that match in both readings, and those 
 import re
 import sys
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from chopchop.automata.patterns import Chars, parse
 from chopchop.errors import GrammarError
+from chopchop.formats.json_schema.allowance import ClassAllowance
 from chopchop.formats.json_schema.characters import clipped
 
 _ESCAPE = r"""\\(?:[pP]\{[^}]*\}|u\{[0-9a-fA-F]+\}|c[A-Za-z]
@@ -22,10 +23,8 @@ _TOKEN = re.compile(
 _MEMBER = re.compile(rf"{_ESCAPE}|.", re.X | re.S)
 _SHORTHAND = re.compile(r"\\[dDwWsS]|\\[pP]\{.*")
 _ECMA_SPACE = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
-_SPELLED_OUT, _MOST_FOR_A_CHARACTER = 200_000, 12
-"""Room for the translation, in which the class of all letters takes some 2,000 characters."""
-_FOR_A_CLASS = 2_000
-"""The room that it takes to work out a class with a shorthand, however short the result."""
+_RAGGED = re.compile(r"\\[pPwW]")
+"""The shorthands that stand for hundreds of ranges."""
 _CATEGORIES = {
     "Letter": "L",
     "Cased_Letter": "LC",
@@ -40,6 +39,17 @@ _CATEGORIES = {
     "Separator": "Z",
     "Control": "Cc",
 }
+
+
+def pay_for(pattern: str, allowance: ClassAllowance) -> None:
+    """Counts what both translations of `pattern` will cost, before either is made."""
+    allowance.admit(pattern)
+    for token in _TOKEN.findall(pattern):
+        if ragged := len(_RAGGED.findall(token)):
+            size = ragged * (2 if "\\p" in token.lower() else 1)
+            allowance.spend(token, each_time=75 * size, at_first=200 * size)
+        elif _SHORTHAND.search(token):
+            allowance.spend(token, each_time=0, at_first=40)
 
 
 def surely(pattern: str) -> str:
@@ -57,8 +67,7 @@ def _translated(pattern: str, *, narrow: bool) -> str:
     pattern = pattern.removeprefix("(?i)")
     anchored = pattern.startswith("^")
     senses = [narrow]  # for each open group; a negative lookaround swaps narrow and wide
-    known: dict[tuple[str, bool], str] = {}
-    pieces, room = [], _SPELLED_OUT + _MOST_FOR_A_CHARACTER * len(pattern)
+    pieces = []
     for token in _TOKEN.findall(pattern):
         if re.fullmatch(r"\(\?[a-zA-Z-]*[:)]", token) and token not in ("(?:", "(?i:"):
             raise GrammarError(f"sets a flag with {token}, which is not supported")
@@ -70,18 +79,14 @@ def _translated(pattern: str, *, narrow: bool) -> str:
                 raise GrammarError("closes a group that is not open")
         elif token == "|" and len(senses) == 1:
             anchored = False
-        if (key := (token, senses[-1])) not in known:
-            known[key] = _piece(*key)
-            room -= _FOR_A_CLASS if _SHORTHAND.search(token) else 0
-        pieces.append(known[key])
-        if (room := room - len(pieces[-1])) < 0:
-            raise GrammarError("uses too many Unicode classes. Repeat one with {n} instead")
+        pieces.append(_piece(token, senses[-1]))
     if anchored:
         return f"(?{flags}:{''.join(pieces[1:])})(?s:.*)"
     # As a lookahead, the search leaves nothing behind once it has succeeded.
     return f"(?=(?s:.*)(?{flags}:{''.join(pieces)}))(?s:.*)"
 
 
+@lru_cache(maxsize=1024)
 def _piece(token: str, narrow: bool) -> str:
     if token == ".":
         return r"[^\n\r\u2028\u2029]" if narrow else "."
@@ -155,6 +160,7 @@ def _listed(ranges: tuple[tuple[int, int], ...]) -> str:
     return "".join(map("-".join, ends))
 
 
+@cache
 def _property(name: str) -> str:
     short = name.removeprefix("General_Category=").removeprefix("gc=")
     short = _CATEGORIES.get(short, short)

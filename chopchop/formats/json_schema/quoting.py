@@ -27,6 +27,8 @@ _FEW = 20
 """With no more next characters than this, a mask follows each instead of walking all tokens."""
 _LARGE = 1_000
 """From this count on, a run of plain characters is read in one step."""
+_LONGEST_CHARACTER = 4
+"""In bytes. A token that ends inside an escape depends on the character that it begins."""
 _UNESCAPED = re.compile(rb'[^"\\\x00-\x1f]+')
 _BROKEN = re.compile("[\udc80-\udcff]")
 _QUOTE, _BACKSLASH, _U = b'"\\u'
@@ -94,9 +96,8 @@ class Quoted(_Open):
         return b'"' + self.choices[0].example()
 
     def horizon(self, length: int) -> Texts:
-        if not any(choice.counting for choice in self.choices):
-            return self
-        return _FixedStart(b'"', _either(tuple(choice.horizon(length) for choice in self.choices)))
+        near = tuple(choice.horizon(length) for choice in self.choices)
+        return self if all(map(is_, near, self.choices)) else _FixedStart(b'"', _either(near))
 
 
 @dataclass(frozen=True)
@@ -173,14 +174,13 @@ class Inside(_Open):
 
     def skip(self, data: bytes, start: int) -> tuple[Texts | None, int] | None:
         """A large count is in a new state after every character, which no other text meets."""
-        if max(self.least, self.most or 0) < _LARGE or not (run := _UNESCAPED.match(data, start)):
+        is_large = self.language.counts_far or max(self.least, self.most or 0) >= _LARGE
+        if not is_large or not (run := _UNESCAPED.match(data, start)):
             return None
         text = run[0].decode(errors="surrogateescape")
         if broken := _BROKEN.search(text):
             text = text[: broken.start()]
-        language: StringLanguage | None = self.language
-        for character in () if self.language.free else text:
-            language = language and target(language.edges, ord(character))
+        language = self.language.after_text(text)
         least, most = max(self.least - len(text), 0), self.most and self.most - len(text)
         if language is None or (self.most is not None and len(text) > self.most):
             return None, start
@@ -190,16 +190,21 @@ class Inside(_Open):
     def example(self) -> bytes:
         with self.language.allowance:
             self.language.allowance.spend(self.least)
-        return spelled(self.language.example(self.least, self.most) or "")[1:]
+            example = self.language.example(self.least, self.most) or ""
+            self.language.allowance.spend(len(example) - self.least)
+        return spelled(example)[1:]
 
     def horizon(self, length: int) -> Texts:
         least, most, language = self.least, self.most, self.language
+        if not self.counting:
+            near = language.horizon(length + _LONGEST_CHARACTER)
+            return self if near == language else Inside(near)
         if language.free:
             least = min(least, length + 1)
         if most is not None and most > length and (language.free or not least):
             slack = language.slack
             most = None if slack is not None and most > length + slack else most
-        return _inside(language, least, most) if self.counting else self
+        return _inside(language, least, most)
 
 
 def _inside(language: StringLanguage, least: int, most: int | None) -> Texts:

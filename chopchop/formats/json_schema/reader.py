@@ -12,6 +12,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from chopchop.formats.json_schema import facts
+from chopchop.formats.json_schema.allowance import ClassAllowance
 from chopchop.formats.json_schema.bundling import bundled
 from chopchop.formats.json_schema.dialects import (
     ANNOTATIONS,
@@ -32,6 +33,7 @@ from chopchop.formats.json_schema.rules import (
     in_place,
 )
 from chopchop.formats.json_schema.wrappers import is_only_a_holder, unwrapped
+from chopchop.limits import Limits
 
 _IN_LOWER_CASE = {keyword.lower(): keyword for keyword in sorted(ASSERTIONS)}
 _DATA = ("contentSchema", "default", "example", "$vocabulary")
@@ -40,7 +42,7 @@ _ALIKE = 0.88
 """The similarity to a keyword from which an unknown word is taken for a misspelling."""
 
 
-def read_schema(schema: Any, *, bare_integers: bool = False) -> SchemaRule:
+def read_schema(schema: Any, limits: Limits = Limits(), *, bare_integers: bool = False) -> SchemaRule:
     """The rule of a schema that is made of what `json.loads` returns.
 
     With `bare_integers` an integer has no point or exponent, so that it is read as an `int`.
@@ -50,15 +52,15 @@ def read_schema(schema: Any, *, bare_integers: bool = False) -> SchemaRule:
     if isinstance(schema, dict) and not isinstance(schema.get("$id", ""), str):
         raise SchemaError("$id at #/$id: it must be a string")
     document = Document(schema)
-    rule = _SchemaReader(document, bare_integers).read(document.root)
-    return _Rereadable((rule,), partial(read_schema, schema, bare_integers=bare_integers))
+    rule = _SchemaReader(document, bare_integers, limits).read(document.root)
+    return _Rereadable((rule,), partial(read_schema, schema, limits, bare_integers=bare_integers))
 
 
-def read_part(document: Any, fragment: str) -> tuple[SchemaRule, Any]:
+def read_part(document: Any, fragment: str, limits: Limits) -> tuple[SchemaRule, Any]:
     """The rule of the subschema at `#fragment`, and that subschema as one that stands alone."""
     if not isinstance(document, dict | list):
         raise SchemaError(f"there is nothing at #{fragment}")
-    reader = _SchemaReader(Document(document), bare_integers=False)
+    reader = _SchemaReader(Document(document), bare_integers=False, limits=limits)
     part = reader.document.at(fragment)
     part = replace(part, schema=unwrapped(part.schema))
     if not isinstance(part.schema, dict | bool) or is_only_a_holder(part.schema):
@@ -67,11 +69,11 @@ def read_part(document: Any, fragment: str) -> tuple[SchemaRule, Any]:
     alone = bundled(part.schema, reader.targets)
     if isinstance(alone, dict) and "$schema" in document:
         alone = {"$schema": document["$schema"]} | alone  # type: ignore[call-overload]
-    return _Rereadable((rule,), partial(_rule_of_part, document, fragment)), alone
+    return _Rereadable((rule,), partial(_rule_of_part, document, fragment, limits)), alone
 
 
-def _rule_of_part(document: Any, fragment: str) -> SchemaRule:
-    return read_part(document, fragment)[0]
+def _rule_of_part(document: Any, fragment: str, limits: Limits) -> SchemaRule:
+    return read_part(document, fragment, limits)[0]
 
 
 @dataclass(eq=False)
@@ -96,9 +98,10 @@ class _SchemaReader:
     author meant them. So it is read both ways, and a value must be valid in both.
     """
 
-    def __init__(self, document: Document, bare_integers: bool) -> None:
+    def __init__(self, document: Document, bare_integers: bool, limits: Limits) -> None:
         self.document, self.bare_integers = document, bare_integers
-        self.pattern, self.format = cache(facts.pattern), cache(facts.string_format)
+        self.pattern = cache(partial(facts.pattern, allowance=ClassAllowance(limits)))
+        self.format = facts.string_format
         self.reads_foreign = False
         """Whether this is the reading in which the keywords of other drafts count."""
         self.targets: dict[tuple[int, str], Any] = {}

@@ -37,7 +37,7 @@ class DefinedTool:
     """The JSON Schema of the arguments."""
     rule: SchemaRule
 
-    def __init__(self, tool: Any) -> None:
+    def __init__(self, tool: Any, limits: Limits) -> None:
         body = tool.get("function") or tool if isinstance(tool, Mapping) else None
         if not isinstance(body, Mapping) or not isinstance(body.get("name"), str):
             raise ChopChopError(
@@ -51,7 +51,7 @@ class DefinedTool:
                 next(filter(None, map(body.get, _PARAMETER_KEYS)), no_arguments)
             )
             drop_null_keywords(self.parameters)
-            self.rule = read_schema(self.parameters, bare_integers=True)
+            self.rule = read_schema(self.parameters, limits, bare_integers=True)
         except SchemaError as error:
             raise SchemaError(f"the parameters of tool {self.name!r}: {error}") from None
 
@@ -108,7 +108,7 @@ def defined(tools: Iterable[Tool], limits: Limits) -> dict[str, DefinedTool]:
         raise ChopChopError(f"expected a list of tools, not {tools!r:.60}")
     by_name: dict[str, DefinedTool] = {}
     for tool in tools:
-        one = _PythonTool(tool, limits) if callable(tool) else DefinedTool(tool)
+        one = _PythonTool(tool, limits) if callable(tool) else DefinedTool(tool, limits)
         if by_name.setdefault(one.name, one) is not one:
             raise ChopChopError(f"two tools are called {one.name!r}")
     if not by_name:

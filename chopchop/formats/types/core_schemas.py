@@ -18,6 +18,7 @@ from pydantic_core import SchemaValidator, ValidationError, core_schema, to_json
 
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema import facts
+from chopchop.formats.json_schema.allowance import ClassAllowance
 from chopchop.formats.json_schema.notation import plain
 from chopchop.formats.json_schema.reader import read_schema
 from chopchop.formats.json_schema.rules import (
@@ -63,6 +64,7 @@ class CoreSchemaReader:
         self.obstacles: list[str] = []
         """The parts of the type that Pydantic never takes from JSON."""
         self._limits, self._writing = limits, writing
+        self._allowance = ClassAllowance(limits)
         self._definitions: dict[str, Node] = {}
         self._referred: dict[Any, All] = {}
         self._unread: list[tuple[All, Node, Surroundings]] = []
@@ -140,7 +142,7 @@ class CoreSchemaReader:
         self.has_decimals |= kind == "decimal"
         self.has_bounded_points |= kind in ("float", "decimal") and bool(checks.pairs)
         self.bounded_by_present.update([kind] if checks.all("now_op") else [])
-        rule = scalar_rule(node, around, writing=self._writing)
+        rule = scalar_rule(node, around, self._allowance, writing=self._writing)
         return DecimalRule((rule,)) if rule and kind == "decimal" else rule
 
     def _obstacle(self, what: str) -> SchemaRule:
@@ -186,7 +188,8 @@ class CoreSchemaReader:
     def _function(self, node: Node, around: Surroundings) -> SchemaRule:
         function, checks = functions.function_of(node), around.checks
         if functions.is_built_in(function):
-            if rule := functions.rule_of_function(function, checks, as_key=around.as_key):
+            allowance, as_key = self._allowance, around.as_key
+            if rule := functions.rule_of_function(function, checks, allowance, as_key=as_key):
                 return rule
             around = replace(around, checks=checks.plus(functions.checked_keywords(function)))
         elif node["type"] != "function-before":
@@ -200,7 +203,7 @@ class CoreSchemaReader:
         return self._rule(inner, around)
 
     def _described(self, schema: Any) -> SchemaRule:
-        return read_schema(plain(schema), bare_integers=True)
+        return read_schema(plain(schema), self._limits, bare_integers=True)
 
     def _members(self, node: Node, around: Surroundings) -> SchemaRule:
         members = node["expected" if node["type"] == "literal" else "members"]

@@ -11,6 +11,7 @@ from pydantic import Base64Encoder
 from pydantic.types import Base64UrlEncoder
 
 from chopchop.formats.json_schema import facts
+from chopchop.formats.json_schema.allowance import ClassAllowance
 from chopchop.formats.json_schema.rules import All, Among, SchemaRule
 from chopchop.formats.types import addresses, numbers, texts
 from chopchop.formats.types.checks import Checks, Node
@@ -38,7 +39,7 @@ def checked_keywords(function: Any) -> dict[str, Any]:
     return keywords
 
 
-def rule_of_function(function: Any, checks: Checks, *, as_key: bool) -> SchemaRule | None:
+def rule_of_function(function: Any, checks: Checks, allowance: ClassAllowance, *, as_key: bool) -> SchemaRule | None:
     """What a built-in function takes, or `None` if the core schema inside it says that."""
     name = _name(function)
     owner: Any = getattr(function, "__self__", None)
@@ -46,12 +47,14 @@ def rule_of_function(function: Any, checks: Checks, *, as_key: bool) -> SchemaRu
         return addresses.ip_addresses(ip[1], ip[2])
     match name:
         case "EmailStr._validate":
-            return All((addresses.emails(checks, with_name=False), texts.plain_strings(checks)))
+            checked = texts.plain_strings(checks, allowance)
+            return All((addresses.emails(checks, with_name=False), checked))
         case "NameEmail._validate":
             return addresses.emails(Checks(), with_name=True)
-        case "EncodedBytes.decode" | "EncodedStr.decode_str":
-            alphabet, of_text = _ALPHABETS.get(owner.encoder), "Str" in name
-            return texts.in_base64(checks, alphabet, of_text=of_text) if alphabet else None
+        case "EncodedBytes.decode" if owner.encoder in _ALPHABETS:
+            return texts.bytes_in_base64(checks, _ALPHABETS[owner.encoder])
+        case "EncodedStr.decode_str" if owner.encoder in _ALPHABETS:
+            return texts.text_in_base64(checks, _ALPHABETS[owner.encoder], allowance)
         case "ByteSize._validate":
             return texts.byte_sizes(checks, as_key=as_key)
         case "PaymentCardNumber.validate":

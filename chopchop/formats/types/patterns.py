@@ -11,6 +11,7 @@ from functools import cache, lru_cache
 from pydantic_core import SchemaValidator, core_schema
 
 from chopchop.automata.patterns import parse
+from chopchop.formats.json_schema.allowance import ClassAllowance
 
 _FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
 _TOKEN = re.compile(
@@ -21,15 +22,18 @@ _TOKEN = re.compile(
 _IN_CLASS = re.compile(r"\\.|\[\^?\]?|.", re.DOTALL)
 _PLAIN_CLASS = re.compile(r"\[\^?(?!.*(?:--|&&|~~))[^\\\[\]]+\]")
 """A class that both dialects read alike."""
+_CHARACTERS_FOR_A_SYMBOL, _TO_ASK = 40, 100
+"""In a `ClassAllowance`: the cost of reading a translation, and of asking about a letter."""
 _PLANE = 0x10000
 _CASED_PLANES = 2
 """No letter in a later plane of Unicode has a case."""
 
 
-def whole_string(pattern: str | re.Pattern[str], engine: str | None) -> str:
+def whole_string(pattern: str | re.Pattern[str], engine: str | None, allowance: ClassAllowance) -> str:
     """A regex that matches in full the strings in which Pydantic finds `pattern`."""
     if isinstance(pattern, str) and engine != "python-re":
-        source = _from_rust(pattern)
+        allowance.admit(pattern)
+        source = _from_rust(pattern, allowance)
     else:
         compiled = re.compile(pattern)
         flags = "".join(letter for letter, flag in _FLAGS.items() if compiled.flags & flag)
@@ -47,7 +51,7 @@ class _OpenGroup:
     pieces: list[str] = field(default_factory=list)
 
 
-def _from_rust(pattern: str) -> str:
+def _from_rust(pattern: str, allowance: ClassAllowance) -> str:
     """Pydantic has compiled `pattern`, so it is well formed. The result sets no flags."""
     groups, at = [_OpenGroup(frozenset("u"))], 0
     while match := _TOKEN.match(pattern, at):
@@ -73,7 +77,9 @@ def _from_rust(pattern: str) -> str:
             count = "".join(token.split()).removesuffix("?") or "?"
             group.pieces[-1] = f"(?:{group.pieces[-1]}){count}"
         else:
-            group.pieces.append(_anchor(token, group.flags) or _atom(token, group.flags))
+            piece = _anchor(token, group.flags) or _atom(token, group.flags, allowance)
+            allowance.spend(token, each_time=len(piece) // _CHARACTERS_FOR_A_SYMBOL, at_first=0)
+            group.pieces.append(piece)
     return "".join(groups[0].pieces)
 
 
@@ -94,7 +100,7 @@ def _anchor(token: str, flags: frozenset[str]) -> str | None:
         return r"(?:(?m:^)|(?<=\r)(?!\n))" if token == "^" else r"(?:\Z|(?=\r)|(?<!\r)(?=\n))"
     if token[:2] not in (r"\b", r"\B", r"\<", r"\>"):
         return {"|": "|", "^": r"\A", r"\A": r"\A", "$": r"\Z", r"\z": r"\Z"}.get(token)
-    word = _atom(r"\w", flags - {"i"})
+    word = _members(r"\w" if "u" in flags else r"(?-u:\w)", None)
     start, end = f"(?<!{word})(?={word})", f"(?<={word})(?!{word})"
     return {
         r"\b": f"(?:{start}|{end})",
@@ -108,7 +114,7 @@ def _anchor(token: str, flags: frozenset[str]) -> str | None:
     }[token]
 
 
-def _atom(token: str, flags: frozenset[str]) -> str:
+def _atom(token: str, flags: frozenset[str], allowance: ClassAllowance) -> str:
     """What matches one character: a literal, an escape, a dot or a class."""
     if token == ".":
         return "(?s:.)" if "s" in flags else r"[^\r\n]" if "R" in flags else r"[^\n]"
@@ -118,7 +124,9 @@ def _atom(token: str, flags: frozenset[str]) -> str:
     if _PLAIN_CLASS.fullmatch(token) and flags.isdisjoint("ix"):
         return token
     setting = "".join(sorted(flags & {"i", "x"})) + ("u" if "u" in flags else "-u")
-    return _members(f"(?{setting}:{token})", _CASED_PLANES if literal else None)
+    members = _members(atom := f"(?{setting}:{token})", _CASED_PLANES if literal else None)
+    allowance.spend(atom, each_time=0, at_first=len(members) + _TO_ASK * (1 if literal else 5))
+    return members
 
 
 @lru_cache(maxsize=1024)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from chopchop.formats.json_schema import facts
+from chopchop.formats.json_schema.allowance import ClassAllowance
 from chopchop.formats.json_schema.rules import ALWAYS, NEVER, Among, SchemaRule
 from chopchop.formats.types import numbers, texts
 from chopchop.formats.types.addresses import urls
@@ -38,7 +39,7 @@ class Surroundings:
         return Surroundings(self.config, hashed=hashed or self.hashed)
 
 
-def scalar_rule(node: Node, around: Surroundings, *, writing: bool) -> SchemaRule | None:
+def scalar_rule(node: Node, around: Surroundings, allowance: ClassAllowance, *, writing: bool) -> SchemaRule | None:
     """The rule of a type that is neither an array nor an object, or else `None`.
 
     For a model that is `writing`, it leaves out the numerals that only an exponent puts in bounds.
@@ -69,7 +70,7 @@ def scalar_rule(node: Node, around: Surroundings, *, writing: bool) -> SchemaRul
         case "complex":
             return numbers.complexes(as_key=as_key or strict)
         case "str":
-            return texts.plain_strings(checks)
+            return texts.plain_strings(checks, allowance)
         case "bytes":
             return texts.byte_strings(checks, config.get("val_json_bytes", "utf8"))
         case "uuid":

@@ -13,6 +13,7 @@ from chopchop.formats.json_schema.characters import CharacterAutomaton, Matches,
 from chopchop.formats.json_schema.rules import All, KeywordFact, SchemaRule
 from chopchop.formats.json_schema.shapes import Strings
 from chopchop.formats.json_schema.values import ValueKind
+from chopchop.limits import Limits
 
 NUMERAL_LETTERS = "+-.0123456789Ee"
 
@@ -35,10 +36,11 @@ class Spelled:
     """The strings that a Python regex matches in full. Fields with equal ones share their masks."""
 
     regex: str
+    limits: Limits | None = None
 
     @cached_property
     def _matches(self) -> Matches:
-        return Matches(lambda: self.regex)
+        return Matches(lambda: self.regex, limits=self.limits)
 
     @property
     def accepting(self) -> bool:
@@ -47,6 +49,10 @@ class Spelled:
     @property
     def edges(self) -> Spans[CharacterAutomaton]:
         return self._matches.edges
+
+    def horizon(self, length: int) -> CharacterAutomaton:
+        near = self._matches.horizon(length)
+        return self if near is self._matches else near
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The constraint of a type against Pydantic's own verdicts."""
 
+import base64
 import dataclasses
 import datetime as dt
 import ipaddress
@@ -17,7 +18,7 @@ from pydantic import Field
 from pydantic.alias_generators import to_camel
 from pydantic_core import core_schema
 
-from chopchop import ChopChopError
+from chopchop import ChopChopError, Limits
 from chopchop.formats import constraint_for
 from tests.formats.marks import assert_refused_at_mark
 from tests.formats.types import random_types
@@ -194,3 +195,18 @@ def test_a_dataclass_is_taken_in_the_order_of_its_dump():
 def test_a_pattern_that_no_automaton_can_check_is_named():
     with pytest.raises(ChopChopError, match=r"the pattern /\(a\)\\1/ uses a backreference"):
         constraint_for(field(str, pattern=re.compile(r"(a)\1")))
+
+
+@pytest.mark.parametrize("hint", [bytes, p.Base64Bytes, p.Base64Str])
+def test_a_large_count_of_bytes_is_exact_and_costs_no_search(hint):
+    constraint = constraint_for(field(hint, min_length=3_000, max_length=3_002))
+    for size in range(2_999, 3_004):
+        data = b"a" * size if hint is bytes else base64.b64encode(b"a" * size)
+        assert constraint.accepts(b'"%s"' % data) == (3_000 <= size <= 3_002)
+    assert constraint.caches.current(hinting=False).size < 2_000
+
+
+def test_the_unicode_classes_of_a_type_count_in_one_limit():
+    hint = tuple[*(field(str, pattern=rf"[\d{letter}]") for letter in "abc")]
+    with pytest.raises(ChopChopError, match="grammar_size"):
+        constraint_for(hint, limits=Limits(grammar_size=1_000))

@@ -4,6 +4,8 @@ import re
 import pytest
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
+from chopchop import Limits
+from chopchop.formats.json_schema.allowance import ClassAllowance
 from chopchop.formats.types.patterns import whole_string
 
 PIECES = r"""a k é . ^ $ | ( ) (?: (?i) (?i: (?s) (?m) (?x) (?mR) (?-u: (?P<n> * + ? +? {2} {1,2}
@@ -21,7 +23,7 @@ def test_rusts_dialect_is_read_as_pydantic_reads_it():
         except SchemaError:
             continue
         checked += 1
-        ours = re.compile(whole_string(pattern, None))
+        ours = re.compile(whole_string(pattern, None, ClassAllowance(Limits())))
         for _ in range(40):
             text = "".join(rng.choices(LETTERS, k=rng.randint(0, 3)))
             assert bool(ours.fullmatch(text)) == oracle.isinstance_python(text), (pattern, text)
@@ -29,6 +31,6 @@ def test_rusts_dialect_is_read_as_pydantic_reads_it():
 
 @pytest.mark.parametrize("pattern", ["a$", "(?i)^K", re.compile("a # b", re.X), "^a|k"])
 def test_pythons_dialect_is_searched_for(pattern):
-    ours = re.compile(whole_string(pattern, "python-re"))
+    ours = re.compile(whole_string(pattern, "python-re", ClassAllowance(Limits())))
     for text in ["a", "a\n", "ba", "ab", "k", "bk", ""]:
         assert bool(ours.fullmatch(text)) == bool(re.search(pattern, text)), text
