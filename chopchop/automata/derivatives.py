@@ -15,7 +15,7 @@ from math import inf
 from operator import ge, or_
 from typing import NamedTuple
 
-from chopchop.automata.overrun import SCANNED_FOR_A_PLACE, overrun_after
+from chopchop.automata.overrun import overrun_after
 from chopchop.automata.patterns import Branches, Chars, Pattern, Repeat
 from chopchop.automata.texts import PLAINEST_FIRST, Texts
 from chopchop.automata.utf8 import FINISHED, SURROGATES, CharacterSet, character_set
@@ -29,6 +29,8 @@ _FEW_ROUNDS = 4
 """Rests that differ in a larger count than this are joined, once there are many rests."""
 _MANY_RESTS, _COST_OF_A_COUNT = 64, 2
 """Among so many rests, each that has a count is charged as so many more places."""
+_SCANNED_FOR_A_PLACE = 16
+"""So many rests can be looked at in the time that it takes to follow one."""
 _FEW_RESTS = 8
 """Up to here each rest is opened by itself, and remembered. Beyond, that could be quadratic."""
 
@@ -331,7 +333,7 @@ class Derivative(Texts):
             rests.update(*map(table.opened, after_character))
         if not rests:
             return None
-        places = len(after_character) + (len(self.rests) + len(rests)) // SCANNED_FOR_A_PLACE
+        places = len(after_character) + (len(self.rests) + len(rests)) // _SCANNED_FOR_A_PLACE
         if len(rests) > _MANY_RESTS:  # Counts within counts make new rests at every step.
             places += _COST_OF_A_COUNT * sum([rest.counter is not None for rest in rests])
         overrun = overrun_after(self.overrun, places, table.limits)

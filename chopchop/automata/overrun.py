@@ -4,8 +4,6 @@ from chopchop.limits import Limits
 
 _FREE_PLACES = 16
 """So many places are followed for each byte at no charge, however long the text is."""
-SCANNED_FOR_A_PLACE = 16
-"""So many places can be looked at in the time that it takes to follow one."""
 
 
 def overrun_after(overrun: int, places: int, limits: Limits | None) -> int:

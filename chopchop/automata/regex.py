@@ -12,7 +12,7 @@ from functools import reduce
 from operator import or_
 
 from chopchop.automata.derivatives import Derivative, derivatives
-from chopchop.automata.overrun import SCANNED_FOR_A_PLACE, overrun_after
+from chopchop.automata.overrun import overrun_after
 from chopchop.automata.patterns import (
     ANY_BYTE,
     AT_END,
@@ -91,6 +91,8 @@ TRUE: Condition = frozenset([frozenset()])
 FALSE: Condition = frozenset()
 _FEW_CONDITIONS = 100
 """A condition is taken to be satisfiable once this many have been derived from it."""
+_BRANCHES_FOR_A_PLACE = 8
+"""So many remembered steps are looked up in the time that it takes to follow one place."""
 _MOST_CLAUSES = 8
 """A conjunction is multiplied out only up to this size."""
 _MOST_WAYS, _WAYS_PER_PART = 200_000, 10
@@ -307,14 +309,26 @@ class RegexProgram:
 class _Branch:
     """One condition of a full match. States are sets of these, and share their steps."""
 
-    __slots__ = ("_known", "_next", "_program", "accepting", "condition", "cuts", "past", "weight")
+    __slots__ = (
+        "_known",
+        "_next",
+        "_program",
+        "accepting",
+        "condition",
+        "cuts",
+        "past",
+        "sets",
+        "weight",
+    )
 
     def __init__(
         self, program: RegexProgram, condition: Condition, past: Past, known: dict[object, _Branch]
     ) -> None:
         self._program, self.condition, self.past, self._known = program, condition, past, known
         self.accepting = holds_at_end(condition)
-        self.cuts = cuts_of(condition) | past_cuts(past)
+        reads = [*reads_in(condition), *(node for node in past if type(node) is Read)]
+        self.sets = frozenset([read.characters for read in reads if read.characters])
+        self.cuts = reduce(or_, [read.cuts for read in reads], 0)
         self.weight = size_of(condition) + len(past)
         self._next: dict[int, frozenset[_Branch]] = {}
 
@@ -346,8 +360,7 @@ class _FullMatch(Texts):
     @property
     def sets(self) -> frozenset[CharacterSet]:
         """The sets of characters that the next step looks at."""
-        nodes = (node for each in self.branches for node in (*reads_in(each.condition), *each.past))
-        return frozenset([n.characters for n in nodes if type(n) is Read and n.characters])
+        return frozenset().union(*[branch.sets for branch in self.branches])
 
     @property
     def accepting(self) -> bool:
@@ -355,7 +368,7 @@ class _FullMatch(Texts):
 
     def step(self, byte: int) -> _FullMatch | None:
         places = sum([branch.cost(byte) for branch in self.branches])
-        places += len(self.branches) // SCANNED_FOR_A_PLACE
+        places += len(self.branches) // _BRANCHES_FOR_A_PLACE
         overrun = overrun_after(self.overrun, places, self.limits)
         first, *others = [branch.step(byte) for branch in self.branches]
         branches = first.union(*others)
@@ -373,7 +386,9 @@ class _FullMatch(Texts):
 RegexState = Derivative | _FullMatch
 
 
-def full_match(regex: str, *, of_any_text: bool = False, limits: Limits | None = None) -> RegexState:
+def full_match(
+    regex: str, *, of_any_text: bool = False, limits: Limits | None = None
+) -> RegexState:
     """The texts that `re.fullmatch(regex, text)` matches.
 
     `of_any_text` promises that they narrow a terminal that takes every text, which saves searches.

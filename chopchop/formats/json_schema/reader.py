@@ -42,7 +42,9 @@ _ALIKE = 0.88
 """The similarity to a keyword from which an unknown word is taken for a misspelling."""
 
 
-def read_schema(schema: Any, limits: Limits = Limits(), *, bare_integers: bool = False) -> SchemaRule:
+def read_schema(
+    schema: Any, limits: Limits = Limits(), *, bare_integers: bool = False
+) -> SchemaRule:
     """The rule of a schema that is made of what `json.loads` returns.
 
     With `bare_integers` an integer has no point or exponent, so that it is read as an `int`.

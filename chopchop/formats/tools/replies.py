@@ -23,7 +23,6 @@ from chopchop.limits import Limits
 from chopchop.space.pruner import pruner
 
 
-
 def tool_call(
     tools: Iterable[Tool],
     *,

@@ -39,7 +39,9 @@ def checked_keywords(function: Any) -> dict[str, Any]:
     return keywords
 
 
-def rule_of_function(function: Any, checks: Checks, allowance: ClassAllowance, *, as_key: bool) -> SchemaRule | None:
+def rule_of_function(
+    function: Any, checks: Checks, allowance: ClassAllowance, *, as_key: bool
+) -> SchemaRule | None:
     """What a built-in function takes, or `None` if the core schema inside it says that."""
     name = _name(function)
     owner: Any = getattr(function, "__self__", None)

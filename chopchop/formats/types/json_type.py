@@ -14,7 +14,12 @@ from chopchop.formats.json_schema.references import SchemaError
 from chopchop.formats.json_schema.rules import All, SchemaRule
 from chopchop.formats.json_schema.variants import Varying
 from chopchop.formats.types.core_schemas import CoreSchemaReader
-from chopchop.formats.types.exact_decimals import DecimalQuoter, TakenForString, has_rounded_numerals, loaded
+from chopchop.formats.types.exact_decimals import (
+    DecimalQuoter,
+    TakenForString,
+    has_rounded_numerals,
+    loaded,
+)
 from chopchop.formats.types.shown import shown_schema
 from chopchop.formats.types.standard_types import adapter_for
 from chopchop.formats.types.times import the_present

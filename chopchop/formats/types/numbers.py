@@ -49,7 +49,9 @@ def integers(checks: Checks, *, as_key: bool) -> SchemaRule:
     return _quoted(reals, Numerals(numbers)) if as_key else _bare(reals)
 
 
-def floats(checks: Checks, *, as_key: bool, named: bool = False, writing: bool = False) -> SchemaRule:
+def floats(
+    checks: Checks, *, as_key: bool, named: bool = False, writing: bool = False
+) -> SchemaRule:
     """With `named`, the infinities and NaN may be written as strings."""
     reals = _reals(checks)
     if False in checks.all("allow_inf_nan"):

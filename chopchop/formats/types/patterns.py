@@ -29,7 +29,9 @@ _CASED_PLANES = 2
 """No letter in a later plane of Unicode has a case."""
 
 
-def whole_string(pattern: str | re.Pattern[str], engine: str | None, allowance: ClassAllowance) -> str:
+def whole_string(
+    pattern: str | re.Pattern[str], engine: str | None, allowance: ClassAllowance
+) -> str:
     """A regex that matches in full the strings in which Pydantic finds `pattern`."""
     if isinstance(pattern, str) and engine != "python-re":
         allowance.admit(pattern)

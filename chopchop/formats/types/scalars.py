@@ -39,7 +39,9 @@ class Surroundings:
         return Surroundings(self.config, hashed=hashed or self.hashed)
 
 
-def scalar_rule(node: Node, around: Surroundings, allowance: ClassAllowance, *, writing: bool) -> SchemaRule | None:
+def scalar_rule(
+    node: Node, around: Surroundings, allowance: ClassAllowance, *, writing: bool
+) -> SchemaRule | None:
     """The rule of a type that is neither an array nor an object, or else `None`.
 
     For a model that is `writing`, it leaves out the numerals that only an exponent puts in bounds.

@@ -276,7 +276,9 @@ class _Base64:
         if count >= 8:
             count -= 8
             decoded, bits = self.decoded.step(bits >> count), bits % 2**count
-        return decoded and _Base64(self.alphabet, decoded, self.is_trim, bits, count)
+        if decoded is None:
+            return None
+        return _Base64(self.alphabet, decoded, self.is_trim, bits, count)
 
     @cached_property
     def edges(self) -> Spans[CharacterAutomaton]:

@@ -20,9 +20,9 @@ from pydantic import (
     FutureDate,
     HttpUrl,
     Json,
+    NaiveDatetime,
     PastDate,
     PastDatetime,
-    NaiveDatetime,
     field_validator,
 )
 

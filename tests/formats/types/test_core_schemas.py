@@ -199,7 +199,7 @@ def test_a_pattern_that_no_automaton_can_check_is_named():
 
 @pytest.mark.parametrize("hint", [bytes, p.Base64Bytes, p.Base64Str])
 def test_a_large_count_of_bytes_is_exact_and_costs_no_search(hint):
-    constraint = constraint_for(field(hint, min_length=3_000, max_length=3_002))
+    constraint = constraint_for(field(hint, min_length=3_000, max_length=3_002)).without_judges()
     for size in range(2_999, 3_004):
         data = b"a" * size if hint is bytes else base64.b64encode(b"a" * size)
         assert constraint.accepts(b'"%s"' % data) == (3_000 <= size <= 3_002)
@@ -207,6 +207,6 @@ def test_a_large_count_of_bytes_is_exact_and_costs_no_search(hint):
 
 
 def test_the_unicode_classes_of_a_type_count_in_one_limit():
-    hint = tuple[*(field(str, pattern=rf"[\d{letter}]") for letter in "abc")]
+    hint = tuple[tuple(field(str, pattern=rf"[\d{digit}]") for digit in range(3))]
     with pytest.raises(ChopChopError, match="grammar_size"):
         constraint_for(hint, limits=Limits(grammar_size=1_000))
