@@ -6,25 +6,17 @@ import inspect
 import sys
 from collections.abc import Callable
 from functools import update_wrapper, wraps
+from operator import is_
 from types import MethodType
 from typing import Any, Generic, TypeVar
 
-from chopchop.analysis.fold import fold
 from chopchop.errors import PrunerError
 from chopchop.rules.call_sites import FAILURE, NOTHING, VALUE, CallSites
 from chopchop.rules.evaluation import CURRENT, Evaluation, TrustingEvaluation, shielded
-from chopchop.rules.pruning import (
-    Ancestor,
-    Narrow,
-    Placeholder,
-    PruningRun,
-    finished,
-    finished_arguments,
-    is_opened,
-    run_of,
-)
+from chopchop.rules.placeholders import tree_in
+from chopchop.rules.pruning import Ancestor, Narrow, PruningRun, Requirement
 from chopchop.rules.refusals import Refused, Why
-from chopchop.space.nodes import Join, Leaf, Space, done
+from chopchop.space.nodes import Leaf, done
 from chopchop.space.pruner import Pruner, positional, pruner
 
 Value = TypeVar("Value")
@@ -55,8 +47,8 @@ class Checker(Generic[Value]):
         if not inspect.isroutine(body) or inspect.isgeneratorfunction(body):
             raise PrunerError(f"@rule marks a function that returns its value, not {body!r}")
         update_wrapper(self, body)
-        self._body = body
-        sites = CallSites()
+        self.body: Callable[..., Any] = body
+        sites = CallSites(Evaluation.run.__code__)
 
         @wraps(body)
         def pruned(node: Any, *arguments: Any) -> Any:
@@ -77,61 +69,53 @@ class Checker(Generic[Value]):
         replayed.__name__, replayed.__module__ = body.__name__, body.__module__
         replay: Pruner = pruner(replayed)
         replay.rule, replay.hidden = self, 1
-        self._pruner, self._verdict = pruner(pruned), fold(verdict)
-        self._pruner.rule = self
+        self.pruner, self._verdict = pruner(pruned), verdict
+        self.pruner.rule = self
 
     def __call__(self, node: Any, /, *arguments: Any, **named: Any) -> Value:
-        run, interest = run_of(node), FAILURE
-        if run:
-            interest = run.interest_in(self.__name__, 1)
-        elif type(evaluation := CURRENT.get()) is TrustingEvaluation:
-            interest = evaluation.interest_in(self.__name__, 1)
-        value: Value = shielded(self._called, node, arguments, named, run, interest)
-        return value
+        evaluation: Any = CURRENT.get()
+        if evaluation and evaluation.interruption:
+            evaluation.resume_interruption()
+        value: Any = None
+        try:  # This is `shielded`, written out, which saves a frame for each call.
+            if named:
+                arguments = self._positional(arguments, named)
+            if type(evaluation) is PruningRun:
+                value = evaluation.call(self, node, arguments, sys._getframe(1))
+            else:
+                interest = FAILURE
+                if type(evaluation) is TrustingEvaluation:
+                    interest = evaluation.interest_in(self.__name__, sys._getframe(1))
+                if interest != NOTHING:
+                    value = self.value(tree_in(node, self.__name__), arguments, interest == VALUE)
+        except BaseException as error:
+            if evaluation and not isinstance(error, Refused):
+                evaluation.interruption = error
+            raise
+        return value  # type: ignore[no-any-return]
 
     def given(self, /, *arguments: Any, **named: Any) -> Given:
         """The pruner for the trees that this rule does not refuse, with these arguments."""
         arguments = self._positional(arguments, named) if named else arguments
-        return Given(self, finished_arguments(arguments))
+        if type(run := CURRENT.get()) is PruningRun:
+            arguments = run.finished_arguments(arguments)
+        return Given(self, arguments)
 
-    def _called(
-        self,
-        node: Any,
-        arguments: tuple[Any, ...],
-        named: dict[str, Any],
-        run: PruningRun | None,
-        interest: int,
-    ) -> Any:
-        if run is None and interest == NOTHING:
-            return None
-        if named:
-            arguments = self._positional(arguments, named)
-        arguments, is_trusted = finished_arguments(arguments), interest == VALUE
-        if run is None:
-            return self._value(_tree(node, self.__name__), arguments, is_trusted)
-        if is_opened(node):
-            self._check_hashable(arguments)
-            return run.inline(self._pruner, self._body, node, arguments, interest)
-        return run.demand(
-            node,
-            lambda space: self._pruned(space, arguments),
-            lambda tree: self._value(tree, arguments, is_trusted),
-            interest,
-            is_trusted,
-        )
-
-    def _pruned(self, space: Any, arguments: tuple[Any, ...]) -> Any:
+    def narrowed(self, space: Any, arguments: tuple[Any, ...]) -> Any:
         try:
-            return self._pruner(space, *arguments)
+            return space.narrowed_by(self.pruner, arguments)
         except PrunerError:
-            self._check_hashable(arguments)
+            self.check_hashable(arguments)
             raise
 
-    def _value(self, tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
+    def value(self, tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
         try:
-            value, why = self._verdict(tree, is_trusted, *arguments)
+            if tree is None or tree.store is None:
+                value, why = self._verdict(tree, is_trusted, *arguments)
+            else:
+                value, why = tree.store.memo.value(self._verdict, tree, (is_trusted, *arguments))
         except PrunerError:
-            self._check_hashable(arguments)
+            self.check_hashable(arguments)
             raise
         if why is not None:
             raise Refused(why, value)
@@ -139,16 +123,16 @@ class Checker(Generic[Value]):
 
     def _positional(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         try:
-            return positional(self._body, None, arguments, named)
+            return positional(self.body, None, arguments, named)
         except TypeError as error:
             raise PrunerError(f"rule `{self.__name__}` was called wrongly: {error}.") from None
 
-    def _check_hashable(self, arguments: tuple[Any, ...]) -> None:
+    def check_hashable(self, arguments: tuple[Any, ...]) -> None:
         for index, argument in enumerate(arguments, 1):
             try:
                 hash(argument)
             except TypeError:
-                names = list(inspect.signature(self._body).parameters)
+                names = list(inspect.signature(self.body).parameters)
                 raise PrunerError(
                     f"rule `{self.__name__}` got an unhashable {type(argument).__name__} for "
                     f"`{names[min(index, len(names) - 1)]}`. Arguments must be hashable: use a "
@@ -159,15 +143,15 @@ class Checker(Generic[Value]):
         """As a method, a rule is one rule for each instance."""
         if instance is None:
             return self
-        bound = Checker(MethodType(self._body, instance))
+        bound = Checker(MethodType(self.body, instance))
         return vars(instance).setdefault(self.__name__, bound)  # type: ignore[no-any-return]
 
     def __reduce__(self) -> Any:
-        if isinstance(self._body, MethodType):
-            return getattr, (self._body.__self__, self.__name__)
+        if isinstance(self.body, MethodType):
+            return getattr, (self.body.__self__, self.__name__)
         if getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self:
             return self.__qualname__
-        return Checker, (self._body,)
+        return Checker, (self.body,)
 
     def __repr__(self) -> str:
         return f"<rule {self.__name__}>"
@@ -183,12 +167,12 @@ class Given:
         try:
             self._hash = hash((rule, arguments))
         except TypeError:
-            shielded(rule._check_hashable, arguments)
+            shielded(rule.check_hashable, arguments)
 
     def __call__(self, space: Any) -> Any:
         if space is None:  # An absent child has no space that could be made empty.
             return None
-        return self.rule._pruner(space, *self.arguments)
+        return self.rule.pruner(space, *self.arguments)
 
     @property
     def __name__(self) -> str:
@@ -201,8 +185,9 @@ class Given:
         """As for any demand, an argument of 1 differs from one of `True`."""
         return (
             type(other) is Given
-            and (self.rule, self.arguments) == (other.rule, other.arguments)
-            and [*map(type, self.arguments)] == [*map(type, other.arguments)]
+            and self.rule is other.rule
+            and self.arguments == other.arguments
+            and all(map(is_, map(type, self.arguments), map(type, other.arguments)))
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -223,8 +208,19 @@ def rule(body: Callable[..., Value]) -> Checker[Value]:
 
 def narrow(node: Any, pruner: Narrow = lambda space: space, why: Why | None = None) -> Any:
     """In a rule: the finished tree of `node`, which is refused unless it survives `pruner`."""
+    return None if node is None else demanded("narrow", node, _Survival, (pruner, why))
 
-    def survivor(tree: Any) -> Any:
+
+class _Survival:
+    """The requirement of `narrow`."""
+
+    @staticmethod
+    def narrowed(space: Any, arguments: tuple[Any, ...]) -> Any:
+        return arguments[0](space)
+
+    @staticmethod
+    def value(tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
+        pruner, why = arguments
         if isinstance(pruner, Given):
             pruner.rule(tree, *pruner.arguments)
         elif done(pruner(tree)) is None:
@@ -232,34 +228,26 @@ def narrow(node: Any, pruner: Narrow = lambda space: space, why: Why | None = No
             raise Refused(why or f"`{name}` does not hold", tree)
         return tree
 
-    return None if node is None else demanded("narrow", node, pruner, survivor)
-
 
 def prefer(node: Any, pruner: Narrow) -> None:
     """In a rule: have the search for a witness try first what `pruner` leaves of `node`."""
-    if run := run_of(node):
+    if type(run := CURRENT.get()) is PruningRun:
         run.prefer(node, pruner)
 
 
-def demanded(name: str, node: Any, pruner: Narrow, value: Narrow) -> Any:
-    """`value` of the tree, for the function `name` that a rule has called on `node`.
-
-    `pruner` must leave exactly the trees that `value` does not refuse.
-    """
-    if run := run_of(node):
-        return shielded(run.demand, node, pruner, value, run.interest_in(name, 2))
-    return shielded(value, node if type(node) is Leaf else shielded(_tree, node, name))
-
-
-def _tree(node: Any, name: str) -> Any:
-    kind = type(node)
-    if node is None or issubclass(kind, (Join, Leaf)):
-        return node
-    if kind is Placeholder:
-        return finished(node)
-    if not issubclass(kind, Space):
-        raise PrunerError(f"`{name}` takes a tree first, as `grammar.parse` gives, not {node!r}.")
-    raise PrunerError(
-        f"`{name}` was given a space, not a tree. In a @pruner, narrow a child with "
-        "`some_rule.given(...)(child)`, and call the rule itself on what `done` gives."
-    )
+def demanded(name: str, node: Any, requirement: Requirement, arguments: tuple[Any, ...]) -> Any:
+    """The value of `requirement`, for the function `name` that a rule has called on `node`."""
+    evaluation = CURRENT.get()
+    if evaluation and evaluation.interruption:
+        evaluation.resume_interruption()
+    try:  # As in `Checker.__call__`.
+        if type(evaluation) is PruningRun and (index := evaluation.index_of(node)) is not None:
+            interest = evaluation.sites.interest(name, sys._getframe(2), evaluation.interest)
+            return evaluation.demand(node, index, requirement, arguments, interest, False)
+        return requirement.value(
+            node if type(node) is Leaf else tree_in(node, name), arguments, False
+        )
+    except BaseException as error:
+        if evaluation and not isinstance(error, Refused):
+            evaluation.interruption = error
+        raise

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from contextvars import ContextVar
+from types import FrameType
 from typing import Any
 
 from chopchop.errors import LimitError, PrunerError
@@ -66,12 +66,11 @@ class TrustingEvaluation(Evaluation):
     def __init__(self, sites: CallSites) -> None:
         self.interruption, self.sites = None, sites
 
-    def interest_in(self, name: str, depth: int) -> int:
-        """As `PruningRun.interest_in`. A helper's calls are made in full, since it may cache."""
-        frame, driver = sys._getframe(depth + 1), Evaluation.run.__code__
-        if frame.f_back is None or frame.f_back.f_code is not driver:
+    def interest_in(self, name: str, frame: FrameType) -> int:
+        """The body's interest in a call. A helper's calls are made in full, since it may cache."""
+        if frame.f_back is None or frame.f_back.f_code is not self.sites.driver:
             return FAILURE
-        return self.sites.interest(name, frame, driver, VALUE)
+        return self.sites.interest(name, frame, VALUE)
 
 
 CURRENT: ContextVar[Evaluation | None] = ContextVar("evaluation", default=None)

@@ -37,14 +37,22 @@ def through(
 def each(chain: Any, step: ElementRule) -> Any:
     """The values of `step`, a rule or a rule `.given` its arguments, for the elements of a list."""
     check, arguments = _parts(step, "each")
-    element = Given(check, arguments)
+    return demanded("each", chain, _Each, (Given(check, arguments),))
 
-    def values(tree: Any) -> tuple[Any, ...]:
+
+class _Each:
+    """The requirement of `each`."""
+
+    @staticmethod
+    def narrowed(space: Any, arguments: tuple[Any, ...]) -> Any:
+        return _each(space, *arguments)
+
+    @staticmethod
+    def value(tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> tuple[Any, ...]:
         if not isinstance(tree, Cons | Nil | None):
             raise _no_list(tree, "each")
-        return tuple([check(element, *arguments) for element in tree or ()])
-
-    return demanded("each", chain, lambda space: _each(space, element), values)
+        [step] = arguments
+        return tuple([step.rule(element, *step.arguments) for element in tree or ()])
 
 
 @pruner

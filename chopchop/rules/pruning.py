@@ -11,16 +11,16 @@ a demand on that child. This demand replays the body with the child opened by on
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import Any, Final, NamedTuple, NoReturn
+from types import FrameType
+from typing import Any, Final, NamedTuple, NoReturn, Protocol
 
 from chopchop.errors import PrunerError
-from chopchop.rules.call_sites import FAILURE, NOTHING, CallSites
-from chopchop.rules.evaluation import CURRENT, Body, Evaluation, shielded
+from chopchop.rules.call_sites import FAILURE, NOTHING, VALUE, CallSites
+from chopchop.rules.evaluation import Body, Evaluation, shielded
+from chopchop.rules.placeholders import Placeholder, misused, tree_in
 from chopchop.rules.refusals import Refused
-from chopchop.space.narrowings import Narrowing
 from chopchop.space.nodes import Join, Leaf, Nil, done, hint, refuse, union
 
 Narrow = Callable[[Any], Any]
@@ -31,10 +31,29 @@ OPENED_LEVELS: Final = 100
 _OPENED_FIRST_CHILDREN: Final = 2
 """The same for levels that start at one place in the text, which left recursion multiplies."""
 
+_new: Final = object.__new__
 _SUBJECT: Final = -1
 _ELSEWHERE: Final = -2
 """In the place of a child's index: the node of the run, and a part of the tree outside it."""
-_NARROWING_METHODS: Final = {"narrowed_by", "among", "excluding", "matching", "between", "within"}
+
+
+class Requirement(Protocol):
+    """What a call asks of a part of the tree, in two forms that refuse the same trees."""
+
+    def narrowed(self, space: Any, arguments: tuple[Any, ...]) -> Any: ...
+
+    def value(self, tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
+        """Of a finished tree. If the engine holds it to the requirement, it `is_trusted`."""
+
+
+class CalledRule(Requirement, Protocol):
+    """What a run needs of a `Checker`, which is built on runs."""
+
+    __name__: str
+    body: Body
+    pruner: Any
+
+    def check_hashable(self, arguments: tuple[Any, ...]) -> None: ...
 
 
 class Ancestor(NamedTuple):
@@ -56,8 +75,7 @@ class _Supposed(Refused):
 
     is_real, why, where = False, "the text is not finished", None
 
-    def __init__(self, run: PruningRun) -> None:
-        self._run = run
+    _run: PruningRun
 
     def __str__(self) -> str:
         if not self._run._is_over:
@@ -68,55 +86,25 @@ class _Supposed(Refused):
         return format(self.why, specification)
 
 
-class Placeholder:
-    """Stands for a tree that may be unfinished. To read it is to wait for it."""
-
-    __slots__ = ("_index", "_opened", "_run", "_tree")
-
-    def __init__(self, run: PruningRun, index: int, opened: Any = None) -> None:
-        self._run, self._index, self._opened = run, index, opened
-        self._tree: Any = None
-
-    def _finished(self) -> Any:
-        return self._run.tree_of(self) or self._run.stop()
-
-    def _top(self) -> Any:
-        """A node with the right constructor and children."""
-        return self._opened or self._run.tree_of(self) or self._run.open(self._index)
-
-    # `isinstance`, and so every class pattern, asks for `__class__` before it answers no.
-    @property  # type: ignore[misc]
-    def __class__(self) -> type:
-        return type(self._top())
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("children", "terminal") or name[1:].isdigit():
-            return getattr(self._top(), name)
-        if name in _NARROWING_METHODS:
-            shielded(_misused, "a rule narrows a child with `word`, or `narrow(child, pruner)`")
-        return getattr(self._finished(), name)
-
-    def __iter__(self) -> Iterator[Any]:
-        elements: Iterator[Any] = iter(self._top())
-        return elements
-
-    def __eq__(self, other: object) -> bool:
-        return other is not None and bool(self._finished() == other)
-
-    def __hash__(self) -> int:
-        return hash(self._finished())
-
-    def __repr__(self) -> str:
-        return repr(self._finished())
-
-
 class PruningRun(Evaluation):
     """Finds what a rule leaves of `node`. In a replay, the rule is of the first ancestor."""
 
     __slots__ = (
-        "_alternatives", "_ancestors", "_arguments", "_assumed", "_children", "_explained",
-        "_hints", "_interest", "_is_over", "_node", "_on_subject", "_replay", "_sites", "_supposed",
+        "_alternatives",
+        "_ancestors",
+        "_arguments",
+        "_assumed",
+        "_children",
+        "_explained",
+        "_hints",
+        "_is_over",
+        "_node",
+        "_on_subject",
+        "_replay",
+        "_supposed",
+        "interest",
         "root",
+        "sites",
     )  # fmt: skip
 
     def __init__(
@@ -130,9 +118,9 @@ class PruningRun(Evaluation):
     ) -> None:
         self.interruption = None
         self._node, self._ancestors, self._arguments = node, ancestors, arguments
-        self._sites, self._replay, self._interest = sites, replay, interest
+        self.sites, self._replay, self.interest = sites, replay, interest
         self._alternatives: list[Any] = []
-        self._on_subject: tuple[Narrow, ...] = ()
+        self._on_subject: tuple[tuple[Requirement, tuple[Any, ...]], ...] = ()
         self._hints: tuple[tuple[int, Narrow], ...] = ()
         self._is_over = False
         self._assumed = self._supposed = False
@@ -143,11 +131,18 @@ class PruningRun(Evaluation):
             self._children, root = [], Placeholder(self, _SUBJECT, node)
         else:
             self._children = list(node.children)
-            parts = [c and Placeholder(self, index) for index, c in enumerate(node.children)]
-            root = type(node)(*parts)
+            parts: list[Any] = []
+            for child in self._children:
+                if child is not None:  # A call of `__init__` would be most of the cost.
+                    child = _new(Placeholder)
+                    child._run, child._index = self, len(parts)
+                    child._opened = child._tree = None
+                parts.append(child)
+            root = _new(type(node))
+            root.children, root.store, root.visit = tuple(parts), None, None
             if ancestors:
                 root = Placeholder(self, _SUBJECT, root)
-        for constructor, before, after in reversed(ancestors):
+        for constructor, before, after in ancestors[::-1]:
             later = [Placeholder(self, _ELSEWHERE) if present else None for present in after]
             root = Placeholder(self, _ELSEWHERE, constructor(*before, root, *later))
         self.root: Any = root._opened if ancestors else root
@@ -168,67 +163,103 @@ class PruningRun(Evaluation):
             if not self._assumed:
                 raise
             # The body may have failed only because it went past a call that cannot succeed.
-            start = (self._node, self._ancestors, arguments, self._sites, self._replay)
+            start = (self._node, self._ancestors, arguments, self.sites, self._replay)
             return PruningRun(*start, FAILURE).space(body)
         finally:
             # Without these cycles, the run is freed at once and not by the garbage collector.
             self._is_over, self.root, self.interruption, self._explained = True, None, None, None
         return self._alternatives[0] if len(self._alternatives) == 1 else union(*self._alternatives)
 
-    def interest_in(self, name: str, depth: int) -> int:
-        """Of the body, in the call of `name` that the frame `depth` above the caller makes."""
-        frame = sys._getframe(depth + 1)
-        return self._sites.interest(name, frame, Evaluation.run.__code__, self._interest)
+    def index_of(self, part: Any) -> int | None:
+        """Where `part` stands, if it stands in this run for a tree that may be unfinished."""
+        if type(part) is Placeholder:
+            return part._index if part._run is self and part._tree is None else None
+        if part is not self.root:
+            return None
+        return _ELSEWHERE if self._ancestors else _SUBJECT
 
-    def inline(
-        self, rule: Narrowing, body: Body, node: Any, arguments: tuple[Any, ...], interest: int
+    def call(
+        self, rule: CalledRule, part: Any, arguments: tuple[Any, ...], frame: FrameType
+    ) -> Any:
+        """The value of `rule`, which `frame` calls on `part`."""
+        index = self.index_of(part)
+        arguments = self.finished_arguments(arguments)
+        if index is None:
+            return rule.value(tree_in(part, rule.__name__), arguments, False)
+        interest = self.sites.interest(rule.__name__, frame, self.interest)
+        # The subject of a replay is left to the rule's own pruner, which starts with no ancestors.
+        if part is self.root or (index == _ELSEWHERE and part._opened is not None):
+            return self._inline(rule, part, arguments, interest)
+        return self.demand(part, index, rule, arguments, interest, interest == VALUE)
+
+    def finished_arguments(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """A call that hands down a part of the node waits for that part."""
+        root = self.root
+        for argument in arguments:
+            if type(argument) is Placeholder or argument is root:
+                return tuple(map(self._finished_value, arguments))
+        return arguments
+
+    def _finished_value(self, value: Any) -> Any:
+        if type(value) is Placeholder:
+            return value._finished()
+        return self.finished(value) if value is self.root else value
+
+    def _inline(
+        self, rule: CalledRule, node: Any, arguments: tuple[Any, ...], interest: int
     ) -> Any:
         """Calls a rule on a node whose constructor is known."""
-        outer, self._interest = self._interest, interest
+        rule.check_hashable(arguments)
+        outer, self.interest = self.interest, interest
         visit = self._node.visit
-        caller = visit and visit.blame(rule)
+        caller = visit and visit.blame(rule.pruner)
         try:
-            return self.run(body, node, arguments)
+            return self.run(rule.body, node, arguments)
         finally:
-            self._interest = outer
+            self.interest = outer
             if visit:
                 visit.blame(caller)
 
     def demand(
-        self, part: Any, narrow: Narrow, value: Narrow, interest: int, is_trusted: bool = False
+        self,
+        part: Any,
+        index: int,
+        requirement: Requirement,
+        arguments: tuple[Any, ...],
+        interest: int,
+        is_trusted: bool,
     ) -> Any:
-        """`value` of the finished `part`.
-
-        It refuses the trees that `narrow` does. If `is_trusted`, it may let some of them pass.
-        """
-        index = self._index_of(part)
-        if interest == NOTHING:
-            self._assume(index, narrow)
-            return None
-        if (tree := self.tree_of(part)) is None:
-            self._alternatives.append(self._narrowed(index, narrow))
+        """The value of `requirement` on the finished `part`, which stands at `index`."""
+        tree = None
+        if interest != NOTHING and (tree := self.tree_of(part)) is None:
+            self._alternatives.append(self._narrowed(index, requirement, arguments))
             self._supposed = True
-            raise _Supposed(self)
-        if is_trusted:
-            self._assume(index, narrow)
+            raise self._supposition()
+        if interest == NOTHING or is_trusted:
+            # From here on the run describes only the trees whose part meets the requirement.
+            self._assumed = True
+            if index >= 0:
+                self._children[index] = requirement.narrowed(self._children[index], arguments)
+            elif index == _SUBJECT:
+                self._on_subject += ((requirement, arguments),)
+            if interest == NOTHING:
+                return None
         try:
-            return value(tree)
+            return requirement.value(tree, arguments, is_trusted)
         except Refused as refusal:
             # This alternative is empty. It shows `explain` and pictures the way to the fault.
-            self._alternatives.append(self._narrowed(index, narrow))
+            self._alternatives.append(self._narrowed(index, requirement, arguments))
             self._explained = refusal
             raise
 
-    def _assume(self, index: int, narrow: Narrow) -> None:
-        """From here on the run describes only the trees whose part at `index` survives `narrow`."""
-        self._assumed = True
-        if index >= 0:
-            self._children[index] = narrow(self._children[index])
-        elif index == _SUBJECT:
-            self._on_subject += (narrow,)
+    def _supposition(self) -> _Supposed:
+        supposed = _Supposed.__new__(_Supposed)
+        supposed._run = self
+        return supposed
 
     def prefer(self, part: Any, narrow: Narrow) -> None:
-        self._hints += ((self._index_of(part), narrow),)
+        if (index := self.index_of(part)) is not None:
+            self._hints += ((index, narrow),)
 
     def tree_of(self, part: Any) -> Any:
         """The finished tree. If there is none yet, the engine will run the rule again."""
@@ -237,12 +268,13 @@ class PruningRun(Evaluation):
         if part._tree is not None:
             return part._tree
         if self._is_over:
-            shielded(_misused, "a rule handed down its own node inside a value. Pass it by itself")
+            shielded(misused, "a rule handed down its own node inside a value. Pass it by itself")
         index = part._index
         if self._ancestors and (index < 0 or not any(self._children[index + 1 :])):
             return None  # When the last child is finished, an ancestor runs again anyway.
-        part._tree = done(self._node if index == _SUBJECT else self._node.children[index])
-        return part._tree
+        space = self._node if index == _SUBJECT else self._node.children[index]
+        part._tree = tree = space.finished_tree()
+        return tree
 
     def finished(self, part: Any) -> Any:
         return self.tree_of(part) or self.stop()
@@ -260,80 +292,52 @@ class PruningRun(Evaluation):
         latest = ancestors[-_OPENED_FIRST_CHILDREN - 1 :]
         if len(latest) > _OPENED_FIRST_CHILDREN and not any(map(_has_text, latest)):
             self.stop()
-        self.stop(index, lambda child: self._replay(child, ancestors, *self._arguments))
+        self.stop(index, _Replay, (self._replay, ancestors, *self._arguments))
 
-    def stop(self, index: int = _ELSEWHERE, narrow: Narrow | None = None) -> NoReturn:
+    def stop(
+        self,
+        index: int = _ELSEWHERE,
+        requirement: Any = None,
+        arguments: tuple[Any, ...] = (),
+    ) -> NoReturn:
         if self.interruption:
             self.resume_interruption()
-        self._alternatives.append(self._narrowed(index, narrow))
+        self._alternatives.append(self._narrowed(index, requirement, arguments))
         self.interruption = _Stopped()
         raise self.interruption
 
-    def _index_of(self, part: Any) -> int:
-        if type(part) is Placeholder:
-            return part._index
-        return _ELSEWHERE if self._ancestors else _SUBJECT
-
-    def _narrowed(self, index: int = _ELSEWHERE, narrow: Narrow | None = None) -> Any:
-        """The node with all that has been demanded so far, and `narrow` on the part at `index`."""
+    def _narrowed(
+        self, index: int = _ELSEWHERE, requirement: Any = None, arguments: tuple[Any, ...] = ()
+    ) -> Any:
+        """The node with all that is demanded so far, and `requirement` on the part at `index`."""
         space = self._node
         if self._children and (self._assumed or self._hints or index >= 0):
             children = self._children.copy()
-            if narrow and index >= 0:
-                children[index] = narrow(children[index])
+            if index >= 0:
+                children[index] = requirement.narrowed(children[index], arguments)
             for place, preferred in self._hints:
                 if place >= 0:
                     child = children[place]
                     children[place] = hint(partial(preferred, child), child)
-            space = type(space)(*children)
-        for demanded in self._on_subject:
-            space = demanded(space)
-        if narrow and index == _SUBJECT:
-            space = narrow(space)
+            space = _new(type(space))
+            space.children, space.store, space.visit = tuple(children), None, None
+        for demanded, its_arguments in self._on_subject:
+            space = demanded.narrowed(space, its_arguments)
+        if index == _SUBJECT:
+            space = requirement.narrowed(space, arguments)
         for place, preferred in self._hints:
             if place == _SUBJECT:
                 space = hint(partial(preferred, space), space)
         return space
 
 
-def run_of(node: Any) -> PruningRun | None:
-    """The run in which `node` stands for a tree that may be unfinished."""
-    run = CURRENT.get()
-    if type(node) is Placeholder:
-        return node._run if node._run is run and node._tree is None else None
-    return run if type(run) is PruningRun and node is run.root else None
+class _Replay:
+    """The demand to run a rule's body again, on ancestors around this child."""
 
-
-def is_opened(node: Any) -> bool:
-    """Whether a rule can be run on `node` within the run that it belongs to.
-
-    The subject of a replay is left to the rule's own pruner, which starts with no ancestors.
-    """
-    return type(node) is not Placeholder or (
-        node._opened is not None and (node._index == _ELSEWHERE or node is node._run.root)
-    )
-
-
-def finished(value: Any) -> Any:
-    """`value`, or the finished tree if it stands for one."""
-    if type(value) is Placeholder:
-        return value._finished()
-    run = run_of(value)
-    return run.finished(value) if run else value
-
-
-def finished_arguments(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    """A call that hands down a part of the node waits for that part."""
-    if type(run := CURRENT.get()) is PruningRun:
-        for argument in arguments:
-            if type(argument) is Placeholder or argument is run.root:
-                return tuple(map(finished, arguments))
-    return arguments
+    @staticmethod
+    def narrowed(space: Any, arguments: tuple[Any, ...]) -> Any:
+        return space.narrowed_by(arguments[0], arguments[1:])
 
 
 def _has_text(ancestor: Ancestor) -> bool:
     return any(type(tree) is not Nil for tree in ancestor.before if tree is not None)
-
-
-def _misused(advice: str) -> NoReturn:
-    raise PrunerError(f"{advice}.")

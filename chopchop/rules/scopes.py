@@ -122,6 +122,9 @@ class Scope(Mapping[str, Value]):
             raise Undeclared(f"{name} is not declared")
         return node.value  # type: ignore[no-any-return]
 
+    def get(self, name: str, default: Any = None) -> Any:
+        return default if (node := self._find(name)) is None else node.value
+
     def __contains__(self, name: object) -> bool:
         return self._find(name) is not None
 

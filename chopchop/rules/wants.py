@@ -37,7 +37,7 @@ class SuchThat:
 
     def __repr__(self) -> str:
         name = getattr(self.test, "__name__", repr(self.test))
-        return f"{name}({', '.join(map(_described, self.arguments))})"
+        return f"{name}({', '.join(map(described, self.arguments))})"
 
 
 def fits(type_: Any, want: Any) -> bool:
@@ -52,11 +52,11 @@ def fits(type_: Any, want: Any) -> bool:
 def expect(type_: Type, want: Any) -> Type:
     """In a rule: refuse unless `type_` fits `want`, and give `type_`."""
     if not fits(type_, want):
-        raise Refused(lambda: f"expected a value of type {_described(want)}, not {type_}")
+        raise Refused(lambda: f"expected a value of type {described(want)}, not {type_}")
     return type_
 
 
-def _described(want: Any) -> str:
+def described(want: Any) -> str:
     if type(want) is frozenset and want:
         return " or ".join(sorted(map(str, want)))
     return "any" if want is None else str(want)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from functools import partial
+from typing import Any, Final
 
 from chopchop.automata.numerals import Number
 from chopchop.automata.texts import Complement, Texts
@@ -11,9 +12,12 @@ from chopchop.errors import PrunerError
 from chopchop.rules.checkers import demanded
 from chopchop.rules.refusals import Refused
 from chopchop.rules.scopes import Scope
-from chopchop.space.nodes import Leaf, done
+from chopchop.rules.wants import SuchThat, described, fits
+from chopchop.space.narrowings import WITHIN
+from chopchop.space.nodes import EMPTY, Leaf, done
 
 TextReason = str | Callable[[str], str]
+_MISSING: Final = object()
 
 
 def word(
@@ -36,41 +40,33 @@ def word(
         return None
     allowed = None if among is None else _collected(among, leaf)
     barred = None if excluding is None else _collected(excluding, leaf)
-    wanted = _WordConditions(allowed, barred, why or _not_allowed)
+    further = None
     if matching is not None or between is not None or within is not None or ignore_case:
-        wanted.further = (matching, between, within, ignore_case)
-    return demanded("word", leaf, wanted.narrowed, wanted.text)
+        further = (matching, between, within, ignore_case)
+    return demanded("word", leaf, _Word, (allowed, barred, further, why or _not_allowed))
 
 
 def lookup(leaf: Any, scope: Scope[Any], want: Any = None, *, why: TextReason | None = None) -> Any:
     """The value in `scope` of the name in `leaf`, which must be there with a value that fits."""
-
-    def reason(name: str) -> str:
-        if name in scope:
-            return f"{name} does not have the type that is wanted here"
-        return f"{name} is not declared"
-
     if leaf is None:
         return None
     if not isinstance(scope, Scope):
         raise PrunerError(f"`lookup` takes a Scope, not a {type(scope).__name__}.")
-    wanted = _WordConditions(scope.of_type(want), None, why or reason)
-    name = demanded("lookup", leaf, wanted.narrowed, wanted.text)
-    return None if name is None else scope[name]
+    why = why or partial(_unfit, scope, want)
+    if type(leaf) is Leaf and leaf.store:  # A finished name needs no search of the scope.
+        if (value := scope.get(leaf.text, _MISSING)) is _MISSING or not fits(value, want):
+            raise _refusal(why, leaf)
+        return value
+    return demanded("lookup", leaf, _Lookup, (scope.of_type(want), why))
 
 
-class _WordConditions:
-    """What `word` asks, once as a narrowing of a space and once as a test of a finished leaf."""
+class _Word:
+    """The requirement of `word`."""
 
-    __slots__ = ("allowed", "barred", "further", "why")
-
-    def __init__(self, allowed: Any, barred: Any, why: TextReason) -> None:
-        self.allowed, self.barred, self.why = allowed, barred, why
-        self.further: tuple[Any, ...] = ()
-
-    def narrowed(self, space: Any) -> Any:
-        allowed, barred, why = self.allowed, self.barred, self.why
-        matching, between, within, ignore_case = self.further or (None, None, None, False)
+    @staticmethod
+    def narrowed(space: Any, arguments: tuple[Any, ...]) -> Any:
+        allowed, barred, further, why = arguments
+        matching, between, within, ignore_case = further or (None, None, None, False)
         if type(allowed) is Scope and not ignore_case:
             space = space.within(allowed.names, why=why)
         elif allowed is not None:
@@ -85,18 +81,53 @@ class _WordConditions:
             space = space.between(*between, why=why)
         return space if within is None else space.within(within, why=why)
 
-    def text(self, tree: Any) -> str:
+    @staticmethod
+    def value(tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> str:
+        allowed, barred, further, why = arguments
         if type(tree) is not Leaf:
-            raise PrunerError(f"`word` reads a leaf, and was given {type(tree).__name__}(...).")
-        text, why = tree.text, self.why
-        if self.further:
-            passes = done(self.narrowed(tree)) is not None
+            raise _no_leaf("word", tree)
+        text = tree.text
+        if further:
+            passes = done(_Word.narrowed(tree, arguments)) is not None
         else:
-            passes = self.allowed is None or text in self.allowed
-            passes = passes and (self.barred is None or text not in self.barred)
+            passes = (allowed is None or text in allowed) and (barred is None or text not in barred)
         if not passes:
-            raise Refused((lambda: why(text)) if callable(why) else why, tree)
+            raise _refusal(why, tree)
         return text
+
+
+class _Lookup:
+    """The requirement of `lookup`."""
+
+    @staticmethod
+    def narrowed(space: Any, arguments: tuple[Any, ...]) -> Any:
+        fitting, why = arguments[0], space.kept_reason(arguments[1])
+        return space.narrowed_by(WITHIN, (fitting.names, why)) if why or fitting else EMPTY
+
+    @staticmethod
+    def value(tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
+        fitting, why = arguments
+        if type(tree) is not Leaf:
+            raise _no_leaf("lookup", tree)
+        if (value := fitting.get(tree.text, _MISSING)) is _MISSING:
+            raise _refusal(why, tree)
+        return value
+
+
+def _refusal(why: TextReason, leaf: Leaf) -> Refused:
+    return Refused(partial(why, leaf.text) if callable(why) else why, leaf)
+
+
+def _unfit(scope: Scope[Any], want: Any, name: str) -> str:
+    if name not in scope:
+        return f"{name} is not declared"
+    if type(want) is SuchThat:
+        return f"{name} does not have the type that is wanted here"
+    return f"expected a value of type {described(want)}, and {name} has the type {scope[name]}"
+
+
+def _no_leaf(name: str, tree: Any) -> PrunerError:
+    return PrunerError(f"`{name}` reads a leaf, and was given {type(tree).__name__}(...).")
 
 
 def _collected(words: Iterable[str], leaf: Any) -> Iterable[str]:

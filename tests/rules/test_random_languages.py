@@ -94,6 +94,7 @@ def plain_through(chain, step, state):
     return state
 
 
+@pytest.mark.filterwarnings("ignore:'return' in a 'finally' block")
 @pytest.mark.parametrize("seed", range(40))
 def test_the_pruner_accepts_what_the_undecorated_checker_accepts(seed):
     random = Random(seed)
