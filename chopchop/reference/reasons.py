@@ -1,28 +1,52 @@
-"""The reason that a pruner gave for refusing a text, read off the definition's empty space."""
+"""The reason that a pruner gave for refusing a text, read off the definition's empty space.
+
+That space has a reason for every way in which the text could go on. After `f(1`, the call might
+be the left side of a `<` or the record before a `.field`, and each is refused for its own reason.
+The reason to tell is that of the way that got furthest, and that assumes the least unwritten text.
+"""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
 from chopchop.errors import LimitError
-from chopchop.reference.chart import Forest, Lexeme
-from chopchop.reference.definition import OpenLeaf, Pruned
-from chopchop.space.nodes import Join, Reason, Space
+from chopchop.reference.chart import Forest, Lexeme, Part
+from chopchop.reference.definition import OpenLeaf, Pruned, _packs
+from chopchop.space.nodes import Cons, Reason, Root, Space
+from chopchop.syntax.rules import Rule, Terminal
 
 _SPACES_SEARCHED = 50_000
 """The search for a reason stops after this many empty spaces."""
+_LOOKAHEADS = (2, 4, 8)
+"""How many lexemes, from the refused one on, are read to see which way the text took."""
 
 
 class _Rank(IntEnum):
     """Where a reason was given, the most telling first."""
 
     CURRENT_LEXEME = 0
-    FINISHED_TEXT = 1
-    OPEN_RULE = 2
-    SILENT_RESTRICTION = 3
-    UNWRITTEN_PART = 4
+    NEXT_PART = 1
+    """A part that has to come next, and that is refused whatever it is."""
+    WRITTEN_PART = 2
+    LONGER_LEXEME = 3
+    """The current lexeme as the start of another, such as `true` as the start of a name."""
+    SILENT_RESTRICTION = 4
+    UNWRITTEN_PART = 5
+
+
+class _GivenReason(NamedTuple):
+    """A reason, after all that makes it more telling than another, the least value first."""
+
+    rank: _Rank
+    earliness: int
+    """Minus the number of lexemes before the one at which it was given."""
+    assumptions: int
+    """The nodes on the way of which nothing but a first child is begun."""
+    space: Pruned
+    why: Reason
 
 
 class PathStep(NamedTuple):
@@ -39,23 +63,18 @@ def path_to(root: Pruned, reason: str) -> list[PathStep]:
     If nobody gave it, the way leads to where a pruner refused in silence. It is empty if the
     pruners refused nothing.
     """
-    above: dict[Pruned, PathStep | None] = {}
-    spaces = list(_empty_spaces(root, above))
-    given = [(rank, s) for s in spaces for rank, why in _given_at(s) if _said(why) == reason]
-    ends = set(spaces) - {step.space for step in above.values() if step}
-    given = given or [(_rank(s), s) for s in spaces if s in ends and _is_written(s)]
-    if not given:
-        return []
-    path = [PathStep(min(given, key=lambda pair: pair[0])[1])]
-    while (step := above[path[-1].space]) is not None:
+    search = _ReasonSearch(root)
+    last = next((each.space for each in search.reasons if _said(each.why) == reason), None)
+    if last is None:
+        inner = {step.space for step in search.above.values() if step}
+        ends = [space for space in search.above if space not in inner and _is_written(space.part)]
+        if not ends:
+            return []
+        last = min(ends, key=_rank)
+    path = [PathStep(last)]
+    while (step := search.above[path[-1].space]) is not None:
         path.append(step)
     return path[::-1]
-
-
-def _is_written(space: Pruned) -> bool:
-    return isinstance(space.part, Lexeme) or (
-        isinstance(space.part, Forest) and bool(space.part.packs)
-    )
 
 
 def reason_for(refused: Callable[[int], Pruned]) -> str | None:
@@ -63,16 +82,23 @@ def reason_for(refused: Callable[[int], Pruned]) -> str | None:
 
     `refused(n)` is the space of the text to the end of `n` lexemes, the refused one first.
     """
+    candidates: list[str] = []
     try:
-        found = list(_reasons(refused(1)))
-        best = min((rank for rank, _ in found), default=None)
-        candidates = list(dict.fromkeys(_said(why) for rank, why in found if rank is best))
-        if len(candidates) > 1 and best is _Rank.CURRENT_LEXEME:
-            # The lexeme has several roles, and only what follows tells which was meant.
-            later = (_said(why) for _, why in _reasons(refused(2)))
-            return next((reason for reason in later if reason in candidates), candidates[0])
+        found = _ReasonSearch(refused(1)).reasons
+        best = [each for each in found if each[:2] == found[0][:2]]
+        candidates = list(dict.fromkeys(_said(each.why) for each in best))
+        for lexemes in _LOOKAHEADS:
+            if len(candidates) < 2:
+                break
+            # The text has several roles, and only what follows tells which was meant.
+            later = dict.fromkeys(
+                _said(each.why) for each in _ReasonSearch(refused(lexemes)).reasons
+            )
+            if not (kept := [reason for reason in later if reason in candidates]):
+                break
+            candidates = kept
     except LimitError:
-        return None  # The reason is a courtesy. The verdict and its position stand without it.
+        pass  # The reason is a courtesy. The verdict and its position stand without it.
     return candidates[0] if candidates else None
 
 
@@ -80,50 +106,136 @@ def _said(why: Reason) -> str:
     return why() if callable(why) else why
 
 
-def _reasons(root: Pruned) -> Iterator[tuple[_Rank, Reason]]:
-    for space in _empty_spaces(root, {}):
-        yield from _given_at(space)
+class _Arrival(NamedTuple):
+    """How the search gets to a space."""
+
+    space: Pruned
+    step: PathStep | None
+    position: int
+    """The number of lexemes before the space."""
+    assumptions: int
+    is_due: bool
+    """Whether the space is a child of a node that is certainly begun."""
 
 
-def _empty_spaces(root: Pruned, above: dict[Pruned, PathStep | None]) -> Iterator[Pruned]:
-    """Depth first, into the first empty child of each alternative. Fills `above` on the way."""
-    todo: list[tuple[Pruned, PathStep | None]] = [(root, None)]
-    while todo and len(above) < _SPACES_SEARCHED:
-        space, step = todo.pop()
-        if space in above or not space.is_empty:
-            continue
-        above[space] = step
-        yield space
-        for option in reversed(space.alternatives):
-            parts = option.children if isinstance(option, Join) else (option,)
-            for index, part in enumerate(parts):
-                if isinstance(part, Pruned) and part.is_empty:
-                    todo.append((part, PathStep(space, option, index)))
-                    break
+class _ReasonSearch:
+    """Goes into the first empty child of each alternative, by the way that assumes least."""
+
+    def __init__(self, root: Pruned) -> None:
+        self.reasons: list[_GivenReason] = []
+        """The most telling first."""
+        self.above: dict[Pruned, PathStep | None] = {}
+        self._lengths: dict[Part, int] = {}
+        todo = deque([_Arrival(root, None, 0, 0, False)])
+        while todo and len(self.above) < _SPACES_SEARCHED:
+            here = todo.popleft()
+            if here.space in self.above or not here.space.is_empty:
+                continue
+            self.above[here.space] = here.step
+            if isinstance(here.space.part, Lexeme):
+                self.reasons += _given_on_lexeme(here)
+            below = list(self._below(here))
+            todo.extendleft(each for each in below[::-1] if each.assumptions == here.assumptions)
+            todo.extend(each for each in below if each.assumptions > here.assumptions)
+        self.reasons.sort(key=lambda each: each[:3])
+
+    def _below(self, here: _Arrival) -> Iterator[_Arrival]:
+        """The children of `Pruning.alternatives`, with their positions. Notes reasons."""
+        space, _, position, assumptions, is_due = here
+        part, demand, pruning = space.part, space.demand, space.pruning
+        is_written, is_finished = _is_written(part), isinstance(part, Forest) and part.finished
+        rank = _Rank.WRITTEN_PART
+        if not is_written:
+            rank = _Rank.NEXT_PART if not space.alternatives and is_due else _Rank.UNWRITTEN_PART
+        if isinstance(part, Terminal):
+            self.reasons += [
+                _GivenReason(rank, 0, assumptions, space, why) for why in space.reasons
+            ]
+        for pack in _packs(part):
+            rule = pack.rule
+            is_assumed = not pack.finished and _has_a_sequel(rule)
+            count, is_begun = assumptions + is_assumed, is_written and not is_assumed
+            starts = self._starts(rule, pack.parts, position)
+            if rule.shape is None:
+                child = pruning.of(pack.parts[0], demand)
+                yield _Arrival(child, PathStep(space, child), starts[0], count, is_begun)
+                continue
+            # A node is refused at its start, or else at its last finished child.
+            blank = pruning.store.outcome(demand, pruning.store.partial(rule.shape))
+            last = starts[pack.finished - 1] if blank.alternatives and pack.finished else position
+            for parts, outcome in pruning._outcomes(pack, demand, is_finished):
+                for why in outcome.reasons:
+                    self.reasons.append(_GivenReason(rank, -last * is_written, count, space, why))
+                for wants in outcome.alternatives:
+                    pairs = zip(rule.placed(parts), wants, strict=True)
+                    children = [child and pruning.of(child, want) for child, want in pairs]
+                    node = children[0] if rule.shape[0] is Root else rule.shape[0](*children)
+                    present = [index for index, child in enumerate(children) if child]
+                    for index, start in zip(present, starts, strict=True):
+                        if children[index].is_empty:
+                            step = PathStep(space, node, index)
+                            yield _Arrival(children[index], step, start, count, is_begun)
+                            break
+
+    def _starts(self, rule: Rule, parts: tuple[Part, ...], position: int) -> list[int]:
+        """The position of each part, among the punctuation of its rule."""
+        starts: list[int] = []
+        for slot in rule.slots:
+            if slot is None:
+                position += 1
+            else:
+                starts.append(position)
+                position += self._length(parts[len(starts) - 1])
+        return starts
+
+    def _length(self, root: Part) -> int:
+        """The lexemes in a finished part. Any other counts as one."""
+        todo, lengths = [root], self._lengths
+        while todo:
+            part = todo.pop()
+            if not (isinstance(part, Forest) and part.finished):
+                lengths[part] = 1
+            elif part not in lengths:
+                rule, parts, _ = next(iter(part.packs))
+                if missing := [each for each in parts if each not in lengths]:
+                    todo += [part, *missing]
+                else:
+                    lengths[part] = rule.slots.count(None) + sum(lengths[each] for each in parts)
+        return lengths[root]
 
 
-def _given_at(space: Pruned) -> Iterator[tuple[_Rank, Reason]]:
+def _has_a_sequel(rule: Rule) -> bool:
+    """Whether the rule starts with a child, after which more must come, as in `a + b`."""
+    is_list = rule.shape is not None and rule.shape[0] is Cons
+    return not is_list and len(rule.symbols) > 1 and rule.slots[0] is not None
+
+
+def _given_on_lexeme(here: _Arrival) -> Iterator[_GivenReason]:
+    space, rank = here.space, _rank(here.space)
     options = space.alternatives  # Finding them is what collects the reasons.
-    yield from ((_rank(space), why) for why in space.reasons)
-    for option in options:
-        if isinstance(option, OpenLeaf):
-            yield from _refusals(option, space)
+    earliness = -here.position if rank is _Rank.WRITTEN_PART else 0
+    yield from (
+        _GivenReason(rank, earliness, here.assumptions, space, why) for why in space.reasons
+    )
+    for leaf in options:
+        if isinstance(leaf, OpenLeaf) and (text := leaf.written.decode(errors="replace")):
+            for call in leaf.restrictions.calls:
+                if space.pruning.store.demands.automaton(call).accepts(leaf.written):
+                    continue
+                if why := call.arguments[-1]:
+                    why = why(text) if callable(why) else why
+                    yield _GivenReason(rank, earliness, here.assumptions, space, why)
+                else:
+                    why = f"{text!r} is not allowed here"
+                    yield _GivenReason(_Rank.SILENT_RESTRICTION, 0, here.assumptions, space, why)
 
 
 def _rank(space: Pruned) -> _Rank:
-    if isinstance(space.part, Lexeme):
-        return _Rank.CURRENT_LEXEME if space.part.place else _Rank.FINISHED_TEXT
-    if isinstance(space.part, Forest):
-        return _Rank.FINISHED_TEXT if space.part.finished else _Rank.OPEN_RULE
-    return _Rank.UNWRITTEN_PART
+    part = space.part
+    if isinstance(part, Lexeme) and part.place:
+        return _Rank.CURRENT_LEXEME if part.place.ends_as(part.terminal) else _Rank.LONGER_LEXEME
+    return _Rank.WRITTEN_PART if _is_written(part) else _Rank.UNWRITTEN_PART
 
 
-def _refusals(leaf: OpenLeaf, space: Pruned) -> Iterator[tuple[_Rank, Reason]]:
-    """What the restrictions that refuse a written lexeme have to say."""
-    text, store = leaf.written.decode(errors="replace"), space.pruning.store
-    for call in leaf.restrictions.calls:
-        if text and not store.demands.automaton(call).accepts(leaf.written):
-            if why := call.arguments[-1]:
-                yield _rank(space), why(text) if callable(why) else why
-            else:
-                yield _Rank.SILENT_RESTRICTION, f"{text!r} is not allowed here"
+def _is_written(part: Part) -> bool:
+    return isinstance(part, Lexeme) or (isinstance(part, Forest) and bool(part.packs))
