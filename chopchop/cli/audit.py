@@ -4,7 +4,7 @@ import argparse
 import json
 from dataclasses import asdict
 
-from chopchop import ChopChopError
+from chopchop import ChopChopError, Constraint
 from chopchop.cli.choice import add_constraint_arguments, choose
 from chopchop.cli.inputs import read_input
 from chopchop.cli.progress import progress_bar
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     if args.oracle is None:
         raise ChopChopError("an audit needs --oracle FILE.py:NAME, a function from text to bool")
     choice, oracle = choose(args), load_object(args.oracle)
-    examples = [read_input(path).removesuffix("\n") for path in choice.operands]
+    examples = [_example(read_input(path), choice.constraint) for path in choice.operands]
     with progress_bar("auditing", "rounds", total=args.samples, quiet=args.quiet) as bar:
 
         def show_progress(done: int) -> None:
@@ -53,3 +53,9 @@ def run(args: argparse.Namespace) -> int:
     if report.stop_reason == "interrupted":
         raise KeyboardInterrupt
     return 0 if report.ok else 1
+
+
+def _example(text: str, constraint: Constraint) -> str:
+    """Without the line break that an editor adds, unless the grammar needs it."""
+    syntax, bare = Constraint(constraint.grammar, limits=constraint.limits), text.removesuffix("\n")
+    return text if not syntax.accepts(bare) and syntax.accepts(text) else bare

@@ -82,8 +82,8 @@ class _Rounds:
     ) -> None:
         self._constraint, self._auditor, self._sampler = constraint, auditor, auditor.sampler
         self._examples, self._size, self._random = examples, size, random
-        for text in examples:
-            auditor.judge(text)
+        for number, text in enumerate(examples, 1):
+            auditor.judge_example(number, text)
         words = [word for text in examples for word in pieces(text) if word.isalnum()]
         self._walker = MaskWalker(constraint, self._sampler, words)
         self._neighbours = deque(map(self._neighbours_of, examples))

@@ -55,6 +55,7 @@ class Auditor:
         """The right texts that were the first to reach some line of the rules."""
         self.reaching: dict[Mark, list[str]] = defaultdict(list)
         """For each mark, the right texts that left it, or until there is one, a wrong text."""
+        self._wrong_examples: list[str] = []
         self._seen: set[str] = set()
         self._prefixes: set[str] = set()
         self._tally: Counter[str] = Counter()
@@ -98,6 +99,14 @@ class Auditor:
             self.right += [text] if self._is_right(text) else []
             self._cover(text)
 
+    def judge_example(self, number: int, text: str) -> None:
+        """An example that is wrong by mistake would leave its features untested, in silence."""
+        self.judge(text)
+        is_wrong = text in self.refused and not self._is_right(text)
+        if is_wrong and (why := self._constraint.explain(text)):
+            place = f"line {why.line}, column {why.column}"
+            self._wrong_examples.append(f"Both refuse example {number}, at {place}: {why.reason}")
+
     def finish(self, prefix: str | None) -> None:
         """Judges the witness of a realizable prefix. If it has none, the prefix is a dead end."""
         if prefix is None or prefix in self._prefixes:
@@ -124,7 +133,12 @@ class Auditor:
         faults: list[Fault] = []
         for kind, found in self._found.items():
             shortest = sorted(found, key=lambda fault: len(fault.text))
-            faults += dict.fromkeys(shortest if kind == "dead end" else shortest[:_SHRUNK])
+            distinct: dict[object, Fault] = {}
+            for fault in shortest if kind == "dead end" else shortest[:_SHRUNK]:
+                # Dead ends that differ only in the amount of white space are one.
+                words = (*fault.text.split(), fault.text[-1:].isspace())
+                distinct.setdefault(words if kind == "dead end" else fault, fault)
+            faults += distinct.values()
         unreached = [target.branch for target in self.coverage.unreached]
         return Audit(
             faults=tuple(faults),
@@ -138,6 +152,7 @@ class Auditor:
             unreached=tuple(sorted(unreached, key=lambda branch: (branch.file, branch.line))),
             without_source=tuple(dict.fromkeys(self.coverage.without_source)),
             stop_reason=stop_reason,
+            wrong_examples=tuple(self._wrong_examples),
         )
 
     def _smaller(self, fault: Fault) -> Iterator[Fault]:

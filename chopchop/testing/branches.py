@@ -14,6 +14,8 @@ from typing import Any, Literal
 _REFUSING = {"require", "refuse", "expect", "lookup"}
 _REFUSING_WITH_A_CONDITION = {"word", "narrow"}
 _REFUSING_METHODS = {"among", "excluding", "matching", "between", "within", "unify", "settle"}
+_HINTS = {"hint": 0, "prefer": 1}
+"""The position of the argument that only the search for a witness runs."""
 _CODE_SHOWN = 80
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -74,6 +76,19 @@ class Sources:
         return list(
             _FunctionReader(file, lines, function.name).block(function.body, (), frozenset())
         )
+
+    def only_in_hints(self, code: CodeType) -> frozenset[str]:
+        """The names that a function uses for hints alone. What a hint refuses, no text can show."""
+        function = self._functions.get(code.co_filename, {}).get(code.co_firstlineno)
+        hinted: list[str] = []
+        nodes = list(ast.walk(function)) if function else []
+        for call in nodes:
+            if isinstance(call, ast.Call) and (index := _HINTS.get(_name(call.func))) is not None:
+                hinted += [
+                    _name(n) for part in call.args[index : index + 1] for n in ast.walk(part)
+                ]
+        names = [_name(node) for node in nodes]
+        return frozenset(name for name in hinted if hinted.count(name) == names.count(name))
 
 
 def _functions_in(source: str) -> dict[int, ast.FunctionDef]:

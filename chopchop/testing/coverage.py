@@ -113,7 +113,8 @@ class Coverage:
             if function not in self._followed:
                 self._followed.add(function)
                 if self._watches(function.__code__, function.__globals__):
-                    functions += filter(None, map(_function_of, _named_by(function)))
+                    named = _named_by(function, self._sources.only_in_hints(function.__code__))
+                    functions += filter(None, map(_function_of, named))
 
     def _watches(self, code: CodeType, namespace: dict[str, Any]) -> bool:
         if (is_watched := self._is_watched.get(key := (code.co_filename, code))) is None:
@@ -189,15 +190,15 @@ def _function_of(value: Any) -> FunctionType | None:
     return value if isinstance(value, FunctionType) else None
 
 
-def _named_by(function: FunctionType) -> Iterator[Any]:
+def _named_by(function: FunctionType, ignored: frozenset[str]) -> Iterator[Any]:
     """What a function takes from outside: variables, and members of modules and of its class."""
-    for cell in function.__closure__ or ():
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # The variable has no value yet.
-            yield cell.cell_contents
+            yield None if name in ignored else cell.cell_contents
     codes = [function.__code__]
     for code in codes:
         codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    names = dict.fromkeys(name for code in codes for name in code.co_names)
+    names = dict.fromkeys(name for code in codes for name in code.co_names if name not in ignored)
     values = [function.__globals__.get(name) for name in names]
     own_class = function.__globals__.get(function.__qualname__.partition(".")[0])
     owners: list[Any] = [value for value in values if isinstance(value, ModuleType)]

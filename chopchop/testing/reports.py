@@ -48,6 +48,8 @@ class Audit:
     without_source: tuple[str, ...]
     """The functions whose branches are unknown, because Python has no source for them."""
     stop_reason: AuditEnd
+    wrong_examples: tuple[str, ...] = ()
+    """A line for each example that the oracle and the constraint both refuse, with the reason."""
 
     @property
     def ok(self) -> bool:
@@ -74,6 +76,7 @@ class Audit:
             yield "The audit was interrupted."
         if self.skipped:
             yield f"{self.skipped} more reached a limit, and were skipped."
+        yield from self.wrong_examples
         for kind, count in self.counts.items():
             yield f"\n{kind} ({count} found):"
             yield from (f"  {fault}" for fault in self.faults if fault.kind == kind)

@@ -25,6 +25,18 @@ def test_an_audit_starts_from_examples_and_fails_on_a_fault(chopchop, encoding):
     assert result.code == 1 and ("accepted but wrong", "7531") in faults
 
 
+def test_an_example_keeps_a_last_line_break_that_the_grammar_needs(chopchop):
+    files = {
+        "lines.py": "from chopchop import Constraint, Grammar\n"
+        "lines = Constraint(Grammar(r'start: (/[0-9]+/ /\\n/)+'))\n"
+        "def oracle(text): return text != '7531\\n'",
+        "example.txt": "7531\n",
+    }
+    words = ["--oracle", "lines.py:oracle", "--samples", "1", "--json", "example.txt"]
+    faults = json.loads(chopchop("audit", "lines.py:lines", *words, files=files).out)["faults"]
+    assert [(f["kind"], f["text"]) for f in faults] == [("accepted but wrong", "7531\n")]
+
+
 def test_an_interrupted_audit_prints_what_it_has(chopchop):
     oracle = """asked = []
 def oracle(text):

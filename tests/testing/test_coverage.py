@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from chopchop import EMPTY, Constraint, Grammar, Leaf, done, pruner, refuse
-from chopchop.rules import Refused, require, rule, word
+from chopchop.rules import Refused, prefer, require, rule, word
 from chopchop.testing import audit
 from chopchop.testing.holding import MissingShapes
 from examples import quill_checker
@@ -143,3 +143,29 @@ def test_the_search_builds_on_declarations_until_it_has_every_shape():
     # A field can be read, or a case given its load, only after a declaration.
     trees = "".join(repr(quill.grammar.parse(text)) for text in texts)
     assert "Get(" in trees and "Build(" in trees and re.search(r"Pick\('\w+', (?!None)", trees)
+
+
+@rule
+def seven(node):
+    require(isinstance(node, Number))
+    word(node.children[0], among=["7"])
+
+
+@rule
+def hinted(node):
+    prefer(node, seven.given())
+    require(not isinstance(node, Pair))
+
+
+def test_the_refusals_of_a_hint_are_not_listed_as_unreached():
+    report = audit(Constraint(TERMS, hinted.given()), lambda text: text[0] != "(", samples=10)
+    assert report.ok and (report.branches, report.unreached) == (1, ())
+
+
+def test_an_example_that_both_refuse_is_named():
+    constraint, examples = Constraint(TERMS, hinted.given()), ["1", "-", "-1"]
+    report = audit(
+        constraint, lambda text: text[0] != "(" and text != "-", samples=1, examples=examples
+    )
+    line = "Both refuse example 2, at line 1, column 2: the text is unfinished"
+    assert report.wrong_examples == (line,) and line in str(report)
