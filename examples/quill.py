@@ -11,8 +11,8 @@ ast = grammar.ast
 
 
 class Type(namedtuple("Type", "name fields cases", defaults=[(), ()])):
-    def __hash__(self):  # The members are (name, type) pairs, and can be deep.
-        return hash(self.name)
+    def __hash__(self):  # The members are (name, type) pairs, whose types can be deep.
+        return hash((self.name, *dict(self.fields or self.cases)))
 
     def __repr__(self):
         return self.name

@@ -1,6 +1,7 @@
 from itertools import islice
 from pathlib import Path
 from random import Random
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -8,9 +9,11 @@ import pytest
 from benchmarks import quill_pruners
 from benchmarks.quill import is_dead_end, lines, long_program, mutants
 from chopchop import Vocabulary
-from examples import lambda_calculus, quill_checker
+from chopchop.testing import audit
+from examples import fern, lambda_calculus, quill_checker
 from examples.lambda_calculus import grammar, program, well_typed
 from examples.quill import quill
+from tests.rules import fern_oracle
 from tests.rules.lambda_oracle import is_well_typed
 
 WORDS = "1 true x y f fun -> ( ) let = in if then else [ ] , { } # add less cons head tail empty"
@@ -28,6 +31,11 @@ def test_quill_judges_mutants_as_its_plain_checker_does_and_has_no_dead_end():
 def test_quill_refuses_what_no_later_field_could_mend():
     start = "record Box { size: Int } fun f(b: Box): Box = "
     assert quill.realizable(start + "b") and not quill.realizable(start + "1")
+
+
+def test_a_name_of_the_wrong_type_is_refused_with_both_types():
+    reason = quill.explain("fun f(on: Bool): Int = 1 + on").reason
+    assert reason == "expected a value of type Int, and on has the type Bool"
 
 
 def test_quill_with_more_names_than_a_scope_lists_outright():
@@ -80,3 +88,16 @@ def test_random_walks_of_the_lambda_calculus_finish_and_pass_another_checker():
         pieces = text.split()
         pieces[random.randrange(len(pieces))] = random.choice(["1", "true", "x", "y", "[]", "{}"])
         assert well_typed.accepts(mutant := " ".join(pieces)) == is_well_typed(mutant), mutant
+
+
+def test_fern_agrees_with_a_checker_of_two_passes_and_has_no_dead_end():
+    example = dedent(fern.__doc__.split("\n\n")[1]) + "\n"
+    assert fern.fern.accepts(example)
+    report = audit(fern.fern, fern_oracle.is_well_typed, samples=1, examples=[example])
+    assert report.ok and report.accepted < report.texts, report
+
+
+def test_fern_ends_by_defining_what_was_called():
+    ending = fern.fern.complete(start := "def f() -> bool:\n return later(1, (true, 2))\n")
+    assert "def later(" in ending.removeprefix(start) and fern_oracle.is_well_typed(ending)
+    assert not fern.fern.realizable(start + "def later(n: b")
