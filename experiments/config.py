@@ -18,7 +18,7 @@ CONSTRAINTS = ("none", "grammar", "semantic")
 
 _AXES = ("modes", "temperatures", "seeds")
 _KEYS = ("version", "protocol", "models", *_AXES, "batch_size", "benchmarks", "custom_modes")
-_SET_BY_THE_SWEEP = {"prompt", "constraint", "system", "prefix", "fence", "temperature", "seed"}
+_SET_BY_THE_SWEEP = {*"prompt constraint system prefix suffix fence temperature seed".split()}
 _OPTIONS = [f.name for f in dataclasses.fields(Request) if f.name not in _SET_BY_THE_SWEEP]
 
 

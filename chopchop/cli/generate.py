@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -16,6 +17,7 @@ from chopchop.cli.progress import progress_bar
 from chopchop.decoding.model import RemoteModel
 from chopchop.decoding.request import Request, require_count
 from chopchop.decoding.results import Event, Generation, Step
+from chopchop.files import read_text
 
 if TYPE_CHECKING:
     from chopchop.seeing import Trace
@@ -28,6 +30,7 @@ _OPTIONS = (
     ("temperature", float, "0 is greedy"),
     ("seed", int, "makes a run repeatable"),
     ("prefix", str, "how the text starts"),
+    ("suffix", str, "how the text ends"),
     ("system", str, "the system message"),
     ("top_k", int, "sample among the k likeliest tokens"),
     ("top_p", float, "sample among the likeliest tokens that hold this share"),
@@ -63,6 +66,11 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     for name, kind, description in _OPTIONS:
         metavar = {int: "N", float: "X", str: "TEXT"}[kind]
         add(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=description)
+    add(
+        "--fill",
+        metavar="FILE:LINE:COLUMN",
+        help="write at this place of a file, and print the whole file. Both numbers count from 1",
+    )
     add("--samples", type=int, default=1, metavar="N", help="how many texts to write")
     add("--time-limit", type=float, metavar="SECONDS", help="stop then, finished or not")
     add("--fence", metavar="LANGUAGE", help="the Markdown fence that the model writes in")
@@ -88,7 +96,7 @@ def run(args: argparse.Namespace) -> int:
     # Mistakes are reported before the model takes its time to load.
     Request(prompt=prompt, **options)
     require_count("--samples", args.samples, least=1)
-    trace = None if args.trace is None else _trace(args, choice, prompt)
+    trace = None if args.trace is None else _trace(args, choice, prompt, options.get("prefix", ""))
     model = _load(args)
     with progress_bar("generating", "tokens", quiet=args.quiet) as bar:
 
@@ -130,13 +138,17 @@ def _prompt(args: argparse.Namespace, choice: ChosenConstraint) -> str:
             raise ChopChopError(f"got {len(several)} prompts. Put the prompt in quotes.")
     prompt = request if args.raw else choice.prompt(request)
     is_instructed = not (args.raw or args.no_instruct) and choice.constraint.instructions
-    if not (prompt.strip() or is_instructed):
+    if not (prompt.strip() or is_instructed or args.fill or args.suffix):
         raise ChopChopError("give a prompt, as an argument or on standard input")
     return prompt
 
 
 def _options(args: argparse.Namespace, choice: ChosenConstraint) -> dict[str, Any]:
     given = {name: value for name, _, _ in _OPTIONS if (value := getattr(args, name)) is not None}
+    if args.fill is not None:
+        if "prefix" in given or "suffix" in given:
+            raise ChopChopError("--fill takes the prefix and the suffix from its file")
+        given["prefix"], given["suffix"] = _around(args.fill)
     fence = args.fence if args.fence is not None or args.raw else choice.fence
     return given | {
         "fence": fence,
@@ -144,6 +156,20 @@ def _options(args: argparse.Namespace, choice: ChosenConstraint) -> dict[str, An
         "instruct": not args.no_instruct,
         "template_options": _assignments("--template-option", args.template_option) or None,
     }
+
+
+def _around(place: str) -> tuple[str, str]:
+    """The text of a file before a line and a column, and the text from there on."""
+    if (match := re.fullmatch(r"(.+):([0-9]+):([0-9]+)", place, re.DOTALL)) is None:
+        raise ChopChopError(f"--fill takes FILE:LINE:COLUMN, such as main.ts:12:5, not {place:.80}")
+    path, line, column = match[1], int(match[2]), int(match[3])
+    lines = (text := read_text(path)).split("\n")
+    if not 1 <= line <= len(lines):
+        raise ChopChopError(f"--fill: {path} has the lines 1 to {len(lines)}, and no line {line}")
+    if not 1 <= column <= (last := len(lines[line - 1]) + 1):
+        raise ChopChopError(f"--fill: line {line} of {path} has the columns 1 to {last}")
+    offset = sum(len(earlier) + 1 for earlier in lines[: line - 1]) + column - 1
+    return text[:offset], text[offset:]
 
 
 def _assignments(flag: str, assignments: list[str]) -> dict[str, Any]:
@@ -160,13 +186,13 @@ def _assignments(flag: str, assignments: list[str]) -> dict[str, Any]:
     return options
 
 
-def _trace(args: argparse.Namespace, choice: ChosenConstraint, prompt: str) -> "Trace":
+def _trace(args: argparse.Namespace, choice: ChosenConstraint, prompt: str, prefix: str) -> "Trace":
     from chopchop.seeing import Trace
 
     path = Path(args.trace)
     if path.is_dir() or not path.parent.is_dir():
         raise ChopChopError(f"--trace needs a file in a folder that exists, not {args.trace}")
-    return Trace(choice.constraint, prompt=prompt, prefix=args.prefix or "")
+    return Trace(choice.constraint, prompt=prompt, prefix=prefix)
 
 
 def _load(args: argparse.Namespace) -> Any:
@@ -180,7 +206,7 @@ def _load(args: argparse.Namespace) -> Any:
 def _print(result: Generation, number: int, *, as_json: bool) -> None:
     if as_json:
         fields = ["text", "finished", "stop_reason", "thought", "tokens", "tries", "forced_tokens"]
-        fields += ["backtracks", "seed", "seconds", "error"]
+        fields += ["backtracks", "seed", "seconds", "error", "middle"]
         record = {"version": 1} | {name: getattr(result, name) for name in fields}
         record["objection"] = None if result.objection is None else asdict(result.objection)
         print(json.dumps(record))

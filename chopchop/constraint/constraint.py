@@ -17,6 +17,7 @@ from chopchop.constraint.caches import Caches, read
 from chopchop.constraint.candidates import TextPoint
 from chopchop.constraint.explanation import Explanation, explanation, longest_prefix, objected
 from chopchop.constraint.grammar import Grammar
+from chopchop.constraint.infill import InfillMatcher
 from chopchop.constraint.judges import CachedJudge, Objection, Validators, first_objection
 from chopchop.constraint.matcher import Matcher
 from chopchop.engine.cursor import Cursor
@@ -184,12 +185,14 @@ class Constraint:
         max_tokens: int | None = None,
         *,
         prefix: str | bytes = "",
+        suffix: str | bytes = "",
         drop_first_space: bool = True,
     ) -> Matcher:
         """The state of one sequence, given a Hugging Face tokenizer or a `Vocabulary`.
 
         With `max_tokens`, whatever allowed tokens are picked, an accepted text ends within that
         many. `drop_first_space=False` keeps the space that SentencePiece drops at the start.
+        With a `suffix`, the text may end where it is accepted with that after it.
         """
         if max_tokens is not None and not (isinstance(max_tokens, Integral) and max_tokens >= 0):
             raise ChopChopError(f"max_tokens must be a whole number, 0 or more: {max_tokens!r}")
@@ -201,6 +204,10 @@ class Constraint:
         if cursor is None:
             raise ChopChopError(f"no accepted text starts with the prefix: {self.explain(data)}")
         start = TextPoint(None, data, cursor, 0, drops_space=drops)
+        if rest := encoded(suffix, self.limits):
+            return InfillMatcher(
+                self.caches, maskers, start, vocabulary, max_tokens, self.judges, rest
+            )
         return Matcher(self.caches, maskers, start, vocabulary, max_tokens, self.judges)
 
     @property

@@ -83,6 +83,11 @@ def explanation(
     )
 
 
+def continuations(cursor: Cursor) -> tuple[str, ...]:
+    """The words, and the names of terminals, that could come next."""
+    return explanation(b"", 0, cursor, "", in_bytes=False).expected
+
+
 def objected(data: bytes, objection: Objection, in_bytes: bool) -> Explanation:
     text, reason = data.decode(), objection.reason
     position = Position.within(text, len(text) if objection.offset is None else objection.offset)

@@ -18,10 +18,12 @@ _ESCAPE_LETTERS, _HEX_DIGITS = b'u"\\bfnrt/', b"0123456789abcdef"
 _Move = tuple[bytes, Cursor]
 
 
-def forced(cursor: Cursor, only_move: Callable[[Cursor], _Move | None]) -> bytes:
+def forced(
+    cursor: Cursor, only_move: Callable[[Cursor], _Move | None], can_end: Callable[[Cursor], bool]
+) -> bytes:
     """The bytes up to the next choice, where `only_move` has none, or the text may end."""
     text = b""
-    while len(text) < _LONGEST and not cursor.is_complete and (move := only_move(cursor)):
+    while len(text) < _LONGEST and not can_end(cursor) and (move := only_move(cursor)):
         text, cursor = text + move[0], move[1]
     return text
 

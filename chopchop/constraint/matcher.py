@@ -71,7 +71,7 @@ class Matcher:
     def is_complete(self) -> bool:
         """Whether the text so far is accepted."""
         with self._maskers.engine.lock:
-            is_complete = self._point.cursor.is_complete
+            is_complete = self._can_end(self._point.cursor)
         return is_complete and self.objection is None
 
     @property
@@ -154,12 +154,18 @@ class Matcher:
     def forced_text(self) -> bytes:
         """The bytes that every accepted text goes on with, which is none at a choice."""
         with self._maskers.engine.lock:
-            return b"" if self._point.ended else forced(self._point.cursor, only_byte)
+            return (
+                b"" if self._point.ended else forced(self._point.cursor, only_byte, self._can_end)
+            )
 
     def forced_json_text(self) -> bytes:
         """`forced_text` for a constraint on JSON, where a character's escapes are no choice."""
         with self._maskers.engine.lock:
-            return b"" if self._point.ended else forced(self._point.cursor, only_json_character)
+            return (
+                b""
+                if self._point.ended
+                else forced(self._point.cursor, only_json_character, self._can_end)
+            )
 
     def witness(self, patience: int | None = None) -> list[int] | None:
         """Tokens that finish the text, without an end token, or `None` if none were found.
@@ -254,9 +260,15 @@ class Matcher:
         if not self.judges:
             return None
         with point.cursor.engine.lock:
-            if not point.cursor.is_complete:
+            if not self._can_end(point.cursor):
                 return None
-        return first_objection(self.judges, b"".join([each.data for each in _path(point)]))
+        return first_objection(self.judges, self._whole_text(point))
+
+    def _can_end(self, cursor: Cursor) -> bool:
+        return cursor.is_complete
+
+    def _whole_text(self, point: TextPoint) -> bytes:
+        return b"".join([each.data for each in _path(point)])
 
     def _judged(self, mask: Mask) -> Mask:
         if self.objection is not None:

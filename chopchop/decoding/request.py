@@ -24,6 +24,9 @@ from chopchop.errors import ChopChopError
 _SET_BY_GENERATE = frozenset(
     {"messages", "add_generation_prompt", "continue_final_message", "tokenize"}
 )
+_BEFORE_SUFFIX = "Your answer has to lead up to this text, which is already written:"
+_SHOWN_SUFFIX = 2000
+"""The characters of a suffix that a chat shows, so that a long one cannot fill the context."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +41,7 @@ class Request:
     instruct: bool = True
     template_options: Mapping[str, Any] | None = None
     prefix: str = ""
+    suffix: str = ""
     fence: str | bool | None = None
     heal: bool = True
     think_tokens: int = 0
@@ -79,14 +83,15 @@ class Request:
     def _check_texts(self) -> None:
         is_prompt = isinstance(self.prompt, str) or is_chat(self.prompt)
         require("prompt", self.prompt, is_prompt, 'a string, or a list of {"role", "content"}')
-        require("prefix", self.prefix, isinstance(self.prefix, str), "a string")
+        for name in ("prefix", "suffix"):
+            require(name, value := getattr(self, name), isinstance(value, str), "a string")
         for name in ("system", "think_until"):
             require(name, value := getattr(self, name), isinstance(value, str | None), "a string")
         is_fence = isinstance(self.fence, bool | None) or (
             isinstance(self.fence, str) and not {"`", "\n"} & set(self.fence)
         )
         require("fence", self.fence, is_fence, 'True, or the name of a language, such as "sql"')
-        for name in ("prompt", "prefix", "system"):
+        for name in ("prompt", "prefix", "suffix", "system"):
             try:
                 str(getattr(self, name)).encode()
             except UnicodeEncodeError as error:
@@ -133,7 +138,10 @@ class Request:
         else:
             chat += map(as_mapping, self.prompt)
         instructions = getattr(self.constraint, "instructions", None) if self.instruct else None
-        return with_instructions(chat, instructions) if instructions else chat
+        chat = with_instructions(chat, instructions) if instructions else chat
+        if self.instruct and self.suffix.strip():
+            return with_instructions(chat, f"{_BEFORE_SUFFIX}\n{self.suffix[:_SHOWN_SUFFIX]}")
+        return chat
 
     @property
     def fence_opening(self) -> str:

@@ -19,7 +19,7 @@ StopReason = Literal[
     "error",
 ]
 RefusalReason = Literal["constraint", "budget", "dead_end", "ignored"]
-BacktrackReason = Literal["dead_end", "budget", "low_mass", "value"]
+BacktrackReason = Literal["dead_end", "budget", "low_mass", "value", "suffix"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class Step:
     position: int
     token: int
     text: str
-    """The characters added: none for an end, or for the first part of a character."""
+    """The characters added: none for the first part of a character, and usually none for an end."""
     tries: int = 1
     refused: tuple[Refusal, ...] = ()
     forced: bool = False
@@ -77,7 +77,10 @@ class Generation:
     """The outcome of one row. If it is `finished`, the constraint accepts `text`."""
 
     text: str
+    """The whole text: the prefix, what the model wrote, and the suffix."""
     stop_reason: StopReason
+    middle: str = ""
+    """What the model wrote."""
     value: Any = None
     """What the constraint read from a finished text, such as an instance of a dataclass."""
     error: str | None = None

@@ -4,6 +4,7 @@ import secrets
 from dataclasses import replace
 from functools import partial
 
+from chopchop.decoding.holes import Hole
 from chopchop.decoding.meter import RowMeter
 from chopchop.decoding.model import LanguageModel
 from chopchop.decoding.prompts import RowPrompt
@@ -39,7 +40,12 @@ class LocalRow:
         self._seed = secrets.randbits(32) if request.seed is None else int(request.seed)
         prompt, opening = RowPrompt(model, request), request.fence_opening + request.prefix
         self._encode = partial(prompt.continuation, "")
-        tokens = prompt.before_answer(opening)
+        self._knows_holes = (around := prompt.around_hole(request)) is not None
+        if around is None:
+            tokens = prompt.before_answer(opening)
+        else:
+            tokens, ends = around
+            self._spellings = Spellings(model.vocabulary.with_end_tokens(ends))
         if not tokens:
             raise ChopChopError("the prompt is empty, so the model has nothing to go on from")
         read = _read_with_thought(request, prompt) if request.think_tokens else len(tokens)
@@ -50,7 +56,7 @@ class LocalRow:
         self._swarm: Swarm | None = None
         try:
             with self.meter.running():
-                self._begin(tokens, is_opened=bool(opening or request.think_tokens))
+                self._begin(tokens, is_opened=bool(opening or request.think_tokens or around))
         except BudgetError as error:
             if error.needed > request.max_tokens:
                 raise BudgetError(error.needed, request.max_tokens) from None
@@ -60,10 +66,10 @@ class LocalRow:
             ) from None
 
     def _begin(self, prompt: list[int], *, is_opened: bool) -> None:
+        request = self.meter.request
+        hole = Hole(request) if request.suffix and not self._knows_holes else None
         with self.meter.checking():
-            self._rules = TokenRules(
-                self.meter.request, self._spellings, prompt, is_opened=is_opened
-            )
+            self._rules = TokenRules(request, self._spellings, prompt, hole, is_opened=is_opened)
         self._walk = BacktrackingWalk(
             self._rules, self.meter, self.index, self._seed, self._emit, self._encode
         )
@@ -93,7 +99,8 @@ class LocalRow:
         if stopped != "error":
             error = None if objection is None else giving_up(objection)
         return Generation(
-            text=here.whole_text(),
+            text=self._rules.whole_text(here),
+            middle=here.whole_text().removeprefix(meter.request.prefix),
             stop_reason=stopped,
             value=self._walk.value if here.is_end else None,
             error=error,

@@ -30,6 +30,7 @@ _BACKTRACKS = {
     "budget": "the text could not be finished within max_tokens",
     "low_mass": "the model gave too little to the allowed tokens",
     "value": "a judge refused the finished text",
+    "suffix": "the model went on into the suffix",
 }
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 

@@ -92,3 +92,13 @@ def test_the_schema_is_shown_once_unless_that_is_turned_off(chopchop, flags, tim
         assert chopchop("generate", "--schema", "age.json", *flags, "How old?").out == "7\n"
     assert str(server.requests[0]["messages"]).count("the age in years") == times
     assert server.requests[0]["chat_template_kwargs"] == {"effort": 3}
+
+
+@pytest.mark.parametrize("saved", ["é=\nb=2\n", "\ufeffé=\r\nb=2\r\n"])
+def test_fill_writes_at_a_place_in_a_file(chopchop, saved):
+    words = ["generate", "--regex", r"(\w=[0-9]\n)+", "--fill"]
+    with serving(says("1\nb=2\n"), owner="llamacpp") as server:
+        run = chopchop(*words, "a.txt:1:3", "--model", server.url, files={"a.txt": saved})
+    assert (run.code, run.out) == (0, "é=1\nb=2\n")
+    for place, cause in (("a.txt:9:1", "no line 9"), ("a.txt:1:4", "1 to 3"), ("a.txt", "LINE")):
+        assert cause in chopchop(*words, place).err

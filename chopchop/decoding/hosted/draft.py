@@ -50,17 +50,20 @@ class Draft:
 
     def keep(self, steps: int, objection: Objection | None = None) -> None:
         """Take back all but this many steps."""
+        self._back_to(steps, "dead_end" if objection is None else "value", objection)
+
+    def cut(self, length: int, reason: BacktrackReason = "dead_end") -> None:
+        """Take back all but this many characters."""
+        kept, steps = self.text[len(self._prefix) : length], 0
+        while steps < len(self.steps) and kept.startswith(self.steps[steps].text):
+            kept, steps = kept[len(self.steps[steps].text) :], steps + 1
+        self._back_to(steps, reason, None)
+        if kept:
+            self.add(kept)
+
+    def _back_to(self, steps: int, reason: BacktrackReason, objection: Objection | None) -> None:
         if steps < len(self.steps):
             del self.steps[steps:], self.matchers[steps + 1 :]
-            self.backtracks += 1
+            self.backtracks += reason != "suffix"
             self.pieces = {step: piece for step, piece in self.pieces.items() if step < steps}
-            reason: BacktrackReason = "dead_end" if objection is None else "value"
             self._emit(Backtrack(self._row, steps, self.text, reason, objection))
-
-    def cut(self, length: int) -> None:
-        """Take back all but this many characters, of which the last step holds the boundary."""
-        if (surplus := len(self.text) - length) > 0:
-            kept = self.steps[-1].text[:-surplus]
-            self.keep(len(self.steps) - 1)
-            if kept:
-                self.add(kept)

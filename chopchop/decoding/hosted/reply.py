@@ -5,6 +5,7 @@ from typing import Literal
 
 from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.fences import FENCE
+from chopchop.decoding.holes import Hole
 from chopchop.decoding.hosted.draft import Draft
 from chopchop.decoding.hosted.pieces import ReplyPiece
 from chopchop.decoding.hosted.preamble import Preamble
@@ -14,6 +15,8 @@ ReplyState = Literal["open", "ended", "impossible", "started_over"]
 _HARMLESS_END = re.compile(r"[.!]?\s*")
 """What may follow an accepted text without changing its meaning, as in "yes.\\n"."""
 _CLAUSE_BREAK = re.compile(r"[.!,]\s+|\s*\n\s*")
+_PATIENCE = 2_000
+"""For the search that says whether the suffix can still be reached."""
 
 
 class Reply:
@@ -23,8 +26,8 @@ class Reply:
     text. So "4.5" is "impossible" for the constraint `[1-5]`, although "4" is accepted.
     """
 
-    def __init__(self, draft: Draft, preamble: Preamble) -> None:
-        self._draft = draft
+    def __init__(self, draft: Draft, preamble: Preamble, hole: Hole | None) -> None:
+        self._draft, self._hole = draft, hole
         self.preamble = preamble
         self.held = ""
         """Read and not added. After "impossible", it starts with the refused character."""
@@ -41,6 +44,8 @@ class Reply:
                 return state
         if not is_last:
             return "open"
+        if self._hole is not None and not self._draft.matcher.is_complete and not self.held.strip():
+            self._end_at(self._hole.end_of(self._draft.text.encode()))
         is_cut = self.refused is not None and self.held.strip() == ","
         return "ended" if self._draft.matcher.is_complete and not is_cut else "impossible"
 
@@ -66,6 +71,11 @@ class Reply:
                 self.refused = self.refused or (piece, self._draft.text + self.held)
                 state = self._after_refusal(text[good:], matcher)
                 break
+            if (cut := self._out_of_hole(after, text[good])) is not None:
+                if good:
+                    self._draft.add(text[:good], matcher)
+                self._end_at(cut)
+                return "ended"
             matcher, good = after, good + 1
         if good and piece.alternatives and text[:good] == piece.text and not self.held:
             self._draft.pieces[len(self._draft.steps)] = piece
@@ -73,6 +83,16 @@ class Reply:
             self._draft.add(text[:good], matcher)
         self.held = text[good:]
         return state
+
+    def _out_of_hole(self, after: Matcher, character: str) -> int | None:
+        if self._hole is None:
+            return None
+        added = len(character.encode())
+        return self._hole.end_within(after.text, added, lambda: after.witness(_PATIENCE) is None)
+
+    def _end_at(self, cut: int | None) -> None:
+        if cut is not None:
+            self._draft.cut(len(self._draft.text.encode()[:cut].decode()), "suffix")
 
     def _after_refusal(self, rest: str, matcher: Matcher) -> ReplyState:
         """The reply stays open for as long as `rest` may turn out to be no more than its end."""

@@ -15,6 +15,7 @@ from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.explanation import objected
 from chopchop.constraint.grammar import Grammar
 from chopchop.constraint.judges import Objection
+from chopchop.decoding.holes import Hole
 from chopchop.decoding.hosted.dialect import Dialect
 from chopchop.decoding.hosted.draft import Draft
 from chopchop.decoding.hosted.endpoint import Endpoint, Rejection, retrying
@@ -60,7 +61,10 @@ class HostedRow:
     ) -> None:
         self._endpoint, self._options, self._request = endpoint, options, request
         self._constraint = request.constraint or Constraint(Grammar(r"start: /[\s\S]+/?"))
-        start = self._constraint.matcher(vocabulary, prefix=request.prefix).without_judges()
+        start = self._constraint.matcher(
+            vocabulary, prefix=request.prefix, suffix=request.suffix
+        ).without_judges()
+        self._hole = Hole(request) if request.suffix else None
         self._draft = Draft(start, request.prefix, row, emit)
         self._dialect = Dialect(endpoint, options, request)
         self._repairer = Repairer(self._draft, request)
@@ -80,7 +84,8 @@ class HostedRow:
                 retrying(lambda: self._attempt(deadline), self._options, deadline) or "time_limit"
             )
         return Generation(
-            text=self._draft.text,
+            text=self._draft.text + self._request.suffix,
+            middle=self._draft.text.removeprefix(self._request.prefix),
             stop_reason=move,
             value=self._value,
             error=self._error,
@@ -150,7 +155,7 @@ class HostedRow:
     ) -> tuple[Reply, ReplyState]:
         """Read a reply until it is decided."""
         draft = self._draft
-        reply = Reply(draft, Preamble(draft, self._request.fence_opening, prefill))
+        reply = Reply(draft, Preamble(draft, self._request.fence_opening, prefill), self._hole)
         state: ReplyState = "open"
         for piece in pieces:
             reply.preamble.has_thought |= heard.has_reasoning
@@ -209,7 +214,8 @@ class HostedRow:
         if self._has_run_out and self._request.budget and reply.goes_on_talking:
             return self._finish("budget")
         said = draft.text + reply.held
-        return self._ask_again(said, str(self._constraint.explain(said)))
+        why = self._constraint.without_judges().explain(said + self._request.suffix)
+        return self._ask_again(said, str(why or "The answer does not end where it should."))
 
     def _cut_short(self, *, has_reasoned: bool, has_text: bool) -> _NextMove:
         """The reply used up its tokens."""
@@ -240,7 +246,7 @@ class HostedRow:
         return self._finish("budget")
 
     def _finish(self, reason: StopReason) -> _NextMove:
-        text = self._draft.text
+        text = self._draft.text + self._request.suffix
         objection, self._value = verdict_on(text, self._constraint)
         if objection is None:
             return "budget" if any(step.forced for step in self._draft.steps) else reason

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import codecs
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.results import Step
@@ -37,6 +37,8 @@ class TextPosition:
     """Bytes of white space at the end."""
     at_line_start: bool = True
     is_end: bool = False
+    cut: int | None = None
+    """For an end at which the model went on into the suffix, the bytes of the text that stay."""
     step: Step | None = None
     """How this position was chosen. A healed token that adds nothing has no step."""
     score: float = 0.0
@@ -64,8 +66,25 @@ class TextPosition:
             at_line_start=line.endswith(b"\n") if line else self.at_line_start,
         )
 
-    def ended_by(self, token: int) -> TextPosition:
-        return TextPosition(matcher=None, parent=self, token=token, length=self.length, is_end=True)
+    def ended_by(self, token: int, data: bytes = b"", cut: int | None = None) -> TextPosition:
+        """The end after this position. With a `cut`, it lies that far into the text and `data`."""
+        end = TextPosition(matcher=None, parent=self, token=token, length=self.length, is_end=True)
+        end.data, end.cut = data, cut
+        return end
+
+    def settled(self) -> TextPosition:
+        """This end, hung from the last position before its `cut`. It adds what is left to that."""
+        if self.cut is None:
+            return self
+        kept, last = self.data_so_far()[: self.cut], self
+        for position in self.path()[:-1]:
+            if not kept.startswith(position.data):
+                break
+            kept, last = kept[len(position.data) :], position
+        end = last.ended_by(self.token, kept)
+        end.text = (last.partial + kept).decode(errors="replace")
+        end.step = self.step and replace(self.step, position=last.length, text=end.text)
+        return end
 
     @property
     def is_complete(self) -> bool:
@@ -88,8 +107,12 @@ class TextPosition:
             path.append(parent)
         return path[::-1]
 
+    def data_so_far(self) -> bytes:
+        return b"".join(position.data for position in self.path())
+
     def whole_text(self) -> str:
-        return "".join(position.text for position in self.path())
+        """The prefix and what has been written, without the suffix."""
+        return "".join(position.text for position in self.settled().path())
 
     def steps(self) -> list[Step]:
         return [position.step for position in self.path() if position.step is not None]

@@ -78,8 +78,8 @@ class Revisions:
 
     def add(self, end: TextPosition, objection: Objection) -> None:
         path = end.path()
-        data = b"".join(position.data for position in path)
-        span = blamed_span(data, objection, len(path[0].data))
+        data = end.data_so_far()
+        span = blamed_span(data[: end.cut], objection, len(path[0].data))
         starts = accumulate(len(position.data) for position in path)
         self._blamed, odds = [], 0.0
         for (position, child), start in zip(pairwise(path), starts, strict=False):

@@ -5,11 +5,13 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
 from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.fences import may_close
+from chopchop.decoding.holes import Hole
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import RefusalReason
 from chopchop.decoding.strategies.caps import MOST_CAPPED, Caps
@@ -20,21 +22,32 @@ from chopchop.tokens.masks import Mask
 from chopchop.tokens.ranking import Scores, descending
 from chopchop.witness.budget import quick_steps
 
+_LIKELY_EXITS = 8
+"""Any token may leave a hole. A ranking asks that of so many of the best, if the budget refuses."""
+
 
 class TokenRules:
     """The rules of one row, for a text that follows `prompt`, whose last tokens spell the prefix.
 
-    The matcher judges a token by the constraint and the budget. Three rules come on top of that:
+    The matcher judges a token by the constraint and the budget. Four rules come on top of that:
 
     - Healing takes the prompt's last token back, and lets the model write any token that starts
       with the same bytes. If it writes the same one again, that costs nothing and is no step.
     - In a Markdown fence, the tokens that close it count as end tokens.
     - The caps refuse a token that makes a run of ignored text too long.
+    - Before a suffix, a token with which the model leaves the `hole` counts as an end token.
     """
 
     def __init__(
-        self, request: Request, spellings: Spellings, prompt: Sequence[int], *, is_opened: bool
+        self,
+        request: Request,
+        spellings: Spellings,
+        prompt: Sequence[int],
+        hole: Hole | None,
+        *,
+        is_opened: bool,
     ) -> None:
+        self._hole = hole
         self._request = request
         self._spellings = spellings
         self._caps = Caps(request.max_ignored, request.max_blank)
@@ -62,12 +75,19 @@ class TokenRules:
         if (constraint := self._request.constraint) is None:
             return None
         return constraint.matcher(
-            self.vocabulary, budget, prefix=prefix, drop_first_space=self._drops_space
+            self.vocabulary,
+            budget,
+            prefix=prefix,
+            suffix=self._request.suffix,
+            drop_first_space=self._drops_space,
         ).without_judges()
 
     def context(self, position: TextPosition) -> list[int]:
         """All that the model has read at a position."""
         return self._prompt + [earlier.token for earlier in position.path()[1:]]
+
+    def whole_text(self, position: TextPosition) -> str:
+        return position.whole_text() + self._request.suffix
 
     def is_healing(self, position: TextPosition) -> bool:
         return self._healed is not None and position is self.start
@@ -94,7 +114,7 @@ class TokenRules:
         """Where a token leads, or why it may not be written."""
         data = self.vocabulary.tokens[token]
         if token in self.vocabulary.end_tokens:
-            return position.ended_by(token) if position.is_complete else "constraint"
+            return self._ended(position, token) or "constraint"
         if data is None:
             return "constraint"
         if self.is_healing(position) and token == self._healed:
@@ -103,10 +123,12 @@ class TokenRules:
         fits = matcher is None or matcher.allows(token)
         plain_child = None if fits else self._plain_child(position, token)
         if self._leaves_fence(position, data, fits or plain_child is not None):
-            return position.ended_by(token) if position.is_complete else "constraint"
-        if not fits:
+            return self._ended(position, token) or "constraint"
+        child = self.extend(position, token) if fits else None
+        if (child or plain_child) and (end := self._out_of_hole(position, token, child)):
+            return end
+        if child is None:
             return "constraint" if plain_child is None else self._why_unfit(position, plain_child)
-        child = self.extend(position, token)
         if child.matcher is not None and self._caps.are_passed(child.matcher, child.blank):
             return "ignored"
         return child
@@ -122,7 +144,7 @@ class TokenRules:
 
     def ranked(self, position: TextPosition, scores: Scores) -> Iterator[int]:
         """The tokens that `follow` takes, from the highest score down to the last finite one."""
-        matcher, extras = self._judge(position), self._beyond_matcher(position)
+        matcher, extras = self._judge(position), self._beyond_matcher(position, scores)
         allowed = descending(scores) if matcher is None else matcher.ranked(scores)
         extras = sorted(extras, key=lambda token: -scores[token])
         seen, capped = set(), 0
@@ -143,12 +165,14 @@ class TokenRules:
             mask = self._plain(position).plain_mask()
         else:
             mask = matcher.plain_mask()
+        if self._hole is not None and self._ended(position, -1):
+            mask[list(self.vocabulary.end_tokens)] = True
         if self.is_healing(position):
             mask[self._healed] = True
             return mask & self.healing_tokens()
         for token in self._spellings.closers if self._request.fence_opening else ():
             if self._leaves_fence(position, self.vocabulary.tokens[token] or b"", mask[token]):
-                mask[token] = position.is_complete
+                mask[token] = self._ended(position, token) is not None
         return mask
 
     def next_of_witness(self, anchor: TextPosition) -> TextPosition:
@@ -173,6 +197,34 @@ class TokenRules:
             position.matcher = self._matcher(position.matcher.text, left)
         return True
 
+    def _ended(self, position: TextPosition, token: int) -> TextPosition | None:
+        """The end that the model asks for with `token`, if the text may end here."""
+        if position.is_complete:
+            return position.ended_by(token)
+        cut = None if self._hole is None else self._hole.end_of(position.data_so_far())
+        return None if cut is None else position.ended_by(token, cut=cut)
+
+    def _out_of_hole(
+        self, position: TextPosition, token: int, child: TextPosition | None
+    ) -> TextPosition | None:
+        """The end, if `token` leaves the hole. It has no `child` if the budget refuses it."""
+
+        def is_stranded() -> bool:
+            if child is None or (constraint := self._request.constraint) is None:
+                return child is None
+            assert child.matcher is not None
+            if self.has_budget:
+                return not child.matcher.has_ending
+            return child.matcher.witness(quick_steps(constraint.limits)) is None
+
+        if self._hole is None:
+            return None
+        data = self.added_by(position, token) or b""
+        cut = self._hole.end_within(position.data_so_far() + data, len(data), is_stranded)
+        if cut is None or (self._is_spent(position) and cut > len(position.data_so_far())):
+            return None
+        return position.ended_by(token, data, cut)
+
     def _judge(self, position: TextPosition) -> Matcher | None:
         return self._healer if self.is_healing(position) else position.matcher
 
@@ -187,12 +239,15 @@ class TokenRules:
     def _is_spent(self, position: TextPosition) -> bool:
         return self.has_budget and position.length == self._request.max_tokens
 
-    def _beyond_matcher(self, position: TextPosition) -> Iterable[int]:
+    def _beyond_matcher(self, position: TextPosition, scores: Scores) -> Iterable[int]:
         """Tokens that `follow` may take although the matcher refuses them."""
         if self._healed is not None and position is self.start:
             return [self._healed]
-        may_end = self._request.fence_opening and position.is_complete
-        return self._spellings.closers if may_end else ()
+        may_end = self._request.fence_opening and self._ended(position, -1)
+        extras = self._spellings.closers if may_end else []
+        if self._hole is None:
+            return extras
+        return [*extras, *self.vocabulary.end_tokens, *islice(descending(scores), _LIKELY_EXITS)]
 
     def _plain_child(self, position: TextPosition, token: int) -> Matcher | None:
         """The matcher after a refused token, if it was only the budget that refused it."""

@@ -59,7 +59,7 @@ class Swarm:
         weights: dict[str, float] = defaultdict(float)
         for particle, weight in zip(self._particles, self._weights, strict=True):
             if particle.is_end and weight:
-                weights[particle.whole_text()] += float(weight)
+                weights[self._rules.whole_text(particle)] += float(weight)
         total = sum(weights.values())
         return tuple(sorted(((t, w / total) for t, w in weights.items()), key=lambda p: -p[1]))
 
@@ -84,7 +84,7 @@ class Swarm:
         if not position.is_end:
             return True
         with self._meter.checking():
-            verdict = verdict_on(position.whole_text(), self._meter.request.constraint)
+            verdict = verdict_on(self._rules.whole_text(position), self._meter.request.constraint)
         self._values[position] = verdict.value
         if verdict.objection is not None:
             self._refused.append((position, verdict.objection))

@@ -1,7 +1,8 @@
 """`strategy="mask"`: one text, token by token, which backs up when it has to."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -57,6 +58,7 @@ class BacktrackingWalk:
         self.value: Any = None
         self.objection: Objection | None = None
         """Set while the text so far is one that a judge has refused."""
+        self._refused_end = rules.start
         self._revisions = Revisions(rules, meter, row)
         self._discounts: dict[int, dict[int, float]] = {}
         """By a position's key, factors on the probabilities of tokens that led nowhere from it."""
@@ -76,17 +78,17 @@ class BacktrackingWalk:
 
     def move_to(self, position: TextPosition) -> None:
         """Go on from a position that was reached without sending events."""
-        self.here = position
-        for step in position.steps():
+        self.here = position.settled()
+        for step in self.here.steps():
             self._emit(step)
 
     def take_over(self, refused: Sequence[tuple[TextPosition, Objection]]) -> None:
         """Go on from the last of some ended texts that another strategy had refused by a judge."""
         for end, objection in refused:
             self._revisions.add(end, objection)
-        end, self.objection = refused[-1]
-        assert end.parent is not None
-        self.move_to(end.parent)
+        self._refused_end, self.objection = refused[-1]
+        assert self._refused_end.parent is not None
+        self.move_to(self._refused_end.parent)
 
     def _write_forced_text(self) -> None:
         """The model is not asked about these tokens. It reads them all in its next forward pass."""
@@ -140,10 +142,13 @@ class BacktrackingWalk:
         if child.is_end:
             with self._meter.checking():
                 self.objection, self.value = verdict_on(
-                    child.whole_text(), self._request.constraint
+                    self._rules.whole_text(child), self._request.constraint
                 )
             if self.objection is not None:
-                return self._revisions.add(child, self.objection)
+                self._revisions.add(child, self.objection)
+                self._refused_end = child
+                return
+            child = self._settle(child)
         if (anchor := child.anchor) is not None and anchor is not child:
             is_spent = child.length == self._request.max_tokens
             if is_spent or child.length - anchor.length >= TOKENS_WITHOUT_ENDING:
@@ -155,6 +160,14 @@ class BacktrackingWalk:
         self.here = child
         if child.step is not None:
             self._emit(child.step)
+
+    def _settle(self, end: TextPosition) -> TextPosition:
+        """Takes back what the model wrote of the suffix."""
+        end = end.settled()
+        assert end.parent is not None
+        if end.parent.data_so_far() != self.here.data_so_far():
+            self._emit(Backtrack(self._row, end.length, end.parent.whole_text(), "suffix"))
+        return end
 
     @property
     def _may_backtrack(self) -> bool:
@@ -199,7 +212,7 @@ class BacktrackingWalk:
         """Leaves a text that a judge has refused, by another token at some earlier position."""
         child = (yield from self._revisions.next()) if self._may_backtrack else None
         if child is None:
-            raise Stop("dead_end")
+            self._give_up()
         assert child.parent is not None
         ours, theirs = self.here.path(), child.parent.path()
         shared = shared_length([p.token for p in ours], [p.token for p in theirs])
@@ -213,6 +226,13 @@ class BacktrackingWalk:
             if position.step is not None:
                 self._emit(position.step)
         self._enter(child)
+
+    def _give_up(self) -> NoReturn:
+        """Leaves the very text that the judge refused, which may end short of the last token."""
+        self.here = replace(self._settle(self._refused_end), is_end=False, step=None)
+        if self.here.text:
+            self._emit(Step(self._row, self.here.length, self.here.token, self.here.text))
+        raise Stop("dead_end")
 
     def _discount(self, position: TextPosition, factor: float) -> None:
         assert position.parent is not None

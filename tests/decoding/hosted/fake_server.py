@@ -101,7 +101,7 @@ def ask(constraint, *script, owner="someone", load=None, **options):
     for each in events:
         if isinstance(each, Step | Backtrack):
             shown = shown + each.text if isinstance(each, Step) else each.text
-    assert shown == result.text
+    assert shown + options.get("suffix", "") == result.text
     assert "".join(each.text for each in events if isinstance(each, Thought)) == result.thought
     return result, server.requests
 
