@@ -149,7 +149,11 @@ class BridgeSearch:
         yield from self._new(place, list(islice(self._halves(words), _MOST_WORDS)))
         del words[_MOST_WORDS:]
         # The suffix may use a name that the bridge has to declare.
-        names = [name[0] for name in _NAME.finditer(self._suffix.data, 0, reach + 80) if name.start() <= reach][-1:]
+        names = [
+            name[0]
+            for name in _NAME.finditer(self._suffix.data, 0, reach + 80)
+            if name.start() <= reach
+        ][-1:]
         declared = [word + b" " + name for word in words if word.isalpha() for name in names]
         words = [*names, *declared, *words]
         yield from self._new(place, [blank + word for word in words for blank in (b"", b" ")])
