@@ -86,6 +86,7 @@ class _BridgeBudget(Budget):
     ) -> None:
         super().__init__(vocabulary, held, left, limits)
         self.suffix = suffix
+        self._bridges: dict[tuple[object, ...], Witness | NoWitness] = {}
 
     def after(self, cursor: Cursor, patience: int) -> Witness | NoWitness:
         self.steps += 1
@@ -93,12 +94,12 @@ class _BridgeBudget(Budget):
             return Witness(b"", ())
         if self.room == 0:
             return NoWitness.NONE_FITS
-        if (found := self._known.get(key := cursor.situation())) is None:
+        if (found := self._bridges.get(key := cursor.situation())) is None:
             effort = Effort(patience, self.room * self.vocabulary.index.trie.longest)
             search = BridgeSearch(self.suffix, self.vocabulary, effort, self.held.text)
             text = search.first(cursor, lambda text: self._fitting(text) is not None)
             failure = NoWitness.GAVE_UP if effort.gave_up else NoWitness.NONE_FITS
-            found = self._known[key] = (None if text is None else self._fitting(text)) or failure
+            found = self._bridges[key] = (None if text is None else self._fitting(text)) or failure
             self.steps += effort.spent
         return found
 

@@ -114,14 +114,20 @@ class JsonConstraint(Constraint):
         max_tokens: int | None = None,
         *,
         prefix: str | bytes = "",
+        suffix: str | bytes = "",
         drop_first_space: bool = True,
     ) -> Matcher:
         """As for any constraint, but no exponent rescues digits that are out of bounds."""
-        source = self._variant(writing=True)
+        source = self if suffix else self._variant(writing=True)
         if source is not self and not source.realizable(prefix):
             source = self
         return Constraint.matcher(
-            source, tokenizer, max_tokens, prefix=prefix, drop_first_space=drop_first_space
+            source,
+            tokenizer,
+            max_tokens,
+            prefix=prefix,
+            suffix=suffix,
+            drop_first_space=drop_first_space,
         )
 
     @property
