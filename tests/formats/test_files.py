@@ -41,3 +41,8 @@ def test_a_broken_file_gets_its_line_and_column(tmp_path, read, name, text, mess
     (tmp_path / name).write_text(text)
     with pytest.raises(ChopChopError, match=re.escape(message)):
         read(tmp_path / name)
+
+
+def test_yaml_has_the_integers_of_version_1_2(tmp_path):
+    (file := tmp_path / "modes.yaml").write_text("enum: [0x1F, 0o17, 017]")
+    assert open_schema(file).schema == {"enum": [31, 15, 17]}

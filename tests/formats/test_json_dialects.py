@@ -73,6 +73,9 @@ def test_random_schemas_accept_what_both_drafts_do(draft):
         {"type": "function", "function": {"name": "adopt", "parameters": PET}},
         {"name": "adopt", "description": "", "input_schema": PET},
         {"name": "adopt", "inputSchema": PET, "outputSchema": {}},
+        {"toolSpec": {"name": "adopt", "inputSchema": {"json": PET}}},
+        {"model": "m", "text": {"format": {"type": "json_schema", "name": "Pet", "schema": PET}}},
+        {"output_format": {"type": "json_schema", "schema": PET}},
     ],
 )
 def test_a_wrapper_stands_for_the_schema_in_it(wrapper):

@@ -185,7 +185,7 @@ class NameTree:
 
     def extensions(self, bits: int) -> int:
         """The names that start with one of those in `bits`."""
-        return reduce(or_, (more for bit, more in self._extensions if bit & bits), 0)
+        return bits and reduce(or_, (more for bit, more in self._extensions if bit & bits), 0)
 
     @cached_property
     def _extensions(self) -> list[tuple[int, int]]:
@@ -221,6 +221,10 @@ class NameSubset:
     bits: int
     extended: bool
     finishable = True
+
+    def __hash__(self) -> int:
+        # The hash of an integer repeats every 61 bits, so the subsets of a wide object collide.
+        return hash((self.tree, self.bits, self.bits.bit_count()))
 
     @property
     def accepting(self) -> bool:

@@ -65,9 +65,16 @@ class Expander:
         """Scalar shapes have values. An array's or an object's may yet turn out to have none."""
         if (shapes := self._memo.get((rules, kind))) is None:
             with self.allowance:
-                shapes = unnested(self._all([_whole(kind)], rules, kind))
+                # Under `uniqueItems`, the values that a mask tries differ in the last rule alone.
+                first = self._alternatives(rules[:-1], kind) if rules[1:] else [_whole(kind)]
+                shapes = unnested(self._all(first, rules[-1:], kind))
                 shapes = self._remember((rules, kind), list(filter(self._has_scalar, shapes)))
         return shapes  # type: ignore[no-any-return]
+
+    def _alternatives(self, rules: tuple[SchemaRule, ...], kind: ValueKind) -> list[Shape]:
+        return self.remembered(
+            (kind, rules), lambda: unnested(self._all([_whole(kind)], rules, kind))
+        )
 
     def language(self, strings: Strings) -> StringLanguage:
         if len(self._languages) > self.limits.cache_entries:

@@ -58,12 +58,12 @@ def read_yaml(text: str | bytes) -> Any:
     for tag, regex in (
         ("null", "~|null|Null|NULL|"),
         ("bool", "true|True|TRUE|false|False|FALSE"),
-        ("int", "[-+]?[0-9]+"),
+        ("int", "[-+]?[0-9]+|0o[0-7]+|0x[0-9a-fA-F]+"),
         ("float", r"[-+]?(?:(?:\.[0-9]+|[0-9]+\.?[0-9]*)(?:[eE][-+]?[0-9]+)?|\.inf)"),
         ("merge", "<<"),
     ):
         Loader.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{regex})$"), None)
-    Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+    Loader.add_constructor("tag:yaml.org,2002:int", lambda _, node: _integer(node.value))
     try:
         data = yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
@@ -80,6 +80,10 @@ def read_yaml(text: str | bytes) -> Any:
         raise _too_deep() from None
     _check_aliases(data, len(text) + _ALIASED_VALUES)
     return data
+
+
+def _integer(text: str) -> int:
+    return int(text, 0 if text.startswith(("0o", "0x")) else 10)
 
 
 def _check_aliases(data: Any, most: int) -> None:

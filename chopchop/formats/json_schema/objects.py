@@ -230,6 +230,10 @@ class RemainingMembers(NamedTuple):
     pending: tuple[str, Unlike] | None = None
     """The key whose value is being written, and the objects to be unlike, which still have it."""
 
+    def __hash__(self) -> int:
+        # The hash of an integer repeats every 61 bits, so the states of a wide object collide.
+        return tuple.__hash__(self) ^ self.open.bit_count()
+
     @property
     def waits(self) -> bool:
         """Whether these depend on the value before them."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from weakref import WeakValueDictionary
 
 from chopchop.formats.json_schema.characters import CharacterTrie
 from chopchop.formats.json_schema.number_texts import ExcludedNumbers
@@ -23,6 +24,9 @@ from chopchop.formats.json_schema.shapes import (
 )
 from chopchop.formats.json_schema.shapes import SchemaRule as SchemaRule
 from chopchop.formats.json_schema.values import Value, ValueKind, kind_of, parsed
+
+_PART_GROWTH = 6
+"""Each part of a growing set is more than so many times as large as the next."""
 
 
 @dataclass(eq=False)
@@ -124,6 +128,16 @@ class Among(SchemaRule):
         for value in self.values:
             groups[kind_of(value)].append(value)
         return {kind: frozenset(values) for kind, values in groups.items()}
+
+    @cached_property
+    def _merged(self) -> WeakValueDictionary[Among, Among]:
+        return WeakValueDictionary()
+
+    def merged_with(self, newer: Among) -> Among:
+        """The union, which is one object for as long as it is in use."""
+        if (union := self._merged.get(newer)) is None:
+            union = self._merged[newer] = Among(self.values | newer.values)
+        return union
 
     def has(self, kind: ValueKind) -> bool:
         return kind in self._by_kind
@@ -242,13 +256,16 @@ def equal(value: Value) -> Among:
 
 
 def with_value(sets: tuple[Among, ...], value: Value) -> tuple[Among, ...]:
-    """A growing set is kept in parts of doubling size, so that a new value copies few others."""
+    """A growing set is kept in parts of growing size, so that a new value copies few others.
+
+    The new value is merged only when the next one comes. A mask tries many values in one place,
+    and so all of them share the older parts, with the automata that were built for those.
+    """
     if any(value in part.values for part in sets):
         return sets
-    values = frozenset([value])
-    while sets and len(sets[-1].values) <= len(values):
-        sets, values = sets[:-1], values | sets[-1].values
-    return (*sets, Among(values))
+    while len(sets) > 1 and len(sets[-2].values) <= _PART_GROWTH * len(sets[-1].values):
+        sets = (*sets[:-2], sets[-2].merged_with(sets[-1]))
+    return (*sets, equal(value))
 
 
 def in_place(rule: SchemaRule) -> tuple[SchemaRule, ...]:

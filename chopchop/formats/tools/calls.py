@@ -22,7 +22,7 @@ class ToolCall:
     arguments: dict[str, Any]
     function: Callable[..., Any] | None = field(default=None, compare=False, repr=False)
     instance: Any = field(default=None, compare=False, repr=False)
-    """The validated object, if the tool is a Pydantic model or a dataclass."""
+    """The validated object, if the tool is a Pydantic model, a dataclass or a `TypedDict`."""
 
     def run(self) -> Any:
         """Call the Python function that was named. A model or a dataclass gives its instance."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel
-from typing_extensions import TypedDict
+from typing_extensions import TypedDict, is_typeddict
 
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema.dialects import drop_null_keywords
@@ -17,6 +17,7 @@ from chopchop.formats.json_schema.notation import plain
 from chopchop.formats.json_schema.reader import read_schema
 from chopchop.formats.json_schema.references import SchemaError
 from chopchop.formats.json_schema.rules import SchemaRule
+from chopchop.formats.json_schema.wrappers import held_in, is_only_a_holder
 from chopchop.formats.tools.calls import ToolCall
 from chopchop.formats.types.json_type import JsonType
 from chopchop.formats.types.standard_types import parameter_fields
@@ -24,8 +25,12 @@ from chopchop.limits import Limits
 
 Tool = Callable[..., Any] | Mapping[str, Any]
 
-_PARAMETER_KEYS = ("parameters", "input_schema", "inputSchema")
-"""Where OpenAI, Anthropic and the Model Context Protocol put the schema of the arguments."""
+_PARAMETER_KEYS = """parameters input_schema inputSchema parametersJsonSchema parameters_json_schema
+    args_schema schema""".split()
+"""Where model APIs and the Model Context Protocol put the schema of the arguments."""
+_OTHER_PARTS = """annotations _meta meta icons execution outputSchema output_schema cache_control
+    input_examples allowed_callers response responseJsonSchema tags""".split()
+"""The parts of a definition that are objects or arrays, and say nothing about the arguments."""
 
 
 class DefinedTool:
@@ -38,19 +43,19 @@ class DefinedTool:
     rule: SchemaRule
 
     def __init__(self, tool: Any, limits: Limits) -> None:
-        body = tool.get("function") or tool if isinstance(tool, Mapping) else None
+        if isinstance(tool, BaseModel):  # The clients of MCP list their tools as such objects.
+            tool = tool.model_dump(mode="json", by_alias=True)
+        body = None
+        if isinstance(tool, Mapping):
+            body = tool.get("function") or tool.get("toolSpec") or tool
         if not isinstance(body, Mapping) or not isinstance(body.get("name"), str):
             raise ChopChopError(
                 f"a tool is a function, a Pydantic model or a definition with a name, "
                 f"not {tool!r:.60}"
             )
         self.name, self.description = body["name"], body.get("description") or ""
-        no_arguments = {"type": "object", "properties": {}, "additionalProperties": False}
         try:
-            self.parameters = plain(
-                next(filter(None, map(body.get, _PARAMETER_KEYS)), no_arguments)
-            )
-            drop_null_keywords(self.parameters)
+            self.parameters = _schema_in(body)
             self.rule = read_schema(self.parameters, limits, bare_integers=True)
         except SchemaError as error:
             raise SchemaError(f"the parameters of tool {self.name!r}: {error}") from None
@@ -62,6 +67,21 @@ class DefinedTool:
     def impossible(self) -> SchemaError:
         """The error to raise if no arguments follow the rule."""
         return SchemaError(f"the parameters of tool {self.name!r} admit no object")
+
+
+def _schema_in(body: Mapping[str, Any]) -> Any:
+    """A schema in the wrong place must not turn into a tool with no arguments, or with any."""
+    if key := next(filter(body.get, _PARAMETER_KEYS), None):
+        drop_null_keywords(schema := plain(held_in(body, key)))
+        if is_only_a_holder(schema):
+            raise SchemaError('they list schemas, and are not one. Put them under "properties"')
+        return schema
+    for key, value in body.items():
+        if value and isinstance(value, Mapping | list | type) and key not in _OTHER_PARTS:
+            raise SchemaError(f'their JSON Schema belongs under "parameters", not "{key}"')
+    if body.get("type") not in (None, "function", "custom"):
+        raise SchemaError(f"only the provider knows those of a tool of type {body['type']!r:.60}")
+    return {"type": "object", "properties": {}, "additionalProperties": False}
 
 
 class _PythonTool(DefinedTool):
@@ -77,19 +97,22 @@ class _PythonTool(DefinedTool):
         self._is_model = isinstance(function, type) and (
             issubclass(function, BaseModel) or dataclasses.is_dataclass(function)
         )
-        hint = function if self._is_model else _parameters_of(function, self.name)
+        is_type = self._is_model or is_typeddict(function)
+        hint = function if is_type else _parameters_of(function, self.name)
         self.rule = self._type = JsonType(hint, f"tool {self.name!r}", limits)
         self.parameters = dict(self._type.schema)
         self.parameters.pop("title", None)
         described = self.parameters.pop("description", "")
         own = self.parameters.get("$defs", {}).get(self.name, {}).get("description", described)
-        self.description = own if self._is_model else inspect.getdoc(function) or ""
+        self.description = own if is_type else inspect.getdoc(function) or ""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _PythonTool, (self._function, self._limits)
 
     def call(self, arguments: str) -> ToolCall:
         value = self._type.read(arguments)
+        if is_typeddict(self._function):
+            return ToolCall(self.name, value, self._function, value)
         if not self._is_model:
             return ToolCall(self.name, value, self._function)
         if isinstance(value, BaseModel):

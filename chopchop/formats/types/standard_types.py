@@ -38,6 +38,7 @@ from pydantic_core import PydanticSerializationError, SchemaError, to_jsonable_p
 from chopchop.errors import ChopChopError
 
 _LISTS = (abc.Collection, abc.Iterable)
+_UNPACKS = (typing.Unpack, typing_extensions.Unpack)
 
 
 def adapter_for(hint: Any, name: str) -> TypeAdapter[Any]:
@@ -54,13 +55,18 @@ def adapter_for(hint: Any, name: str) -> TypeAdapter[Any]:
 
 
 def parameter_fields(function: Callable[..., Any]) -> dict[str, Any]:
-    """The named parameters, as the fields of a `TypedDict`. `*args` and `**kwargs` take nothing."""
+    """The named parameters, as the fields of a `TypedDict`. `*args` takes nothing.
+
+    Nor does `**kwargs`, unless its names are given with `Unpack`.
+    """
     hints = _hints(function if _has_fields(function) else _annotated_part(function))
     fields: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():
+        hint, default = hints.get(name, Any), parameter.default
+        if parameter.kind is parameter.VAR_KEYWORD and get_origin(hint) in _UNPACKS:
+            fields |= _fields(get_args(hint)[0])
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
-        hint, default = hints.get(name, Any), parameter.default
         hint = hint.type if isinstance(hint, dataclasses.InitVar) else hint
         if isinstance(default, FieldInfo):
             hint = Annotated[hint, default]
@@ -134,6 +140,8 @@ def _needs_rewriting(hint: Any) -> bool:
     todo, classes = [hint], set()
     while todo:
         origin, arguments = get_origin(hint := todo.pop()) or hint, get_args(hint)
+        if any(base.__module__ == "pydantic.v1.main" for base in getattr(origin, "__mro__", ())):
+            raise TypeError(f"{origin.__name__} is a model of Pydantic 1. Use pydantic.BaseModel")
         if origin is Annotated and any(isinstance(note, str) for note in arguments[1:]):
             return True
         too_old = sys.version_info < (3, 12) and typing.is_typeddict(origin)

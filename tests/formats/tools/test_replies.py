@@ -1,7 +1,7 @@
 import datetime as dt
 import pickle
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict, Unpack
 
 import pytest
 from pydantic import BaseModel, Field, model_validator
@@ -161,3 +161,53 @@ def test_plain_text_is_generated_and_relations_leave_it_alone():
     calls = tool_call(TOOLS, several=True, or_text=True).such_that(unique("/*/name"))
     assert not calls.accepts(f"[{STOP},{STOP}]")
     assert generate(scripted("Thanks, bye!"), "", calls).value == "Thanks, bye!"
+
+
+QUERY = {"type": "object", "properties": {"q": {"type": "string"}}, "required": ["q"]}
+
+
+class search(TypedDict):
+    q: str
+
+
+class ListedTool(BaseModel):
+    name: str
+    input_schema: dict = Field(alias="inputSchema")
+    annotations: dict | None = None
+
+
+def unpacking(**arguments: Unpack[search]): ...
+
+
+unpacking.__name__ = "search"
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        search,
+        unpacking,
+        ListedTool(name="search", inputSchema=QUERY),
+        {"toolSpec": {"name": "search", "inputSchema": {"json": QUERY}}},
+        {"name": "search", "parametersJsonSchema": QUERY},
+    ],
+)
+def test_the_arguments_are_found_wherever_a_tool_keeps_them(tool):
+    calls, start = tool_call([tool]), '{"name":"search","arguments":{'
+    assert calls.read_value(start + '"q":"a"}}').arguments == {"q": "a"}
+    assert calls.accepts(start + '"q":"a"}}')
+    assert not calls.realizable(start + "}") and not calls.realizable(start + '"q":1')
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        ({"params": QUERY}, 'not "params"'),
+        (QUERY, 'not "properties"'),
+        ({"parameters": QUERY["properties"]}, 'under "properties"'),
+        ({"type": "web_search_20250305"}, "only the provider"),
+    ],
+)
+def test_a_schema_in_the_wrong_place_is_an_error(parts, cause):
+    with pytest.raises(ChopChopError, match=cause):
+        tool_call([{"name": "search", **parts}])

@@ -26,9 +26,10 @@ from pydantic import (
     field_validator,
 )
 
-from chopchop import ChopChopError
+from chopchop import ChopChopError, generate
 from chopchop.formats import constraint_for, tool_call
 from chopchop.formats.types import times
+from tests.decoding.toys import END, ToyModel
 from tests.formats.marks import assert_refused_at_mark
 from tests.formats.random_schemas import walk
 from tests.formats.types.random_types import LETTERS, VOCABULARY
@@ -220,6 +221,15 @@ def test_a_model_is_not_steered_into_the_exponent_of_a_dump(hint, dumped, plain)
         assert constraint.matcher(VOCABULARY, prefix=form % dumped).is_complete
 
 
+@pytest.mark.parametrize("hint", [int, float, Decimal])
+def test_a_model_that_wants_too_much_writes_its_next_choice(hint):
+    def wishes(text):
+        return {END: 1e-3, "e-7": 1e-6} if text else {"99": 0.6, "5": 0.3, "4": 0.1}
+
+    model = ToyModel(["99", "5", "4", "e-7"], wishes)
+    assert generate(model, "", Annotated[hint, Field(le=4)], temperature=0).text == "4"
+
+
 def test_the_present_moves_on_under_a_constraint_that_is_kept(monkeypatch):
     now, day = time.time(), 86_400
     monkeypatch.setattr(times, "time", lambda: now - 9 * day)
@@ -282,3 +292,8 @@ def test_a_used_constraint_can_be_pickled(hint):
     copy = pickle.loads(pickle.dumps(constraint))
     assert copy.complete("") == text
     assert copy.read_value(text) == constraint.read_value(text)
+
+
+def test_a_model_of_pydantic_1_is_named():
+    with pytest.raises(ChopChopError, match="Old is a model of Pydantic 1"):
+        constraint_for(list[pytest.importorskip("pydantic.v1").create_model("Old")])
