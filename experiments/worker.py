@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chopchop import Constraint
@@ -186,6 +186,7 @@ class _BatchJob:
             self._record(row, error=generation.error or "the generation failed")
             return
         try:
+            row.attempts[-1] = self._first_to_pass(row.run.task, generation)
             if self._tries_again(row):
                 return
             fields = self._judge(row)
@@ -193,8 +194,17 @@ class _BatchJob:
             fields = {"error": _describe(error)}
         self._record(row, **fields)
 
+    def _first_to_pass(self, task: Task, generation: Generation) -> Generation:
+        """A beam search would only repeat itself, so `retry` checks its candidates in turn."""
+        for candidate in generation.candidates if self._mode.retry else ():
+            code = self._code(task, other := replace(generation, text=candidate.text))
+            if code is not None and self._benchmark.check(task, code, self._config.protocol):
+                return other
+        return generation
+
     def _tries_again(self, row: _OpenRun) -> bool:
-        if not self._mode.retry or row.tokens_left <= 0 or row.run.key.temperature == 0:
+        samples = row.run.key.temperature > 0 and self._mode.options.get("strategy") != "beam"
+        if not self._mode.retry or row.tokens_left <= 0 or not samples:
             return False
         task, latest = row.run.task, row.attempts[-1]
         text = self._code(task, latest) if latest.finished else None

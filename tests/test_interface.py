@@ -14,6 +14,7 @@ PUBLIC = {
     """,
     "chopchop.cli": "main",
     "chopchop.decoding": """
+        FinishedText
         Backtrack Done Event Generation LanguageModel Refusal Request Step Thought agenerate
         astream generate load_model
     """,

@@ -35,8 +35,10 @@ _OPTIONS = (
     ("top_k", int, "sample among the k likeliest tokens"),
     ("top_p", float, "sample among the likeliest tokens that hold this share"),
     ("repetition_penalty", float, "above 1, makes a token less likely to come again"),
-    ("strategy", str, "mask, or smc for sequential Monte Carlo"),
+    ("strategy", str, "mask, smc for sequential Monte Carlo, or beam"),
     ("particles", int, "how many particles smc keeps"),
+    ("beams", int, "how many beams the beam search keeps"),
+    ("length_penalty", float, "divides a beam's score by its length to this power"),
     ("think_tokens", int, "let the model think freely for this many tokens first"),
     ("think_until", str, "the tag that ends the thought, if not the fence"),
 )
@@ -209,6 +211,10 @@ def _print(result: Generation, number: int, *, as_json: bool) -> None:
         fields += ["backtracks", "seed", "seconds", "error", "middle"]
         record = {"version": 1} | {name: getattr(result, name) for name in fields}
         record["objection"] = None if result.objection is None else asdict(result.objection)
+        record["candidates"] = [
+            {"text": each.text, "score": each.score, "probability": each.probability}
+            for each in result.candidates
+        ]
         print(json.dumps(record))
         return
     if number:

@@ -4,12 +4,22 @@ from chopchop.decoding.asynchronous import agenerate, astream
 from chopchop.decoding.generation import generate
 from chopchop.decoding.model import LanguageModel, load_model
 from chopchop.decoding.request import Request
-from chopchop.decoding.results import Backtrack, Done, Event, Generation, Refusal, Step, Thought
+from chopchop.decoding.results import (
+    Backtrack,
+    Done,
+    Event,
+    FinishedText,
+    Generation,
+    Refusal,
+    Step,
+    Thought,
+)
 
 __all__ = [
     "Backtrack",
     "Done",
     "Event",
+    "FinishedText",
     "Generation",
     "LanguageModel",
     "Refusal",

@@ -52,8 +52,10 @@ class Request:
     top_k: int | None = None
     top_p: float | None = None
     repetition_penalty: float = 1.0
-    strategy: Literal["mask", "smc"] = "mask"
+    strategy: Literal["mask", "smc", "beam"] = "mask"
     particles: int = 8
+    beams: int = 4
+    length_penalty: float = 0.0
     mask_after: int | None = 8
     measure_mass: bool = False
 
@@ -72,7 +74,11 @@ class Request:
         self._check_template_options()
         for name in ("chat", "instruct", "heal", "measure_mass", "budget"):
             require(name, value := getattr(self, name), isinstance(value, bool), "True or False")
-        require("strategy", self.strategy, self.strategy in ("mask", "smc"), '"mask" or "smc"')
+        is_strategy = self.strategy in ("mask", "smc", "beam")
+        require("strategy", self.strategy, is_strategy, '"mask", "smc" or "beam"')
+        for name, idle in (("top_k", (None, 0)), ("top_p", (None, 1)), ("min_mass", (0,))):
+            if self.strategy == "beam" and getattr(self, name) not in idle:
+                raise ChopChopError(f'strategy="beam" does not sample, so it takes no {name}')
         if self.strategy == "smc" and self.temperature == 0:
             raise ChopChopError('strategy="smc" samples, so it needs a temperature above 0')
         if not self.chat and (self.system is not None or not isinstance(self.prompt, str)):
@@ -111,6 +117,8 @@ class Request:
         for name in ("max_tokens", "max_backtracks", "think_tokens"):
             require_count(name, getattr(self, name), least=0)
         require_count("particles", self.particles, least=1)
+        require_count("beams", self.beams, least=1)
+        require_number("length_penalty", self.length_penalty)
         for name in ("seed", "top_k", "mask_after", "max_ignored", "max_blank", "max_tries"):
             if (value := getattr(self, name)) is not None:
                 require_count(name, value, least=0)

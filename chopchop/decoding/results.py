@@ -72,6 +72,18 @@ class Thought:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class FinishedText:
+    """One of the accepted texts that a beam search has found."""
+
+    text: str
+    score: float
+    """The logarithm of the model's own probability of it, divided as `length_penalty` says."""
+    probability: float
+    """Its share of the probability of all the texts in `Generation.candidates`."""
+    value: Any = None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Generation:
     """The outcome of one row. If it is `finished`, the constraint accepts `text`."""
@@ -101,6 +113,8 @@ class Generation:
     seed: int | None = None
     particles: tuple[tuple[str, float], ...] = field(default=(), repr=False)
     """With `strategy="smc"`: the finished texts and their weights, heaviest first."""
+    candidates: tuple[FinishedText, ...] = field(default=(), repr=False)
+    """With `strategy="beam"`: the best finished texts, of which the first is `text`."""
 
     @property
     def finished(self) -> bool:

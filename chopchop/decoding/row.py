@@ -10,6 +10,7 @@ from chopchop.decoding.model import LanguageModel
 from chopchop.decoding.prompts import RowPrompt
 from chopchop.decoding.request import Request
 from chopchop.decoding.results import Generation, Listener, StopReason
+from chopchop.decoding.strategies.beam import BeamSearch
 from chopchop.decoding.strategies.rules import TokenRules
 from chopchop.decoding.strategies.smc import Swarm
 from chopchop.decoding.strategies.spellings import Spellings
@@ -35,6 +36,8 @@ class LocalRow:
         deadline: float | None,
     ) -> None:
         self.index = index
+        if request.strategy == "beam":
+            request = replace(request, temperature=0)
         self._spellings = spellings
         self._emit = emit
         self._seed = secrets.randbits(32) if request.seed is None else int(request.seed)
@@ -53,7 +56,7 @@ class LocalRow:
         self._thinker: Thinker | None = None
         if request.think_tokens:
             self._thinker = Thinker(model.vocabulary, prompt, self.meter, index, emit)
-        self._swarm: Swarm | None = None
+        self._search: Swarm | BeamSearch | None = None
         try:
             with self.meter.running():
                 self._begin(tokens, is_opened=bool(opening or request.think_tokens or around))
@@ -79,19 +82,18 @@ class LocalRow:
             yield from self._thinker.steps(self._seed)
             self._begin(self._thinker.prompt_after(), is_opened=True)
         if self.meter.request.strategy == "smc":
-            self._swarm = Swarm(self._walk, self._rules, self.meter, self.index, self._seed)
-            yield from self._swarm.steps()
-        else:
-            yield from self._walk.steps()
+            self._search = Swarm(self._walk, self._rules, self.meter, self.index, self._seed)
+        elif self.meter.request.strategy == "beam":
+            self._search = BeamSearch(self._walk, self._rules, self.meter, self.index)
+        yield from (self._search or self._walk).steps()
 
     def result(self, stopped: StopReason | None, error: str | None = None) -> Generation:
         """What there is, once `steps` has returned or was `stopped`."""
-        here, meter, swarm = self._walk.here, self.meter, self._swarm
+        here, meter, search = self._walk.here, self.meter, self._search
         objection = self._walk.objection
-        if stopped and swarm is not None and here is self._rules.start and objection is None:
-            here = (
-                swarm.leader.parent if swarm.leader.is_end and swarm.leader.parent else swarm.leader
-            )
+        if stopped and search is not None and here is self._rules.start and objection is None:
+            here = search.leader
+            here = here.parent if here.is_end and here.parent else here
         steps = here.steps()
         if here.is_end:
             stopped = "budget" if any(step.forced for step in steps) else "end"
@@ -113,7 +115,8 @@ class LocalRow:
             total_check_seconds=meter.check_seconds,
             seconds=meter.seconds,
             seed=self._seed,
-            particles=() if swarm is None else swarm.finished_texts(),
+            particles=search.finished_texts() if isinstance(search, Swarm) else (),
+            candidates=search.candidates() if isinstance(search, BeamSearch) else (),
         )
 
 

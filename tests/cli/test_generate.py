@@ -8,6 +8,7 @@ import pytest
 
 from chopchop.cli import progress
 from tests.decoding.hosted.fake_server import says, serving
+from tests.decoding.toys import END, ToyModel
 
 
 def test_a_real_model_writes_an_accepted_text(chopchop):
@@ -102,3 +103,13 @@ def test_fill_writes_at_a_place_in_a_file(chopchop, saved):
     assert (run.code, run.out) == (0, "é=1\nb=2\n")
     for place, cause in (("a.txt:9:1", "no line 9"), ("a.txt:1:4", "1 to 3"), ("a.txt", "LINE")):
         assert cause in chopchop(*words, place).err
+
+
+def test_beams_print_their_candidates(chopchop, monkeypatch):
+    model = ToyModel("ab", {"a": 1, "b": 3, END: 1})
+    monkeypatch.setattr("chopchop.cli.generate.load_model", lambda name: model)
+    run = chopchop(
+        "generate", "--regex", "a|b", "--strategy", "beam", "--beams", "2", "--json", "?"
+    )
+    chances = {each["text"]: each["probability"] for each in json.loads(run.out)["candidates"]}
+    assert chances == pytest.approx({"b": 0.75, "a": 0.25})

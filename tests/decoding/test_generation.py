@@ -146,7 +146,7 @@ def test_a_remote_model_runs_its_own_loop():
         ({"temperature": float("nan")}, "temperature must be"),
         ({"top_p": 1.5}, "top_p must be from 0 to 1"),
         ({"repetition_penalty": 0}, "above 0"),
-        ({"strategy": "beam"}, '"mask" or "smc"'),
+        ({"strategy": "beams"}, '"mask", "smc" or "beam"'),
         ({"strategy": "smc", "temperature": 0}, "temperature above 0"),
         ({"think_tokens": 5}, "needs a mark"),
         ({"prefix": "\ud800"}, "not valid Unicode"),

@@ -228,7 +228,7 @@ def test_two_sweeps_cannot_share_a_file(project):
         ('Sums"', 'Sums"\ncount = 0', "has no tasks"),
         ('Sums"', 'Sums"\nprompts = "$NO_SUCH_VARIABLE/x"', "NO_SUCH_VARIABLE is not set"),
         ('Sums"', 'Sums"\n[custom_modes.m]\ntopk = 1', "Did you mean top_k?"),
-        ('Sums"', 'Sums"\n[custom_modes.m]\nstrategy = "beam"', "strategy must be"),
+        ('Sums"', 'Sums"\n[custom_modes.m]\nstrategy = "beams"', "strategy must be"),
         ('Sums"', 'Sums"\n[custom_modes.m]\nconstraint = "sums.py:lost"', "lost"),
     ],
 )
@@ -238,3 +238,14 @@ def test_a_mistake_in_the_config_is_named_before_any_work(project, old, new, mes
     assert code == 2
     assert message in printed
     assert not project.file.exists()
+
+
+def test_retry_with_beams_takes_the_first_candidate_that_passes(project):
+    mode = 'constraint = "none"\nstrategy = "beam"\nbeams = 8'
+    project.add(f"[custom_modes.best]\n{mode}\n[custom_modes.checked]\n{mode}\nretry = true")
+    project.edit("seeds = [0, 1, 2]", "seeds = [0]")
+    plug_in = project.folder / "sums.py"
+    plug_in.write_text(plug_in.read_text().replace(r"[13](\+[13])*", "3").replace("13579", "3"))
+    project.run("--modes", "best", "checked")
+    best, checked = (sum(run.success for run in project.records(m)) for m in ("best", "checked"))
+    assert (best, checked) == (0, 4) and {run.attempts for run in project.records("checked")} == {1}

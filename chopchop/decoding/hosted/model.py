@@ -35,7 +35,9 @@ class HostedModel:
             if getattr(request, name):
                 raise ChopChopError(f"{name} needs logits, which a hosted model does not give")
         if request.strategy != "mask":
-            raise ChopChopError('strategy="smc" needs logits, which a hosted model does not give')
+            raise ChopChopError(
+                f'strategy="{request.strategy}" needs logits, which a hosted model does not give'
+            )
         return HostedRow(self.endpoint, self.options, self.vocabulary, request, row, emit).run(
             math.inf if deadline is None else deadline
         )

@@ -1,6 +1,6 @@
 """The order in which the tokens of one position are tried."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +70,16 @@ class Draw:
 
     def drop(self, tokens: int | Mask) -> None:
         self.keys[tokens] = self.scores[tokens] = -np.inf
+
+    def pool(self, tokens: Collection[int]) -> None:
+        """In a greedy draw, gives the likeliest of these tokens the probability of them all."""
+        if len(ids := [token for token in tokens if self.scores[token] > -np.inf]) > 1:
+            best, total = (
+                max(ids, key=self.scores.__getitem__),
+                np.logaddexp.reduce(self.scores[ids]),
+            )
+            self.keys[ids] = self.scores[ids] = -np.inf
+            self.keys[best] = self.scores[best] = total
 
     def discount(self, factors: Mapping[int, float]) -> None:
         for token, factor in factors.items():

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chopchop.constraint.judges import Objection
-from chopchop.decoding.meter import RowMeter, Stop
+from chopchop.decoding.meter import RowMeter
 from chopchop.decoding.strategies.choice import TokenChoice
 from chopchop.decoding.strategies.position import TextPosition
 from chopchop.decoding.strategies.rules import TokenRules
@@ -106,11 +106,4 @@ class Swarm:
             picked = self._particles[self._random.choice(len(self._particles), p=self._weights)]
             walk.value = self._values.get(picked)
             return walk.move_to(picked)
-        if self._refused:
-            walk.take_over(self._refused)
-        elif (anchor := self.leader.anchor) is not None:
-            walk.move_to(anchor)
-        else:
-            is_spent = self.leader.length == self._meter.request.max_tokens
-            raise Stop("max_tokens" if is_spent else "dead_end")
-        yield from walk.steps()
+        yield from walk.take_over(self.leader, self._refused)

@@ -82,13 +82,24 @@ class BacktrackingWalk:
         for step in self.here.steps():
             self._emit(step)
 
-    def take_over(self, refused: Sequence[tuple[TextPosition, Objection]]) -> None:
-        """Go on from the last of some ended texts that another strategy had refused by a judge."""
+    def take_over(
+        self, leader: TextPosition, refused: Sequence[tuple[TextPosition, Objection]]
+    ) -> Steps:
+        """Goes on for a strategy that has no accepted text.
+
+        It backs up from the last of the ends that a judge has `refused`, or finishes the `leader`.
+        """
         for end, objection in refused:
             self._revisions.add(end, objection)
-        self._refused_end, self.objection = refused[-1]
-        assert self._refused_end.parent is not None
-        self.move_to(self._refused_end.parent)
+        if refused:
+            self._refused_end, self.objection = refused[-1]
+            assert self._refused_end.parent is not None
+            self.move_to(self._refused_end.parent)
+        elif leader.anchor is not None:
+            self.move_to(leader.anchor)
+        else:
+            raise Stop("max_tokens" if leader.length == self._request.max_tokens else "dead_end")
+        yield from self.steps()
 
     def _write_forced_text(self) -> None:
         """The model is not asked about these tokens. It reads them all in its next forward pass."""
