@@ -61,7 +61,8 @@ class Constraint:
             if not callable(function):
                 raise ChopChopError(f"a pruner is a function from space to space, not {function!r}")
         self.grammar, self.pruners, self.limits = grammar, pruners, limits
-        self.judges = (CachedJudge(Validators(self.read_value)),) * self.has_validators
+        validators = Validators(self.read_value, self.objection_from)
+        self.judges = (CachedJudge(validators),) * self.has_validators
         self._whole: Texts = ANYTHING
         self._caches: Caches | None = None
 
@@ -218,6 +219,10 @@ class Constraint:
     def read_value(self, text: str) -> Any:
         """What `generate` puts in `.value`. A subclass may refuse a text with a `ValueError`."""
         return None
+
+    def objection_from(self, error: ValueError, text: str) -> Objection:
+        """The objection for an error of `read_value`. A subclass may know where it lies."""
+        return Objection(str(error))
 
     @property
     def has_validators(self) -> bool:

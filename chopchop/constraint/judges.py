@@ -81,12 +81,13 @@ class Validators:
     """The judge that objects where reading a text's value raises a `ValueError`."""
 
     read_value: Callable[[str], Any]
+    objection_from: Callable[[ValueError, str], Objection]
 
     def __call__(self, text: str) -> bool | Objection:
         try:
             self.read_value(text)
         except ValueError as error:
-            return Objection(str(error))
+            return self.objection_from(error, text)
         return True
 
 

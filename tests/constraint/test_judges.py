@@ -154,3 +154,12 @@ def test_a_types_validators_are_its_first_judge():
     assert "is_even" in checked.explain('{"n":2}').reason
     assert checked.accepts('{"n":22}') and checked.read_value('{"n":22}') == Even(n=22)
     assert not (Constraint.from_json_schema({}) & constraint_for(Even)).accepts('{"n":1}')
+
+
+def test_a_validators_objection_points_at_its_field():
+    text = ' {"n": ["n", {"n": 2}], "é\\"": [{"n" : 4}, "]",\n{"n": 7}]}'
+    why = constraint_for(dict[str, list[Even | str]]).explain(text)
+    assert (why.offset, why.line) == (
+        text.index("7"),
+        2,
+    ) and "n: Value error, it is odd" in why.reason

@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic_core import ValidationError
+
+from chopchop.constraint.judges import Objection
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema.constraint import JsonConstraint, from_json_schema
 from chopchop.formats.json_schema.references import SchemaError
 from chopchop.formats.types.json_type import JsonType
+from chopchop.formats.types.objections import objection_from
 from chopchop.limits import Limits
 
 
@@ -43,3 +47,8 @@ class TypeConstraint(JsonConstraint):
     def read_value(self, text: str) -> Any:
         """An instance. A `ValueError` means that a validator refuses the text."""
         return self._type.read(text)
+
+    def objection_from(self, error: ValueError, text: str) -> Objection:
+        if isinstance(error, ValidationError):
+            return objection_from(error, text)
+        return super().objection_from(error, text)
