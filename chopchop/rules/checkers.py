@@ -14,7 +14,7 @@ from chopchop.errors import PrunerError
 from chopchop.rules.call_sites import FAILURE, NOTHING, VALUE, CallSites
 from chopchop.rules.evaluation import CURRENT, Evaluation, TrustingEvaluation, shielded
 from chopchop.rules.placeholders import tree_in
-from chopchop.rules.pruning import Ancestor, Narrow, PruningRun, Requirement
+from chopchop.rules.pruning import UNFINISHED, Ancestor, Narrow, PruningRun, Requirement
 from chopchop.rules.refusals import Refused, Why
 from chopchop.space.nodes import Leaf, done
 from chopchop.space.pruner import Pruner, positional, pruner
@@ -92,6 +92,8 @@ class Checker(Generic[Value]):
             if evaluation and not isinstance(error, Refused):
                 evaluation.interruption = error
             raise
+        if value is UNFINISHED:
+            raise evaluation.supposition()
         return value  # type: ignore[no-any-return]
 
     def given(self, /, *arguments: Any, **named: Any) -> Given:
@@ -237,17 +239,19 @@ def prefer(node: Any, pruner: Narrow) -> None:
 
 def demanded(name: str, node: Any, requirement: Requirement, arguments: tuple[Any, ...]) -> Any:
     """The value of `requirement`, for the function `name` that a rule has called on `node`."""
-    evaluation = CURRENT.get()
+    evaluation: Any = CURRENT.get()
     if evaluation and evaluation.interruption:
         evaluation.resume_interruption()
     try:  # As in `Checker.__call__`.
-        if type(evaluation) is PruningRun and (index := evaluation.index_of(node)) is not None:
-            interest = evaluation.sites.interest(name, sys._getframe(2), evaluation.interest)
-            return evaluation.demand(node, index, requirement, arguments, interest, False)
-        return requirement.value(
-            node if type(node) is Leaf else tree_in(node, name), arguments, False
-        )
+        if type(evaluation) is not PruningRun or (index := evaluation.index_of(node)) is None:
+            tree = node if type(node) is Leaf else tree_in(node, name)
+            return requirement.value(tree, arguments, False)
+        interest = evaluation.sites.interest(name, sys._getframe(2), evaluation.interest)
+        value = evaluation.demand(node, index, requirement, arguments, interest, False)
     except BaseException as error:
         if evaluation and not isinstance(error, Refused):
             evaluation.interruption = error
         raise
+    if value is UNFINISHED:
+        raise evaluation.supposition()
+    return value

@@ -31,6 +31,10 @@ OPENED_LEVELS: Final = 100
 _OPENED_FIRST_CHILDREN: Final = 2
 """The same for levels that start at one place in the text, which left recursion multiplies."""
 
+UNFINISHED: Final = object()
+"""Stands for the value of a call that must wait. Only the outermost frame of the call raises, since
+each frame that an exception leaves costs as much as several calls."""
+
 _new: Final = object.__new__
 _SUBJECT: Final = -1
 _ELSEWHERE: Final = -2
@@ -76,6 +80,7 @@ class _Supposed(Refused):
     is_real, why, where = False, "the text is not finished", None
 
     _run: PruningRun
+    __init__ = Exception.__init__
 
     def __str__(self) -> str:
         if not self._run._is_over:
@@ -90,21 +95,9 @@ class PruningRun(Evaluation):
     """Finds what a rule leaves of `node`. In a replay, the rule is of the first ancestor."""
 
     __slots__ = (
-        "_alternatives",
-        "_ancestors",
-        "_arguments",
-        "_assumed",
-        "_children",
-        "_explained",
-        "_hints",
-        "_is_over",
-        "_node",
-        "_on_subject",
-        "_replay",
-        "_supposed",
-        "interest",
-        "root",
-        "sites",
+        "_alternatives", "_ancestors", "_arguments", "_assumed", "_children", "_explained",
+        "_hints", "_is_over", "_node", "_on_subject", "_replay", "_supposed", "interest",
+        "root", "sites",
     )  # fmt: skip
 
     def __init__(
@@ -142,7 +135,7 @@ class PruningRun(Evaluation):
             root.children, root.store, root.visit = tuple(parts), None, None
             if ancestors:
                 root = Placeholder(self, _SUBJECT, root)
-        for constructor, before, after in ancestors[::-1]:
+        for constructor, before, after in reversed(ancestors) if ancestors else ():
             later = [Placeholder(self, _ELSEWHERE) if present else None for present in after]
             root = Placeholder(self, _ELSEWHERE, constructor(*before, root, *later))
         self.root: Any = root._opened if ancestors else root
@@ -151,8 +144,11 @@ class PruningRun(Evaluation):
     def space(self, body: Body) -> Any:
         arguments = self._arguments
         try:
-            may_compare = type(self.root) in map(type, arguments)  # Only finished trees are equal.
-            self.run(body, self.finished(self.root) if may_compare else self.root, arguments)
+            root = self.root
+            for argument in arguments:
+                if type(argument) is type(root):  # Only finished trees can be compared.
+                    root = self.finished(self.root)
+            self.run(body, root, arguments)
             self._alternatives.append(self._narrowed())
         except _Stopped:
             pass
@@ -229,12 +225,11 @@ class PruningRun(Evaluation):
         interest: int,
         is_trusted: bool,
     ) -> Any:
-        """The value of `requirement` on the finished `part`, which stands at `index`."""
+        """The value of `requirement` on `part`, which is at `index`, or else `UNFINISHED`."""
         tree = None
         if interest != NOTHING and (tree := self.tree_of(part)) is None:
             self._alternatives.append(self._narrowed(index, requirement, arguments))
-            self._supposed = True
-            raise self._supposition()
+            return UNFINISHED
         if interest == NOTHING or is_trusted:
             # From here on the run describes only the trees whose part meets the requirement.
             self._assumed = True
@@ -252,9 +247,10 @@ class PruningRun(Evaluation):
             self._explained = refusal
             raise
 
-    def _supposition(self) -> _Supposed:
-        supposed = _Supposed.__new__(_Supposed)
-        supposed._run = self
+    def supposition(self) -> Refused:
+        """What to raise into the body for `UNFINISHED`."""
+        supposed: _Supposed = _Supposed()
+        supposed._run, self._supposed = self, True
         return supposed
 
     def prefer(self, part: Any, narrow: Narrow) -> None:
@@ -311,7 +307,7 @@ class PruningRun(Evaluation):
     ) -> Any:
         """The node with all that is demanded so far, and `requirement` on the part at `index`."""
         space = self._node
-        if self._children and (self._assumed or self._hints or index >= 0):
+        if self._children and (index >= 0 or self._assumed or self._hints):
             children = self._children.copy()
             if index >= 0:
                 children[index] = requirement.narrowed(children[index], arguments)

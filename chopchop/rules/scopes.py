@@ -35,22 +35,39 @@ class Undeclared(Refused, KeyError):
 class _Treap:
     """One name with its value, the names before it, and the names after it."""
 
-    __slots__ = ("fitting", "hash", "key", "left", "priority", "right", "size", "value", "words")
+    __slots__ = (
+        "fitting",
+        "hash",
+        "key",
+        "left",
+        "priority",
+        "right",
+        "size",
+        "value",
+        "value_hash",
+        "words",
+    )
 
     def __init__(
-        self, key: bytes, priority: int, value: Any, left: _Treap | None, right: _Treap | None
+        self,
+        key: bytes,
+        priority: int,
+        value_hash: int,
+        value: Any,
+        left: _Treap | None,
+        right: _Treap | None,
     ) -> None:
-        self.key, self.priority, self.value = key, priority, value
+        self.key, self.priority, self.value_hash, self.value = key, priority, value_hash, value
         self.left, self.right = left, right
         self.size: int = 1 + (left.size if left else 0) + (right.size if right else 0)
-        self.hash: int = hash((key, value, left and left.hash, right and right.hash))
+        self.hash: int = hash((key, value_hash, left and left.hash, right and right.hash))
         self.fitting: dict[Any, _Treap | None] | None = None
         self.words: Words | None = None
 
     def over(self, left: _Treap | None, right: _Treap | None) -> _Treap:
         if left is self.left and right is self.right:
             return self
-        return _Treap(self.key, self.priority, self.value, left, right)
+        return _Treap(self.key, self.priority, self.value_hash, self.value, left, right)
 
     def __hash__(self) -> int:
         return self.hash
@@ -58,6 +75,7 @@ class _Treap:
     def __eq__(self, other: object) -> bool:
         return (
             type(other) is _Treap
+            and self.hash == other.hash
             and self.key == other.key
             and type(self.value) is type(other.value)
             and (self.value is other.value or self.value == other.value)
@@ -83,19 +101,11 @@ class Scope(Mapping[str, Value]):
     ) -> None:
         self._root: _Treap | None = None
         for name, value in dict(entries, **named).items():
-            self._root = self.plus(name, value)._root
+            self._root = _with(self._root, name, value)
 
     def plus(self, name: str, value: Value) -> Scope[Value]:
         """This scope with one more name, which hides an earlier one that is spelled alike."""
-        if not isinstance(name, str):
-            raise _no_name(name)
-        key = name.encode()
-        try:
-            single = _Treap(key, crc32(key) * _SCRAMBLE & 0xFFFFFFFF, value, None, None)
-        except TypeError:
-            raise PrunerError(f"a Scope got an unhashable value for {name!r}: {value!r}.") from None
-        before, after = _split(self._root, key)
-        return _scope(_joined(_joined(before, single), after))
+        return _scope(_with(self._root, name, value))
 
     def minus(self, name: str) -> Scope[Value]:
         """This scope without `name`."""
@@ -103,7 +113,9 @@ class Scope(Mapping[str, Value]):
 
     def of_type(self, want: Any) -> Scope[Value]:
         """The part whose values `fits` accepts. After `plus`, only the new path is searched."""
-        return self if want is None else _scope(_fitting(self._root, want, 0))
+        if want is None or (root := self._root) is None:
+            return self
+        return self if (part := _fitting(root, want, 0)) is root else _scope(part)
 
     def starting_with(self, prefix: str) -> Iterator[str]:
         return (node.key.decode() for node in _nodes(self._root, prefix.encode()))
@@ -142,6 +154,9 @@ class Scope(Mapping[str, Value]):
     def __len__(self) -> int:
         return self._root.size if self._root else 0
 
+    def __bool__(self) -> bool:
+        return self._root is not None
+
     def __hash__(self) -> int:
         return self._root.hash if self._root else 0
 
@@ -169,6 +184,27 @@ def _scope(root: _Treap | None) -> Scope[Any]:
     scope: Scope[Any] = Scope.__new__(Scope)
     scope._root = root
     return scope
+
+
+def _with(root: _Treap | None, name: str, value: Any) -> _Treap:
+    if not isinstance(name, str):
+        raise _no_name(name)
+    key = name.encode()
+    try:
+        return _inserted(root, key, crc32(key) * _SCRAMBLE & 0xFFFFFFFF, value)
+    except TypeError:
+        raise PrunerError(f"a Scope got an unhashable value for {name!r}: {value!r}.") from None
+
+
+def _inserted(node: _Treap | None, key: bytes, priority: int, value: Any) -> _Treap:
+    """Of two names with one priority, the later is above, as in `_joined`."""
+    if node is None:
+        return _Treap(key, priority, hash(value), value, None, None)
+    if (priority, key) >= (node.priority, node.key):
+        return _Treap(key, priority, hash(value), value, *_split(node, key))
+    if key < node.key:
+        return node.over(_inserted(node.left, key, priority, value), node.right)
+    return node.over(node.left, _inserted(node.right, key, priority, value))
 
 
 def _split(node: _Treap | None, key: bytes) -> tuple[_Treap | None, _Treap | None]:
