@@ -69,6 +69,11 @@ def _parentheses(depth: int) -> Job:
     return well_typed, f"let x = {'(' * depth}1{')' * depth};"
 
 
+def _else_ifs(count: int) -> Job:
+    tests = " else ".join(f"if (n > {i}) {{ m = {i}; }}" for i in range(count))
+    return well_typed, f"function f(n: number): void {{ let m = 0; {tests} }}"
+
+
 def _regex(length: int) -> Job:
     text = "".join(Random(0).choices("ab", k=length)) + "a" * 31
     return lambda: Constraint.from_regex("[ab]*a[ab]{30}"), text
@@ -87,6 +92,8 @@ _SIZES = {
     "unique integers": (partial(_unique, item=int), 1_000),
     "unique strings": (partial(_unique, item="tag {}".format), 1_000),
     "unique objects": (partial(_unique, item=lambda i: {"id": i, "on": True}), 1_000),
+    "tokens of a program, picked": (_program, 20_000),
+    "`else if`, picked": (_else_ifs, 1_000),
     "nested parentheses": (_parentheses, 200),
     "letters under [ab]*a[ab]{30}": (_regex, 2_000),
 }
@@ -124,11 +131,12 @@ def _apart(bench: Bench, name: str, size: int) -> list:
 
 
 def _grown(bench: Bench, name: str, size: int) -> list[float]:
-    """Making the constraint, and a mask at each token."""
+    """Making the constraint, and a mask at each token, or for a job that is picked a check."""
     make, text = _SIZES[name][0](size)
     Constraint.from_regex("a").matcher(bench.tokenizer).mask()
     tokens, before, start = len(bench.tokens(text)), peak_megabytes(), perf_counter()
-    assert len(bench.seconds(make(), [text], mask_step)) == tokens, "the text was refused"
+    step = check_step if name.endswith("picked") else mask_step
+    assert len(bench.seconds(make(), [text], step)) == tokens, "the text was refused"
     return [perf_counter() - start, peak_megabytes() - before]
 
 

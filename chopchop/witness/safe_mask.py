@@ -8,6 +8,7 @@ the commonest first, until the effort is spent.
 
 from __future__ import annotations
 
+from time import thread_time
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +26,13 @@ from chopchop.witness.budget import Budget, Witness
 
 _STEPS = 2_000
 """The effort for one mask, where no pruner keeps trees and nearly every step is cached."""
-_STEPS_WITH_TREES = 500
+_STEPS_WITH_TREES = 250
 """The effort where trees are kept, so that most steps run a pruner."""
-_PATIENCE = 150
+_PATIENCE = 50
 """One token that is hard to judge must not use up the effort of all."""
+_SECONDS = 0.025
+"""The CPU time after which no more tokens are judged, however few the steps have been. Only pruners
+that are slow, or have not been run yet, reach it."""
 _LARGE_CLASS = 32
 """A smaller class of tokens waits for its turn among the single tokens."""
 
@@ -57,15 +61,16 @@ class SafeMask:
         undecided = masker.mask(cursor, drops_space)
         self.mask: Mask = np.zeros_like(undecided)
         keeps_trees = not all(reading.before.shared for reading in cursor.readings)
-        steps, start = _STEPS_WITH_TREES if keeps_trees else _STEPS, budget.steps
+        self._steps = _STEPS_WITH_TREES if keeps_trees else _STEPS
+        self._first_step, self._start = budget.steps, thread_time()
         for token in budget.held.tokens[:1]:
             self._judge_token(token)
         for alike, tokens in sorted(self._classes().items(), key=lambda entry: -len(entry[1])):
-            if len(tokens) < _LARGE_CLASS or budget.steps > start + steps // 2:
+            if len(tokens) < _LARGE_CLASS or self._has_spent(share=0.5):
                 break
             undecided[self._judge_class(alike, tokens)] = False
-        for token in undecided.nonzero()[0][:steps].tolist():
-            if budget.steps > start + steps:
+        for token in undecided.nonzero()[0][: self._steps].tolist():
+            if self._has_spent(share=1):
                 break
             self._judge_token(token)
 
@@ -73,6 +78,10 @@ class SafeMask:
         if token in self._of_tokens:
             return self._of_tokens[token]
         return next(witness for tokens, witness in self._of_classes if token in tokens)
+
+    def _has_spent(self, share: float) -> bool:
+        steps, seconds = self._budget.steps - self._first_step, thread_time() - self._start
+        return steps > share * self._steps or seconds > share * _SECONDS
 
     def _judge_token(self, token: int) -> None:
         data = self._budget.vocabulary.bytes_of(token, self._drops_space)
