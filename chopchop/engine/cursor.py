@@ -166,7 +166,7 @@ class Cursor:
         moving = [_MovingReading(reading, 0) for reading in self.readings]
         ignored_run = self.ignored_run
         for index in range(len(data)):
-            if not (moving := _after_byte(moving, data, index)):
+            if not (moving := _after_byte(moving, data, index, self.engine)):
                 return None
             is_ignored = moving[-1].lexer_state.candidates == IGNORED.first
             ignored_run = ignored_run + 1 if is_ignored else 0
@@ -219,14 +219,16 @@ class _MovingReading:
         return self.reading
 
 
-def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_MovingReading]:
+def _after_byte(
+    moving: list[_MovingReading], data: bytes, index: int, engine: Engine
+) -> list[_MovingReading]:
     """The readings whose lexeme goes on with `data[index]`, then those where it starts one."""
     moved = []
     started: dict[LexerState, EarleySet] = {}
     for each in moving:
         move = each.lexer_state.move(data[index])
         for ending in move.endings:
-            if _may_be_followed(each.reading.before, ending, data, index):
+            if _may_be_followed(each.reading.before, ending, data, index, engine):
                 is_crowded = len(moving) > _FEW_READINGS
                 _start_next_lexeme(each.caught_up(data, index), ending, started, is_crowded)
         if move.inside is not None:
@@ -237,7 +239,9 @@ def _after_byte(moving: list[_MovingReading], data: bytes, index: int) -> list[_
     return moved
 
 
-def _may_be_followed(before: EarleySet, ending: LexemeEnd, data: bytes, index: int) -> bool:
+def _may_be_followed(
+    before: EarleySet, ending: LexemeEnd, data: bytes, index: int, engine: Engine
+) -> bool:
     """Whether the grammar lets the bytes from `index` on follow a lexeme that ends so.
 
     In `else if`, the word `else` is no name, since `if` cannot follow a name. To hear that from the
@@ -248,7 +252,7 @@ def _may_be_followed(before: EarleySet, ending: LexemeEnd, data: bytes, index: i
         return False
     if before.depth < _DEEP or before.context is not None or ending.terminal is IGNORED:
         return True
-    return _next_terminals(ending, data[index + 1 : index + _FORESIGHT]) & follow != 0
+    return _next_terminals(ending, data[index + 1 : index + _FORESIGHT], engine) & follow != 0
 
 
 def _start_next_lexeme(
@@ -280,7 +284,7 @@ def _specificity(reading: Reading) -> int:
     return max([0, *[terminal.cost for terminal, _ in reading.lexer_state.endings]])
 
 
-def _next_terminals(ending: LexemeEnd, data: bytes) -> int:
+def _next_terminals(ending: LexemeEnd, data: bytes, engine: Engine) -> int:
     """What the next lexeme that is not ignored can be, given `data` after the next byte."""
     terminals, states = 0, list(ending.starts(NO_TEAM))
     for byte in data:
@@ -292,5 +296,9 @@ def _next_terminals(ending: LexemeEnd, data: bytes) -> int:
             else:
                 terminals |= later.terminal.first
     for state in states:
-        terminals |= -1 if state.candidates & IGNORED.first else state.candidates
+        if state.candidates & IGNORED.first:
+            return -1
+        for terminal in engine.terminals(state.candidates & ~terminals):
+            if engine.speller.fits(state, terminal, engine.any_text):
+                terminals |= terminal.first
     return terminals

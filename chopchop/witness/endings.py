@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ def mended_ending(cursor: Cursor, tail: Tail, effort: Effort) -> Ending | None:
     """A quick try: new text for the innermost rules, and then the `tail` of an earlier ending."""
     patience = min(effort.patience, _SHORT_PATIENCE)
     search = Search(cursor.engine, cursor.engine.speller, patience, effort, tail)
-    for found, after in _read_back(cursor, islice(search.plans(cursor.readings, 0), 1), search):
+    for found, after in _read_back(cursor, search, 0, 1):
         if after and after.is_complete:
             return found
     return None
@@ -135,8 +136,7 @@ class _Attempt:
         self, cursor: Cursor, patience: int, later_patience: int, count: int
     ) -> Iterator[tuple[Ending, Cursor | None]]:
         search = Search(cursor.engine, self._speller, patience, self._effort, None)
-        plans = islice(search.plans(cursor.readings, later_patience), count)
-        return _read_back(cursor, plans, search)
+        return _read_back(cursor, search, later_patience, count)
 
     def _add_detours(self, written: bytes, cursor: Cursor) -> None:
         if len(self._detours) < _MOST_DETOURS:
@@ -159,21 +159,24 @@ class _Attempt:
 
 
 def _read_back(
-    cursor: Cursor, plans: Iterator[Plan], search: Search
+    cursor: Cursor, search: Search, later_patience: int, count: int
 ) -> Iterator[tuple[Ending, Cursor | None]]:
-    """Each plan as a text, with the cursor after that text if it is realizable."""
-    for plan in plans:
-        if not search.effort.spend(plan.count // _LEXEMES_PER_STEP):
-            return
-        lexemes = plan.lexemes()
-        reading = next(r for r in cursor.readings if r.lexer_state is lexemes[0].lexer_state)
-        context = reading.before.context
-        text = written_out(lexemes, search.speller, context, reading.text if context else b"")
-        if text is None:
-            yield Ending(b""), None
-        else:
-            yield Ending(text, plan.tails(lexemes)), cursor.read(text)
-        search.effort.spend_on_reading(plan.cost)  # Only a plan that failed leads back here.
+    """The first `count` plans as texts, each with the cursor after it if that is realizable."""
+    with closing(search):
+        for plan in islice(search.plans(cursor.readings, later_patience), count):
+            if not search.effort.spend(plan.count // _LEXEMES_PER_STEP):
+                return
+            yield _written(cursor, plan, search.speller)
+            search.effort.spend_on_reading(plan.cost)  # Only a plan that failed leads back here.
+
+
+def _written(cursor: Cursor, plan: Plan, speller: Speller) -> tuple[Ending, Cursor | None]:
+    lexemes = plan.lexemes()
+    reading = next(r for r in cursor.readings if r.lexer_state is lexemes[0].lexer_state)
+    context = reading.before.context
+    if (text := written_out(lexemes, speller, context, reading.text if context else b"")) is None:
+        return Ending(b""), None
+    return Ending(text, plan.tails(lexemes)), cursor.read(text)
 
 
 def _owed(cursor: Cursor) -> list[bytes]:

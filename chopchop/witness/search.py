@@ -74,6 +74,7 @@ class Search:
         self._patience, self.effort = patience, effort
         self._agenda = Agenda()
         self._unwritten: dict[tuple[Nonterminal, Goal, float], _Unwritten] = {}
+        self._subtrees: list[_Unwritten] = []
         self._unfinished: dict[tuple[Frame, Goal, Nonterminal], _Unfinished] = {}
         self._seen: set[object] = set()
         self._tree_counts: dict[object, int] = {}
@@ -103,6 +104,12 @@ class Search:
             task.step(*task.arguments)
             if not self.effort.spend_on_entries(store.size - entries):
                 return
+
+    def close(self) -> None:
+        """Breaks the search's reference cycles, which the garbage collector is slow to free."""
+        self._agenda = Agenda()
+        for subtree in self._subtrees:
+            subtree.callers.clear()
 
     def _later(
         self, owner: Subtree, plan: Plan, rest: int, step: Callable[..., None], *arguments: Any
@@ -172,6 +179,7 @@ class Search:
         ):
             around = plan.cost + item.rule.rest_cost[item.dot + 1]
             inner = self._unwritten[key] = _Unwritten(owner, around, plan.discrepancies)
+            self._subtrees.append(inner)
             self._later(inner, NO_LEXEMES, symbol.cost, self._predict, inner, symbol.flat, 0, goal)
         inner.callers.append((item, owner, plan))
         for tree, written in inner.results:
@@ -180,6 +188,14 @@ class Search:
     def _predict(self, owner: _Unwritten, rules: tuple[Rule, ...], index: int, goal: Goal) -> None:
         """Begins one rule for a subtree, and leaves the next, which is no shorter, for later."""
         rule = rules[index]
+        # Rules that the pruners refuse at once are passed over, as long as they are no longer.
+        while (
+            index + 1 < len(rules)
+            and rules[index + 1].rest_cost[0] == rule.rest_cost[0] > 0
+            and not self._items.start(rule, goal)
+        ):
+            index += 1
+            rule = rules[index]
         for tree in () if rule.symbols else self._items.finish_empty(rule, goal):
             owner.has_choice = True
             self._finish(rule, goal, owner, NO_LEXEMES, tree)
