@@ -12,21 +12,21 @@ from collections.abc import Callable
 from time import perf_counter
 from unittest.mock import patch
 
+from benchmarks.budget import picked
 from benchmarks.json_documents import documents, schemas
 from benchmarks.replay import Bench, check_step, mask_step
 from chopchop import Constraint
 from chopchop.compiled import is_used
-from chopchop.engine import earley_sets as rows
-from chopchop.engine import items, predictions
+from chopchop.engine import earley_sets, items, predictions
 from chopchop.formats.json_schema.quoting import Inside
 from chopchop.pruners.typescript import well_typed
-from chopchop.space.store import Store
-from chopchop.space.visit import Outcome
+from chopchop.space.store import Outcome, Store
 from chopchop.tokens import scans, walks
+from chopchop.witness.budget import Budget
 
 _ROUNDS = 2
 bench = Bench()
-_explore = predictions.Prediction.explore
+_explore = predictions.Predictions.explore
 
 
 def typescript_masks() -> None:
@@ -35,6 +35,10 @@ def typescript_masks() -> None:
 
 def typescript_checks() -> None:
     bench.seconds(well_typed(), bench.programs[1][:40], check_step)
+
+
+def typescript_under_a_budget() -> None:
+    picked(bench, [(well_typed, [], bench.programs[1][:6])], spare=8)
 
 
 def json_masks() -> None:
@@ -59,7 +63,7 @@ ABLATIONS = [
     (
         "predicting only the terminals asked about",
         typescript_checks,
-        patch.object(predictions.Prediction, "explore", lambda p, i, _: _explore(p, i, -1)),
+        patch.object(predictions.Predictions, "explore", lambda t, p, _: _explore(t, p, -1)),
     ),
     (
         "a tree's passed demand",
@@ -69,12 +73,29 @@ ABLATIONS = [
     (
         "outcomes held once",
         typescript_masks,
-        patch.object(Store, "held", lambda _, ways, waiting, reasons: Outcome(ways, waiting)),
+        patch.object(Store, "_held_once", lambda _, ways, waiting, reasons: Outcome(ways, waiting)),
     ),
-    ("borrowed scans", typescript_masks, patch.object(scans.Scanner, "_closed", lambda *_: None)),
-    ("shared rows", json_masks, patch.object(rows.EarleySets, "has_room", lambda _: False)),
-    ("Leo's skip", masks_in_a_long_array, patch.object(rows, "_only_passes_on", lambda *_: False)),
-    ("walks in NumPy", masks_in_a_counted_string, patch.object(walks, "_SMALL", sys.maxsize)),
+    (
+        "borrowed scans",
+        typescript_masks,
+        patch.object(scans.Scanner, "_barred_exits", lambda *_: None),
+    ),
+    (
+        "endings kept as a stack",
+        typescript_under_a_budget,
+        patch.object(Budget, "_mended", lambda *_: None),
+    ),
+    (
+        "shared Earley sets",
+        json_masks,
+        patch.object(earley_sets.EarleySets, "has_room", lambda _: False),
+    ),
+    (
+        "Leo's skip",
+        masks_in_a_long_array,
+        patch.object(earley_sets, "_only_passes_on", lambda *_: False),
+    ),
+    ("walks in NumPy", masks_in_a_counted_string, patch.object(walks, "_FEW_TOKENS", sys.maxsize)),
     ("skipping counts", a_long_counted_string, patch.object(Inside, "skip", lambda *_: None)),
 ]
 

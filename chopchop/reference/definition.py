@@ -107,7 +107,11 @@ class OpenLeaf(Leaf):
 
 
 class Pruning:
-    """Memoizes on (part, demand), which closes the cycles of a forest in its pruned space."""
+    """Makes the pruned space of each part of a forest under each demand, once.
+
+    A grammar's forest is cyclic, as in `sum: sum "+" lit`. Pruning the inner `sum` under the same
+    demand as the outer one gives the same object, so the pruned space is cyclic too, and finite.
+    """
 
     def __init__(self, store: Store, speller: Speller) -> None:
         self.store, self.speller = store, speller
@@ -132,6 +136,7 @@ class Pruning:
         return ~speller.lexer.picky | speller.followers(place)
 
     def alternatives(self, space: Pruned) -> Iterator[Space]:
+        """One step of pruning: a node for each rule of the part and each answer of the pruners."""
         part, demand, store = space.part, space.demand, self.store
         if isinstance(part, Lexeme | Terminal):
             terminal = part.terminal if isinstance(part, Lexeme) else part
@@ -160,7 +165,11 @@ class Pruning:
     def _outcomes(
         self, pack: Pack, demand: Demand, finished: bool
     ) -> Iterator[tuple[tuple[Part, ...], Outcome]]:
-        """One outcome, or one for each choice of finished children, if `done` asks about them."""
+        """The pruners' answers for one use of a rule, each with the children that it holds for.
+
+        There is one answer, unless `done` asks about finished children. Then there is one for each
+        way to parse them.
+        """
         rule, parts, count = pack
         assert rule.shape is not None
         outcome = self.store.outcome(demand, self.store.partial(rule.shape))
@@ -169,10 +178,10 @@ class Pruning:
             yield parts, outcome
             return
         for trees in self._choices([self._parses_of(part) for part in parts[:count]]):
-            stage = self.store.partial(rule.shape, trees)
-            whole = self.store.finished(stage) if finished else None
+            node = self.store.partial(rule.shape, trees)
+            whole = self.store.finished(node) if finished else None
             chosen = tuple(self._parts[tree] for tree in trees)
-            yield chosen + parts[count:], self.store.outcome(demand, stage, whole)
+            yield chosen + parts[count:], self.store.outcome(demand, node, whole)
 
     def _choices(self, parses: Sequence[dict[Tree, None]]) -> Iterator[tuple[Tree, ...]]:
         self._count_parses(prod(map(len, parses)))
@@ -218,7 +227,11 @@ class Pruning:
         return self._verdicts[space]
 
     def trees(self, root: Pruned) -> Iterator[Tree]:
-        """Breadth first over derivations: what is chosen so far, in preorder, and what is left."""
+        """Enumerates a space breadth first.
+
+        An entry of the queue holds the nodes chosen so far, in preorder, and the spaces from which
+        the rest must still be chosen.
+        """
         seen = set()
         queue: deque[tuple[tuple[Any, ...], tuple[Any, ...]]] = deque([((), (root,))])
         fruitless = 0
@@ -243,6 +256,7 @@ class Pruning:
             yield tree
 
     def _steps(self, space: Any) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+        """Each way to take one step into a space: the nodes it adds, and the spaces it opens."""
         if isinstance(space, Pruned):
             yield from (((), (option,)) for option in space.alternatives if not option.is_empty)
         elif isinstance(space, OpenLeaf):
@@ -276,6 +290,7 @@ def _packs(part: Part) -> list[Pack]:
 
 
 def _ways(space: Pruned) -> Iterator[Sequence[Pruned]]:
+    """For the solver: each way to have a member, as the spaces that must then have one too."""
     for option in space.alternatives:
         if isinstance(option, Pruned):
             yield (option,)
