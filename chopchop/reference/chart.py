@@ -23,11 +23,11 @@ could start the rest of a template string, and be read on to the end of the text
 
 @dataclass(frozen=True, slots=True)
 class Lexeme:
-    """A finished lexeme, or one that has reached `place`."""
+    """A finished lexeme, or one that has reached `lexer_state`."""
 
     terminal: Terminal
     text: bytes
-    place: LexerState | None = None
+    lexer_state: LexerState | None = None
     start: int = field(default=0, compare=False)
 
 
@@ -174,10 +174,10 @@ class _Column:
 
 
 class _ChartThread(NamedTuple):
-    """The parser's items before the lexeme that began at `start`, and has reached `place`."""
+    """The parser's items before the lexeme that began at `start`, and has reached `lexer_state`."""
 
     seeds: tuple[_ChartItem, ...]
-    place: LexerState
+    lexer_state: LexerState
     start: int
     stop: int
     """Where the last lexeme that is not ignored stopped."""
@@ -208,23 +208,25 @@ class Chart:
             threads = []
             started: dict[LexerState, _ChartThread] = {}
             for thread in self._threads:
-                move = thread.place.move(byte)
+                move = thread.lexer_state.move(byte)
                 if move.inside and (
                     len(self.text) - thread.start != _LONG_LEXEME
                     or self._expects(thread.seeds, move.inside.candidates)
                 ):
-                    threads.append(thread._replace(place=move.inside))
+                    threads.append(thread._replace(lexer_state=move.inside))
                 for ending in move.endings:
                     seeds, _, _, stop, context = self._shifted(thread, ending.terminal)
-                    for place in (
+                    for lexer_state in (
                         ending.starts(context.team if context else NO_TEAM) if seeds else ()
                     ):
-                        earlier = started[place].seeds if place in started else ()
+                        earlier = started[lexer_state].seeds if lexer_state in started else ()
                         merged = tuple(dict.fromkeys(earlier + seeds))
-                        started[place] = _ChartThread(merged, place, len(self.text), stop, context)
-            for place, thread in started.items():
+                        started[lexer_state] = _ChartThread(
+                            merged, lexer_state, len(self.text), stop, context
+                        )
+            for lexer_state, thread in started.items():
                 ahead = [item.rule.ahead[item.dot] | IGNORED.first for item in thread.seeds]
-                if any(terminals & place.candidates for terminals in ahead):
+                if any(terminals & lexer_state.candidates for terminals in ahead):
                     threads.append(thread)
             if not threads:
                 return count
@@ -259,16 +261,19 @@ class Chart:
         start = len(self.text)
         while count:
             self._finish_lexeme(data[len(self.text) - start :])
-            count -= count == 1 or any(t.place.candidates != IGNORED.first for t in self._threads)
+            count -= count == 1 or any(
+                t.lexer_state.candidates != IGNORED.first for t in self._threads
+            )
             if not count or not self.read(data[len(self.text) - start :][:1]):
                 break
 
     def _finish_lexeme(self, data: bytes) -> None:
         for byte in data:
             threads = [
-                thread._replace(place=place)
+                thread._replace(lexer_state=lexer_state)
                 for thread in self._threads
-                if (place := thread.place.step(byte)) and place.candidates != IGNORED.first
+                if (lexer_state := thread.lexer_state.step(byte))
+                and lexer_state.candidates != IGNORED.first
             ]
             if not threads:
                 break
@@ -309,7 +314,9 @@ class Chart:
         """The parses of the text as it stands."""
         parses: list[tuple[_ChartItem, Part]] = []
         for thread in self._threads:
-            for terminal in [ended for ended, gap in thread.place.endings if gap.can_end]:
+            for terminal in [
+                ended for ended, boundary in thread.lexer_state.endings if boundary.can_end
+            ]:
                 last = self._shifted(thread, terminal)._replace(start=len(self.text))
                 if last.context is not None:
                     last = self._inserted(last, last.context.at_end())
@@ -320,13 +327,13 @@ class Chart:
         """Each item that expects the lexeme being read, or its `followers` if it is ignored."""
         tips: list[tuple[_ChartItem, Part]] = []
         for thread in self._threads:
-            _, place, start, _, context = thread
-            column = self._column(thread, place.candidates)
+            _, lexer_state, start, _, context = thread
+            column = self._column(thread, lexer_state.candidates)
             for terminal in self._terminals:
-                if terminal.first & place.candidates:
-                    lexeme = Lexeme(terminal, bytes(self.text[start:]), place, start)
+                if terminal.first & lexer_state.candidates:
+                    lexeme = Lexeme(terminal, bytes(self.text[start:]), lexer_state, start)
                     tips += [(item, lexeme) for item in column.waiting[terminal]]
-            if ahead := followers(place) & ~(context.layout.indent.first if context else 0):
+            if ahead := followers(lexer_state) & ~(context.layout.indent.first if context else 0):
                 column = self._column(thread, ahead)
                 terminals = [t for t in (*self._terminals, END) if t.first & ahead]
                 tips += [(item, t) for t in terminals for item in column.waiting[t]]

@@ -91,9 +91,9 @@ class OpenLeaf(Leaf):
         state = self.pruning.store.demands.automaton(self.restrictions).run(self.written)
         if state and isinstance(part, Terminal):
             yield from speller.whole_texts(part, state)
-        elif state and isinstance(part, Lexeme) and part.place:
+        elif state and isinstance(part, Lexeme) and part.lexer_state:
             yield from (
-                part.text + rest for rest in speller.rests(part.place, part.terminal, state)
+                part.text + rest for rest in speller.rests(part.lexer_state, part.terminal, state)
             )
         elif state and state.accepting:
             yield self.written
@@ -128,12 +128,12 @@ class Pruning:
             spaces[demand] = Pruned(self, part, demand)
         return spaces[demand]
 
-    def followers(self, place: LexerState) -> int:
-        """The terminals that can come next if the lexeme in `place` is ignored text."""
+    def followers(self, lexer_state: LexerState) -> int:
+        """The terminals that can come next if the lexeme in `lexer_state` is ignored text."""
         speller = self.speller
-        if not speller.fits(place, IGNORED, State(ANYTHING, {})):
+        if not speller.fits(lexer_state, IGNORED, State(ANYTHING, {})):
             return 0
-        return ~speller.lexer.picky | speller.followers(place)
+        return ~speller.lexer.picky | speller.followers(lexer_state)
 
     def alternatives(self, space: Pruned) -> Iterator[Space]:
         """One step of pruning: a node for each rule of the part and each answer of the pruners."""
@@ -141,7 +141,7 @@ class Pruning:
         if isinstance(part, Lexeme | Terminal):
             terminal = part.terminal if isinstance(part, Lexeme) else part
             whole = None
-            if isinstance(part, Lexeme) and not part.place:
+            if isinstance(part, Lexeme) and not part.lexer_state:
                 whole = store.leaf(terminal.name, part.text)
             outcome = store.outcome(demand, store.partial(terminal.name), whole)
             space.reasons += outcome.reasons

@@ -232,8 +232,10 @@ def _given_on_lexeme(here: _Arrival) -> Iterator[_GivenReason]:
 
 def _rank(space: Pruned) -> _Rank:
     part = space.part
-    if isinstance(part, Lexeme) and part.place:
-        return _Rank.CURRENT_LEXEME if part.place.ends_as(part.terminal) else _Rank.LONGER_LEXEME
+    if isinstance(part, Lexeme) and part.lexer_state:
+        return (
+            _Rank.CURRENT_LEXEME if part.lexer_state.ends_as(part.terminal) else _Rank.LONGER_LEXEME
+        )
     return _Rank.WRITTEN_PART if _is_written(part) else _Rank.UNWRITTEN_PART
 
 

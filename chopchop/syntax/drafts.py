@@ -24,6 +24,8 @@ Expansion = tuple[Entry, ...]
 
 
 class RuleDraft(NamedTuple):
+    """One alternative of a rule, with its groups and options already written out."""
+
     expansion: Expansion
     builds: str | type[Join] | None
     """The name of a rule or alias, a built-in constructor, or `None` to pass the one child on."""

@@ -53,8 +53,8 @@ class LexemeEnd:
         self._starts = boundary.starts(byte)
         self.candidates = 0
         """The terminals that the next lexeme may be, in any team."""
-        for place in self._starts:
-            self.candidates |= place.candidates
+        for lexer_state in self._starts:
+            self.candidates |= lexer_state.candidates
 
     def starts(self, team: int) -> tuple[LexerState, ...]:
         return self._boundary.within(team).starts(self._byte) if team else self._starts
@@ -112,17 +112,17 @@ class LexerState:
     def move(self, byte: int) -> Move:
         move = self._moves.get(byte)
         if move is None:
-            endings = [LexemeEnd(ended, gap, byte) for ended, gap in self.endings]
+            endings = [LexemeEnd(ended, boundary, byte) for ended, boundary in self.endings]
             move = self._moves[byte] = Move(self.step(byte), [e for e in endings if e.candidates])
         return move
 
     def run(self, data: bytes) -> LexerState | None:
-        place = self
+        lexer_state = self
         for byte in data:
-            if (after := place.step(byte)) is None:
+            if (after := lexer_state.step(byte)) is None:
                 return None
-            place = after
-        return place
+            lexer_state = after
+        return lexer_state
 
     def ends_as(self, terminal: Terminal) -> bool:
         return any(ended is terminal for ended, _ in self.endings)
@@ -170,7 +170,7 @@ class LexemeBoundary:
     def starts(self, byte: int) -> tuple[LexerState, ...]:
         if byte not in self._starts:
             cores, guard = self._entered(byte)
-            self._starts[byte] = tuple([self._lexer.place(core, guard) for core in cores])
+            self._starts[byte] = tuple([self._lexer.state_of(core, guard) for core in cores])
         return self._starts[byte]
 
     @property
@@ -234,13 +234,13 @@ class Lexer:
         self._first_cores: dict[tuple[Past, int], list[Core]] = {}
         self._second_cores: dict[tuple[Past, int, int], list[Core]] = {}
         self._cores: dict[tuple[tuple[Strand, ...], frozenset[RegexPoint], Past], Core] = {}
-        self._places: dict[tuple[Core, Condition], LexerState] = {}
-        self._gaps: dict[tuple[Past, Condition], LexemeBoundary] = {}
+        self._states: dict[tuple[Core, Condition], LexerState] = {}
+        self._boundaries: dict[tuple[Past, Condition], LexemeBoundary] = {}
         self._origins: dict[int, list[LexerState]] | None = None
-        self.open_gap = self._gap(self.program.no_past, TRUE)
+        self.open_boundary = self._boundary_of(self.program.no_past, TRUE)
         self.start = LexerState(self, self._core((), frozenset(), self.program.no_past), TRUE)
         """Before the text: as if at the end of ignored text."""
-        self.start.candidates, self.start.endings = IGNORED.first, ((IGNORED, self.open_gap),)
+        self.start.candidates, self.start.endings = IGNORED.first, ((IGNORED, self.open_boundary),)
         self.fits: dict[tuple[LexerState, Terminal], bool] = {}
         """Whether a lexeme in some state can still become a terminal."""
         self.picky = self._picky()
@@ -251,7 +251,7 @@ class Lexer:
     @property
     def size(self) -> int:
         """The number of states that it has built."""
-        return len(self._places)
+        return len(self._states)
 
     def origins(self, terminal: Terminal) -> list[LexerState]:
         """The states before the first byte of `terminal`: one for each past that matters."""
@@ -259,13 +259,14 @@ class Lexer:
             origins: dict[int, list[LexerState]] = {}
             cores = [core for past in self._pasts() for core in self.first_cores(past)]
             for core in dict.fromkeys(cores):
-                place = self.place(core, TRUE)
-                for index in indexes_in(place.candidates):
-                    origins.setdefault(index, []).append(place)
+                lexer_state = self.state_of(core, TRUE)
+                for index in indexes_in(lexer_state.candidates):
+                    origins.setdefault(index, []).append(lexer_state)
             self._origins = origins
         return self._origins.get(terminal.index, [])
 
     def _picky(self) -> int:
+        """The terminals that can begin after some texts, and not after others."""
         somewhere, anywhere = 0, -1
         for past in self._pasts():
             here = 0
@@ -292,6 +293,7 @@ class Lexer:
         return [self.program.no_past | matches for matches in dict.fromkeys(holding)]
 
     def first_cores(self, past: Past, team: int = NO_TEAM) -> list[Core]:
+        """Each team's core before the first byte of a lexeme."""
         if (past, team) not in self._first_cores:
             teams = [self._members(team)] if team else self._teams
             self._first_cores[past, team] = [self._first_core(labels, past) for labels in teams]
@@ -330,7 +332,7 @@ class Lexer:
         if (after := self._after(core, byte)) is None:
             return None
         guard = self.program.derive(guard, byte, after.past)
-        return self.place(after, guard) if guard else None
+        return self.state_of(after, guard) if guard else None
 
     def _after(self, core: Core, byte: int) -> Core | None:
         if (alike := regex.first_alike(core.cuts, byte)) not in core.next:
@@ -377,6 +379,7 @@ class Lexer:
         return bits
 
     def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, LexemeBoundary]]:
+        """Each match that has been reached, guarded so that no match before it comes later."""
         threads, keywords, past = core.threads, core.keywords, core.past
         spelled = {node.label for node in keywords if type(node) is RegexPoint}
         endings = []
@@ -387,16 +390,16 @@ class Lexer:
                 own = self._counts_as[node.label]
                 words = [terminal for k, terminal in self._keywords[node.label] if k in spelled]
                 ended = words[0] if words and own is not IGNORED else own
-                endings.append((ended, self._gap(past, after)))
+                endings.append((ended, self._boundary_of(past, after)))
         return endings
 
-    def place(self, core: Core, guard: Condition) -> LexerState:
-        place = self._places.get((core, guard))
-        return place or self._places.setdefault((core, guard), LexerState(self, core, guard))
+    def state_of(self, core: Core, guard: Condition) -> LexerState:
+        lexer_state = self._states.get((core, guard))
+        return lexer_state or self._states.setdefault((core, guard), LexerState(self, core, guard))
 
-    def _gap(self, past: Past, guard: Condition) -> LexemeBoundary:
-        gap = self._gaps.get((past, guard))
-        return gap or self._gaps.setdefault(
+    def _boundary_of(self, past: Past, guard: Condition) -> LexemeBoundary:
+        boundary = self._boundaries.get((past, guard))
+        return boundary or self._boundaries.setdefault(
             (past, guard), LexemeBoundary(self, past, guard, NO_TEAM)
         )
 
@@ -410,7 +413,7 @@ class AnySplitLexer(Lexer):
     def endings(self, core: Core, guard: Condition) -> list[tuple[Terminal, LexemeBoundary]]:
         threads, past = core.threads, core.past
         return [
-            (self._counts_as[node.label], self._gap(past, regex.both(guard, condition)))
+            (self._counts_as[node.label], self._boundary_of(past, regex.both(guard, condition)))
             for node, condition in threads
             if type(node) is RegexPoint
         ]
@@ -419,11 +422,11 @@ class AnySplitLexer(Lexer):
 def matches_whole(pattern: str, limits: Limits) -> Callable[[str], bool]:
     """A test of whether `re.match` takes all of a text. Unlike `re`, it never backtracks."""
     only = TerminalDefinition("", pattern, None, False, (), False)
-    gap = Lexer([only], {"": Terminal("", 2)}, False, limits).open_gap
+    boundary = Lexer([only], {"": Terminal("", 2)}, False, limits).open_boundary
 
     def matches(text: str) -> bool:
         data = text.encode(errors="surrogatepass")
-        ends = [place.run(data[1:]) for place in gap.starts(data[0])]
+        ends = [lexer_state.run(data[1:]) for lexer_state in boundary.starts(data[0])]
         return any(after.can_end for end in ends if end for _, after in end.endings)
 
     return matches

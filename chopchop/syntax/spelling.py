@@ -59,26 +59,28 @@ class Speller:
     def size(self) -> int:
         return len(self._fits) + len(self._rests)
 
-    def fits(self, place: LexerState, terminal: Terminal, state: State) -> bool:
+    def fits(self, lexer_state: LexerState, terminal: Terminal, state: State) -> bool:
         """Whether the lexeme can go on to be a `terminal` that `state` accepts."""
         known: dict[Any, bool] = self.lexer.fits if state.free else self._fits
-        key: object = (place, terminal) if state.free else (place, terminal, state)
+        key: object = (lexer_state, terminal) if state.free else (lexer_state, terminal, state)
         verdict = known.get(key)
         if verdict is None:
-            verdict = state.exact or (state.accepting and place.ends_as(terminal))
-            verdict = verdict or self._search(place, terminal, state, self._fits) is not None
+            verdict = state.exact or (state.accepting and lexer_state.ends_as(terminal))
+            verdict = verdict or self._search(lexer_state, terminal, state, self._fits) is not None
             known[key] = verdict
         return verdict
 
     def exists(self, terminal: Terminal, state: State) -> bool:
-        return any(self.fits(place, terminal, state) for place in self.lexer.origins(terminal))
+        return any(
+            self.fits(lexer_state, terminal, state) for lexer_state in self.lexer.origins(terminal)
+        )
 
-    def followers(self, place: LexerState) -> int:
+    def followers(self, lexer_state: LexerState) -> int:
         """The lexer's picky terminals that can come after this ignored lexeme, and any more."""
         lexer = self.lexer
-        if place not in lexer.followers:
-            found, seen = 0, {place}
-            for at in (todo := [place]):
+        if lexer_state not in lexer.followers:
+            found, seen = 0, {lexer_state}
+            for at in (todo := [lexer_state]):
                 for later in self._after_ignored(at):
                     found |= later.candidates & lexer.picky
                     if later.candidates & IGNORED.first and later not in seen:
@@ -88,17 +90,17 @@ class Speller:
                     break
                 if len(todo) > self.limits.automaton_states:
                     raise self.limits.exceeded("automaton_states", "states of ignored text")
-            lexer.followers[place] = found
-        return lexer.followers[place]
+            lexer.followers[lexer_state] = found
+        return lexer.followers[lexer_state]
 
-    def _after_ignored(self, place: LexerState) -> list[LexerState]:
+    def _after_ignored(self, lexer_state: LexerState) -> list[LexerState]:
         """One byte on: inside the ignored lexeme, or in the next lexeme."""
-        inside = [place.step(byte) for byte in representatives(place.cuts, ALL_BYTES)]
-        places = [at for at in inside if at is not None and at.candidates & IGNORED.first]
-        for ended, gap in place.endings:
-            for byte in representatives(gap.cuts, ALL_BYTES) if ended is IGNORED else b"":
-                places.extend(gap.starts(byte))
-        return places
+        inside = [lexer_state.step(byte) for byte in representatives(lexer_state.cuts, ALL_BYTES)]
+        lexer_states = [at for at in inside if at is not None and at.candidates & IGNORED.first]
+        for ended, boundary in lexer_state.endings:
+            for byte in representatives(boundary.cuts, ALL_BYTES) if ended is IGNORED else b"":
+                lexer_states.extend(boundary.starts(byte))
+        return lexer_states
 
     @property
     def separators(self) -> list[bytes]:
@@ -110,29 +112,35 @@ class Speller:
         return self._separators
 
     def whole_texts(self, terminal: Terminal, state: State) -> Iterator[bytes]:
-        for place in self.lexer.origins(terminal):
-            yield from self.rests(place, terminal, state)
+        for lexer_state in self.lexer.origins(terminal):
+            yield from self.rests(lexer_state, terminal, state)
 
-    def several(self, place: LexerState | None, terminal: Terminal, state: State) -> list[bytes]:
+    def several(
+        self, lexer_state: LexerState | None, terminal: Terminal, state: State
+    ) -> list[bytes]:
         """The first few ways to finish a lexeme, or to write a whole one."""
-        if (key := (place, terminal, state)) not in self._several:
+        if (key := (lexer_state, terminal, state)) not in self._several:
             texts = (
-                self.rests(place, terminal, state) if place else self.whole_texts(terminal, state)
+                self.rests(lexer_state, terminal, state)
+                if lexer_state
+                else self.whole_texts(terminal, state)
             )
             self._several[key] = list(islice(texts, _SEVERAL))
         return self._several[key]
 
-    def all_rests(self, place: LexerState, terminal: Terminal, state: State) -> list[bytes] | None:
+    def all_rests(
+        self, lexer_state: LexerState, terminal: Terminal, state: State
+    ) -> list[bytes] | None:
         """Every way to finish the lexeme, if they are few."""
         found: list[bytes] = []
-        todo = [(b"", place, state, frozenset([(place, state)]))]
+        todo = [(b"", lexer_state, state, frozenset([(lexer_state, state)]))]
         for _ in range(_FEW_PREFIXES):
             if not todo:
                 return found
-            text, place, state, path = todo.pop()
-            if state.accepting and place.ends_as(terminal):
+            text, lexer_state, state, path = todo.pop()
+            if state.accepting and lexer_state.ends_as(terminal):
                 found.append(text)
-            for longer, at, left in self._after(text, place, terminal, state, ALL_BYTES):
+            for longer, at, left in self._after(text, lexer_state, terminal, state, ALL_BYTES):
                 if (at, left) not in path:
                     todo.append((longer, at, left, path | {(at, left)}))
                 elif self.fits(at, terminal, left):
@@ -141,38 +149,38 @@ class Speller:
                 break
         return None
 
-    def rests(self, place: LexerState, terminal: Terminal, state: State) -> Iterator[bytes]:
+    def rests(self, lexer_state: LexerState, terminal: Terminal, state: State) -> Iterator[bytes]:
         """Every way to finish the lexeme, roughly from short to long."""
         seen = set()
-        queue = deque([(b"", place, state)])
+        queue = deque([(b"", lexer_state, state)])
         while queue:
-            text, place, state = queue.popleft()
-            if (rest := self.rest(place, terminal, state)) is None:
+            text, lexer_state, state = queue.popleft()
+            if (rest := self.rest(lexer_state, terminal, state)) is None:
                 continue
             if text + rest not in seen:
                 seen.add(text + rest)
                 yield text + rest
-            queue += self._after(text, place, terminal, state, ALL_BYTES)
+            queue += self._after(text, lexer_state, terminal, state, ALL_BYTES)
 
-    def rest(self, place: LexerState, terminal: Terminal, state: State) -> bytes | None:
+    def rest(self, lexer_state: LexerState, terminal: Terminal, state: State) -> bytes | None:
         """A short way to finish the lexeme."""
-        if state.accepting and place.ends_as(terminal):
+        if state.accepting and lexer_state.ends_as(terminal):
             return b""
-        if (key := (place, terminal, state)) not in self._rests:
-            self._rests[key] = self._search(place, terminal, state, {})
+        if (key := (lexer_state, terminal, state)) not in self._rests:
+            self._rests[key] = self._search(lexer_state, terminal, state, {})
         return self._rests[key]
 
     def _search(
-        self, place: LexerState, terminal: Terminal, state: State, fitting: dict[_Key, bool]
+        self, lexer_state: LexerState, terminal: Terminal, state: State, fitting: dict[_Key, bool]
     ) -> bytes | None:
         """A short text to the lexeme's end, or to a point that is known to be `fitting`."""
         for example in (state.texts.example(), terminal.literal and terminal.literal.encode()):
-            if example and self._reads(place, terminal, state, example):
+            if example and self._reads(lexer_state, terminal, state, example):
                 return example
         trail: dict[tuple[LexerState, State], tuple[LexerState, State, bytes] | None] = {
-            (place, state): None
+            (lexer_state, state): None
         }
-        queue = deque([origin := (place, state)])
+        queue = deque([origin := (lexer_state, state)])
         dive: list[tuple[LexerState, State]] = []
         steps, most = 0, self.visited + self.limits.automaton_states
         while queue or dive:
@@ -180,49 +188,55 @@ class Speller:
             if steps == _BREADTH_FIRST and (probed := self._probe(origin[0], terminal, origin[1])):
                 return probed
             diving = not queue or (steps > _BREADTH_FIRST and steps % 4 > 0)
-            place, state = (dive or queue).pop() if diving else queue.popleft()
-            cuts = place.cuts | state.texts.cuts
-            for byte, next_place, next_state in self._after(b"", place, terminal, state, cuts):
-                if (next_place, next_state) in trail:
+            lexer_state, state = (dive or queue).pop() if diving else queue.popleft()
+            cuts = lexer_state.cuts | state.texts.cuts
+            for byte, next_lexer_state, next_state in self._after(
+                b"", lexer_state, terminal, state, cuts
+            ):
+                if (next_lexer_state, next_state) in trail:
                     continue
-                is_end = next_state.accepting and next_place.ends_as(terminal)
-                if is_end or fitting.get((next_place, terminal, next_state)):
+                is_end = next_state.accepting and next_lexer_state.ends_as(terminal)
+                if is_end or fitting.get((next_lexer_state, terminal, next_state)):
                     pieces = [byte]
-                    while step := trail[place, state]:
-                        self._fits[place, terminal, state] = True
-                        place, state, byte = step
+                    while step := trail[lexer_state, state]:
+                        self._fits[lexer_state, terminal, state] = True
+                        lexer_state, state, byte = step
                         pieces.append(byte)
                     return b"".join(reversed(pieces))
-                trail[next_place, next_state] = (place, state, byte)
-                (dive if diving else queue).append((next_place, next_state))
-                self.visited += _STATE_COST + next_place.weight + next_state.weight
+                trail[next_lexer_state, next_state] = (lexer_state, state, byte)
+                (dive if diving else queue).append((next_lexer_state, next_state))
+                self.visited += _STATE_COST + next_lexer_state.weight + next_state.weight
             if self.visited > most:
                 what = f"automaton states visited in looking for a text of {terminal.name}"
                 raise self.limits.exceeded("automaton_states", what)
-        self._fits.update({(place, terminal, state): False for place, state in trail})
+        self._fits.update({(lexer_state, terminal, state): False for lexer_state, state in trail})
         return None
 
-    def _probe(self, place: LexerState, terminal: Terminal, state: State) -> bytes | None:
+    def _probe(self, lexer_state: LexerState, terminal: Terminal, state: State) -> bytes | None:
         """Takes the plainest byte that leads somewhere new, and never backs up.
 
         That finishes `\\w{300}`, where a search would branch into all of Unicode at each step.
         """
-        text, seen = bytearray(), {(place, state)}
+        text, seen = bytearray(), {(lexer_state, state)}
         most = self.visited + self.limits.automaton_states // _PROBES_PER_SEARCH
-        while not (state.accepting and place.ends_as(terminal)):
-            cuts = place.cuts | state.texts.cuts
-            for byte, next_place, next_state in self._after(b"", place, terminal, state, cuts):
-                if (next_place, next_state) not in seen and self.visited < most:
-                    seen.add((place := next_place, state := next_state))
+        while not (state.accepting and lexer_state.ends_as(terminal)):
+            cuts = lexer_state.cuts | state.texts.cuts
+            for byte, next_lexer_state, next_state in self._after(
+                b"", lexer_state, terminal, state, cuts
+            ):
+                if (next_lexer_state, next_state) not in seen and self.visited < most:
+                    seen.add((lexer_state := next_lexer_state, state := next_state))
                     text += byte
-                    self.visited += _STATE_COST + place.weight + state.weight
+                    self.visited += _STATE_COST + lexer_state.weight + state.weight
                     break
             else:
                 return None
         return bytes(text)
 
-    def _reads(self, place: LexerState, terminal: Terminal, state: State, text: bytes) -> bool:
-        end = place.run(text)
+    def _reads(
+        self, lexer_state: LexerState, terminal: Terminal, state: State, text: bytes
+    ) -> bool:
+        end = lexer_state.run(text)
         spellable = self._alphabet == ALL_BYTES or all(self._alphabet >> b & 1 for b in set(text))
         if not (end and end.ends_as(terminal) and spellable):
             return False
@@ -235,11 +249,11 @@ class Speller:
         return state.accepting
 
     def _after(
-        self, text: bytes, place: LexerState, terminal: Terminal, state: State, cuts: int
+        self, text: bytes, lexer_state: LexerState, terminal: Terminal, state: State, cuts: int
     ) -> Iterator[tuple[bytes, LexerState, State]]:
         for byte in representatives(cuts, self._alphabet & state.firsts):
-            next_place = place.step(byte)
-            if next_place and next_place.candidates & terminal.first:
+            next_lexer_state = lexer_state.step(byte)
+            if next_lexer_state and next_lexer_state.candidates & terminal.first:
                 next_state = state.step(byte)
-                if next_state and self._fits.get((next_place, terminal, next_state), True):
-                    yield text + bytes((byte,)), next_place, next_state
+                if next_state and self._fits.get((next_lexer_state, terminal, next_state), True):
+                    yield text + bytes((byte,)), next_lexer_state, next_state

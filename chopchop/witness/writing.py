@@ -37,7 +37,7 @@ def written_out(
     """
     writer = _Writer(lexemes, speller, context, begun, spaced)
     tried: set[object] = set()
-    stack = [(b"", writer.ways(0, speller.lexer.open_gap, context))]
+    stack = [(b"", writer.ways(0, speller.lexer.open_boundary, context))]
     while stack:
         if (way := next(stack[-1][1], None)) is None:
             stack.pop()
@@ -54,6 +54,8 @@ def written_out(
 
 
 class _Writer:
+    """Lists the ways to write each planned lexeme, with the ignored text that goes before it."""
+
     def __init__(
         self,
         planned: list[PlannedLexeme],
