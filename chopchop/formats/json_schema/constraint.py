@@ -11,7 +11,6 @@ from typing import Any, Self
 from chopchop.automata.texts import ANYTHING
 from chopchop.constraint.caches import Caches
 from chopchop.constraint.constraint import Constraint
-from chopchop.constraint.matcher import Matcher
 from chopchop.errors import ChopChopError
 from chopchop.formats.json_schema.arrays import RemainingItems
 from chopchop.formats.json_schema.demands import Reasoner, ValueDemand
@@ -47,15 +46,17 @@ class _Conformance(Varying):
         )
 
     @cached_property
-    def _variants(self) -> dict[bool, _Conformance]:
+    def _variants(self) -> dict[SchemaRule, _Conformance]:
+        """The latest variant, by its rule."""
         return {}
 
-    def variant(self, *, writing: bool) -> _Conformance:
-        if (rule := variant(self.rule, writing=writing)) is self.rule:
+    def variant(self) -> _Conformance:
+        if (rule := variant(self.rule)) is self.rule:
             return self
-        if writing not in self._variants or self._variants[writing].rule is not rule:
-            self._variants[writing] = replace(self, rule=rule)
-        return self._variants[writing]
+        if (known := self._variants.get(rule)) is None:
+            self._variants.clear()
+            known = self._variants[rule] = replace(self, rule=rule)
+        return known
 
     def __call__(self, space: Any) -> Any:
         return watched(space, self.demand, self.watches)
@@ -84,7 +85,7 @@ class JsonConstraint(Constraint):
         limits: Limits,
     ) -> None:
         self.schema, self._read = schema, read
-        self._variants: dict[bool, JsonConstraint] = {}
+        self._present: JsonConstraint | None = None
         size = len(json.dumps(schema, separators=(",", ":"), default=str))
         self._conformance = _Conformance(rule, ordered, limits, size)
         if narrowed(self._conformance.demand, ()) is None:
@@ -108,46 +109,19 @@ class JsonConstraint(Constraint):
         narrower.pruners = (narrower._conformance, *self.pruners[1:], *own)
         return narrower
 
-    def matcher(
-        self,
-        tokenizer: Any,
-        max_tokens: int | None = None,
-        *,
-        prefix: str | bytes = "",
-        suffix: str | bytes = "",
-        drop_first_space: bool = True,
-    ) -> Matcher:
-        """As for any constraint, but no exponent rescues digits that are out of bounds."""
-        source = self if suffix else self._variant(writing=True)
-        if source is not self and not source.realizable(prefix):
-            source = self
-        return Constraint.matcher(
-            source,
-            tokenizer,
-            max_tokens,
-            prefix=prefix,
-            suffix=suffix,
-            drop_first_space=drop_first_space,
-        )
-
     @property
     def caches(self) -> Caches:
-        present = self._variant(writing=False)
-        return super().caches if present is self else present.caches
-
-    def _variant(self, *, writing: bool) -> JsonConstraint:
-        pruners = tuple(variant(each, writing=writing) for each in self.pruners)
-        if pruners == self.pruners:
-            return self
-        if (known := self._variants.get(writing)) is None or known.pruners != pruners:
-            known = self.within(ANYTHING)
-            known.pruners = pruners
-            self._variants[writing] = known
-        return known
+        """Those of the pruners as they are now, if time has changed them."""
+        if (pruners := tuple(map(variant, self.pruners))) == self.pruners:
+            return super().caches
+        if (present := self._present) is None or present.pruners != pruners:
+            present = self.within(ANYTHING)
+            present.pruners, self._present = pruners, present
+        return present.caches
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, which may be narrowed, finds its own variants."""
-        return {**super().__getstate__(), "_variants": {}}
+        return {**super().__getstate__(), "_present": None}
 
     @property
     def instructions(self) -> str | None:

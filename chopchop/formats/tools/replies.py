@@ -128,16 +128,14 @@ class _CallRule(All, Varying):
     def __init__(self, tools: dict[str, DefinedTool], several: bool) -> None:
         self._source = tools, several
         self._arguments = {name: tool.rule for name, tool in tools.items()}
-        self._variants: dict[bool, tuple[dict[str, SchemaRule], SchemaRule]] = {}
+        self._latest: tuple[dict[str, SchemaRule], SchemaRule] = (self._arguments, self)
         super().__init__((_calls(self._arguments, several),))
 
-    def variant(self, *, writing: bool) -> SchemaRule:
-        arguments = {name: variant(rule, writing=writing) for name, rule in self._arguments.items()}
-        if arguments == self._arguments:
-            return self
-        if writing not in self._variants or self._variants[writing][0] != arguments:
-            self._variants[writing] = arguments, _calls(arguments, several=self._source[1])
-        return self._variants[writing][1]
+    def variant(self) -> SchemaRule:
+        arguments = {name: variant(rule) for name, rule in self._arguments.items()}
+        if arguments != self._latest[0]:
+            self._latest = arguments, _calls(arguments, several=self._source[1])
+        return self._latest[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _CallRule, self._source
@@ -160,8 +158,8 @@ class _UnlessProse(Varying):
 
     narrow: Callable[[Any], Any]
 
-    def variant(self, *, writing: bool) -> _UnlessProse:
-        narrow = variant(self.narrow, writing=writing)
+    def variant(self) -> _UnlessProse:
+        narrow = variant(self.narrow)
         return self if narrow is self.narrow else _UnlessProse(narrow)
 
     def __call__(self, space: Any) -> Any:

@@ -53,17 +53,15 @@ class CoreSchemaReader:
     For `list[Decimal]` the rule takes arrays of numerals, bare or quoted, and `has_decimals` holds.
     """
 
-    def __init__(self, schema: Node, limits: Limits, *, writing: bool = False) -> None:
+    def __init__(self, schema: Node, limits: Limits) -> None:
         self.has_decimals = False
         self.needs_own_parser = False
         """Whether a part means something else unless Pydantic's own parser reads the text."""
-        self.has_bounded_points = False
-        """Whether a `float` or a `Decimal` has checks, so that the rule for `writing` differs."""
         self.bounded_by_present: set[str] = set()
         """The kinds of node, `date` or `datetime`, that must be in the past or in the future."""
         self.obstacles: list[str] = []
         """The parts of the type that Pydantic never takes from JSON."""
-        self._limits, self._writing = limits, writing
+        self._limits = limits
         self._allowance = ClassAllowance(limits)
         self._definitions: dict[str, Node] = {}
         self._referred: dict[Any, All] = {}
@@ -140,9 +138,8 @@ class CoreSchemaReader:
     def _scalar(self, node: Node, around: Surroundings) -> SchemaRule | None:
         kind, checks = node["type"], around.checks.plus(node)
         self.has_decimals |= kind == "decimal"
-        self.has_bounded_points |= kind in ("float", "decimal") and bool(checks.pairs)
         self.bounded_by_present.update([kind] if checks.all("now_op") else [])
-        rule = scalar_rule(node, around, self._allowance, writing=self._writing)
+        rule = scalar_rule(node, around, self._allowance)
         return DecimalRule((rule,)) if rule and kind == "decimal" else rule
 
     def _obstacle(self, what: str) -> SchemaRule:

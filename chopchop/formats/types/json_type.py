@@ -42,7 +42,7 @@ class JsonType(All, Varying):
         began = the_present(["date", "datetime"])
         self._reader = CoreSchemaReader(self._core, limits)
         self._began = {kind: began[kind] for kind in self._reader.bounded_by_present}
-        self._variants: dict[bool, tuple[dict[str, int], SchemaRule]] = {}
+        self._latest: tuple[dict[str, int], SchemaRule] = (self._began, self)
         self._quoter = DecimalQuoter(limits)
         self.schema = shown_schema(self._core)
         super().__init__((self._reader.rule,))
@@ -50,15 +50,11 @@ class JsonType(All, Varying):
     def __reduce__(self) -> tuple[Callable[..., JsonType], tuple[Any, ...]]:
         return JsonType, (self._hint, self._name, self._limits)
 
-    def variant(self, *, writing: bool) -> SchemaRule:
-        writing, present = writing and self._reader.has_bounded_points, the_present(self._began)
-        if not writing and present == self._began:
-            return self
-        if writing not in self._variants or self._variants[writing][0] != present:
-            reader = CoreSchemaReader(self._core, self._limits, writing=writing)
-            self._variants[writing] = present, All((reader.rule,))
+    def variant(self) -> SchemaRule:
+        if (present := the_present(self._began)) != self._latest[0]:
+            self._latest = present, All((CoreSchemaReader(self._core, self._limits).rule,))
             self._quoter = DecimalQuoter(self._limits)  # It would keep every older variant.
-        return self._variants[writing][1]
+        return self._latest[1]
 
     def impossible(self) -> SchemaError:
         """The error to raise if no text follows this rule."""
@@ -74,7 +70,7 @@ class JsonType(All, Varying):
                 return self._adapter.validate_json(text)
             if self._reader.needs_own_parser:
                 with suppress(TakenForString):
-                    quoted = self._quoter.quoted(self.variant(writing=False), text)
+                    quoted = self._quoter.quoted(self.variant(), text)
                     return self._adapter.validate_json(quoted)
             if has_rounded_numerals(text):
                 return self._exact.validate_json(json.dumps(text), strict=False)

@@ -49,9 +49,7 @@ def integers(checks: Checks, *, as_key: bool) -> SchemaRule:
     return _quoted(reals, Numerals(numbers)) if as_key else _bare(reals)
 
 
-def floats(
-    checks: Checks, *, as_key: bool, named: bool = False, writing: bool = False
-) -> SchemaRule:
+def floats(checks: Checks, *, as_key: bool, named: bool = False) -> SchemaRule:
     """With `named`, the infinities and NaN may be written as strings."""
     reals = _reals(checks)
     if False in checks.all("allow_inf_nan"):
@@ -59,21 +57,21 @@ def floats(
         reals, named = _meet(reals, Reals.where(low=-largest, high=largest)), False
     if reals is None:
         return NEVER
-    numerals = partial(_float_numerals, steps=tuple(checks.all("multiple_of")), writing=writing)
+    numerals = partial(_float_numerals, steps=tuple(checks.all("multiple_of")))
     if as_key:
         return _quoted(reals, numerals(reals.numbers))
     finite = _bare(reals if reals == Reals() else replace(reals, numerals=numerals))
     return AnyOf((finite, _not_finite(reals))) if named else finite
 
 
-def _float_numerals(numbers: Numbers, steps: tuple[float, ...], writing: bool) -> Texts:
+def _float_numerals(numbers: Numbers, steps: tuple[float, ...]) -> Texts:
     # The numeral is rounded to a double, so 0.99999999999999999999 is not less than 1.
     if numbers.low is not None and numbers.low_open:
         numbers = replace(numbers, low=exact(nextafter(numbers.low, inf)), low_open=False)
     if numbers.high is not None and numbers.high_open:
         numbers = replace(numbers, high=exact(nextafter(numbers.high, -inf)), high_open=False)
     if not steps:
-        return written_numerals(numbers, of_decimal=False, writing=writing)
+        return written_numerals(numbers, of_decimal=False)
     # Pydantic divides doubles, and so refuses some exact multiples, such as 123456789.07 of 0.01.
     judges = [SchemaValidator(core_schema.float_schema(multiple_of=float(step))) for step in steps]
 
@@ -86,10 +84,10 @@ def _float_numerals(numbers: Numbers, steps: tuple[float, ...], writing: bool) -
         return divides and all(judge.isinstance_python(value) for judge in judges)
 
     numbers = replace(numbers, digits=sys.float_info.dig)
-    return Vetted(written_numerals(numbers, of_decimal=False, writing=writing), passes)
+    return Vetted(written_numerals(numbers, of_decimal=False), passes)
 
 
-def decimals(checks: Checks, *, as_key: bool, writing: bool) -> SchemaRule:
+def decimals(checks: Checks, *, as_key: bool) -> SchemaRule:
     """A `Decimal` is a string, as Pydantic writes it, or a number."""
     reals = _reals(checks)
     for step in checks.all("multiple_of"):
@@ -98,7 +96,7 @@ def decimals(checks: Checks, *, as_key: bool, writing: bool) -> SchemaRule:
     for size in _decimal_sizes(checks):
         if (sized := _meet(reals, size)) is None:
             continue
-        numerals = partial(_decimal_numerals, checks=checks, writing=writing)
+        numerals = partial(_decimal_numerals, checks=checks)
         options.append(_quoted(sized, numerals(sized.numbers)))
         if not as_key:
             options.append(_bare(replace(sized, numerals=numerals)))
@@ -107,8 +105,8 @@ def decimals(checks: Checks, *, as_key: bool, writing: bool) -> SchemaRule:
     return AnyOf(tuple(options))
 
 
-def _decimal_numerals(numbers: Numbers, checks: Checks, writing: bool) -> Texts:
-    numerals = written_numerals(numbers, of_decimal=True, writing=writing)
+def _decimal_numerals(numbers: Numbers, checks: Checks) -> Texts:
+    numerals = written_numerals(numbers, of_decimal=True)
     digits, places = (min(checks.all(k), default=None) for k in ("max_digits", "decimal_places"))
     if digits is None or places is None or digits > places:
         return numerals

@@ -23,16 +23,10 @@ _MANTISSA_PLACES = 27
 """The places of a `Decimal` mantissa at the default precision. A `float` has fewer."""
 
 
-def written_numerals(numbers: Numbers, *, of_decimal: bool, writing: bool) -> Texts:
-    """The numerals of `numbers`, with those such as `5e-7` whose first digits are out of bounds.
-
-    A model that is `writing` does not get those. Where 1 is the most, it would write the `5` that
-    it means, and then be forced to add an exponent that it does not mean.
-    """
+def written_numerals(numbers: Numbers, *, of_decimal: bool) -> Texts:
+    """The numerals of `numbers`, with those such as `5e-7` whose first digits are out of bounds."""
     if numbers == Numbers(exponent=True):
         return _AnyNumeral((Numerals(numbers), full_match(f"-?{ANY_NUMERAL}")))
-    if writing:
-        return Numerals(numbers)
     parts = [Numerals(numbers), *_scientific(numbers, 1 if of_decimal else _FIRST_FLOAT_POWER)]
     if Fraction(0) in numbers:
         parts.append(full_match(r"-?0(\.0+|E[+-][0-9]{1,3})?" if of_decimal else r"-0\.0"))

@@ -39,13 +39,8 @@ class Surroundings:
         return Surroundings(self.config, hashed=hashed or self.hashed)
 
 
-def scalar_rule(
-    node: Node, around: Surroundings, allowance: ClassAllowance, *, writing: bool
-) -> SchemaRule | None:
-    """The rule of a type that is neither an array nor an object, or else `None`.
-
-    For a model that is `writing`, it leaves out the numerals that only an exponent puts in bounds.
-    """
+def scalar_rule(node: Node, around: Surroundings, allowance: ClassAllowance) -> SchemaRule | None:
+    """The rule of a type that is neither an array nor an object, or else `None`."""
     kind, config, as_key = node["type"], around.config, around.as_key
     if around.checks.rule_out(_inapplicable(kind)):
         return NEVER
@@ -64,9 +59,9 @@ def scalar_rule(
             return numbers.integers(checks, as_key=as_key)
         case "float":
             named = config.get("ser_json_inf_nan") == "strings" and not strict
-            return numbers.floats(checks, as_key=as_key, named=named, writing=writing)
+            return numbers.floats(checks, as_key=as_key, named=named)
         case "decimal":
-            return numbers.decimals(checks, as_key=as_key, writing=writing)
+            return numbers.decimals(checks, as_key=as_key)
         case "fraction":
             return numbers.fractions(checks, as_key=as_key)
         case "complex":
