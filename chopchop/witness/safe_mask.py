@@ -8,6 +8,7 @@ the commonest first, until the effort is spent.
 
 from __future__ import annotations
 
+from math import inf
 from time import thread_time
 from typing import NamedTuple
 
@@ -31,8 +32,8 @@ _STEPS_WITH_TREES = 250
 _PATIENCE = 50
 """One token that is hard to judge must not use up the effort of all."""
 _SECONDS = 0.025
-"""The CPU time after which no more tokens are judged, however few the steps have been. Only pruners
-that are slow, or have not been run yet, reach it."""
+"""Where trees are kept, a step costs whatever its pruners do. So after this much CPU time no more
+tokens are judged, however few the steps have been."""
 _LARGE_CLASS = 32
 """A smaller class of tokens waits for its turn among the single tokens."""
 
@@ -61,11 +62,12 @@ class SafeMask:
         undecided = masker.mask(cursor, drops_space)
         self.mask: Mask = np.zeros_like(undecided)
         keeps_trees = not all(reading.before.shared for reading in cursor.readings)
-        self._steps = _STEPS_WITH_TREES if keeps_trees else _STEPS
+        self._steps, self._seconds = (_STEPS_WITH_TREES, _SECONDS) if keeps_trees else (_STEPS, inf)
+        classes = sorted(self._classes().items(), key=lambda entry: -len(entry[1]))
         self._first_step, self._start = budget.steps, thread_time()
         for token in budget.held.tokens[:1]:
             self._judge_token(token)
-        for alike, tokens in sorted(self._classes().items(), key=lambda entry: -len(entry[1])):
+        for alike, tokens in classes:
             if len(tokens) < _LARGE_CLASS or self._has_spent(share=0.5):
                 break
             undecided[self._judge_class(alike, tokens)] = False
@@ -81,7 +83,7 @@ class SafeMask:
 
     def _has_spent(self, share: float) -> bool:
         steps, seconds = self._budget.steps - self._first_step, thread_time() - self._start
-        return steps > share * self._steps or seconds > share * _SECONDS
+        return steps > share * self._steps or seconds > share * self._seconds
 
     def _judge_token(self, token: int) -> None:
         data = self._budget.vocabulary.bytes_of(token, self._drops_space)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from chopchop import EMPTY, BudgetError, Constraint, Grammar, Limits, done, pruner
 from chopchop.formats import with_words
+from chopchop.witness import safe_mask
 from tests.constraint.test_matcher import (
     PROGRAM,
     declared_first,
@@ -170,11 +171,22 @@ def test_far_from_the_end_only_a_lenient_matcher_trusts_a_search_that_gave_up():
         (declared_first(), "let a = ", 5),
     ],
 )
-def test_near_the_end_a_mask_is_wide_and_within_allows(tokenizer, constraint, prefix, least):
+def test_near_the_end_a_mask_is_wide_and_within_allows(
+    tokenizer, monkeypatch, constraint, prefix, least
+):
+    monkeypatch.setattr(safe_mask, "_SECONDS", float("inf"))
     matcher = constraint.matcher(tokenizer, max_tokens=30, prefix=prefix)
     mask = matcher.mask()
     assert mask.sum() >= least and not (mask & ~matcher.plain_mask()).any()
     assert_mask_is_within_allows(matcher, sample=60)
+
+
+def test_a_mask_that_runs_out_of_time_still_ends_the_text(tokenizer, monkeypatch):
+    monkeypatch.setattr(safe_mask, "_SECONDS", 0.0)
+    matcher = declared_first().matcher(tokenizer, max_tokens=6, prefix="let a = ")
+    while not matcher.is_complete:
+        matcher.advance(matcher.mask().nonzero()[0][-1])
+    assert declared_first().accepts(matcher.text)
 
 
 def test_a_budget_does_not_let_an_excluded_word_in(tokenizer):
