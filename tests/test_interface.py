@@ -22,6 +22,7 @@ PUBLIC = {
     "chopchop.formats": """
         JSON JsonConstraint ToolCall at constraint_for drawn_from not_before open_gbnf open_schema
         sums_to tool_call tool_definitions unique with_words
+        Part ReplyConstraint after_thought fenced in_prose tagged
     """,
     "chopchop.integrations.transformers": "ConstraintProcessor",
     "chopchop.pruners.equivalence": "PartialWarning equivalent_in equivalent_to grammar",

@@ -145,8 +145,7 @@ class Constraint:
 
         The search also gives up after `time_limit` seconds.
         """
-        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
-            raise ChopChopError(f"time_limit must be a positive number, not {time_limit!r}")
+        check_time_limit(time_limit)
         with (engine := self.caches.current(hinting=True).engine).lock:
             cursor = read(Cursor.start(engine), data := encoded(prefix, self.limits))
         room, deadline = self.limits.text_bytes - len(data), monotonic() + (time_limit or inf)
@@ -195,8 +194,7 @@ class Constraint:
         many. `drop_first_space=False` keeps the space that SentencePiece drops at the start.
         With a `suffix`, the text may end where it is accepted with that after it.
         """
-        if max_tokens is not None and not (isinstance(max_tokens, Integral) and max_tokens >= 0):
-            raise ChopChopError(f"max_tokens must be a whole number, 0 or more: {max_tokens!r}")
+        check_max_tokens(max_tokens)
         vocabulary, data = Vocabulary.of(tokenizer), encoded(prefix, self.limits)
         drops = drop_first_space and vocabulary.drops_first_space and not data
         maskers = self.caches.current(hinting=max_tokens is not None)
@@ -262,3 +260,13 @@ class Constraint:
         store = Store(self.limits, explaining=True)
         bad, rest = data[: offset + 1], data[offset + 1 :] if offset >= 0 else b""
         return reason_for(lambda count: self._space(store, bad, rest, count, offset < len(data)))
+
+
+def check_time_limit(time_limit: float | None) -> None:
+    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit > 0):
+        raise ChopChopError(f"time_limit must be a positive number, not {time_limit!r}")
+
+
+def check_max_tokens(max_tokens: int | None) -> None:
+    if max_tokens is not None and not (isinstance(max_tokens, Integral) and max_tokens >= 0):
+        raise ChopChopError(f"max_tokens must be a whole number, 0 or more: {max_tokens!r}")

@@ -14,6 +14,7 @@ from chopchop.constraint.candidates import Candidates, TextPoint
 from chopchop.constraint.forced import forced, only_byte, only_json_character
 from chopchop.constraint.judges import CachedJudge, Objection, first_objection
 from chopchop.engine.cursor import Cursor
+from chopchop.engine.engine import Engine
 from chopchop.errors import BudgetError, ChopChopError
 from chopchop.tokens.maskers import Maskers
 from chopchop.tokens.masks import Mask
@@ -247,6 +248,9 @@ class Matcher:
             fork._point = self._with_witness(fork._point, self._caches.limits.witness_steps)
         return fork
 
+    def _start(self, engine: Engine) -> Cursor | None:
+        return Cursor.start(engine)
+
     def _here(self) -> Candidates:
         here = self._candidates
         if here is None or here.point is not self._point:
@@ -295,7 +299,7 @@ class Matcher:
         if cursor is None or (path and path[0].previous is not known):
             engine = self._caches.current(hinting=True).engine
             with engine.lock:
-                cursor = Cursor.start(engine)
+                cursor = self._start(engine)
         assert cursor is not None
         with cursor.engine.lock:
             cursor = read(cursor, b"".join([point.data for point in path]))
@@ -314,7 +318,7 @@ class Matcher:
         maskers = self._caches.current(hinting=self._max_tokens is not None)
         latest: TextPoint | None = None
         with maskers.engine.lock:
-            cursor = Cursor.start(maskers.engine)
+            cursor = self._start(maskers.engine)
             for point in _path(self._point):
                 cursor = read(cursor, point.data)
                 assert cursor is not None, "a pruner that is not pure refused a text on rereading"

@@ -3,10 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from chopchop.constraint.parts import Part, ReplyConstraint
 from chopchop.formats.files import open_gbnf, open_schema
 from chopchop.formats.json_schema.constraint import JsonConstraint
 from chopchop.formats.json_schema.relations import at, drawn_from, not_before, sums_to, unique
 from chopchop.formats.json_schema.trees import JSON
+from chopchop.formats.prose import after_thought, fenced, in_prose, tagged
 from chopchop.formats.words import with_words
 
 if TYPE_CHECKING:
@@ -26,14 +28,20 @@ _WITH_PYDANTIC = {
 __all__ = [
     "JSON",
     "JsonConstraint",
+    "Part",
+    "ReplyConstraint",
     "ToolCall",
+    "after_thought",
     "at",
     "constraint_for",
     "drawn_from",
+    "fenced",
+    "in_prose",
     "not_before",
     "open_gbnf",
     "open_schema",
     "sums_to",
+    "tagged",
     "tool_call",
     "tool_definitions",
     "unique",

@@ -8,28 +8,40 @@ from typing import Any
 from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.recipe import Option, Recipe
 from chopchop.errors import ChopChopError
+from chopchop.formats.prose import fenced, in_prose
 
-NAME, ARGUMENTS = "chopchop", "chopchop_arguments"
+NAME, ARGUMENTS, FENCED = "chopchop", "chopchop_arguments", "chopchop_fenced"
 
 
 def requested_constraint(fields: Mapping[str, Any] | None) -> Constraint | None:
     """The constraint that these fields of a request name, if they name one."""
     fields = fields or {}
     name, arguments = fields.get(NAME), fields.get(ARGUMENTS, "{}")
-    if name is None and ARGUMENTS not in fields:
+    if name is None and ARGUMENTS not in fields and FENCED not in fields:
         return None
     if not isinstance(name, str):
         raise ChopChopError(f'"{NAME}" must be the name of a constraint')
+    if not isinstance(language := fields.get(FENCED) or False, str | int):
+        raise ChopChopError(f'"{FENCED}" must be true, or the name of a language')
     try:
-        return _build(name, arguments if isinstance(arguments, str) else json.dumps(arguments))
+        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        return _build(name, text, language if isinstance(language, str) else bool(language))
     except (json.JSONDecodeError, RecursionError) as error:
         raise ChopChopError(f'"{ARGUMENTS}" is not JSON: {error}') from error
 
 
 # Requests that ask alike share a constraint, and so its warm caches.
 @lru_cache(maxsize=32)
-def _build(name: str, arguments: str) -> Constraint:
-    return recipe_named(name).from_json(json.loads(arguments))
+def _build(name: str, arguments: str, language: str | bool) -> Constraint:
+    constraint = (recipe := recipe_named(name)).from_json(json.loads(arguments))
+    return in_blocks(constraint, recipe, language) if language else constraint
+
+
+def in_blocks(constraint: Constraint, recipe: Recipe, language: str | bool) -> Constraint:
+    """Prose with blocks of a language: by default the recipe's, and if it has none, any."""
+    if not isinstance(language, str):
+        language = recipe.fence or ("json" if constraint.is_json else "")
+    return in_prose(fenced(constraint, language) if language else fenced(constraint))
 
 
 def recipe_named(name: str, others: Iterable[str] = ()) -> Recipe:

@@ -14,12 +14,12 @@ from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.matcher import Matcher
 from chopchop.decoding.strategies.caps import MAX_BLANK, MAX_IGNORED
 from chopchop.decoding.strategies.truncation import Cutoffs
-from chopchop.decoding.templates import open_thought_closing
 from chopchop.errors import BudgetError, ChopChopError
 from chopchop.integrations.continuations import CappedVocabulary, Continuation
 from chopchop.integrations.requests import requested_constraint
 from chopchop.integrations.samplers import Best, EngineSampler, Sampled, TokenIds, UnknownSampler
 from chopchop.integrations.scores import masked, on_cpu
+from chopchop.integrations.thoughts import ThoughtTags
 from chopchop.tokens.ranking import Scores
 from chopchop.tokens.vocabulary import Vocabulary
 
@@ -35,15 +35,16 @@ _LAST_TOKENS = 8
 
 @dataclass(slots=True)
 class _ServedRequest:
-    state: Continuation | None
+    constraint: Constraint | None
     """None once the request has failed."""
     read: int
     """How many of its tokens, the prompt's included, lie before `state`."""
     filler: int
     """The token that a failed request repeats."""
     params: Any
-    lead: list[int] | None = None
-    """What is written before the text, to close the prompt's thought. None until it is known."""
+    ends: set[int]
+    state: Continuation | None = None
+    """It is made at the first step, when the end of the prompt can be read."""
 
 
 class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
@@ -65,8 +66,8 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
         mode = str(getattr(vllm_config.model_config, "logprobs_mode", ""))
         self._reports_processed_logits = mode.startswith("processed")
         structured = getattr(vllm_config, "structured_outputs_config", None)
-        self._parses_thoughts = bool(getattr(structured, "reasoning_parser", ""))
-        self._tokenizer = tokenizer
+        has_parser = bool(getattr(structured, "reasoning_parser", ""))
+        self._thoughts = ThoughtTags(tokenizer, self._vocabulary) if has_parser else None
         self._states = req_states
         self._requests: dict[int, _ServedRequest] = {}
 
@@ -87,25 +88,30 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
         stops = (t for t in sampling_params.all_stop_token_ids if 0 <= t < self._states.vocab_size)
         ends = {*self._vocabulary.end_tokens, *stops}
         filler = next((token for token in self._fillers if token not in ends), 0)
-        request = _ServedRequest(None, prompt_length, filler, sampling_params)
+        request = _ServedRequest(None, prompt_length, filler, sampling_params, ends)
         try:
-            constraint = requested_constraint(sampling_params.extra_args)
-            if constraint is None:
+            request.constraint = requested_constraint(sampling_params.extra_args)
+            if request.constraint is None:
                 return False
-            room = self._states.all_token_ids.gpu.shape[1] - prompt_length
-            budget = min(room, sampling_params.max_tokens or room) - 1  # The end token counts.
-            if self._parses_thoughts:
-                budget = max(budget - 1, 0)  # So may a closing tag.
-            matcher = self._matcher(constraint, ends, budget)
-            request.state = Continuation.start(matcher, self._capped)
         except Exception:
             _log.exception("a request's constraint could not start")
         self._requests[req_idx] = request
         return True
 
-    def _matcher(self, constraint: Constraint, ends: set[int], budget: int) -> Matcher:
+    def _first_state(self, request: _ServedRequest, history: torch.Tensor) -> Continuation:
+        constraint = request.constraint
+        assert constraint is not None
+        vocabulary = self._vocabulary
+        if self._thoughts is not None:
+            last_tokens = history[: request.read][-_LAST_TOKENS:].tolist()
+            constraint, vocabulary = self._thoughts.allowed(constraint, last_tokens)
+        vocabulary = vocabulary.with_end_tokens(request.ends)
+        room = len(history) - request.read
+        budget = min(room, request.params.max_tokens or room) - 1  # The end token counts.
+        return Continuation.start(self._matcher(constraint, vocabulary, budget), self._capped)
+
+    def _matcher(self, constraint: Constraint, vocabulary: Vocabulary, budget: int) -> Matcher:
         # vLLM decodes a reply as the rest of its prompt, so a first space stays.
-        vocabulary = self._vocabulary.with_end_tokens(ends)
         try:
             return constraint.matcher(vocabulary, budget, drop_first_space=False)
         except BudgetError as error:
@@ -131,15 +137,10 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
 
     def _kept(self, scores: Scores, slot: int, committed: int, drafts: Sequence[int]) -> TokenIds:
         request = self._requests[slot]
-        if request.state is not None:
+        if request.constraint is not None:
             try:
                 history = self._states.all_token_ids.gpu[slot]
-                if request.lead is None:
-                    request.lead = self._lead(history[: request.read])
-                    request.read += len(request.lead)
-                if committed + len(drafts) < request.read:
-                    return request.lead
-                drafts = drafts[max(request.read - committed, 0) :]
+                request.state = request.state or self._first_state(request, history)
                 tokens = history[request.read : committed].tolist()
                 request.state = request.state.after(tokens)
                 request.read += len(tokens)
@@ -150,16 +151,8 @@ class ConstraintProcessor(LogitsProcessor):  # type: ignore[misc, unused-ignore]
             except Exception:
                 _log.exception("a request's constraint failed")
                 if not drafts:  # A draft may yet be thrown away. If it is kept, so is the filler.
-                    request.state = None
+                    request.constraint = None
         return [request.filler]
-
-    def _lead(self, prompt: torch.Tensor) -> list[int]:
-        """A reasoning parser would take all that precedes `</think>` for the thought."""
-        if not self._parses_thoughts:
-            return []
-        tag = open_thought_closing(self._tokenizer.decode(prompt[-_LAST_TOKENS:].tolist())).strip()
-        tokens: list[int] = self._tokenizer.encode(tag, add_special_tokens=False)
-        return tokens if len(tokens) == 1 else []
 
     def _sampler(self, params: Any, position: int) -> EngineSampler:
         """vLLM has applied the biases and the penalties already."""

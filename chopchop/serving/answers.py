@@ -39,7 +39,8 @@ class Answer:
             raise invalid("stop", "it would cut off a text that has a constraint")
         if max(request.logit_bias, default=0) >= len(model.vocabulary):
             raise invalid("logit_bias", f"the model has only {len(model.vocabulary):,} tokens")
-        self._model, self._request, self._plan, self._send = model, request, plan, send
+        self._model = model if plan.tools is None else plan.tools.model
+        self._request, self._plan, self._send = request, plan, send
         self._predict = model.predictor()
         # A judge may send the row back to any point, so nothing is sure before its verdict.
         self._is_live = request.stream and not (plan.constraint and plan.constraint.judges)
@@ -90,6 +91,10 @@ class Answer:
             "repetition_penalty": request.repetition_penalty,
             **self._thinking(tokens),
         }
+        if (tools := self._plan.tools) is not None:
+            options["template_options"] = tools.template_options | options.get(
+                "template_options", {}
+            )
         return {name: value for name, value in options.items() if value is not None}
 
     def _thinking(self, tokens: int) -> dict[str, Any]:

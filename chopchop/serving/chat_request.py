@@ -73,6 +73,7 @@ class TemplateVariables(_Fields):
 class ConstraintFields(_Fields):
     chopchop: str | None = None
     chopchop_arguments: dict[str, Any] | str | None = None
+    chopchop_fenced: bool | str = False
 
 
 class ChatRequest(ConstraintFields):

@@ -4,16 +4,17 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from chopchop.constraint.constraint import Constraint
 from chopchop.constraint.recipe import Recipe
 from chopchop.decoding.results import describe_error
 from chopchop.errors import ChopChopError
-from chopchop.integrations.requests import recipe_named
+from chopchop.integrations.requests import in_blocks, recipe_named
 from chopchop.serving.chat_request import ChatRequest, ConstraintFields, NamedTool
 from chopchop.serving.errors import invalid
-from chopchop.serving.tools import ToolReplies
+from chopchop.serving.tools import ToolReplies, ToolUser
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +33,10 @@ class ReplyPlan:
         return self.content if self.tools is None else self.tools.constraint
 
 
-def plan_for(request: ChatRequest, offered: Mapping[str, Recipe]) -> ReplyPlan:
+def plan_for(request: ChatRequest, offered: Mapping[str, Recipe], user: ToolUser) -> ReplyPlan:
     """`offered` has the constraints that were named when the server started."""
     plan, fields = ReplyPlan(), request.named_constraint
-    if fields.chopchop is not None or fields.chopchop_arguments is not None:
+    if fields.chopchop is not None or fields.chopchop_arguments or fields.chopchop_fenced:
         if request.response_format.type != "text":
             raise invalid("chopchop", "it cannot be combined with response_format")
         with _blaming("chopchop"):
@@ -44,17 +45,20 @@ def plan_for(request: ChatRequest, offered: Mapping[str, Recipe]) -> ReplyPlan:
         schema = wanted.json_schema.document if wanted.json_schema else {"type": "object"}
         with _blaming("response_format"):
             plan = ReplyPlan(Constraint.from_json_schema(schema))
-    return _with_tools(plan, request)
+    return _with_tools(plan, request, user)
 
 
 def _named(fields: ConstraintFields, offered: Mapping[str, Recipe]) -> ReplyPlan:
     if (name := fields.chopchop) is None:
-        raise ChopChopError("chopchop_arguments needs the name of a constraint")
+        raise ChopChopError("the name of a constraint is missing")
     given = fields.chopchop_arguments or {}
     arguments = json.loads(given) if isinstance(given, str) else given
     recipe = _as_declared_safe(offered.get(name) or recipe_named(name, offered))
     constraint = recipe.from_json(arguments)
-    return ReplyPlan(constraint, None, lambda text: recipe.prompt(text, **arguments), recipe.fence)
+    prompt = partial(recipe.prompt, **arguments)
+    if fields.chopchop_fenced:
+        return ReplyPlan(in_blocks(constraint, recipe, fields.chopchop_fenced), prompt=prompt)
+    return ReplyPlan(constraint, prompt=prompt, fence=recipe.fence)
 
 
 def _as_declared_safe(recipe: Recipe) -> Recipe:
@@ -68,7 +72,7 @@ def _as_declared_safe(recipe: Recipe) -> Recipe:
     return replace(recipe, options=tuple(options))
 
 
-def _with_tools(plan: ReplyPlan, request: ChatRequest) -> ReplyPlan:
+def _with_tools(plan: ReplyPlan, request: ChatRequest, user: ToolUser) -> ReplyPlan:
     choice, several = request.tool_choice, request.parallel_tool_calls
     tools: list[dict[str, Any]] = [tool.model_dump(exclude_none=True) for tool in request.tools]
     if isinstance(choice, NamedTool):
@@ -79,10 +83,13 @@ def _with_tools(plan: ReplyPlan, request: ChatRequest) -> ReplyPlan:
         raise invalid("tool_choice", '"required" needs at least one tool')
     if choice == "none" or not tools:
         return plan
-    if choice == "auto" and plan.content is not None:
-        raise invalid("tools", 'beside a constraint, tool_choice cannot be "auto"')
+    if choice != "auto":
+        plan = ReplyPlan()
     with _blaming("tools"):
-        return ReplyPlan(tools=ToolReplies(tools, several=several, or_text=choice == "auto"))
+        replies = ToolReplies(
+            user, tools, plan.content, several=several, is_optional=choice == "auto"
+        )
+    return replace(plan, tools=replies, fence=None)
 
 
 @contextmanager

@@ -26,6 +26,7 @@ from chopchop.decoding.model import LanguageModel
 from chopchop.decoding.results import describe_error
 from chopchop.decoding.running_batch import Cancelled, RunningBatch, public_members
 from chopchop.errors import ChopChopError
+from chopchop.serving.call_formats import call_format_of
 from chopchop.serving.chat_request import ChatRequest
 from chopchop.serving.choices import Json
 from chopchop.serving.errors import ApiError
@@ -147,8 +148,11 @@ class WorkerPool:
         members = public_members(model)
         self._methods = {name: member for name, member in members.items() if callable(member)}
         values = {name: members[name] for name in members.keys() - self._methods.keys()}
+        told = WorkerSetup(
+            values, (*self._methods,), call_format_of(model), offers, limits.max_tokens
+        )
         try:
-            setup = pickle.dumps(WorkerSetup(values, (*self._methods,), offers, limits.max_tokens))
+            setup = pickle.dumps(told)
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise ChopChopError(
                 f"a constraint cannot be sent to the workers: {error}. In its place, give a "

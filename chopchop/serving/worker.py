@@ -19,10 +19,12 @@ from chopchop.decoding.model import LanguageModel
 from chopchop.decoding.results import describe_error
 from chopchop.errors import BudgetError, ChopChopError
 from chopchop.serving.answers import Answer
+from chopchop.serving.call_formats import CallFormat
 from chopchop.serving.chat_request import ChatRequest
 from chopchop.serving.errors import ApiError, invalid
 from chopchop.serving.offers import Offer, recipe_of
 from chopchop.serving.plans import ReplyPlan, plan_for
+from chopchop.serving.tools import ToolUser
 
 PLANS_KEPT = 16
 """The latest constraints of a worker, which stay built with their caches."""
@@ -36,6 +38,7 @@ class WorkerSetup:
     """The members of the model that are copied, such as its vocabulary."""
     methods: tuple[str, ...]
     """The members that are called in the server's process."""
+    call_format: CallFormat | None
     offers: Mapping[str, Offer]
     max_tokens: int
 
@@ -60,22 +63,22 @@ class _Work:
             return self._send("done", invalid(None, describe_error(error)))
         methods = {name: partial(self._call, name) for name in (*setup.methods, "predict")}
         members = SimpleNamespace(**setup.values, **methods, predictor=lambda: methods["predict"])
+        user = ToolUser(cast(LanguageModel, members), setup.call_format)
         self._send("done", None)
         while True:
             request = pickle.load(self._incoming)
-            failure = self._answer(cast(LanguageModel, members), request, recipes, setup.max_tokens)
-            self._send("done", failure)
+            self._send("done", self._answer(user, request, recipes, setup.max_tokens))
 
     def _answer(
-        self, model: LanguageModel, request: ChatRequest, recipes: dict[str, Recipe], tokens: int
+        self, user: ToolUser, request: ChatRequest, recipes: dict[str, Recipe], tokens: int
     ) -> ApiError | None:
         try:
             key = request.constraint_key
-            self._plans[key] = plan = self._plans.pop(key, None) or plan_for(request, recipes)
+            self._plans[key] = plan = self._plans.pop(key, None) or plan_for(request, recipes, user)
             if len(self._plans) > PLANS_KEPT:
                 del self._plans[next(iter(self._plans))]
             send: Callable[[Any], None] = partial(self._send, "chunk")
-            Answer(model, request, plan, send).write(tokens)
+            Answer(user.model, request, plan, send).write(tokens)
         except _Abandoned as abandoned:
             return abandoned.error
         except ApiError as error:

@@ -33,6 +33,14 @@ def test_a_name_and_json_give_the_constraint(name, arguments, good, bad):
     assert requested_constraint({"chopchop": name, "chopchop_arguments": arguments}) is constraint
 
 
+@pytest.mark.parametrize(("fenced", "language"), [(True, "json"), (1, "json"), ("data", "data")])
+def test_a_request_may_hold_only_the_fenced_blocks_to_its_constraint(fenced, language):
+    fields = {"chopchop": "json_schema", "chopchop_arguments": {"schema": {"minimum": 3}}}
+    constraint = requested_constraint(fields | {"chopchop_fenced": fenced})
+    assert constraint.accepts(f"Not 2:\n```{language}\n3\n```\n```text\n2\n```")
+    assert not constraint.accepts(f"```{language}\n2\n```")
+
+
 def test_a_request_runs_no_code_and_opens_no_file(tmp_path):
     marker, script, database = tmp_path / "ran", tmp_path / "own.py", tmp_path / "own.db"
     script.write_text(f"open({str(marker)!r}, 'w').close()")

@@ -14,6 +14,7 @@ from scipy.stats import chisquare
 
 from chopchop import ChopChopError, Constraint, Matcher
 from chopchop.errors import BudgetError
+from chopchop.formats import in_prose, tagged
 from chopchop.integrations.transformers import ConstraintProcessor
 from tests.integrations.installs import ODD_SUM, breaks_after_x, odd_sums, small_tokenizer
 
@@ -336,3 +337,10 @@ def test_a_prompt_that_ends_in_an_open_thought_is_an_error(run, words):
     assert run(processor, ["a<think>\n</think>\n"]) == ["yes"]
     closing = ConstraintProcessor(Constraint.from_regex("[0-9]</think>"), words)
     assert_all_match("[0-9]</think>", run(closing, ["a<think>\n"]))
+
+
+def test_a_reply_in_parts_is_finished_in_time(run, words, odds):
+    reply = in_prose(tagged(odds, "(", ")"), at_least=1)
+    processor = ConstraintProcessor(reply, words, max_tokens=11)
+    texts = run(processor, ["a", "b"], do_sample=True, num_return_sequences=2)
+    assert_all_match(rf"[^(]*(\({ODD_SUM}\)[^(]*)+", texts)

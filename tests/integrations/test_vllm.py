@@ -194,6 +194,9 @@ def test_an_open_thought_is_closed_for_the_reasoning_parser(folder, tmp_path, sp
     [(first, opened), (second, plain)] = engine.drain()
     assert first == second == "stop"
     assert re.fullmatch("</think>1[0-9]{2}", opened) and re.fullmatch("1[0-9]{2}", plain)
+    engine.add(params("1[0-9]{2}", max_tokens=20), tokenizer.encode("Hi<think>\n"))
+    reason, text = engine.drain()[-1]
+    assert reason == "stop" and re.fullmatch("(?s).+</think>1[0-9]{2}", text)
 
 
 def test_the_budget_counts_the_room_left_in_the_context(engine):

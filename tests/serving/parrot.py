@@ -38,7 +38,7 @@ class Parrot:
         return [self._ids[piece] for piece in self._token.findall(data)]
 
     def predictor(self):
-        return self._predict
+        return lambda sequences: self._predict(sequences)
 
     def _predict(self, sequences):
         texts = [b"".join(self.spellings[token] for token in tokens) for tokens in sequences]

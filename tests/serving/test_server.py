@@ -71,7 +71,7 @@ TOOL = {"type": "function", "function": {"name": "f"}}
         (named("lark"), "Known: broken, .*json_schema"),
         (named("careless", path="words.txt"), '"path" cannot be set by a request'),
         ({"chopchop": "regex", "chopchop_arguments": "[" * 9000}, "chopchop: "),
-        ({"chopchop_arguments": {}}, "needs the name"),
+        ({"chopchop_fenced": True}, "name of a constraint is missing"),
         ({"tool_choice": "required"}, "at least one tool"),
         ({"tools": [TOOL, TOOL]}, "two tools"),
         ({"tools": [TOOL], "tool_choice": {"function": {"name": "g"}}}, "no tool is named 'g'"),
@@ -124,6 +124,20 @@ def test_a_recipe_words_the_prompt_and_opens_its_fence(ask, server):
     response = ask("«SELECT a FROM t\n```»", **named("sql", database="CREATE TABLE t(a)"))
     assert content(response).strip() == "SELECT a FROM t"
     assert b"CREATE TABLE" in (prompt := server.model.passes[0][0]) and b"```sql\n" in prompt
+
+
+def test_prose_around_blocks_that_keep_to_a_recipe(ask):
+    wish = "So:\n```sql\nSELECT {} FROM t\n```\nDone."
+    fields = named("sql", database="CREATE TABLE t(a)") | {
+        "chopchop_fenced": True,
+        "max_tokens": 50,
+    }
+    assert content(ask(f"«{wish.format('a')}»", **fields)) == wish.format("a")
+    text, _ = streamed(ask(f"«{wish.format('b')}»", **fields, stream=True, seed=0))
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE t(a)").execute(
+            re.match("So:\n```sql\n(.*)```", text, re.S)[1]
+        )
 
 
 @pytest.mark.parametrize(

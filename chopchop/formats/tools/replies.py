@@ -39,6 +39,19 @@ def tool_call(
     return ToolConstraint(defined(tools, limits), several, or_text, ordered=ordered, limits=limits)
 
 
+def tool_instructions(tools: dict[str, DefinedTool], *, several: bool, or_text: bool) -> str:
+    """The definitions of the tools, and the form of a reply."""
+    call = '{"name": <the name of the tool>, "arguments": <an object with its arguments>}'
+    lines = ["You have these tools:"]
+    lines += [json.dumps(definition(tool), ensure_ascii=False) for tool in tools.values()]
+    lines.append(f"{'To call a tool, answer' if or_text else 'Answer'} with JSON: {call}")
+    if several:
+        lines.append("To make several calls, answer with a JSON array of them.")
+    if or_text:
+        lines.append("If no tool is needed, answer in plain text.")
+    return "\n".join(lines)
+
+
 class ToolConstraint(JsonConstraint):
     """The replies that call some tools. `tool_call` makes one."""
 
@@ -82,16 +95,7 @@ class ToolConstraint(JsonConstraint):
 
     @property
     def instructions(self) -> str:
-        """The definitions of the tools, and the form of a reply."""
-        call = '{"name": <the name of the tool>, "arguments": <an object with its arguments>}'
-        lines = ["You have these tools:"]
-        lines += [json.dumps(definition(tool), ensure_ascii=False) for tool in self._tools.values()]
-        lines.append(f"{'To call a tool, answer' if self._or_text else 'Answer'} with JSON: {call}")
-        if self._several:
-            lines.append("To make several calls, answer with a JSON array of them.")
-        if self._or_text:
-            lines.append("If no tool is needed, answer in plain text.")
-        return "\n".join(lines)
+        return tool_instructions(self._tools, several=self._several, or_text=self._or_text)
 
     def read_value(self, text: str) -> ToolCall | list[ToolCall] | str:
         """A `ValueError` means that a validator refuses the arguments."""
