@@ -1,0 +1,189 @@
+"""The attributes of a value, and their types."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from . import forms
+from .types import (
+    NONE,
+    SELF,
+    ClassObject,
+    Either,
+    Instance,
+    ModuleObject,
+    ProgramClass,
+    PythonClass,
+    Routine,
+    TypeVariable,
+    Value,
+    World,
+    arguments_as,
+    either,
+    forced,
+    inherits,
+    lineage,
+    shallow,
+    substituted,
+)
+
+_OBJECT = "builtins.object"
+_UNLISTED = frozenset(
+    f"__{name}__"
+    for name in (
+        "lt le gt ge weakref slots class_getitem match_args dataclass_fields orig_bases "
+        "abstractmethods"
+    ).split()
+)
+"""Attributes that classes get by themselves, and that stubs leave out."""
+
+
+def ancestors(cls: PythonClass, world: World) -> list[PythonClass]:
+    return [*[c for c in lineage(cls) if c.name != _OBJECT], world.standard.instance(_OBJECT).cls]
+
+
+def attribute_names(value: Value, world: World) -> frozenset[str] | None:
+    """The attributes that it may have, or `None` if it may have any."""
+    if type(value) is Instance:
+        return _names(value.cls, value.is_exact, world)
+    return _other_names(value, world) if value else None
+
+
+@lru_cache(1024)
+def _other_names(value: Value, world: World) -> frozenset[str] | None:
+    parts: list[frozenset[str] | None] = [None]
+    match value:
+        case ModuleObject():
+            parts = [value.names, world.extra]
+        case Either():
+            parts = [attribute_names(option, world) for option in value.options]
+        case ClassObject(Instance(cls), is_exact):
+            metaclass = cls.metaclass or world.standard.instance("builtins.type").cls
+            own = _names(cls, is_exact, world)
+            parts = [own, _names(metaclass, True, world)]
+        case Routine(is_plain=True):
+            parts = [attribute_names(world.standard.instance("types.FunctionType"), world)]
+    return None if None in parts else frozenset().union(*filter(None, parts))
+
+
+@lru_cache(1024)
+def _names(cls: PythonClass, is_exact: bool, world: World) -> frozenset[str] | None:
+    """An object that may be of a subclass may have what the known subclasses add."""
+    classes = [cls]
+    if not is_exact:
+        if cls.name == _OBJECT or cls.name.lower().endswith("mixin"):
+            return None
+        own = [table.cls for table in world.classes.values() if table.cls]
+        classes += [each for each in own if cls in lineage(each)]
+        classes += [] if cls.name.startswith("typing.") else cls.subclasses
+    names = {*world.extra, *_UNLISTED}
+    for each in classes:
+        found = defined_names(each, world)
+        if found is None and (each is cls or type(cls) is ProgramClass):
+            return None
+        names |= found or set()
+    return frozenset(names)
+
+
+@lru_cache(1024)
+def defined_names(cls: PythonClass, world: World) -> frozenset[str] | None:
+    """What a class and its ancestors define, or `None` if its objects may have more."""
+    if cls.is_dynamic or inherits(cls, "builtins.type") > cls.name.startswith(("builtins", "abc")):
+        if not cls.name.startswith("enum."):
+            return None
+    names: set[str] = set()
+    for each in ancestors(cls, world):
+        table = each.table(world)
+        is_hooked = "__getattribute__" in table.members and not each.name.startswith("builtins.")
+        if table.is_open or "__getattr__" in table.members or is_hooked:
+            return None
+        names.update(table.members)
+    return frozenset(names)
+
+
+def is_growing(value: Value, world: World) -> bool:
+    """Whether later text of the program may still give it more attributes, as a matter of course."""
+    if type(value) is ClassObject:
+        value = value.instance
+    if type(value) is Instance:
+        return type(value.cls) is ProgramClass and not value.cls.table(world).is_finished
+    return type(value) is Routine and value.is_plain
+
+
+def owner_of(cls: PythonClass, name: str, world: World) -> PythonClass | None:
+    """The nearest class that defines `name`."""
+    for each in ancestors(cls, world):
+        if name in each.table(world).members:
+            return each
+    return None
+
+
+@lru_cache(8192)
+def attribute(value: Value, name: str, world: World) -> Value:
+    match value:
+        case ModuleObject():
+            member = value.member(name)
+            return member if type(member) is ClassObject else substituted(member, {})
+        case _ if name in world.extra or name == "__new__":
+            return None
+        case Either():
+            having = [each for each in value.options if _may_have(each, name, world)]
+            return either([attribute(each, name, world) for each in having])
+        case Instance(cls):
+            return _member(value, name, world, of_class=False) if not cls.is_dynamic else None
+        case ClassObject(instance) if not instance.cls.is_dynamic:
+            return _member(instance, name, world, of_class=True)
+    return None
+
+
+def _may_have(value: Value, name: str, world: World) -> bool:
+    names = attribute_names(value, world)
+    return names is None or name in names or is_growing(value, world)
+
+
+def _member(instance: Instance, name: str, world: World, of_class: bool) -> Value:
+    if name == "__class__" or (owner := owner_of(instance.cls, name, world)) is None:
+        return None
+    if owner.name == _OBJECT and (of_class or not instance.is_exact):
+        return None  # Subclasses replace these freely, with other signatures.
+    member = owner.table(world).members[name]
+    known: dict[TypeVariable, Value] = dict.fromkeys(owner.parameters)
+    if owner.parameters:
+        known.update(zip(owner.parameters, arguments_as(instance, owner), strict=False))
+    known[SELF] = shallow(instance)
+    if type(member) is Routine:
+        return _bound(member, instance, known, of_class)
+    if forms.is_enumeration(owner) and not owner.name.startswith("enum."):
+        is_constant = type(member) is Instance and member.literal and not name.startswith("_")
+        return Instance(owner) if is_constant and of_class else None
+    if type(member) is Instance and owner_of(member.cls, "__get__", world):
+        return None
+    return substituted(member, known)
+
+
+def _bound(
+    method: Routine, instance: Instance, known: dict[TypeVariable, Value], of_class: bool
+) -> Value:
+    if method.binding == "property":
+        return None if of_class else substituted(forced(method.overloads[0].result), known)
+    receiver: tuple[Value, ...] = ()
+    if method.binding == "class":
+        receiver = (None,)
+    elif method.binding == "method" and not of_class:
+        receiver = (instance,)
+    elif of_class:
+        known = {SELF: known[SELF]}
+    if method.receiver:
+        return method
+    return method._replace(binding="static", receiver=receiver, known=tuple(known.items()))
+
+
+def can_hold_attributes(value: Value) -> bool:
+    """False for the objects that have no room for a new attribute, such as a string."""
+    if type(value) is ClassObject:
+        return not (value.is_exact and value.instance.cls.name.startswith("builtins."))
+    if type(value) is not Instance:
+        return type(value) is not Routine or not value.name.startswith("builtins.")
+    cls = value.cls
+    is_built_in = cls.name.startswith("builtins.") or cls.name == NONE
+    return not is_built_in or inherits(cls, "builtins.BaseException") or cls.name.endswith(".type")

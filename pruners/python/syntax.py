@@ -1,0 +1,22 @@
+"""The grammar of Python, with its indenter."""
+
+from pathlib import Path
+from typing import Any
+
+from lark.indenter import PythonIndenter
+
+import chopchop.grammars
+from chopchop import Grammar
+
+
+class _Indenter(PythonIndenter):
+    INDENT_type = "INDENT"  # The rules read a block's indentation, so the tree keeps it.
+    tab_len = 160
+
+
+GRAMMAR = Grammar.open(
+    Path(chopchop.grammars.__file__).with_name("python.lark"),
+    lexer="contextual",
+    postlex=_Indenter(),
+)
+ast: Any = GRAMMAR.ast
