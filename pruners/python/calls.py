@@ -12,7 +12,6 @@ from .fitting import Degree, Matching, fits
 from .members import ancestors, attribute, defined_names, is_growing
 from .types import (
     ANY_PARAMETERS,
-    SELF,
     ClassObject,
     Either,
     FormalParameter,
@@ -219,11 +218,12 @@ def next_types(routine: Routine, arguments: Arguments) -> list[Value]:
 @lru_cache(4096)
 def use_of_generators(routine: Routine, world: World) -> Degree:
     """`YES` if its first parameter is for an iterable, and `UNLIKELY` if for any object."""
-    generator, degree = world.standard.instance("typing.Generator"), Degree.NO
+    generator = world.standard.instance("types.GeneratorType")._replace(is_exact=True)
+    degree = Degree.NO
     for wanted in next_types(routine, Arguments()):
         for option in options(wanted):
-            is_any = is_of(option, "builtins.object") or (type(option) is TypeVariable and option)
-            if option is not SELF and fits(generator, option, world):
+            is_any = is_of(option, "builtins.object") or type(option) is TypeVariable
+            if fits(generator, option, world):
                 degree = max(degree, Degree.UNLIKELY if is_any else Degree.YES)
     return degree
 

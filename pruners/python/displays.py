@@ -37,8 +37,9 @@ def tentatively(state: ProgramState, level: Tentative) -> ProgramState:
 
 def confirmed(before: ProgramState, state: ProgramState) -> ProgramState:
     """The state after a first element that was begun in `before`, and that no `for` follows."""
-    for name in state.doubts if before.place.tentative == Tentative.NOTHING else ():
-        raise Refused(state.doubts.where(name))
+    for doubt in state.doubts if state.doubts else ():
+        if doubt[1] > before.place.tentative:
+            raise Refused(state.doubts.where(doubt))
     return state.back_at(before.place)
 
 
@@ -49,7 +50,7 @@ def display(
     """What follows the `first` element of a `tuple`, `list`, `set` or `dict`."""
     if isinstance(rest, ast.Comprehension):
         element = comprehension(rest, typed, first, before, head.state, kind == "tuple")
-        value = _container("Generator" if kind == "tuple" else kind, element.type, before)
+        value = _container("GeneratorType" if kind == "tuple" else kind, element.type, before)
         return Inferred(value, element.state, element.origin)
     state = confirmed(before, head.state)
     if rest is None and kind == "tuple":
@@ -69,7 +70,7 @@ def _container(kind: str, element: Value, state: ProgramState) -> Instance:
     if kind == "dict":
         parts = list(element.items) if type(element) is Instance and element.items else [None] * 2
     parts = [None if is_placeholder(part) else part for part in parts]
-    module = "typing" if kind == "Generator" else "builtins"
+    module = "types" if kind == "GeneratorType" else "builtins"
     return operators.container(f"{module}.{kind}", parts, state.world)
 
 
@@ -112,7 +113,7 @@ def comprehension(
     taken = _bound_inside(element)
     require("yield" not in taken, "a comprehension cannot yield")
     require(not taken or before.place.kind != "class", "in a class, a comprehension cannot use :=")
-    doubted = tuple([name for name in tentative.doubts if name not in before.doubts])
+    doubted = tuple([doubt[0] for doubt in tentative.doubts if doubt not in before.doubts])
     may_be_async = is_generator or before.place.kind == "async"
     clauses = clause(node.children[0], typed, Clauses(before, taken, doubted, may_be_async))
     clauses = through(node.children[1], clause.given(typed), clauses)

@@ -8,7 +8,7 @@ from chopchop import Leaf
 from chopchop.rules import Refused, require, rule, through, word
 
 from . import arguments, displays, forms, hints, names, operators, parameters
-from .members import attribute, attribute_names, is_growing
+from .members import attribute, attribute_names, hides_private_names, is_growing
 from .state import Inferred, Mark, Need, ProgramState, Tentative, Tree
 from .syntax import ast
 from .targets import changed
@@ -227,6 +227,8 @@ def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
         return Inferred(None, changed(origin, state) if origin and word(leaf) in _FILLING else state)
     place, known = state.place, attribute_names(owner, state.world)
     is_module = isinstance(owner, ModuleObject)
+    if isinstance(owner, ModuleObject) and known and place.is_tried:
+        known |= owner.names_elsewhere
     is_guarded = is_module and (place.is_guarded or Mark.ASKED_PLATFORM in state.marks)
     may_owe = place.is_deferred and is_growing(owner, state.world)
 
@@ -238,6 +240,8 @@ def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
     else:
         name = member_name(leaf, owner, known, why)
     if known is not None and name not in known and not is_module:
+        if name.startswith("_") and hides_private_names(owner):
+            return Inferred(None, state)
         if may_owe:
             return Inferred(None, state.owing(Need("attribute", name, owner)))
         return Inferred(None, state.doubting(origin, why(name)))
@@ -245,15 +249,17 @@ def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
         state = state.marked(Mark.ASKED_PLATFORM)
     elif name == "__dict__":
         state = arguments.opened(owner, state)
+    elif name == "__setattr__" and place.cls:
+        state = arguments.opened(Instance(place.cls), state)
     elif name in _FILLING:
         state = changed(origin, state)
     return Inferred(None if is_guarded else attribute(owner, name, state.world), state, origin)
 
 
 def member_name(leaf: Tree, owner: Value, known: frozenset[str], why: Callable[[str], str]) -> str:
-    """The name of an attribute. The private ones of a compiled module cannot be listed."""
+    """The name of an attribute. A stub does not list the private ones."""
     name: str
-    if not (isinstance(owner, ModuleObject) and owner.hides_private_names):
+    if not hides_private_names(owner):
         name = word(leaf, among=known, why=why)
         return name
     try:

@@ -34,6 +34,8 @@ _PROMOTED = {
 }
 _NUMBERS = ("builtins.int", "builtins.float", "builtins.complex", "builtins.bool")
 _STANDARD = ("builtins.", "typing.", "collections.")
+_MEMBERS_PER_GAP = 4
+"""A callee seldom uses the whole of a large protocol, so one member in so many may be missing."""
 _NO_PART_OF_A_PROTOCOL = {"__slots__", "__class_getitem__", "__init__", "__new__", "__hash__"}
 
 
@@ -124,8 +126,11 @@ class Matching:
             names = defined_names(cls, self._world)
             if names is None or is_growing(found, self._world):
                 return self._undecided(wanted)
-            if _protocol(wanted.cls, self._world) <= names:
+            members = _protocol(wanted.cls, self._world)
+            if members <= names:
                 return self._undecided(wanted) if wanted.arguments else Degree.YES
+            if len(members - names) * _MEMBERS_PER_GAP < len(members):
+                return min(self._undecided(wanted), Degree.UNLIKELY)
         self._undecided(wanted)
         if not found.is_exact and (cls in lineage(wanted.cls) or self._may_be_both(cls, wanted)):
             return Degree.UNLIKELY

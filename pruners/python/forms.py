@@ -81,8 +81,9 @@ def is_type(value: Value) -> bool:
 def denoted(value: Value) -> Value:
     """The type for which a value stands in an annotation."""
     match value:
-        case ClassObject(instance, True) if instance.cls.name != "builtins.type":
-            return instance
+        case ClassObject(instance, True):
+            is_any_class = instance.cls.name == "builtins.type"
+            return Routine("type", (Overload(ANY_PARAMETERS),)) if is_any_class else instance
         case TypeForm(inner):
             return inner
         case TypeVariable():
@@ -162,6 +163,14 @@ def decorated_function(function: Value, decorator: Value) -> Value:
 def without_results(function: Routine) -> Routine:
     overloads = tuple(Overload(each.parameters) for each in function.overloads)
     return function._replace(overloads=overloads, is_plain=False)
+
+
+def without_types(function: Routine) -> Routine:
+    overloads = tuple(
+        each._replace(parameters=tuple(p._replace(annotation=None) for p in each.parameters))
+        for each in function.overloads
+    )
+    return function._replace(overloads=overloads)
 
 
 def binding_in_class(name: str) -> str:

@@ -118,6 +118,11 @@ class LibraryModule(ModuleObject):
         submodules = self.libraries.environment.submodules(self.name)
         return self._defined() | submodules | _MODULE_ATTRIBUTES
 
+    @cached_property
+    def names_elsewhere(self) -> frozenset[str]:
+        tables = [self.table, *[each.table for each in self._stars(self.table) if each]]
+        return frozenset(name for table in tables for name in table.elsewhere)
+
     def _defined(self) -> frozenset[str]:
         def read() -> frozenset[str]:
             found: set[str] = set()
@@ -224,6 +229,10 @@ class LibraryClass(PythonClass):
     def table(self, world: World) -> ClassTable:
         return self._table
 
+    @property
+    def hides_private_names(self) -> bool:
+        return self._module.table.is_stub and self._module.name not in ("builtins", "types")
+
     @cached_property
     def _symbols(self) -> SymbolTable:
         module = self._module
@@ -238,6 +247,7 @@ class LibraryClass(PythonClass):
     def _table(self) -> ClassTable:
         module, short = self._module, self._node.name
         names = {*self._symbols.symbols, *self._assigned[0], *_slots(self._symbols)}
+        names.update(name for name, test in self._symbols.elsewhere.items() if "platform" in test)
         names.update(module.table.attached.get(short, ()))
         for twin in module.source_table.symbols.get(short, ()) if module.source_table else ():
             if isinstance(twin, ast.ClassDef):

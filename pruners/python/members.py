@@ -110,6 +110,13 @@ def is_growing(value: Value, world: World) -> bool:
     return type(value) is Routine and value.is_plain
 
 
+def hides_private_names(value: Value) -> bool:
+    if isinstance(value, ModuleObject):
+        return value.hides_private_names
+    instance = value.instance if type(value) is ClassObject else value
+    return type(instance) is Instance and instance.cls.hides_private_names
+
+
 def owner_of(cls: PythonClass, name: str, world: World) -> PythonClass | None:
     """The nearest class that defines `name`."""
     for each in ancestors(cls, world):
@@ -152,6 +159,8 @@ def _member(instance: Instance, name: str, world: World, of_class: bool) -> Valu
         known.update(zip(owner.parameters, arguments_as(instance, owner), strict=False))
     known[SELF] = shallow(instance)
     if type(member) is Routine:
+        if owner is not instance.cls and is_growing(instance, world):
+            member = forms.without_types(member)  # The class may yet override it.
         return _bound(member, instance, known, of_class)
     if forms.is_enumeration(owner) and not owner.name.startswith("enum."):
         is_constant = type(member) is Instance and member.literal and not name.startswith("_")

@@ -129,7 +129,8 @@ def _found(name: str, value: Value, variable: Variable, state: ProgramState) -> 
 
 def _missing(name: str, state: ProgramState, reason: str) -> Inferred:
     require(state.place.tentative != Tentative.NOTHING, reason)
-    return Inferred(None, state._replace(doubts=state.doubts.owe(name, where=reason)))
+    doubts = state.doubts.owe((name, Tentative.NAMES), where=reason)
+    return Inferred(None, state._replace(doubts=doubts))
 
 
 def without_contents(value: Value) -> Value:
@@ -304,13 +305,15 @@ def outside(before: ProgramState, inner: ProgramState) -> ProgramState:
     if len(closure_of(before)) <= 2:
         for need in inner.debts:
             require(need.kind != "nonlocal", f"no enclosing function has a variable {need.name}")
+    # The annotations in a class may name the class, which is bound only after its body.
+    owed = [n for n in inner.debts if n.kind != "name" or n.name not in closure_of(before)[0]]
     kept = {Mark.ANY_NAME, Mark.MISSED_IMPORT}
     state = before._replace(
         world=inner.world,
         shared=inner.shared,
         provided=inner.provided,
         doubts=inner.doubts,
-        debts=before.debts.owe(*inner.debts) if inner.debts else before.debts,
+        debts=before.debts.owe(*owed) if owed else before.debts,
         marks=before.marks | (inner.marks & kept),
     )
     for name in sorted(inner.provided - before.provided):

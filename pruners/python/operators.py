@@ -187,7 +187,7 @@ def _argument(value: Value, ancestor: str, place: int, world: World) -> Value:
 def element_of(value: Value, world: World) -> Value:
     """It refuses what is not iterable."""
     require_method(value, world, "iterated", "__iter__", "__getitem__")
-    if type(value) is Instance and not value.cls.name.startswith(("builtins.", "typing.")):
+    if type(value) is Instance and not value.cls.name.startswith(("builtins.", "typing.", "types.")):
         try:  # The class may iterate otherwise than its bases do.
             iterator = _special(value, "__iter__", world)
         except Refused:
@@ -212,7 +212,7 @@ def entered(value: Value, world: World) -> Value:
 def container(name: str, elements: list[Value], world: World) -> Instance:
     """A new list, set, dict or generator, with the type of its elements for each parameter."""
     instance = world.standard.instance(name, *[shallow(each, 1) for each in elements])
-    return instance._replace(is_exact=name.startswith("builtins."))
+    return instance._replace(is_exact=True)
 
 
 def as_declared(annotated: Value) -> Value:

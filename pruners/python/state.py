@@ -145,7 +145,8 @@ class _StateFields(NamedTuple):
     """The globals that functions assign."""
     debts: Debts = Debts()
     doubts: Debts = Debts()
-    """The names that a `for` must bind for a tentative text to be right, each with its reason."""
+    """The names that a `for` must bind for a tentative text to be right, each with the least
+    `Tentative` that tolerates it. In the place of `where` is the reason."""
     marks: frozenset[Mark] = frozenset()
     loop_count: int = 0
 
@@ -191,7 +192,7 @@ class ProgramState(_StateFields):
         """Refuses, unless a `for` may yet bind the variable from which the fault comes."""
         if not self.may_doubt(origin):
             raise Refused(str(reason))
-        return self._replace(doubts=self.doubts.owe(origin, where=str(reason)))
+        return self._replace(doubts=self.doubts.owe((origin, Tentative.TYPES), where=str(reason)))
 
 
 class Inferred(NamedTuple):

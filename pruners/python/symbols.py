@@ -40,6 +40,8 @@ class SymbolTable:
         self.symbols: dict[str, list[Symbol]] = {}
         self.running: set[str] = set()
         """The names that exist when the code runs, and not only for a type checker."""
+        self.elsewhere: dict[str, str] = {}
+        """The names that only another platform or version has, each with the test that says so."""
         self.stars: list[ImportedName] = []
         self.exports: list[str] = []
         self.lists_every_export = False
@@ -134,6 +136,9 @@ class SymbolTable:
                 holds = evaluate_expression_truthiness(test, ctx=self._context, file_path=Path())
             except (TypeError, KeyError, IndexError):
                 holds = None
+        if holds is not None:
+            skipped = SymbolTable(no if holds else yes, self._context, self.is_stub)
+            self.elsewhere |= skipped.elsewhere | dict.fromkeys(skipped.running, text)
         self._read([*(yes if holds is not False else ()), *(no if not holds else ())], runs)
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 from chopchop.rules import Scope
 
 _WIDEST_UNION = 12
+_MOST_CONSTANTS = 200
 _DEEPEST = 4
 """Types are hashed whole, so what is wider or deeper than this is forgotten."""
 
@@ -122,6 +123,11 @@ class ModuleObject:
         raise NotImplementedError
 
     @property
+    def names_elsewhere(self) -> frozenset[str]:
+        """What it has only on another platform, or in another version."""
+        raise NotImplementedError
+
+    @property
     def hides_private_names(self) -> bool:
         """Whether it is compiled, so that its stub is all that can be read."""
         raise NotImplementedError
@@ -158,6 +164,11 @@ class PythonClass:
 
     def table(self, world: World) -> ClassTable:
         raise NotImplementedError
+
+    @property
+    def hides_private_names(self) -> bool:
+        """Whether it is known from a stub. The built-in classes have nothing private."""
+        return False
 
     @property
     def subclasses(self) -> tuple[PythonClass, ...]:
@@ -244,7 +255,7 @@ def _merged(one: Instance, other: Instance) -> Instance:
         one.cls,
         pairs(one.arguments, other.arguments),
         items,
-        literal if one.literal and other.literal and len(literal) <= _WIDEST_UNION else (),
+        literal if one.literal and other.literal and len(literal) <= _MOST_CONSTANTS else (),
         one.is_exact and other.is_exact,
         one.is_declared and other.is_declared,
     )
@@ -267,6 +278,8 @@ def substituted(value: Value, known: Mapping[TypeVariable, Value], depth: int = 
         case ClassObject(instance):
             inner = substituted(instance, known, depth)
             return value._replace(instance=inner) if type(inner) is Instance else None
+        case Routine("type"):  # Any class.
+            return None
         case Routine("Callable", (Overload(_, result),)) if not is_identity(value):
             overload = Overload(ANY_PARAMETERS, substituted(forced(result), known, depth + 1))
             return value._replace(overloads=(overload,))
