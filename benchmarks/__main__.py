@@ -11,6 +11,7 @@ NAMES = [
     "typescript",
     "budget",
     "equivalence",
+    "python",
     "sql",
     "kit",
     "quill",
