@@ -65,7 +65,9 @@ def solutions(bench: Bench, every: int = 1, show: bool = False) -> None:
 def library(bench: Bench, every: int = 1, show: bool = False) -> None:
     constraint, modules = _valid_program(), list(_library().items())[::every]
     refused = [name for name, text in modules if not constraint.accepts(text)]
-    _share("modules of the standard library accepted", len(modules) - len(refused), len(modules), 0.9)
+    _share(
+        "modules of the standard library accepted", len(modules) - len(refused), len(modules), 0.9
+    )
     print("refused:", *refused)
 
 
@@ -78,7 +80,9 @@ def mutants(bench: Bench, every: int = 1, show: bool = False) -> None:
         ("tasks' own solutions", [f"{row['prompt']}{row['solution']}\n" for row in tasks], 3),
         ("standard library under 20 KB", small, 12),
     ]:
-        found = reported_mutants([text for text in texts[::every] if constraint.accepts(text)], each)
+        found = reported_mutants(
+            [text for text in texts[::every] if constraint.accepts(text)], each
+        )
         missed = [(one, text) for one, text in found if constraint.accepts(text)]
         for one, text in missed if show else ():
             print(f"  {one.name}:", text.split("\n")[one.line - 1].strip())
@@ -103,7 +107,9 @@ def walks(bench: Bench, every: int = 1, show: bool = False) -> None:
     texts = [row["code"] for row in _rows(bench, "solutions") if row["expected"] == "accept"]
     bodies = [text.rpartition('"""')[2] for text in texts]
     # Tokens of real code are favoured, since uniform scores would only write one long name.
-    counts = np.bincount(bench.tokens("".join(bodies[::4])), minlength=len(bench.tokenizer))
+    counts = np.bincount(
+        [t for body in bodies[::4] for t in bench.tokens(body)], minlength=len(bench.tokenizer)
+    )
     scores, noise = np.log(counts + 0.002) * 0.7, np.random.default_rng(0)
     good = count = 0
     while count < WALKS // every:
@@ -120,7 +126,9 @@ def walks(bench: Bench, every: int = 1, show: bool = False) -> None:
             if not best or best[0] == bench.tokenizer.eos_token_id:
                 break
             matcher.advance(best[0])
-        fault = _fault(matcher.text.decode(errors="replace")) if matcher.is_complete else "unfinished"
+        fault = (
+            _fault(matcher.text.decode(errors="replace")) if matcher.is_complete else "unfinished"
+        )
         good += fault is None
         if fault and show:
             print(fault, repr(matcher.text[max(len(prefix) - 80, 0) :]))

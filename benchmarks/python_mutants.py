@@ -29,7 +29,9 @@ def _inventions(text: str) -> Iterator[Invention]:
     for node in todo:
         todo += [] if isinstance(node, ast.JoinedStr) else ast.iter_child_nodes(node)
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-            yield Invention("attribute", node.end_lineno, node.end_col_offset, "_of", f"{node.attr}_of")
+            yield Invention(
+                "attribute", node.end_lineno, node.end_col_offset, "_of", f"{node.attr}_of"
+            )
         elif isinstance(node, ast.Call):
             given = [*node.args, *node.keywords]
             if not any(isinstance(each, ast.GeneratorExp) for each in given):
@@ -49,14 +51,16 @@ def _with(text: str, inventions: list[Invention]) -> str:
 
 
 def reported_mutants(programs: list[str], each: int, seed: int = 0) -> list[tuple[Invention, str]]:
-    """Tries up to `each` inventions in a program. They are on different lines, for one run of mypy."""
+    """Tries up to `each` inventions in a program, on different lines, so mypy runs only once."""
     random, chosen = Random(seed), []
     with tempfile.TemporaryDirectory() as folder:
         for number, text in enumerate(programs):
             found = list(_inventions(text))
             by_line = {one.line: one for one in random.sample(found, min(each, len(found)))}
             chosen.append(list(by_line.values()))
-            Path(folder, f"mutant_{number}.py").write_text(_with(text, chosen[-1]), encoding="utf-8")
+            Path(folder, f"mutant_{number}.py").write_text(
+                _with(text, chosen[-1]), encoding="utf-8"
+            )
         command = [sys.executable, "-m", "mypy", "--config-file=", "--output=json"]
         command += ["--check-untyped-defs", "--follow-imports=silent", "--no-incremental", "."]
         output = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8").stdout
@@ -67,7 +71,8 @@ def reported_mutants(programs: list[str], each: int, seed: int = 0) -> list[tupl
         for one in inventions:
             near = [e for e in own if e["line"] <= one.line <= (e.get("end_line") or e["line"])]
             if any(
-                f'{one.name}"' in e["message"] or (one.kind, e["code"]) == ("keyword", "call-overload")
+                f'{one.name}"' in e["message"]
+                or (one.kind, e["code"]) == ("keyword", "call-overload")
                 for e in near
             ):
                 mutants.append((one, _with(text, [one])))

@@ -26,6 +26,7 @@ PUBLIC = {
     """,
     "chopchop.integrations.transformers": "ConstraintProcessor",
     "chopchop.pruners.equivalence": "PartialWarning equivalent_in equivalent_to grammar",
+    "chopchop.pruners.python": "Mypy grammar valid_program",
     "chopchop.pruners.sql": "describe grammar valid_query",
     "chopchop.pruners.typescript": "grammar well_typed",
     "chopchop.rules": """

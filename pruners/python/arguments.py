@@ -38,6 +38,7 @@ class Applied(NamedTuple):
     arguments: Arguments = Arguments()
     subject: str | None = None
     """The variable that is the first argument."""
+    awaited: str | None = None
 
     @property
     def strict_routine(self) -> Routine | None:
@@ -49,7 +50,8 @@ def call(node: Tree, typed: Typing, callee: Inferred) -> Inferred:
     """For a `Call`, whose first argument is positional, or a `KeywordCall`."""
     state = callee.state
     try:
-        start = Applied(calls.routine_of(callee.type, state.world), state, *[callee.origin] * 2)
+        routine = calls.routine_of(callee.type, state.world)
+        start = Applied(routine, state, callee.origin, callee.origin, awaited=callee.awaited)
     except Refused as refusal:
         start = Applied(None, state.doubting(callee.origin, refusal))
     if isinstance(node, ast.KeywordCall):
@@ -63,7 +65,9 @@ def call(node: Tree, typed: Typing, callee: Inferred) -> Inferred:
 
 
 @rule
-def _after_first(rest: Tree, typed: Typing, first: Tree, start: Applied, head: Inferred) -> Inferred:
+def _after_first(
+    rest: Tree, typed: Typing, first: Tree, start: Applied, head: Inferred
+) -> Inferred:
     if isinstance(rest, ast.Comprehension):
         if routine := start.strict_routine:
             use = calls.use_of_generators(routine, start.state.world)
@@ -97,7 +101,9 @@ def arguments(node: Tree, typed: Typing, before: Applied) -> Applied:
         case ast.Unpacked():
             value, given = typed(node, state), given._replace(has_mapping=True)
         case _:
-            require(not (given.keywords or given.has_mapping), "a keyword is needed after a keyword")
+            require(
+                not (given.keywords or given.has_mapping), "a keyword is needed after a keyword"
+            )
             _before_positional(node, before)
             return _with_positional(before, typed(node, state))
     return _checked(before, given, value)
@@ -148,11 +154,14 @@ def _checked(before: Applied, given: Arguments, value: Inferred) -> Applied:
             calls.result_of(routine, given, state.world, False)
     except Refused as refusal:
         routine, state = None, state.doubting(value.origin or origin, refusal)
-    return Applied(routine, state, before.callee_origin, origin, given, before.subject)
+    return before._replace(routine=routine, state=state, origin=origin, arguments=given)
 
 
 def _result(applied: Applied) -> Inferred:
-    routine, state, _, origin, given, _ = applied
+    routine, state, _, origin, given, _, awaited = applied
+    if awaited:
+        shapes = state.early_calls.get(awaited, frozenset()) | {given.without_types()}
+        state = state._replace(early_calls=state.early_calls.plus(awaited, shapes))
     if routine is None:
         return Inferred(None, state)
     try:
@@ -169,7 +178,7 @@ def _result(applied: Applied) -> Inferred:
 def _special(function: str, applied: Applied, result: Inferred) -> Inferred:
     """What a call of a built-in function tells, beside its result."""
     state, subject = result.state, applied.subject
-    first, second, *_ = *applied.arguments.positional, None, None
+    first, second = [*applied.arguments.positional, None, None][:2]
     match function:
         case "isinstance":
             return _tested(subject, first, second, result)

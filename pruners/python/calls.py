@@ -47,6 +47,10 @@ class Arguments(NamedTuple):
     has_sequence: bool = False
     has_mapping: bool = False
 
+    def without_types(self) -> Arguments:
+        keywords = tuple(sorted((name, None) for name, _ in self.keywords))
+        return self._replace(positional=(None,) * len(self.positional), keywords=keywords)
+
 
 @lru_cache(4096)
 def routine_of(callee: Value, world: World) -> Routine | None:
@@ -100,7 +104,9 @@ def _making(overload: Overload, name: str, made: Instance) -> Overload:
         result = forced(overload.result)
         if result is None:
             return overload._replace(result=made._replace(is_exact=False))
-        if type(result) is not TypeVariable and not (type(result) is Instance and not made.arguments):
+        if type(result) is not TypeVariable and not (
+            type(result) is Instance and not made.arguments
+        ):
             return overload
     return overload._replace(result=made)
 
@@ -145,6 +151,12 @@ def _paired(
     return pairs
 
 
+def misfit(parameters: tuple[FormalParameter, ...], arguments: Arguments) -> str | None:
+    """Why those parameters cannot take those arguments, whatever their types."""
+    pairs = _paired(Overload(parameters), 0, arguments, is_whole=True)
+    return pairs if isinstance(pairs, str) else None
+
+
 @lru_cache(8192)
 def result_of(routine: Routine, arguments: Arguments, world: World, is_whole: bool = True) -> Value:
     """It refuses arguments that no overload takes. Unless they are whole, more may follow."""
@@ -166,7 +178,9 @@ def result_of(routine: Routine, arguments: Arguments, world: World, is_whole: bo
             if degree == Degree.NO:
                 wanted = substituted(wanted, dict(routine.known)) or wanted
                 name = parameter.name or "its argument"
-                reasons.append((True, f"takes {described(wanted)} for {name}, not {described(value)}"))
+                reasons.append(
+                    (True, f"takes {described(wanted)} for {name}, not {described(value)}")
+                )
                 break
         else:
             if not is_whole:

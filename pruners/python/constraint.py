@@ -50,7 +50,10 @@ def valid_program(
     if isinstance(modules, str):
         raise ChopChopError(f"modules must be a list of names, such as [{modules!r}]")
     allowed = None if modules is None else tuple(modules)
-    for option, name in [*[("modules", each) for each in allowed or ()], ("package", package or "a")]:
+    for option, name in [
+        *[("modules", each) for each in allowed or ()],
+        ("package", package or "a"),
+    ]:
         if not isinstance(name, str) or not _DOTTED_NAME.fullmatch(name):
             raise ChopChopError(f"{option}: {name!r} is not the name of a module")
     if not isinstance(defines, str | None):
@@ -119,5 +122,5 @@ def _required(defines: str, libraries: Libraries) -> tuple[str, Overload | None]
         )
     module = LibraryModule("__main__", ModuleFiles(), libraries)
     module.table = SymbolTable(body, libraries.environment.context, is_stub=True)
-    plain = ast.FunctionDef(function.name, function.args, [], [], function.returns)  # type: ignore[call-overload]
+    plain = ast.FunctionDef(function.name, function.args, [], [], function.returns)
     return function.name, module.reader.overload(plain)

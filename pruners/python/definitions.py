@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from chopchop.rules import Scope, require, rule, word
+from chopchop.rules import Scope, rule, word
 
 from . import arguments, forms, names, operators, parameters
-from .calls import routine_of
+from .calls import Arguments, routine_of
 from .expressions import typed
 from .members import attribute_names
 from .state import Need, ProgramState, Tree, Variable
@@ -64,8 +64,9 @@ def _function(node: Tree, state: ProgramState, decorators: tuple[Value, ...]) ->
     is_required = place.kind == "module" and name == setting.required
     signature = setting.signature if is_required else None
     state = state if is_required else names.reserved(name, state)
+    calls = frozenset() if decorators or signature else _early_calls(name, state)
     written, state = parameters.parameter_list(
-        listed, typed, state, signature and signature.parameters
+        listed, typed, state, signature and signature.parameters, calls
     )
     stated: Value = None
     if returns is not None:
@@ -97,6 +98,18 @@ def _function(node: Tree, state: ProgramState, decorators: tuple[Value, ...]) ->
     return Opened(outer, inner)
 
 
+def _early_calls(name: str, state: ProgramState) -> frozenset[Arguments]:
+    """The arguments that earlier text gives to the function that is being defined."""
+    cls = state.place.cls
+    if state.place.kind != "class" or cls is None:
+        is_owed = Need("name", name) in state.debts and state.place.kind == "module"
+        return state.early_calls.get(name, frozenset()) if is_owed else frozenset()
+    if name in cls.table(state.world).members or name == "__new__":
+        return frozenset()
+    calls = state.early_calls.get(f"{cls.key}.{name}", frozenset())
+    return frozenset(each._replace(positional=(None, *each.positional)) for each in calls)
+
+
 def _decorated(function: Value, decorators: tuple[Value, ...], state: ProgramState) -> Value:
     for decorator in reversed(decorators):
         is_object = type(decorator) is Instance and not decorator.cls.name.startswith("builtins.")
@@ -118,14 +131,18 @@ def _defined(name: str, value: Value, state: ProgramState) -> ProgramState:
 def _class(node: Tree, state: ProgramState, decorators: tuple[Value, ...]) -> Opened:
     leaf, listed = node.children
     name = word(leaf)
-    applied = arguments.arguments(listed, typed, arguments.Applied(None, names.reserved(name, state)))
+    applied = arguments.arguments(
+        listed, typed, arguments.Applied(None, names.reserved(name, state))
+    )
     state, given = applied.state, applied.arguments
     bases = [*given.positional, *[None] * (given.has_sequence or given.has_mapping)]
     metaclasses = [value for keyword, value in given.keywords if keyword == "metaclass"]
     found = forms.class_header(decorators, bases, metaclasses, state.world.standard)
     cls = ProgramClass(str(len(state.world.classes)), name, *found)
     table = ClassTable(Scope(), is_finished=False, cls=cls)
-    state = state._replace(world=state.world._replace(classes=state.world.classes.plus(cls.key, table)))
+    state = state._replace(
+        world=state.world._replace(classes=state.world.classes.plus(cls.key, table))
+    )
     outer = _defined(name, ClassObject(Instance(cls)), state)
     closure = names.closure_of(outer)
     # Methods find `__class__` among the names that are nearest to them.

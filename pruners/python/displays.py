@@ -87,7 +87,9 @@ def elements(node: Tree, typed: Typing, before: Gathered) -> Gathered:
     types, is_counted = (*before.types, value.type), not isinstance(node, ast.Starred)
     if len(types) > _LONGEST_TUPLE:
         types, is_counted = (either(types),), False
-    return Gathered(types, is_counted and before.is_counted, value.state, before.origin or value.origin)
+    return Gathered(
+        types, is_counted and before.is_counted, value.state, before.origin or value.origin
+    )
 
 
 class Clauses(NamedTuple):

@@ -58,7 +58,9 @@ class Environment:
         self._sources, self._built_in = tuple(sources), frozenset(built_in)
         self._path = (*sources, *[Path(entry) for entry in path if entry])
         self._suffixes = tuple(suffixes)
-        self.context = typeshed_client.get_search_context(search_path=[], version=tuple(version))
+        self.context = typeshed_client.get_search_context(
+            search_path=[], version=(version[0], version[1])
+        )
         self._listings: dict[tuple[Path, ...], dict[str, ModuleFiles]] = {}
 
     @cached_property
@@ -167,11 +169,13 @@ def _asked(interpreter: Path) -> list[list]:  # type: ignore[type-arg]
         return list(json.loads(answer.stdout.splitlines()[-1]))
     except (OSError, subprocess.SubprocessError, ValueError, IndexError) as error:
         cause = error if isinstance(error, OSError) else "it does not answer as Python does"
-        raise ChopChopError(f"environment: cannot ask {interpreter} for its path: {cause}") from None
+        raise ChopChopError(
+            f"environment: cannot ask {interpreter} for its path: {cause}"
+        ) from None
 
 
 def _editable_packages(path: Sequence[Path]) -> dict[str, Path]:
-    """`pip install -e` may leave a hook in place of a path. Its table is read, and it is not run."""
+    """`pip install -e` may leave a hook in place of a path. It is read, and not run."""
     found: dict[str, Path] = {}
     for hook in [hook for folder in path for hook in folder.glob("__editable___*_finder.py")]:
         for node in ast.parse(hook.read_bytes()).body:

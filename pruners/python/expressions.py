@@ -17,6 +17,7 @@ from .types import (
     Instance,
     ModuleObject,
     Overload,
+    ProgramClass,
     Routine,
     Value,
     described,
@@ -53,9 +54,12 @@ def typed(node: Tree, state: ProgramState) -> Inferred:
             return applied(suffix, typed(operand, state))
         case ast.Tuple(first, rest):
             return displays.display(rest, typed, "tuple", first, state, typed(first, state))
-        case ast.Parenthesized(first, rest) | ast.List(first, rest) | ast.Set(
-            first, rest
-        ) | ast.Dict(first, rest):
+        case (
+            ast.Parenthesized(first, rest)
+            | ast.List(first, rest)
+            | ast.Set(first, rest)
+            | ast.Dict(first, rest)
+        ):
             head = typed(first, displays.tentatively(state, Tentative.TYPES))
             return displays.display(rest, typed, _DISPLAYS[node.__class__], first, state, head)
         case ast.EmptyTuple():
@@ -98,7 +102,7 @@ def _with_effect(node: Tree, state: ProgramState) -> Inferred:
     """The expressions that bind names, or that only some places may have."""
     place = state.place
     if isinstance(node, ast.Lambda):
-        written, state = parameters.parameter_list(node.children[0], typed, state, None)
+        written, state = parameters.parameter_list(node.children[0], typed, state)
         scope, outer = parameters.local_names(written, state), names.closure_of(state)
         inner = names.inside(
             state, scope, kind="function", outer=outer, is_deferred=True, is_tried=False
@@ -175,7 +179,9 @@ def _checked(operand: Inferred, result: Callable[[], Value], *others: Inferred) 
     try:
         return Inferred(result(), state, origin)
     except Refused as refusal:
-        return Inferred(None, state if state.place.in_annotation else state.doubting(origin, refusal))
+        return Inferred(
+            None, state if state.place.in_annotation else state.doubting(origin, refusal)
+        )
 
 
 @rule
@@ -224,18 +230,20 @@ def applied(suffix: Tree, operand: Inferred) -> Inferred:
 def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
     owner, state, origin, *_ = operand
     if owner is None:
-        return Inferred(None, changed(origin, state) if origin and word(leaf) in _FILLING else state)
+        return Inferred(
+            None, changed(origin, state) if origin and word(leaf) in _FILLING else state
+        )
     place, known = state.place, attribute_names(owner, state.world)
     is_module = isinstance(owner, ModuleObject)
-    if isinstance(owner, ModuleObject) and known and place.is_tried:
+    is_guarded = place.is_guarded or place.is_tried or Mark.ASKED_PLATFORM in state.marks
+    if isinstance(owner, ModuleObject) and known and is_guarded:
         known |= owner.names_elsewhere
-    is_guarded = is_module and (place.is_guarded or Mark.ASKED_PLATFORM in state.marks)
     may_owe = place.is_deferred and is_growing(owner, state.world)
 
     def why(text: str) -> str:
         return f"{described(owner)} has no attribute {text}"
 
-    if known is None or is_guarded or may_owe or state.may_doubt(origin):
+    if known is None or may_owe or state.may_doubt(origin):
         name = word(leaf)
     else:
         name = member_name(leaf, owner, known, why)
@@ -243,7 +251,10 @@ def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
         if name.startswith("_") and hides_private_names(owner):
             return Inferred(None, state)
         if may_owe:
-            return Inferred(None, state.owing(Need("attribute", name, owner)))
+            state = state.owing(Need("attribute", name, owner))
+            if type(owner) is Instance and type(owner.cls) is ProgramClass:
+                return Inferred(None, state, awaited=f"{owner.cls.key}.{name}")
+            return Inferred(None, state)
         return Inferred(None, state.doubting(origin, why(name)))
     if isinstance(owner, ModuleObject) and tells_platform(owner, name):
         state = state.marked(Mark.ASKED_PLATFORM)
@@ -253,20 +264,17 @@ def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
         state = arguments.opened(Instance(place.cls), state)
     elif name in _FILLING:
         state = changed(origin, state)
-    return Inferred(None if is_guarded else attribute(owner, name, state.world), state, origin)
+    return Inferred(attribute(owner, name, state.world), state, origin)
 
 
 def member_name(leaf: Tree, owner: Value, known: frozenset[str], why: Callable[[str], str]) -> str:
     """The name of an attribute. A stub does not list the private ones."""
-    name: str
     if not hides_private_names(owner):
-        name = word(leaf, among=known, why=why)
-        return name
+        return str(word(leaf, among=known, why=why))
     try:
-        name = word(leaf, among=known, why=why)
+        return str(word(leaf, among=known, why=why))
     except Refused:
-        name = word(leaf, matching="_.*", why=why)
-    return name
+        return str(word(leaf, matching="_.*", why=why))
 
 
 def _slice(bounds: Tree, lower: Inferred) -> Inferred:

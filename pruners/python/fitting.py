@@ -100,7 +100,7 @@ class Matching:
             degree = Matching(self._world).fit(found, known)
             return degree if self._is_binding else max(degree, Degree.UNLIKELY)
         self._found.append((wanted, shallow(found)))
-        return Matching(self._world).fit(found, wanted.bound and wanted.bound.value)
+        return Matching(self._world).fit(found, forced(wanted.bound))
 
     def _best(self, found: Value, wanted: Either) -> Degree:
         best, start, gathered = Degree.NO, len(self._found), []
@@ -138,7 +138,11 @@ class Matching:
         is_foreign = not cls.name.startswith("builtins.") and cls.name != NONE
         if is_foreign and name.startswith("typing.") and not wanted.cls.is_protocol:
             return Degree.UNLIKELY
-        if is_foreign and name in _NUMBERS and "__float__" in (defined_names(cls, self._world) or ()):
+        if (
+            is_foreign
+            and name in _NUMBERS
+            and "__float__" in (defined_names(cls, self._world) or ())
+        ):
             return Degree.UNLIKELY
         return Degree.NO
 
@@ -177,7 +181,7 @@ def _constant(found: Instance, wanted: Instance) -> Degree:
 
 def _is_plain_data(cls: PythonClass) -> bool:
     names = "int float complex bool str bytes list dict set tuple".split()
-    return cls.name == NONE or cls.name.removeprefix("builtins.") in names and "." in cls.name
+    return cls.name == NONE or (cls.name.removeprefix("builtins.") in names and "." in cls.name)
 
 
 @lru_cache(1024)

@@ -59,7 +59,11 @@ DECORATORS_WITH_OPTIONS = {DATACLASS, "functools.lru_cache"}
 
 
 def special_value(module: str, name: str, standard: StandardClasses) -> Value:
-    """What a name of `typing` means, where its stub does not say. For any other name, `None`."""
+    """The value of a name whose stub says less than a type checker knows, or else `None`."""
+    if (module, name) == ("_typeshed", "MaybeNone"):
+        return TypeForm(standard.instance(NONE))
+    if module == "sys" and name in ("stdin", "stdout", "stderr"):
+        return either(standard.instance(f"io.{kind}") for kind in ("TextIOWrapper", "StringIO"))
     if module not in ("typing", "typing_extensions", "dataclasses"):
         return None
     if name in _ALIASES:

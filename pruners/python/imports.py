@@ -1,7 +1,6 @@
 """Import statements: what they name must exist, and be allowed."""
 
 from __future__ import annotations
-
 import __future__
 
 from functools import lru_cache
@@ -115,7 +114,7 @@ def _members(node: Tree, origin: str, state: ProgramState) -> ProgramState:
     require(origin != _FUTURE, "the features of __future__ must be named")
     require(is_allowed(origin, state.place.setting), f"only parts of {origin} are allowed")
     module = _found(origin, state)
-    everything = module and module.names_on_star()
+    everything = module.names_on_star() if module else None
     for name in sorted((everything or frozenset()) - {state.place.setting.required}):
         # To read the type of each would take long, so they are read like built-in names.
         state = names.bound_lazily(name, origin, state)
@@ -125,7 +124,7 @@ def _members(node: Tree, origin: str, state: ProgramState) -> ProgramState:
 @rule
 def _member(node: Tree, origin: str, state: ProgramState) -> ProgramState:
     (leaf, alias), module, setting = node.children, _found(origin, state), state.place.setting
-    known = module and module.names
+    known = module.names if module else None
 
     def why(name: str) -> str:
         if known is None or name in known:

@@ -99,7 +99,7 @@ class LibraryModule(ModuleObject):
     def source_table(self) -> SymbolTable | None:
         """That of the source beside a stub, which leaves out what is private."""
         stub, source, *_ = self.files
-        return stub and source and symbols_of(source, self.libraries.environment.context)
+        return symbols_of(source, self.libraries.environment.context) if stub and source else None
 
     @cached_property
     def reader(self) -> StubReader:

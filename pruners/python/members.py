@@ -88,9 +88,10 @@ def _names(cls: PythonClass, is_exact: bool, world: World) -> frozenset[str] | N
 @lru_cache(1024)
 def defined_names(cls: PythonClass, world: World) -> frozenset[str] | None:
     """What a class and its ancestors define, or `None` if its objects may have more."""
-    if cls.is_dynamic or inherits(cls, "builtins.type") > cls.name.startswith(("builtins", "abc")):
-        if not cls.name.startswith("enum."):
-            return None
+    # The objects of a metaclass are classes, with attributes of their own.
+    is_standard = cls.name.startswith(("builtins.", "abc.", "enum."))
+    if not is_standard and (cls.is_dynamic or inherits(cls, "builtins.type")):
+        return None
     names: set[str] = set()
     for each in ancestors(cls, world):
         table = each.table(world)
@@ -102,7 +103,7 @@ def defined_names(cls: PythonClass, world: World) -> frozenset[str] | None:
 
 
 def is_growing(value: Value, world: World) -> bool:
-    """Whether later text of the program may still give it more attributes, as a matter of course."""
+    """Whether it is usual for later text of the program to give it more attributes."""
     if type(value) is ClassObject:
         value = value.instance
     if type(value) is Instance:
@@ -128,6 +129,8 @@ def owner_of(cls: PythonClass, name: str, world: World) -> PythonClass | None:
 @lru_cache(8192)
 def attribute(value: Value, name: str, world: World) -> Value:
     match value:
+        case ModuleObject() if f"{value.name}.{name}" in world.extra:
+            return None  # The program has replaced it.
         case ModuleObject():
             member = value.member(name)
             return member if type(member) is ClassObject else substituted(member, {})

@@ -104,7 +104,8 @@ def _from_outside(
     if name in state.provided or Mark.ANY_NAME in state.marks:
         return Inferred(None, state, None, name)
     if place.is_deferred or place.uncertain:
-        return Inferred(None, state.owing(Need(need if place.is_deferred else "loop", name)))
+        state = state.owing(Need(need if place.is_deferred else "loop", name))
+        return Inferred(None, state, awaited=name)
     return _missing(name, state, undefined(name))
 
 
@@ -251,7 +252,7 @@ def joined(other: Scope[Variable], state: ProgramState) -> ProgramState:
     """The state where control may also have come with the names of `other`."""
     names = state.names
     for name in other if other != names else ():
-        one, two = other[name], names[name] if name in names else None
+        one, two = other[name], names.get(name)
         if one is two or (two and (two.status in _DECLARATIONS or one.status is Status.UNBOUND)):
             continue
         if two and two.status is Status.BOUND and one.status is Status.BOUND:
@@ -313,6 +314,7 @@ def outside(before: ProgramState, inner: ProgramState) -> ProgramState:
         shared=inner.shared,
         provided=inner.provided,
         doubts=inner.doubts,
+        early_calls=inner.early_calls,
         debts=before.debts.owe(*owed) if owed else before.debts,
         marks=before.marks | (inner.marks & kept),
     )

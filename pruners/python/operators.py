@@ -140,8 +140,8 @@ def compared(left: Value, right: Value, world: World) -> Value:
 
 
 def unary(sign: str, value: Value, world: World) -> Value:
-    if type(value) is Instance and sign == "-" and value.literal:
-        if isinstance(number := value.literal[0], int | float) and len(value.literal) == 1:
+    match value:
+        case Instance(literal=(int(number) | float(number),)) if sign == "-":
             return value._replace(literal=(-number,))
     return _any_way(
         [lambda each=each: _special(each, _SIGNS[sign], world) for each in options(value)],  # type: ignore[misc]
@@ -187,7 +187,9 @@ def _argument(value: Value, ancestor: str, place: int, world: World) -> Value:
 def element_of(value: Value, world: World) -> Value:
     """It refuses what is not iterable."""
     require_method(value, world, "iterated", "__iter__", "__getitem__")
-    if type(value) is Instance and not value.cls.name.startswith(("builtins.", "typing.", "types.")):
+    if type(value) is Instance and not value.cls.name.startswith(
+        ("builtins.", "typing.", "types.")
+    ):
         try:  # The class may iterate otherwise than its bases do.
             iterator = _special(value, "__iter__", world)
         except Refused:

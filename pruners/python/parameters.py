@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from chopchop import Leaf
-from chopchop.rules import Refused, Scope, require, rule, through, word
+from chopchop.rules import Refused, Scope, prefer, require, rule, through, word
 
 from . import forms, hints, names, operators
+from .calls import Arguments, misfit
 from .fitting import fits
 from .state import Inferred, Mark, ProgramState, Tree, Variable
 from .syntax import ast
 from .targets import Typing
 from .types import (
+    ANY_PARAMETERS,
     ClassObject,
     FormalParameter,
     Instance,
@@ -21,7 +22,6 @@ from .types import (
     described,
     forced,
     is_of,
-    is_placeholder,
 )
 
 _MARKERS = {"/": FormalParameter("", "/"), "*": FormalParameter("", "*")}
@@ -34,6 +34,8 @@ class ParameterList(NamedTuple):
     state: ProgramState
     expected: tuple[FormalParameter, ...] | None
     """What the required function's list must be, in the same form."""
+    calls: frozenset[Arguments]
+    """The arguments of the calls that came before the definition."""
 
 
 def annotation(node: Tree, typed: Typing, state: ProgramState, is_run: bool = True) -> Inferred:
@@ -49,16 +51,40 @@ def annotation(node: Tree, typed: Typing, state: ProgramState, is_run: bool = Tr
 
 
 def parameter_list(
-    node: Tree, typed: Typing, state: ProgramState, signature: tuple[FormalParameter, ...] | None
+    node: Tree,
+    typed: Typing,
+    state: ProgramState,
+    signature: tuple[FormalParameter, ...] | None = None,
+    calls: frozenset[Arguments] = frozenset(),
 ) -> tuple[tuple[FormalParameter, ...], ProgramState]:
     expected = None if signature is None else _with_markers(signature)
-    written, state, _ = _listed(node, typed, ParameterList((), state, expected))
+    listed = _listed(node, typed, ParameterList((), state, expected, calls))
+    return _without_markers(listed.written), listed.state
+
+
+def _without_markers(written: tuple[FormalParameter, ...]) -> tuple[FormalParameter, ...]:
     slash = written.index(_MARKERS["/"]) if _MARKERS["/"] in written else 0
     return tuple(
         each._replace(kind="/") if index < slash else each
         for index, each in enumerate(written)
         if each.name
-    ), state
+    )
+
+
+def _unfit_call(listed: ParameterList, *further: FormalParameter) -> str | None:
+    """Why an earlier call does not fit, if the list goes on with `further` and then ends."""
+    parameters = (*_without_markers(listed.written), *further) if listed.calls else ()
+    reasons = sorted(filter(None, [misfit(parameters, each) for each in listed.calls]))
+    return f"an earlier call does not fit: this function {reasons[0]}" if reasons else None
+
+
+def _may_go_on(listed: ParameterList) -> ParameterList:
+    """Refuses a list that not even `*args` and `**kwargs` can fit to the earlier calls."""
+    kinds = {each.kind for each in listed.written}
+    further = [each for each in ANY_PARAMETERS if kinds.isdisjoint({each.kind, "**"})]
+    if reason := _unfit_call(listed, *further):
+        raise Refused(reason)
+    return listed
 
 
 def _with_markers(parameters: tuple[FormalParameter, ...]) -> tuple[FormalParameter, ...]:
@@ -78,16 +104,21 @@ def _listed(node: Tree, typed: Typing, start: ParameterList) -> ParameterList:
 
 def _may_end(listed: ParameterList) -> None:
     require(listed.written[-1:] != (_MARKERS["*"],), "a bare * needs a parameter after it")
+    if reason := _unfit_call(listed):
+        raise Refused(reason)
     if listed.expected is not None and (missing := listed.expected[len(listed.written) :]):
         raise Refused(f"the required function also has {missing[0].name or missing[0].kind}")
 
 
 @rule
 def _parameter(node: Tree, typed: Typing, before: ParameterList) -> ParameterList:
-    written, state, expected = before
+    written, state, expected, _ = before
     kinds = [each.kind for each in written]
+    if _unfit_call(before):
+        needs_star = "*" not in kinds and _unfit_call(before, ANY_PARAMETERS[1])
+        prefer(node, hints.built.given(ast.PositionalRest if needs_star else ast.KeywordRest))
     require("**" not in kinds, "nothing can follow the ** parameter")
-    leaf, declaration, default, *_ = *node.children, None, None, None
+    leaf, declaration, default = [*node.children, None, None, None][:3]
     match node:
         case ast.Parameter():
             kind = "=" if "*" in kinds else ""
@@ -112,7 +143,7 @@ def _parameter(node: Tree, typed: Typing, before: ParameterList) -> ParameterLis
         require(shape == (wanted.kind, wanted.is_optional, bool(wanted.name)), why)
         word(leaf, among=[wanted.name], why=why)
     if leaf is None:
-        return before._replace(written=(*written, _MARKERS[kind]))
+        return _may_go_on(before._replace(written=(*written, _MARKERS[kind])))
     name = word(leaf)
     is_new = name != "__debug__" and all(name != each.name for each in written)
     require(is_new, f"the parameter {name} is given twice")
@@ -125,7 +156,7 @@ def _parameter(node: Tree, typed: Typing, before: ParameterList) -> ParameterLis
         type_ = forms.declared(TypeForm(type_), [value])
         names.require_fit(value, type_, state, f"{name} is declared as")
     parameter = FormalParameter(name, kind, is_optional, type_)
-    return ParameterList((*written, parameter), state, expected)
+    return _may_go_on(before._replace(written=(*written, parameter), state=state))
 
 
 @rule
@@ -159,6 +190,10 @@ def local_names(parameters: tuple[FormalParameter, ...], state: ProgramState) ->
             keys = world.standard.instance("builtins.str")
             value = operators.container("builtins.dict", [keys, value], world)
         elif cls and state.place.kind == "class" and index == 0 and not stated:
-            value = {"self": Instance(cls), "cls": ClassObject(Instance(cls), False)}.get(name)
+            receivers: dict[str, Value] = {
+                "self": Instance(cls),
+                "cls": ClassObject(Instance(cls), False),
+            }
+            value = receivers.get(name)
         scope = scope.plus(name, Variable(value))
     return scope

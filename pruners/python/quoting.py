@@ -15,7 +15,9 @@ from chopchop import Texts
 _QUOTES, _BLANKS, _LINE_ENDS = b"'\"", b" \t\f", b"\r\n"
 _HASH, _BACKSLASH, _COLON, _OPEN, _CLOSE = b"#\\:{}"
 _SPECIAL = b"'\" \t\f\r\n#\\:{}()[]fFrRN_"
-_CUTS = sum({1 << byte + more for byte in _SPECIAL for more in (0, 1)} | {1 << b for b in b"0:A[a{\x80"})
+_CUTS = sum(
+    {1 << byte + more for byte in _SPECIAL for more in (0, 1)} | {1 << b for b in b"0:A[a{\x80"}
+)
 
 
 class OpenString(NamedTuple):
@@ -31,7 +33,7 @@ class OpenString(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Quoting(Texts):
-    """`pending` says what the last bytes were: a prefix such as `f`, or a part of something else."""
+    """`pending` says what the last bytes were, such as the prefix `f`, or `#` in a comment."""
 
     strings: tuple[OpenString, ...] = ()
     pending: str = "start"
@@ -83,7 +85,11 @@ class Quoting(Texts):
     def _opening(self, top: OpenString, byte: int) -> Texts | None:
         if byte != top.quote:
             is_empty = top.run == 2
-            later = Quoting(self.strings[:-1], "") if is_empty else self._with(top._replace(length=1, run=0))
+            later = (
+                Quoting(self.strings[:-1], "")
+                if is_empty
+                else self._with(top._replace(length=1, run=0))
+            )
             return later.step(byte)
         if top.run == 1:
             return self._with(top._replace(run=2))
@@ -115,5 +121,9 @@ class Quoting(Texts):
             return self._with(plain, {ord("N"): "\\N", ord("\r"): "\\"}.get(byte, ""))
         if byte == top.quote:
             is_over = top.run + 1 == top.length
-            return Quoting(self.strings[:-1], "") if is_over else self._with(top._replace(run=top.run + 1))
+            return (
+                Quoting(self.strings[:-1], "")
+                if is_over
+                else self._with(top._replace(run=top.run + 1))
+            )
         return self._with(plain, "\\" if byte == _BACKSLASH else "")

@@ -78,7 +78,7 @@ class StubReader:
         return standard.instance(f"builtins.{display}") if display else None
 
     def annotation(self, node: ast.expr | None) -> Value:
-        return node and forms.denoted(self.value(node, True))
+        return forms.denoted(self.value(node, True)) if node else None
 
     def _called(self, node: ast.Call) -> Value:
         callee = self.value(node.func)
@@ -107,7 +107,7 @@ class StubReader:
                 if annotation != SpecialForm("Final"):
                     return forms.denoted(annotation)
         nodes = [each for each in statements if isinstance(each, ast.Assign | ast.AnnAssign)]
-        values = [node.value and self.value(node.value) for node in nodes]
+        values = [self.value(node.value) if node.value else None for node in nodes]
         if len(nodes) < len(statements) or any(map(is_placeholder, values)):
             return None
         return values[0] if len(set(values)) == 1 else None
@@ -152,7 +152,8 @@ class StubReader:
             defaults = [self.value(default)] if isinstance(default, ast.Constant) else []
             return forms.declared(self.value(node.annotation, True), defaults)
 
-        return FormalParameter(node.arg, kind, bool(default), node.annotation and Deferred(read))
+        stated = Deferred(read) if node.annotation else None
+        return FormalParameter(node.arg, kind, bool(default), stated)
 
     def _result(self, node: FunctionNode) -> Value:
         result = self.annotation(node.returns)

@@ -32,7 +32,9 @@ RECIPE = Recipe(
     "Python that compiles, and uses only what exists",
     _build,
     options=(
-        Option("modules", "the modules that may be imported (default: all)", kind="words", served=True),
+        Option(
+            "modules", "the modules that may be imported (default: all)", kind="words", served=True
+        ),
         Option("source", "a folder of your own modules", served=False),
         Option("environment", "the Python, or the venv, whose libraries count", served=False),
         Option("defines", 'a function that it must define: "def f(n: int) -> int"', served=True),

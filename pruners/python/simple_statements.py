@@ -83,8 +83,8 @@ def _assignment(
     """What follows a target, whose tree is `left`, and which was begun in `before`."""
     match node:
         case ast.Assignment(right):
-            is_declared = type(where) is NameTarget and where.name in state.names
-            if type(where) is Unpacking or (is_declared and state.names[where[0]].is_declared):
+            variable = state.names.get(where.name) if type(where) is NameTarget else None
+            if type(where) is Unpacking or (variable and variable.is_declared):
                 hints.prefer_anything(right)
             value, state, *_ = typed(right, state)
         case ast.Chained(second, rest):
@@ -130,7 +130,7 @@ def _declaration(node: Tree, where: Assignable, state: ProgramState) -> ProgramS
         if field := forms.field_of(where.name, form, values):
             fields = (*place.cls.table(state.world).fields, field)
             state = names.with_table(place.cls, state, fields=fields)
-    if values or where.name in state.names and where.has_value:
+    if values or (where.name in state.names and where.has_value):
         return names.bound(where.name, type_, state, is_declared=True)
     variable = Variable(type_, Status.UNBOUND, is_declared=True)
     return state._replace(names=state.names.plus(where.name, variable))

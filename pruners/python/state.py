@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from chopchop.rules import Debts, Refused, Scope
 
+from .calls import Arguments
 from .library import Libraries
 from .types import Overload, ProgramClass, Value, World
 
@@ -117,11 +117,11 @@ class _PlaceFields(NamedTuple):
 class Place(_PlaceFields):
     """What the enclosing constructs say. It is the same again after each of them."""
 
-    @cached_property
-    def _hash(self) -> int:
-        return tuple.__hash__(self)
+    _hash = 0
 
     def __hash__(self) -> int:
+        if not self._hash:
+            self._hash = tuple.__hash__(self)
         return self._hash
 
     @property
@@ -147,6 +147,8 @@ class _StateFields(NamedTuple):
     doubts: Debts = Debts()
     """The names that a `for` must bind for a tentative text to be right, each with the least
     `Tentative` that tolerates it. In the place of `where` is the reason."""
+    early_calls: Scope[frozenset[Arguments]] = Scope()
+    """How functions were called before their definitions, which must then take those arguments."""
     marks: frozenset[Mark] = frozenset()
     loop_count: int = 0
 
@@ -154,11 +156,11 @@ class _StateFields(NamedTuple):
 class ProgramState(_StateFields):
     """For example, after `def f(x):` the `names` hold `x`, and `place.outer` holds `f`."""
 
-    @cached_property
-    def _hash(self) -> int:
-        return tuple.__hash__(self)
+    _hash = 0
 
     def __hash__(self) -> int:
+        if not self._hash:
+            self._hash = tuple.__hash__(self)
         return self._hash
 
     def at(self, **changes: Any) -> ProgramState:
@@ -206,3 +208,5 @@ class Inferred(NamedTuple):
     """The name, if the expression is nothing more."""
     implied: tuple[tuple[str, Value], ...] = ()
     """The types that variables have if the value is true."""
+    awaited: str | None = None
+    """For a name that is not defined yet, or such an attribute, its key in `early_calls`."""

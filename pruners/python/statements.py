@@ -101,7 +101,9 @@ def _if(node: Tree, state: ProgramState) -> ProgramState:
     before = value.state.after_test()
     after = _block(yes, names.narrowed(value).at(is_guarded=is_guarded))
     after = _otherwise(no, before, after)
-    return after.back_at(before.place).at(is_guarded=is_guarded and _leaves(yes) or state.place.is_guarded)
+    return after.back_at(before.place).at(
+        is_guarded=(is_guarded and _leaves(yes)) or state.place.is_guarded
+    )
 
 
 @rule
@@ -113,7 +115,7 @@ def _otherwise(node: Tree, before: ProgramState, after: ProgramState) -> Program
 
 
 def _leaves(block: Tree) -> bool:
-    """Whether a finished block ends in `return` or `raise`, so that its test guards what follows."""
+    """Whether a finished block ends in `return` or `raise`, so its test guards what follows."""
     while isinstance(block, ast.Indented | ast.Then):
         block = block.children[1]
     return isinstance(block, ast.Return | ast.Raise)
@@ -192,7 +194,9 @@ def _handler(
     state = state.after_test().at(is_guarded=is_guarded or state.place.is_guarded)
     if kind is ast.GroupHandler:
         state = state.at(may_jump=False, in_group_handler=True)
-    later = Handling(handling.is_import_missed and not catches, ast.Nothing if test is None else kind)
+    later = Handling(
+        handling.is_import_missed and not catches, ast.Nothing if test is None else kind
+    )
     return state, name, later
 
 

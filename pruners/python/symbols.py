@@ -114,7 +114,10 @@ class SymbolTable:
         for alias in node.names:
             if isinstance(node, ast.Import):
                 top = alias.name.partition(".")[0]
-                name, symbol = alias.asname or top, ImportedName(alias.name if alias.asname else top)
+                name, symbol = (
+                    alias.asname or top,
+                    ImportedName(alias.name if alias.asname else top),
+                )
             else:
                 name = alias.asname or alias.name
                 symbol = ImportedName(node.module or "", alias.name, node.level)

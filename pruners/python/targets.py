@@ -14,6 +14,7 @@ from .syntax import ast
 from .types import (
     ClassObject,
     Instance,
+    ModuleObject,
     ProgramClass,
     Routine,
     Value,
@@ -27,6 +28,7 @@ Typing = Any
 
 GLOBALS = "globals()"
 """In the place of a variable's name, the origin of what `globals()` gives."""
+_UNBOUND = Variable(status=Status.UNBOUND)
 
 
 class NameTarget(NamedTuple):
@@ -184,6 +186,10 @@ def with_attribute(
             return names.with_table(owner.cls, state, is_open=True)
         kept = None if type(value) is Routine else value
         return names.with_member(owner.cls, where.name, kept, state, is_declared)
+    if isinstance(owner, ModuleObject):
+        return names.with_extra(
+            [f"{owner.name}.{where.name}", where.name][: 1 + where.is_new], state
+        )
     return names.with_extra([where.name], state) if where.is_new else state
 
 
@@ -200,12 +206,8 @@ def deleted(where: Assignable, state: ProgramState) -> ProgramState:
     if type(where) is Unpacking:
         for part in where.parts:
             state = deleted(part, state)
-    elif type(where) is NameTarget and where.name in state.names:
-        if state.names[where.name].status is Status.BOUND:
-            if state.place.in_function:
-                return state._replace(names=state.names.plus(where.name, _UNBOUND))
-            return state._replace(names=state.names.minus(where.name))
+    elif type(where) is NameTarget and state.names.get(where.name, _UNBOUND).status is Status.BOUND:
+        if state.place.in_function:
+            return state._replace(names=state.names.plus(where.name, _UNBOUND))
+        return state._replace(names=state.names.minus(where.name))
     return state
-
-
-_UNBOUND = Variable(status=Status.UNBOUND)

@@ -365,5 +365,5 @@ def described(value: Value) -> str:
         case ModuleObject():
             return f"the module {value.name}"
         case TypeVariable():
-            return described(value.bound and value.bound.value)
+            return described(forced(value.bound))
     return "Any"

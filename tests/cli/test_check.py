@@ -143,7 +143,7 @@ def test_a_file_may_be_named_like_a_flag(chopchop):
     ("words", "complaint"),
     [
         ([], "name a constraint"),
-        (["typescirpt"], "Give one of equivalence, sql, typescript"),
+        (["typescirpt"], "Give one of equivalence, python, sql, typescript"),
         (["sql"], "sql needs --database"),
         (["sql", "--database", "absent.db"], "absent.db"),
         (["equivalence", "--reference", "absent.txt"], "no file has that name"),

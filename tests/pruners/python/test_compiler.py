@@ -315,7 +315,11 @@ def test_every_prefix_has_a_witness_that_compiles(rules):
 
 
 @pytest.mark.parametrize(
-    "text", ['x = "\\N{NO SUCH NAME}"\n', "".join(f"{' ' * n}while 1:\n" for n in range(21)) + " " * 21 + "1"]
+    "text",
+    [
+        'x = "\\N{NO SUCH NAME}"\n',
+        "".join(f"{' ' * n}while 1:\n" for n in range(21)) + " " * 21 + "1",
+    ],
 )
 def test_the_compiler_has_the_last_word(rules, text):
     assert rules.accepts(text) and not valid_program().accepts(text)

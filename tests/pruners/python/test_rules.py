@@ -1,8 +1,9 @@
 """In each refused text, `¦` stands before the first character that is impossible."""
 
+# ruff: noqa: E501
 import pytest
 
-ACCEPTED = r'''
+ACCEPTED = r"""
 x = 0⏎x = "a"⏎x.upper()
 def f():⏎  return g() + LATER⏎def g(): return 1⏎LATER = 2
 def f():⏎  def g(): return later⏎  later = 1⏎  return g
@@ -54,13 +55,15 @@ import os⏎if os.name == "nt": os.startfile("a")
 import os.path, xml.dom.minidom as m⏎os.path.join("a", "b"); m.parse
 from math import *⏎print(sqrt(pi))
 from collections.abc import Mapping, Set⏎from os import _exit
+def f(): return g(1), g(1, 2, c=3), g(*[1])⏎def g(a, b=0, **k): pass
+import io, sys⏎sys.stdout.reconfigure(line_buffering=True)⏎sys.stdout = io.BytesIO()⏎sys.stdout.getbuffer()
 globals().update(a=1)⏎print(a)
 import numpy as np⏎a = np.arange(6).reshape(2, 3)⏎print(a.T @ a + 1, a[a > 1].sum(axis=0), np.linalg.norm(a), np.random.rand(2))
-'''
+"""
 
-REFUSED = r'''
-print(len(no¦pe))
-count = 1⏎len(co¦st)
+REFUSED = r"""
+print(1 + nope¦)
+count = 1⏎x = 1 + co¦st
 print(nope¦)
 print(later¦)⏎later = 1
 def f(): return nope⏎¦
@@ -77,7 +80,7 @@ for i in range(3):⏎  if i: print(nope)⏎¦nope = 1
 import numpy as np⏎np.arange(3).res¦a
 import numpy as np⏎x = np.arange(3).res¦a
 import numpy as np⏎print(np.ara¦y
-import numpy as np⏎x = np.linspace(0, 1, endp¦x=1)
+import numpy as np⏎x = np.linspace(0, 1, num=3, endp¦x=1)
 import math⏎def f(x):⏎  return [math.sq¦ur
 s = "a"⏎print(s.up¦er())
 s = "a"⏎print([s.uper()¦])
@@ -99,6 +102,10 @@ def f(a, b=1): pass⏎f(1, a¦=2)
 def f(a, *, b): pass⏎f(1¦)
 sorted("ab", revers¦=True)
 len(1¦)
+def f(): return g(1, 2)⏎def g(a¦): pass
+def f(): return g(1)⏎def g(a, b¦): pass
+class A:⏎  def f(self): self.g(size=1)⏎  def g(self¦): pass
+import sys⏎sys.stdout.flush¦_all()
 len("a", ¦"b")
 "a".split(1¦)
 def f(n: int): pass⏎f("a"¦)
@@ -127,7 +134,7 @@ from ¦. import a
 try: import no_such_module⏎¦finally: pass
 try: import no_such_module⏎except OSError: pass⏎¦
 try: pass⏎finally:⏎  import numpy¦x
-'''
+"""
 
 
 def lines(table):
