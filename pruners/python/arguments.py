@@ -7,7 +7,7 @@ from typing import NamedTuple
 from chopchop.rules import Refused, prefer, require, rule, word
 
 from . import calls, displays, forms, hints, names, operators
-from .calls import Arguments
+from .calls import CallArguments
 from .fitting import Degree
 from .members import attribute_names
 from .state import Inferred, Mark, ProgramState, Tentative, Tree
@@ -35,7 +35,7 @@ class Applied(NamedTuple):
     state: ProgramState
     callee_origin: str | None = None
     origin: str | None = None
-    arguments: Arguments = Arguments()
+    arguments: CallArguments = CallArguments()
     subject: str | None = None
     """The variable that is the first argument."""
     awaited: str | None = None
@@ -147,7 +147,7 @@ def _with_positional(before: Applied, value: Inferred) -> Applied:
     return _checked(before, given, value)
 
 
-def _checked(before: Applied, given: Arguments, value: Inferred) -> Applied:
+def _checked(before: Applied, given: CallArguments, value: Inferred) -> Applied:
     routine, state, origin = before.routine, value.state, before.origin or value.origin
     try:
         if routine:

@@ -12,8 +12,8 @@ from .fitting import Degree, Matching, fits
 from .members import ancestors, attribute, defined_names, is_growing
 from .types import (
     ANY_PARAMETERS,
+    Alternatives,
     ClassObject,
-    Either,
     FormalParameter,
     Instance,
     ModuleObject,
@@ -38,7 +38,7 @@ _MAKERS = {
 """Their stubs say less, or something else, than a type checker knows of their results."""
 
 
-class Arguments(NamedTuple):
+class CallArguments(NamedTuple):
     """The arguments of a call, as far as they are written."""
 
     positional: tuple[Value, ...] = ()
@@ -47,7 +47,7 @@ class Arguments(NamedTuple):
     has_sequence: bool = False
     has_mapping: bool = False
 
-    def without_types(self) -> Arguments:
+    def without_types(self) -> CallArguments:
         keywords = tuple(sorted((name, None) for name, _ in self.keywords))
         return self._replace(positional=(None,) * len(self.positional), keywords=keywords)
 
@@ -69,7 +69,7 @@ def routine_of(callee: Value, world: World) -> Routine | None:
             return method if type(method) is Routine else None
         case ModuleObject():
             raise Refused(f"{described(callee)} cannot be called")
-        case Either():
+        case Alternatives():
             callable_ones = [each for each in callee.options if not is_of(each, "types.NoneType")]
             return routine_of(callable_ones[0], world) if len(callable_ones) == 1 else None
     return None
@@ -120,7 +120,7 @@ def _fields(cls: PythonClass, world: World) -> tuple[FormalParameter, ...]:
 
 
 def _paired(
-    overload: Overload, given: int, arguments: Arguments, is_whole: bool
+    overload: Overload, given: int, arguments: CallArguments, is_whole: bool
 ) -> list[tuple[Value, FormalParameter]] | str:
     """Each argument with its parameter, or why they cannot be paired. `given` are bound already."""
     parameters = overload.parameters
@@ -151,14 +151,16 @@ def _paired(
     return pairs
 
 
-def misfit(parameters: tuple[FormalParameter, ...], arguments: Arguments) -> str | None:
+def misfit(parameters: tuple[FormalParameter, ...], arguments: CallArguments) -> str | None:
     """Why those parameters cannot take those arguments, whatever their types."""
     pairs = _paired(Overload(parameters), 0, arguments, is_whole=True)
     return pairs if isinstance(pairs, str) else None
 
 
 @lru_cache(8192)
-def result_of(routine: Routine, arguments: Arguments, world: World, is_whole: bool = True) -> Value:
+def result_of(
+    routine: Routine, arguments: CallArguments, world: World, is_whole: bool = True
+) -> Value:
     """It refuses arguments that no overload takes. Unless they are whole, more may follow."""
     results: dict[bool, list[Value]] = {True: [], False: []}
     reasons = []
@@ -199,7 +201,7 @@ def result_of(routine: Routine, arguments: Arguments, world: World, is_whole: bo
 
 
 @lru_cache(4096)
-def open_parameters(routine: Routine, arguments: Arguments) -> tuple[FormalParameter, ...]:
+def open_parameters(routine: Routine, arguments: CallArguments) -> tuple[FormalParameter, ...]:
     """The parameters, of any overload, that the next argument could be for."""
     found = []
     given = len(routine.receiver)
@@ -215,7 +217,7 @@ def open_parameters(routine: Routine, arguments: Arguments) -> tuple[FormalParam
     return tuple(found)
 
 
-def open_keywords(routine: Routine, arguments: Arguments) -> frozenset[str] | None:
+def open_keywords(routine: Routine, arguments: CallArguments) -> frozenset[str] | None:
     """The keywords that may still be given, or `None` for any."""
     parameters = open_parameters(routine, arguments)
     if any(each.kind == "**" for each in parameters):
@@ -223,7 +225,7 @@ def open_keywords(routine: Routine, arguments: Arguments) -> frozenset[str] | No
     return frozenset(each.name for each in parameters if each.kind in ("", "="))
 
 
-def next_types(routine: Routine, arguments: Arguments) -> list[Value]:
+def next_types(routine: Routine, arguments: CallArguments) -> list[Value]:
     """What the overloads declare for the next positional argument. It is empty if none has one."""
     parameters = open_parameters(routine, arguments)
     return [forced(each.annotation) for each in parameters if each.kind in ("/", "", "*")]
@@ -234,7 +236,7 @@ def use_of_generators(routine: Routine, world: World) -> Degree:
     """`YES` if its first parameter is for an iterable, and `UNLIKELY` if for any object."""
     generator = world.standard.instance("types.GeneratorType")._replace(is_exact=True)
     degree = Degree.NO
-    for wanted in next_types(routine, Arguments()):
+    for wanted in next_types(routine, CallArguments()):
         for option in options(wanted):
             is_any = is_of(option, "builtins.object") or type(option) is TypeVariable
             if fits(generator, option, world):
@@ -243,7 +245,7 @@ def use_of_generators(routine: Routine, world: World) -> Degree:
 
 
 @lru_cache(4096)
-def missing_kinds(routine: Routine, arguments: Arguments) -> tuple[str, ...]:
+def missing_kinds(routine: Routine, arguments: CallArguments) -> tuple[str, ...]:
     """The kinds of the parameters that the first overload which still fits has no argument for."""
     given, named = len(routine.receiver), dict(arguments.keywords)
     for overload in routine.overloads:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from chopchop.rules import Scope, rule, word
 
 from . import arguments, forms, names, operators, parameters
-from .calls import Arguments, routine_of
+from .calls import CallArguments, routine_of
 from .expressions import typed
 from .members import attribute_names
 from .state import Need, ProgramState, Tree, Variable
@@ -98,7 +98,7 @@ def _function(node: Tree, state: ProgramState, decorators: tuple[Value, ...]) ->
     return Opened(outer, inner)
 
 
-def _early_calls(name: str, state: ProgramState) -> frozenset[Arguments]:
+def _early_calls(name: str, state: ProgramState) -> frozenset[CallArguments]:
     """The arguments that earlier text gives to the function that is being defined."""
     cls = state.place.cls
     if state.place.kind != "class" or cls is None:

@@ -10,8 +10,8 @@ from . import forms
 from .members import defined_names, is_growing
 from .types import (
     NONE,
+    Alternatives,
     ClassObject,
-    Either,
     Instance,
     ProgramClass,
     PythonClass,
@@ -71,10 +71,10 @@ class Matching:
             return self._variable(found, wanted)
         if found is None:
             return self._undecided(wanted)
-        if type(found) is Either:
+        if type(found) is Alternatives:
             degrees = [self.fit(option, wanted) for option in found.options]
             return max(degrees) if min(degrees) == Degree.YES else min(max(degrees), Degree.MAYBE)
-        if type(wanted) is Either:
+        if type(wanted) is Alternatives:
             return self._best(found, wanted)
         if type(found) is Instance and type(wanted) is Instance:
             return self._instance(found, wanted)
@@ -102,7 +102,7 @@ class Matching:
         self._found.append((wanted, shallow(found)))
         return Matching(self._world).fit(found, forced(wanted.bound))
 
-    def _best(self, found: Value, wanted: Either) -> Degree:
+    def _best(self, found: Value, wanted: Alternatives) -> Degree:
         best, start, gathered = Degree.NO, len(self._found), []
         for option in sorted(wanted.options, key=lambda each: type(each) is TypeVariable):
             degree = self.fit(found, option)

@@ -8,8 +8,8 @@ from . import forms
 from .types import (
     NONE,
     SELF,
+    Alternatives,
     ClassObject,
-    Either,
     Instance,
     ModuleObject,
     ProgramClass,
@@ -55,7 +55,7 @@ def _other_names(value: Value, world: World) -> frozenset[str] | None:
     match value:
         case ModuleObject():
             parts = [value.names, world.extra]
-        case Either():
+        case Alternatives():
             parts = [attribute_names(option, world) for option in value.options]
         case ClassObject(Instance(cls), is_exact):
             metaclass = cls.metaclass or world.standard.instance("builtins.type").cls
@@ -136,7 +136,7 @@ def attribute(value: Value, name: str, world: World) -> Value:
             return member if type(member) is ClassObject else substituted(member, {})
         case _ if name in world.extra or name == "__new__":
             return None
-        case Either():
+        case Alternatives():
             having = [each for each in value.options if _may_have(each, name, world)]
             return either([attribute(each, name, world) for each in having])
         case Instance(cls):

@@ -13,8 +13,8 @@ from .members import attribute, attribute_names
 from .state import Inferred, Mark, Need, ProgramState, Status, Tentative, Tree, Variable
 from .types import (
     NONE,
+    Alternatives,
     ClassObject,
-    Either,
     Instance,
     ModuleObject,
     ProgramClass,
@@ -136,7 +136,7 @@ def _missing(name: str, state: ProgramState, reason: str) -> Inferred:
 
 def without_contents(value: Value) -> Value:
     """The type of a container after somebody may have put something else into it."""
-    if type(value) is Either:
+    if type(value) is Alternatives:
         return either(map(without_contents, value.options))
     if type(value) is Instance and value.arguments and not value.is_declared:
         return value if value.items is not None else value._replace(arguments=())

@@ -8,11 +8,11 @@ from functools import lru_cache
 from chopchop.rules import Refused, require
 
 from . import forms
-from .calls import Arguments, result_of
+from .calls import CallArguments, result_of
 from .members import attribute, defined_names, is_growing
 from .types import (
     NONE,
-    Either,
+    Alternatives,
     Instance,
     ModuleObject,
     Routine,
@@ -59,7 +59,7 @@ def _special(value: Value, method: str, world: World, *given: Value) -> Value:
     """The result of a special method. It refuses if there is none, or if it does not take that."""
     require(not _lacks(value, world, method))
     routine = attribute(value, method, world) if type(value) is Instance else None
-    return result_of(routine, Arguments(given), world) if type(routine) is Routine else None
+    return result_of(routine, CallArguments(given), world) if type(routine) is Routine else None
 
 
 def _any_way(ways: list[Callable[[], Value]], why: Callable[[], str]) -> Value:
@@ -175,7 +175,7 @@ def indexed(value: Value, index: Value, world: World) -> Value:
 def _argument(value: Value, ancestor: str, place: int, world: World) -> Value:
     """What `value` has for one parameter of a generic class of `typing`."""
     cls = world.standard.instance(ancestor).cls
-    if type(value) is Either:
+    if type(value) is Alternatives:
         present = [each for each in value.options if not is_of(each, NONE)]
         return either([_argument(each, ancestor, place, world) for each in present])
     if type(value) is Instance and cls in lineage(value.cls):

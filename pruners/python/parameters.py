@@ -7,7 +7,7 @@ from typing import NamedTuple
 from chopchop.rules import Refused, Scope, prefer, require, rule, through, word
 
 from . import forms, hints, names, operators
-from .calls import Arguments, misfit
+from .calls import CallArguments, misfit
 from .fitting import fits
 from .state import Inferred, Mark, ProgramState, Tree, Variable
 from .syntax import ast
@@ -34,7 +34,7 @@ class ParameterList(NamedTuple):
     state: ProgramState
     expected: tuple[FormalParameter, ...] | None
     """What the required function's list must be, in the same form."""
-    calls: frozenset[Arguments]
+    calls: frozenset[CallArguments]
     """The arguments of the calls that came before the definition."""
 
 
@@ -55,7 +55,7 @@ def parameter_list(
     typed: Typing,
     state: ProgramState,
     signature: tuple[FormalParameter, ...] | None = None,
-    calls: frozenset[Arguments] = frozenset(),
+    calls: frozenset[CallArguments] = frozenset(),
 ) -> tuple[tuple[FormalParameter, ...], ProgramState]:
     expected = None if signature is None else _with_markers(signature)
     listed = _listed(node, typed, ParameterList((), state, expected, calls))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from chopchop.rules import Debts, Refused, Scope
 
-from .calls import Arguments
+from .calls import CallArguments
 from .library import Libraries
 from .types import Overload, ProgramClass, Value, World
 
@@ -147,7 +147,7 @@ class _StateFields(NamedTuple):
     doubts: Debts = Debts()
     """The names that a `for` must bind for a tentative text to be right, each with the least
     `Tentative` that tolerates it. In the place of `where` is the reason."""
-    early_calls: Scope[frozenset[Arguments]] = Scope()
+    early_calls: Scope[frozenset[CallArguments]] = Scope()
     """How functions were called before their definitions, which must then take those arguments."""
     marks: frozenset[Mark] = frozenset()
     loop_count: int = 0

@@ -46,7 +46,7 @@ class Instance(NamedTuple):
     """Whether the program's own annotation says so. Only then do the arguments bind a writer."""
 
 
-class Either(NamedTuple):
+class Alternatives(NamedTuple):
     """One of several types. What one of them allows is let through."""
 
     options: tuple[Value, ...]
@@ -212,7 +212,7 @@ class World(NamedTuple):
 
 Value: TypeAlias = (
     Instance
-    | Either
+    | Alternatives
     | ClassObject
     | Routine
     | ModuleObject
@@ -224,7 +224,7 @@ Value: TypeAlias = (
 
 
 def options(value: Value) -> tuple[Value, ...]:
-    return value.options if type(value) is Either else (value,)
+    return value.options if type(value) is Alternatives else (value,)
 
 
 def either(values: Iterable[Value]) -> Value:
@@ -240,7 +240,7 @@ def either(values: Iterable[Value]) -> Value:
                 found[key] = _merged(earlier, option)
     if len(found) == 1:
         return next(iter(found.values()))
-    return Either(tuple(found.values())) if 0 < len(found) <= _WIDEST_UNION else None
+    return Alternatives(tuple(found.values())) if 0 < len(found) <= _WIDEST_UNION else None
 
 
 def _merged(one: Instance, other: Instance) -> Instance:
@@ -273,7 +273,7 @@ def substituted(value: Value, known: Mapping[TypeVariable, Value], depth: int = 
                 arguments=tuple([substituted(each, known, depth + 1) for each in arguments]),
                 items=items and tuple([substituted(each, known, depth + 1) for each in items]),
             )
-        case Either():
+        case Alternatives():
             return either([substituted(option, known, depth) for option in value.options])
         case ClassObject(instance):
             inner = substituted(instance, known, depth)
@@ -290,7 +290,7 @@ def shallow(value: Value, depth: int = 0) -> Value:
     """`value` without its constant and without what is nested too deeply, to be part of a type."""
     if depth > _DEEPEST:
         return None
-    if type(value) is Either:
+    if type(value) is Alternatives:
         return either([shallow(option, depth) for option in value.options])
     if type(value) is not Instance or not (value.arguments or value.items or value.literal):
         return value
@@ -318,7 +318,7 @@ def is_of(value: Value, name: str) -> bool:
 
 def is_placeholder(value: Value) -> bool:
     """Whether it is a constant such as `None` or `0`, which often stands in for a later value."""
-    if type(value) is Either:
+    if type(value) is Alternatives:
         return any(map(is_placeholder, value.options))
     return type(value) is Instance and (
         value.cls.name == NONE
@@ -356,7 +356,7 @@ def described(value: Value) -> str:
         case Instance(cls, arguments):
             name = "None" if cls.name == NONE else cls.name.rpartition(".")[2]
             return f"{name}[{', '.join(map(described, arguments))}]" if any(arguments) else name
-        case Either():
+        case Alternatives():
             return " | ".join(map(described, value.options))
         case ClassObject(instance):
             return f"the class {described(instance)}"
