@@ -32,7 +32,7 @@ class Subject:
     """A schema, its constraint without the last check, and SQLite as the oracle."""
 
     def __init__(
-        self, ddl: str, tables: Any = None, columns: Any = None, later_names: bool = False
+        self, ddl: str, tables: Any = None, columns: Any = None, later_names: bool = True
     ) -> None:
         self.connection = sqlite3.connect(":memory:", cached_statements=0)
         self.connection.executescript(ddl)
@@ -122,7 +122,7 @@ def _subjects(
         if gold:
             ddl, queries = random.choice(gold)
             yield Subject(ddl), queries
-        yield Subject(random_schema(random)[0], later_names=random.random() < 0.5), []
+        yield Subject(random_schema(random)[0], later_names=random.random() < 0.8), []
 
 
 def main() -> int:

@@ -122,12 +122,18 @@ class Queries:
 
     def _core(self, depth: int, outer: Schema, width: int) -> tuple[str, Schema]:
         random, clause = self.random, ""
+        if self._chance(0.06):
+            rows = [self._row(outer, depth, width) for _ in range(random.randint(1, 2))]
+            return f"VALUES {', '.join(rows)}", {}
         own: Schema = {}
         for index in range(random.choice([0, 1, 1, 1, 1, 1, 2, 2, 2, 3])):
             label = random.choice(list(self.schema))
             source, columns = self._name(label), self.schema[label]
             if depth and self._chance(0.15):
                 source, columns = f"({self.query(depth - 1, outer)})", ["k", "n", *columns[:1]]
+            elif self._chance(0.12):
+                label, columns = "json_each", ["key", "value", "id"]
+                source = f"json_each({self._expr(outer | own, depth, 0.02)})"
             if source[0] == "(" or label in own or self._chance(0.4):
                 label = f"s{depth}{index}"
                 source += random.choice([" AS ", " "]) + label
@@ -185,8 +191,11 @@ class Queries:
         if depth and self._chance(0.12):
             opening = random.choice(["", "EXISTS ", f"{self._column(scope)} IN "])
             return f"{opening}({self.query(depth - 1, scope, None if 'EX' in opening else 1)})"
-        if depth and self._chance(0.02):
-            return f"({inner()}, {inner()}) IN ({self.query(depth - 1, scope, 2)})"
+        if self._chance(0.04):
+            test = random.choice(["= _", "< _", "IS NOT _", "IN (_, _)", "BETWEEN _ AND _"])
+            if depth and self._chance(0.5):
+                test = f"{random.choice(['IN', '='])} ({self.query(depth - 1, scope, 2)})"
+            return re.sub(r"\b_\b", lambda _: self._row(scope, 0, 2), f"_ {test}")
         if self._chance(0.3):
             forms = (
                 "_ = _|_ + _|_ AND _|_ OR _|NOT _|- _|(_)|_ IS NOT NULL|_ NOT LIKE _|_ IN (_, _)|"
@@ -194,6 +203,9 @@ class Queries:
             ).split("|")
             return re.sub("_", lambda _: inner(), random.choice(forms))
         return self._column(scope)
+
+    def _row(self, scope: Schema, depth: int, width: int) -> str:
+        return f"({', '.join(self._expr(scope, depth, 0.02) for _ in range(width))})"
 
     def _column(self, scope: Schema) -> str:
         if not scope or self._chance(0.2):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from chopchop import ChopChopError
 from chopchop.pruners.sql.names import LEXEME, NAME, key, read, unknown, without_comments
+from chopchop.pruners.sql.redaction import redacted
 from chopchop.pruners.sql.schema import Schema, SchemaTable
 from chopchop.pruners.sql.virtual import VirtualTable
 
@@ -105,14 +106,12 @@ def _hidden_behind(
 
 
 def _without_mention(grant: Grant, withheld: frozenset[str]) -> Grant:
-    """Drops a definition in which a foreign key or a comment names something that is withheld."""
-    table, text = grant.table, key(grant.table.definition or "")
-    if withheld and (found := re.search(r"\breferences\b|--|/\*", text)):
-        rest = text[found.start() :]
-        words = {*map(read, LEXEME.findall(rest)), *re.findall(r"\w+", rest)}
-        if words & (withheld - grant.columns - {key(table.name)}):
-            return Grant(replace(table, definition=None), grant.columns)
-    return grant
+    """The grant, with a definition that names nothing which is withheld."""
+    table = grant.table
+    if not withheld or table.kind != "table":
+        return grant
+    secrets = withheld - grant.columns - {key(table.name)}
+    return Grant(replace(table, definition=redacted(table, grant.columns, secrets)), grant.columns)
 
 
 def _columns_of(table: SchemaTable) -> frozenset[str]:

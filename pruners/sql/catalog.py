@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from chopchop.pruners.sql.access import Grant
+from chopchop.pruners.sql.functions import table_functions
 from chopchop.pruners.sql.names import BOOLEANS, ROWIDS, key, quote, spellings, unknown
 from chopchop.pruners.sql.schema import SchemaTable
 from chopchop.pruners.values import Caching, value
@@ -59,9 +60,22 @@ class Catalog:
     A catalog is compared by identity, so that it costs nothing as a pruner's argument.
     """
 
-    def __init__(self, grants: Sequence[Grant], later_names: bool = False) -> None:
+    def __init__(
+        self,
+        grants: Sequence[Grant],
+        later_names: bool = True,
+        parameters: frozenset[str] = frozenset(),
+    ) -> None:
         self._grants = grants
         self.later_names = later_names
+        self.parameters = parameters
+        """The names of those that the caller will bind."""
+        self.parameter_words = frozenset(mark + name for name in parameters for mark in ":@$")
+        self.functions = {
+            name: Relation(name, columns, barred=frozenset({"json", "root"}))
+            for name, columns in table_functions().items()
+        }
+        """What each table-valued function yields. Its arguments are hidden columns."""
         self.relations: dict[str, Relation] = {}
         self.shown: list[SchemaTable] = []
         """The schema as a model may see it."""
@@ -74,7 +88,7 @@ class Catalog:
             self.relations[key(table.name)] = relation
             if relation.is_restricted:
                 kept = tuple(column for column in table.columns if key(column[0]) in allowed)
-                table = replace(table, columns=kept, definition=None)
+                table = replace(table, columns=kept)
             self.shown.append(table)
             self.written |= {key(name): name for name in (table.name, *dict(table.columns))}
 
@@ -84,6 +98,7 @@ class Catalog:
             for name in relation.readable - (ROWIDS - relation.names - {"rowid"}) - BOOLEANS:
                 self.having.setdefault(name, []).append(relation)
         self.guarded = tuple(relation for relation in self.relations.values() if relation.barred)
+        self.narrow = tuple(each for each in self.relations.values() if len(each.columns) == 1)
         self.row_numbers = frozenset(
             "docid" for r in self.guarded if "docid" in r.barred and "rowid" not in r.readable
         )
@@ -95,13 +110,22 @@ class Catalog:
         self.words = lru_cache(maxsize=_WORD_LISTS)(spellings)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Catalog, (self._grants, self.later_names)
+        return Catalog, (self._grants, self.later_names, self.parameters)
+
+    @cached_property
+    def without_later_names(self) -> Catalog:
+        return Catalog(self._grants, False, self.parameters)
 
     def statements(self) -> str:
         return "\n".join(table.statement() for table in self.shown)
 
     def unknown(self, kind: str, name: str, real: Iterable[str], qualifier: str = "") -> str:
         return unknown(kind, name, [self.written.get(other, other) for other in real], qualifier)
+
+    def unknown_parameter(self, text: str) -> str:
+        if self.parameters:
+            return unknown("parameter", text[1:], self.parameters, text[0])
+        return f"nothing will bind {text}. Write its value, or name it in the option parameters"
 
 
 @value
@@ -125,6 +149,15 @@ class Tables(Caching):
     @cached_property
     def defined_names(self) -> frozenset[str]:
         return frozenset(relation.name for relation in self.defined if relation.name is not None)
+
+    @cached_property
+    def lists(self) -> frozenset[str]:
+        """The tables that can stand after IN."""
+        return frozenset(
+            str(relation.name)
+            for relation in self.among(self.catalog.narrow)
+            if len(relation.columns) == 1 and not (relation.is_unfinished or relation.is_restricted)
+        )
 
     def among(self, stored: Iterable[Relation]) -> Iterator[Relation]:
         """The WITH tables, then those of `stored` that they do not hide."""

@@ -1,18 +1,19 @@
 """The constraint, and the schema as a prompt shows it."""
 
+import re
 import sqlite3
 from collections.abc import Iterable, Mapping
-from functools import partial
-from typing import Any
 
 from chopchop import ChopChopError, Constraint, Grammar, Limits
 from chopchop.pruners.sql.access import grants
 from chopchop.pruners.sql.catalog import Catalog
 from chopchop.pruners.sql.database import Database, read_schema
-from chopchop.pruners.sql.queries import statement
 from chopchop.pruners.sql.rehearsal import Rehearsal
 from chopchop.pruners.sql.schema import Schema
 from chopchop.pruners.sql.syntax import GRAMMAR
+from chopchop.pruners.sql.typos import QueryConstraint
+
+_PARAMETER = re.compile(r"[:@$]?([A-Za-z_][A-Za-z0-9_]*)")
 
 
 def valid_query(
@@ -21,7 +22,8 @@ def valid_query(
     tables: Iterable[str] | None = None,
     columns: Mapping[str, Iterable[str]] | None = None,
     require_limit: bool = False,
-    later_names: bool = False,
+    later_names: bool = True,
+    parameters: Iterable[str] = (),
     limits: Limits = Limits(),
 ) -> Constraint:
     """One read-only SELECT that SQLite can prepare against a schema.
@@ -32,11 +34,12 @@ def valid_query(
     `tables` lists the tables and views that may be read. `columns` maps a table to those of its
     columns that may be read; with it, a view or a full-text index that could show the others may be
     read only if an option names it.
-    `require_limit` demands that the query end with LIMIT and a number. `later_names` admits any
-    name as a result column, for a later subquery to define.
+    `require_limit` demands that the query end with LIMIT and a number. `parameters` names those
+    that the caller will bind, such as `age` for `:age`. With `later_names=False`, a result column
+    cannot be one that only a later subquery defines.
     """
     schema = read_schema(ddl, limits)
-    return constraint_of(schema, tables, columns, require_limit, later_names, limits)
+    return constraint_of(schema, tables, columns, require_limit, later_names, parameters, limits)
 
 
 def constraint_of(
@@ -44,18 +47,28 @@ def constraint_of(
     tables: Iterable[str] | None = None,
     columns: Mapping[str, Iterable[str]] | None = None,
     require_limit: bool = False,
-    later_names: bool = False,
+    later_names: bool = True,
+    parameters: Iterable[str] = (),
     limits: Limits = Limits(),
 ) -> Constraint:
     if sqlite3.sqlite_version_info < (3, 31):
         raise ChopChopError(f"SQLite {sqlite3.sqlite_version} is too old: 3.31 or later is needed")
-    catalog = Catalog(grants(schema, tables, columns), later_names)
-    rehearsal = Rehearsal(schema, catalog, limits)
-    return Constraint(GRAMMAR, partial(_pruned, catalog, require_limit, rehearsal), limits=limits)
+    catalog = Catalog(grants(schema, tables, columns), later_names, parameter_names(parameters))
+    return QueryConstraint(catalog, require_limit, Rehearsal(schema, catalog, limits), limits)
 
 
-def _pruned(catalog: Catalog, require_limit: bool, rehearsal: Rehearsal, space: Any) -> Any:
-    return statement(space, catalog, require_limit, rehearsal)
+def parameter_names(parameters: Iterable[str]) -> frozenset[str]:
+    if isinstance(parameters, str) or not isinstance(parameters, Iterable):
+        raise ChopChopError(f"parameters must be a list of names, not {parameters!r}")
+    names = set()
+    for name in parameters:
+        if not (found := isinstance(name, str) and _PARAMETER.fullmatch(name)):
+            raise ChopChopError(
+                f"parameters: {name!r} is no name of ASCII letters, digits and underscores. "
+                'Parameters go by name: give "age" for :age'
+            )
+        names.add(found[1])
+    return frozenset(names)
 
 
 def describe(

@@ -23,7 +23,8 @@ _PAIR_OF_SOURCES = 10
 
 _WIDE = (ast.Star, ast.TableStar, ast.Natural)
 """What stands for any number of columns."""
-_REPLACED = (*_WIDE, ast.Column, ast.Quoted, ast.Qualified, ast.OverNamed, ast.Using, ast.Core)
+_NAMING = (ast.Column, ast.Quoted, ast.Qualified, ast.OverNamed, ast.Using)
+_REPLACED = (*_WIDE, *_NAMING, ast.Core, ast.ValuesRow)
 """What SQLite may replace by a copy. Each SELECT of a compound can get one of the outer query."""
 
 
@@ -70,10 +71,16 @@ def _expansion(tree: Any, defined: tuple[tuple[str, _Expansion], ...]) -> _Expan
             return _Expansion(nodes, places, compounds=compounds + isinstance(rest, Cons))
         case ast.Table(name, _) if body := dict(defined).get(read(name.text)):
             return body._replace(nodes=nodes + body.nodes, rounds=body.compounds, subqueries=1)
+        case ast.InTable(_, name) if body := dict(defined).get(read(name.text)):
+            nodes, places = nodes + body.nodes, places + body.places
+        case ast.RowCondition(_, ast.Row(_, others), _):
+            nodes *= 1 + len(list(others))  # SQLite may copy its subquery for each member.
         case ast.From(_, joins) if joins is not None:
             nodes += _PAIR_OF_SOURCES * len(list(joins)) ** 2
         case ast.Derived():
             rounds, subqueries = compounds, 1
+        case ast.Values():
+            compounds += 1
         case ast.Core(_, results, _, _, _, windows):
             items = [result for result in results if isinstance(result, ast.Item)]
             rounds += any(item.children[1].children[0] is not None for item in items)

@@ -33,6 +33,9 @@ from chopchop.pruners.sql.syntax import ast
 
 TOO_DEEP = "this is nested more deeply than SQLite's parser can read"
 ONE = CountRange(1, 1)
+_COMPARISONS = frozenset("= == != <> < <= > >=".split())
+_NO_CALL = ("", 0, None)
+_LOGICAL = frozenset({"and", "or"})
 
 
 @pruner
@@ -45,9 +48,10 @@ def expression(node: Any, scope: QueryScope, quoted: Strings = None, is_first: b
     match node:
         case ast.Expr(first, operations):
             first = expression(first, scope, quoted, True)
-            operations = expression(operations, scope)
+            operations = operations_after(done(first), operations, scope)
             if _needs_concatenation(done(first), scope, quoted):
-                operations = _concatenated(operations)
+                why = "no column has this name. Put a string in single quotes"
+                operations = _starting_with(operations, frozenset({"||"}), why, False)
             return ast.Expr(first, operations)
         case Cons() | Nil() | ast.Where():
             return node.map(lambda child: expression(child, scope, quoted))
@@ -57,6 +61,9 @@ def expression(node: Any, scope: QueryScope, quoted: Strings = None, is_first: b
             return ast.Otherwise(expression(result, scope, VALUE))
         case ast.Literal() | ast.NullTest():
             return node
+        case ast.Parameter(name):
+            catalog = scope.tables.catalog
+            return ast.Parameter(name.among(catalog.parameter_words, why=catalog.unknown_parameter))
         case ast.Binary(operator, right):
             if (finished := done(operator)) is None:
                 return node
@@ -102,16 +109,80 @@ def expression(node: Any, scope: QueryScope, quoted: Strings = None, is_first: b
             return ast.InQuery(
                 negation, scope.tables.subquery(inner, scope.around_subquery(10), ONE)
             )
-        case ast.RowIn(first, rest, negation, inner):
-            first, rest = (expression(part, scope.deeper(3)) for part in (first, rest))
-            if finished := done(rest):
-                width = 1 + len(list(finished))
-                inner = scope.tables.subquery(
-                    inner, scope.around_subquery(10), CountRange(width, width)
-                )
-            return ast.RowIn(first, rest, negation, inner)
+        case ast.InTable(negation, name):
+            why = "after IN, a table must have exactly one column"
+            words = scope.tables.catalog.words(scope.tables.lists)
+            return ast.InTable(negation, name.among(words, ignore_case=True, why=why))
+        case ast.RowCondition(negation, left, test):
+            left = row(left, scope.deeper(3 if negation is None else 4), CountRange(2, None))
+            if finished := done(left):
+                test = row(test, scope.deeper(7), width_of(finished))
+            return ast.RowCondition(negation, left, test)
         case ast.Exists(inner):
             return ast.Exists(scope.tables.subquery(inner, scope.around_subquery(10), None))
+
+
+def operations_after(operand: Any, chain: Any, scope: QueryScope) -> Any:
+    """`operand` is the finished one before the chain, or None, and then the chain has to wait."""
+    if operand is None:
+        return chain
+    allowed = _operations(chain, scope)
+    if isinstance(operand, ast.RowCondition):
+        return _starting_with(allowed, _LOGICAL, "only AND or OR can follow a test of row values")
+    return allowed
+
+
+@pruner
+def _operations(node: Any, scope: QueryScope) -> Any:
+    if isinstance(node, Nil):
+        return node
+    head, rest = node.children
+    finished = done(head := expression(head, scope))
+    last = finished.children[1] if isinstance(finished, ast.Binary) else finished
+    return Cons(head, operations_after(last, rest, scope))
+
+
+@pruner
+def _starting_with(node: Any, operators: frozenset[str], why: str, may_end: bool = True) -> Any:
+    """Operations of which the first has one of the `operators`."""
+    match node:
+        case Nil() if may_end:
+            return node
+        case Cons(head, rest):
+            return Cons(_starting_with(head, operators, why), rest)
+        case ast.Binary(operator, right):
+            return ast.Binary(operator.among(operators, ignore_case=True, why=why), right)
+    return refuse(why)
+
+
+@pruner
+def row(node: Any, scope: QueryScope, width: CountRange) -> Any:
+    """Each row value and subquery in a test of row values, or in VALUES, has `width` columns."""
+    match node:
+        case ast.Row(first, others):
+            others = counted(others, width.less(1), _NO_CALL, scope, _wrong_row(width))
+            return ast.Row(expression(first, scope), others)
+        case ast.ValuesRow(members):
+            return ast.ValuesRow(counted(members, width, _NO_CALL, scope, _wrong_row(width)))
+        case ast.Subquery(inner):
+            return ast.Subquery(row(inner, scope, width))
+        case ast.Query():
+            return scope.tables.subquery(node, scope.around_subquery(4), width)
+        case ast.RowCompared(operator, right):
+            why = "row values can only be compared"
+            return ast.RowCompared(operator.among(_COMPARISONS, why=why), row(right, scope, width))
+        case Leaf():
+            return node
+    return node.map(lambda child: row(child, scope, width))
+
+
+def _wrong_row(width: CountRange) -> str:
+    return f"this row must have {width} value{'s' * (width != ONE)}"
+
+
+def width_of(finished_row: Any) -> CountRange:
+    count = isinstance(finished_row, ast.Row) + len(list(finished_row.children[-1]))
+    return CountRange(count, count)
 
 
 @pruner
@@ -176,18 +247,6 @@ def _needs_concatenation(first: Any, scope: QueryScope, quoted: Strings) -> bool
     return is_affix and not scope.may_have(read(lexeme))
 
 
-@pruner
-def _concatenated(node: Any) -> Any:
-    """Operations of which the first is `||`."""
-    why = "no column has this name. Put a string in single quotes"
-    match node:
-        case Cons(head, rest):
-            return Cons(_concatenated(head), rest)
-        case ast.Binary(operator, right):
-            return ast.Binary(operator.among({"||"}, why=why), right)
-    return refuse(why)
-
-
 def _qualified(label: Space, name: Space, scope: QueryScope) -> Any:
     catalog, (labels, is_open) = scope.tables.catalog, scope.labels
     usable = frozenset(q for q, relation in labels.items() if relation.readable)
@@ -239,11 +298,13 @@ def _call(node: Any, scope: QueryScope, quoted: Strings) -> Any:
             over_clause(over, function, inside.deeper(6) if windowed else None),
         )
 
-    ways = [called("scalar", False, inner)] if "scalar" in counts else []
+    ways = []  # The search tries them in order, and the aggregate max needs no second argument.
     if "aggregate" in counts and scope.aggregates:
         ways.append(called("aggregate", False, inner.in_aggregate()))
     elif "aggregate" in counts:
         ways.append(refuse(_why_not_called(function)))
+    if "scalar" in counts:
+        ways.append(called("scalar", False, inner))
     if scope.windows and counts.keys() != {"scalar"}:
         kind: FunctionKind = "window" if "window" in counts else "aggregate"
         ways.append(called(kind, True, replace(inner, windows=False)))

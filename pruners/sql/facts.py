@@ -66,16 +66,14 @@ def uses(tree: Any, tables: Tables, quoted: Strings = None) -> Uses:
         case ast.Window():
             return _uses_of(tree.children, tables)._replace(has_window=True)
         case ast.Call(name, arguments, only, over):
-            function = key(name.text)
             given = arguments.children[1] if isinstance(arguments, ast.Arguments) else ()
-            parts = [
-                uses(argument, tables, strings.in_argument(function, index, quoted))
-                for index, argument in enumerate(given)
-            ]
-            inside = Uses.of_all([*parts, _uses_of([only, over], tables)])
+            passed = _uses_of_arguments(key(name.text), given, tables, quoted)
+            inside = Uses.of_all([passed, _uses_of([only, over], tables)])
             if over.children[0] is None and _is_aggregate(name, arguments):
                 return inside._replace(aggregates=frozenset({inside.references}))
             return inside
+        case ast.TableCall(name, given):
+            return _uses_of_arguments(key(name.text), given, tables, None)
         case ast.Query():
             return Uses(_escaping(tree, tables))
         case ast.Expr(first, operations):
@@ -104,6 +102,13 @@ def _uses_of(trees: Iterable[Any], tables: Tables, quoted: Strings = None) -> Us
     )
 
 
+def _uses_of_arguments(function: str, given: Any, tables: Tables, around: Strings) -> Uses:
+    return Uses.of_all(
+        uses(argument, tables, strings.in_argument(function, index, around))
+        for index, argument in enumerate(given)
+    )
+
+
 def _is_affix(first: Any, operations: Any) -> bool:
     """Whether an expression starts as `"Mr. " || name` does."""
     match operations:
@@ -124,6 +129,9 @@ def _escaping(query: Any, tables: Tables) -> frozenset[ColumnReference]:
     tables = with_tables(definitions, tables)
     escaping: list[ColumnReference] = []
     for core in (first, *[compound.children[-1] for compound in compounds]):
+        if isinstance(core, ast.Values):
+            escaping += uses(core, tables).references
+            continue
         _, results, sources, *clauses = core.children
         inputs, aliases = inputs_of(sources, tables), selection(results, tables).aliases
         later = _uses_of(clauses, tables).references - {
@@ -133,8 +141,10 @@ def _escaping(query: Any, tables: Tables) -> frozenset[ColumnReference]:
         }
         for source, condition in _sources(sources):
             later |= _uses_of([condition], tables).references
-            # A subquery in FROM does not see the sources beside it.
-            escaping += uses(source, tables).references
+            if isinstance(source, ast.TableFunction):
+                later |= uses(source, tables).references
+            else:  # A subquery in FROM does not see the sources beside it.
+                escaping += uses(source, tables).references
         escaping += [r for r in later | uses(results, tables).references if not inputs.binds(r)]
     return frozenset(escaping)
 
@@ -190,8 +200,18 @@ class Result(NamedTuple):
 
 @fold
 def results_of(core: Any, tables: Tables) -> tuple[Result, ...]:
-    _, results, sources, *_ = core.children
-    return spelled_out(results, inputs_of(sources, tables))
+    if isinstance(core, ast.Values):
+        (first,) = core.children[0].children[0].children
+        return tuple(
+            Result(_column_name(expr) or f"column{position}", is_alias=False)
+            for position, expr in enumerate(first, 1)
+        )
+    return spelled_out(core.children[1], read_by(core, tables))
+
+
+def read_by(core: Any, tables: Tables) -> QueryInputs:
+    """The sources of a SELECT. VALUES has none."""
+    return QueryInputs() if isinstance(core, ast.Values) else inputs_of(core.children[2], tables)
 
 
 def spelled_out(results: Any, inputs: QueryInputs) -> tuple[Result, ...]:
@@ -240,6 +260,8 @@ def source_of(source: Any, tables: Tables) -> FromItem:
     what, alias = source.children
     if isinstance(source, ast.Table):
         relation = tables[read(what.text)]
+    elif isinstance(source, ast.TableFunction):
+        relation = tables.catalog.functions[key(what.children[0].text)]
     else:
         relation = Relation.of(None, column_names(what, tables))
     label = alias_of(alias)
@@ -293,8 +315,10 @@ def headed(name: Any, header: Any) -> Relation:
 
 @fold
 def table_names(tree: Any) -> frozenset[str]:
-    """Every name that a FROM in the tree reads."""
-    if isinstance(tree, ast.Table):
-        return frozenset({read(tree.children[0].text)})
+    """Every name that a FROM or an IN in the tree reads."""
+    own = NO_NAMES
+    match tree:
+        case ast.Table(name, _) | ast.InTable(_, name) | ast.TableCall(name, _):
+            own = frozenset({read(name.text)})
     parts = tree if isinstance(tree, Cons) else tree.children
-    return NO_NAMES.union(*[table_names(part) for part in parts if isinstance(part, Join)])
+    return own.union(*[table_names(part) for part in parts if isinstance(part, Join)])

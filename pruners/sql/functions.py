@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 FunctionKind = Literal["scalar", "aggregate", "window"]
 
 _SIDE_EFFECTS = frozenset({"load_extension", "sqlite_log"})
+_TABLE_FUNCTIONS = ("json_each", "json_tree", "jsonb_each", "jsonb_tree")
+"""The others, such as `pragma_table_info` and `dbstat`, would show what the options hide."""
 _PROBED = 6
 """A function that takes this many arguments takes any more."""
 
@@ -63,6 +65,17 @@ def _counts(connection: sqlite3.Connection, name: str) -> Iterator[tuple[Functio
             taken.setdefault(kind, []).append(number)
     for kind, numbers in taken.items():
         yield kind, CountRange(numbers[0], None if numbers[-1] == _PROBED else numbers[-1])
+
+
+@cache
+def table_functions() -> Mapping[str, tuple[str, ...]]:
+    """The columns of each function that FROM may call. These read their arguments alone."""
+    found = {}
+    with closing(sqlite3.connect(":memory:")) as connection:
+        for name in _TABLE_FUNCTIONS:
+            if _prepares(connection, query := f"SELECT * FROM {name}('[]')"):
+                found[name] = tuple(column[0] for column in connection.execute(query).description)
+    return MappingProxyType(found)
 
 
 @cache

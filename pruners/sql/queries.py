@@ -19,6 +19,8 @@ from chopchop.rules import Debts, narrow, require, rule, through
 
 _DEFINITION = 8
 """The entries of the stack of SQLite's parser that the body of a WITH table takes."""
+_VALUES = 2
+"""The entries that a row of VALUES takes, beyond those of a result column."""
 
 
 @pruner
@@ -60,7 +62,7 @@ def query(
         if (defined := done(definitions)) is None:
             return ast.Query(definitions, first, rest, order, limit)
         outer, defines = replace(outer, tables=facts.with_tables(defined, outer.tables)), None
-    first, limit = core(first, outer, width, False), limit_clause(limit, outer.detached())
+    first = core(first, outer, width, False)
     if (leading := done(first)) is None:
         return ast.Query(definitions, first, rest, order, limit)
     names = [result.name for result in facts.results_of(leading, outer.tables)]
@@ -76,7 +78,12 @@ def query(
         rest = compounds(rest, outer, width, False)
     if (following := done(rest)) is not None:
         cores = (leading, *[compound.children[-1] for compound in following])
-        order = order_clause(order, cores, outer)
+        if isinstance(cores[-1], ast.Values):
+            why = "VALUES takes no ORDER BY or LIMIT. Put it in the FROM of a SELECT"
+            order = exactly(order, (ast.Order, None), why)
+            limit = exactly(limit, (ast.Limit, None), why)
+        else:
+            order, limit = order_clause(order, cores, outer), limit_clause(limit, outer.detached())
     return ast.Query(definitions, first, rest, order, limit)
 
 
@@ -106,7 +113,7 @@ def definition(node: Any, scope: QueryScope, taken: frozenset[str]) -> Any:
     name, header, body = node.children
     why = "this WITH has already defined or read a table of that name"
     name = new_name(name).excluding(scope.tables.catalog.words(taken), ignore_case=True, why=why)
-    header = expressions.new_names(header)
+    header = column_list(header)
     if done(name) and done(header):
         relation = facts.headed(done(name), done(header))
         width = (
@@ -114,6 +121,12 @@ def definition(node: Any, scope: QueryScope, taken: frozenset[str]) -> Any:
         )
         body = query(body, replace(scope, tables=scope.tables.plus(relation)), width, relation)
     return ast.Definition(name, header, body)
+
+
+@pruner
+def column_list(node: Any) -> Any:
+    names, materialization = node.children
+    return ast.Header(expressions.new_names(names), materialization)
 
 
 # SELECT
@@ -135,11 +148,14 @@ def compound_in_definition(
     """A later SELECT of a WITH table, and whether it reads that table. Only the last one may."""
     require(not has_recursed, "the SELECT that reads its own WITH table must be the last")
     *_, select = narrow(node, lambda space: compounds(space, outer, width, True)).children
-    return facts.inputs_of(select.children[2], outer.tables).is_recursive
+    return facts.read_by(select, outer.tables).is_recursive
 
 
 @pruner
 def core(node: Any, outer: QueryScope, width: CountRange | None, may_recurse: bool) -> Any:
+    if isinstance(node, ast.Values):
+        scope = QueryScope(outer.tables, QueryInputs(), outer, outer.stack - _VALUES)
+        return ast.Values(values_rows(node.children[0], scope, width or CountRange(1, None)))
     quantifier, columns, clause, where, grouping, windows = node.children
     tables = outer.tables
     scope = QueryScope(tables, None, outer, outer.stack, aggregates=True, windows=True)
@@ -166,6 +182,18 @@ def core(node: Any, outer: QueryScope, width: CountRange | None, may_recurse: bo
         scope = replace(scope, aggregates=_aggregates(selection, grouped))
         windows = window_clause(windows, scope, selection.uses.window_names)
     return ast.Core(quantifier, columns, clause, where, grouping, windows)
+
+
+@pruner
+def values_rows(node: Any, scope: QueryScope, width: CountRange) -> Any:
+    """The first row decides how wide the others are."""
+    if isinstance(node, Nil):
+        return node
+    first, rest = node.children
+    first = expressions.row(first, scope, width)
+    if finished := done(first):
+        rest = expressions.row(rest, scope, expressions.width_of(finished))
+    return Cons(first, rest)
 
 
 def _aggregates(selection: facts.Selection, grouping: Any) -> bool:

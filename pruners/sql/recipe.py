@@ -1,11 +1,12 @@
 """`chopchop generate sql --database FILE "question"`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from chopchop import ChopChopError, Constraint, Option, Recipe
 from chopchop.pruners.sql.access import grants
 from chopchop.pruners.sql.catalog import Catalog
-from chopchop.pruners.sql.constraint import constraint_of
+from chopchop.pruners.sql.constraint import constraint_of, parameter_names
 from chopchop.pruners.sql.database import read_script, script_of
 
 
@@ -31,17 +32,22 @@ def _prompt(
     tables: list[str] | None = None,
     columns: list[str] | None = None,
     require_limit: bool = False,
-    later_names: bool = False,
+    later_names: bool = True,
+    parameters: list[str] | None = None,
 ) -> str:
     catalog = Catalog(grants(read_script(database), tables, _by_table(columns)))
-    return question_prompt(catalog.statements(), request, require_limit)
+    return question_prompt(catalog.statements(), request, require_limit, parameters or ())
 
 
-def question_prompt(schema: str, question: str, require_limit: bool = False) -> str:
-    limit = " End it with LIMIT." if require_limit else ""
+def question_prompt(
+    schema: str, question: str, require_limit: bool = False, parameters: Iterable[str] = ()
+) -> str:
+    wishes = " End it with LIMIT." if require_limit else ""
+    if names := sorted(parameter_names(parameters)):
+        wishes += f" It may use these parameters: {', '.join(':' + name for name in names)}."
     return (
         f"A SQLite database has these tables:\n\n{schema}\n\n"
-        f"Write one SQLite query that answers the question.{limit}\n\nQuestion: {question}"
+        f"Write one SQLite query that answers the question.{wishes}\n\nQuestion: {question}"
     )
 
 
@@ -71,6 +77,7 @@ RECIPE = Recipe(
         ),
         Option("require_limit", "the query must end with LIMIT and a number", kind="switch"),
         Option("later_names", "admit columns that a later subquery defines", kind="switch"),
+        Option("parameters", "the names that may stand as :name", kind="words", served=True),
     ),
     prompt=_prompt,
     fence="sql",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from chopchop.pruners.sql.catalog import Relation, Tables
 from chopchop.pruners.sql.names import BOOLEANS, ROWIDS, key
 from chopchop.pruners.values import Caching, value
+
+Reach = Literal["all", "qualified", "none"]
 
 NO_NAMES: frozenset[str] = frozenset()
 STACK = 82
@@ -40,6 +41,11 @@ class FromItem(NamedTuple):
     merged: frozenset[str] = NO_NAMES
     """The columns that USING or NATURAL makes one with those on the left."""
 
+    @staticmethod
+    def claiming(label: str | None, names: frozenset[str]) -> FromItem:
+        """Stands in for a source that is still to come, so that its names mean nothing else."""
+        return FromItem(label, Relation(None, (), barred=names))
+
 
 @value
 class QueryInputs(Caching):
@@ -59,6 +65,11 @@ class QueryInputs(Caching):
     @cached_property
     def barred(self) -> frozenset[str]:
         return NO_NAMES.union(*[source.relation.barred for source in self.sources])
+
+    @cached_property
+    def set_aside(self) -> frozenset[str]:
+        """The names that `FromItem.claiming` has taken."""
+        return NO_NAMES.union(*[s.relation.barred for s in self.sources if not s.relation.columns])
 
     @cached_property
     def merged(self) -> frozenset[str]:
@@ -127,26 +138,38 @@ class QueryScope(Caching):
     aliases: tuple[Alias, ...] = ()
     hides_aliases: bool = False
     """SQLite may find the aliases here, and they may not be used."""
-    reach: Literal["all", "qualified", "none"] = "all"
+    reach: Reach = "all"
     """Which names of outer queries may be used."""
     aggregates: bool = False
     windows: bool = False
     window_names: frozenset[str] = NO_NAMES
 
     def deeper(self, entries: int) -> QueryScope:
-        return replace(self, stack=self.stack - entries)
+        return self._nested(entries, self.reach, self.aggregates, self.windows)
 
     def detached(self) -> QueryScope:
         """The same tables, and no column."""
         return QueryScope(self.tables, QueryInputs(), stack=self.stack)
 
     def around_subquery(self, entries: int) -> QueryScope:
-        return replace(self, stack=self.stack - entries, aggregates=False, windows=False)
+        return self._nested(entries, self.reach, False, False)
 
     def in_aggregate(self) -> QueryScope:
         """An aggregate of an outer query's columns would belong to that query."""
-        reach = self.reach if self.inputs is None else "none"
-        return replace(self, aggregates=False, windows=False, reach=reach)
+        return self._nested(0, self.reach if self.inputs is None else "none", False, False)
+
+    def _nested(self, entries: int, reach: Reach, aggregates: bool, windows: bool) -> QueryScope:
+        """Each way of nesting is made once, so that what it caches is not worked out again."""
+        if (found := self._inner.get(way := (entries, reach, aggregates, windows))) is None:
+            found = self._inner[way] = QueryScope(
+                *(self.tables, self.inputs, self.outer, self.stack - entries, self.aliases),
+                *(self.hides_aliases, reach, aggregates, windows, self.window_names),
+            )
+        return found
+
+    @cached_property
+    def _inner(self) -> dict[tuple[int, Reach, bool, bool], QueryScope]:
+        return {}
 
     @cached_property
     def visible(self) -> Visible:
@@ -213,6 +236,8 @@ class QueryScope(Caching):
         in_reach = True
         while scope and (inputs := scope.inputs):
             alias = next((alias for alias in scope.aliases if alias.name == key(name)), None)
+            if key(name) in inputs.set_aside:
+                return f'ambiguous column name: "{name}". Put its table before it'
             if key(name) in inputs.barred:
                 return f'the column "{name}" may not be read'
             if not in_reach and (alias or key(name) in inputs.found):

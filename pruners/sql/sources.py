@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from chopchop import Cons, Space, done, hint, pruner, refuse, union
 from chopchop.pruners.sql import expressions, facts
-from chopchop.pruners.sql.catalog import Relation
+from chopchop.pruners.sql.catalog import Relation, Tables
 from chopchop.pruners.sql.functions import CountRange
-from chopchop.pruners.sql.names import new_name, read, spellings, unquote
+from chopchop.pruners.sql.names import key, new_name, read, spellings, unquote
 from chopchop.pruners.sql.patterns import Pattern, exactly, lone
 from chopchop.pruners.sql.scope import FromItem, QueryScope
 from chopchop.pruners.sql.syntax import ast
@@ -19,6 +20,8 @@ from chopchop.rules import Debts, narrow, prefer, require, rule, through, word
 
 _SUBQUERY = 7
 """The entries of the stack of SQLite's parser that a subquery in FROM takes."""
+_ARGUMENTS = 4
+"""The entries that the arguments of a table-valued function take."""
 _MOST_TABLES = 64
 """SQLite's limit on a join. What views and subqueries add is left to the last check."""
 
@@ -31,7 +34,8 @@ def from_clause(node: Any, unresolved: UnresolvedColumns) -> Any:
     first = _paying(first, source(first, unresolved, False), unresolved, _source_pattern)
     if (finished := done(first)) is None:
         return ast.From(first, rest)
-    after = unresolved.plus(facts.source_of(finished, unresolved.outer.tables))
+    after = _after_arguments(unresolved, finished)
+    after = after.plus(facts.source_of(finished, unresolved.outer.tables))
     return ast.From(first, through.given(next_join, after, _require_paid)(rest))
 
 
@@ -42,11 +46,18 @@ def next_join(node: Any, unresolved: UnresolvedColumns) -> UnresolvedColumns:
     tree = narrow(
         node, lambda space: _paying(space, join(space, unresolved), unresolved, _join_pattern)
     )
+    unresolved = _after_arguments(unresolved, tree.children[1])
     tables, conditions = unresolved.outer.tables, unresolved.conditions
     if isinstance(tree, ast.Joined):
         conditions |= facts.uses(tree.children[2], tables).references
     inputs = facts.joined(unresolved.inputs, tree, tables)
     return replace(unresolved, inputs=inputs, conditions=conditions)
+
+
+def _after_arguments(unresolved: UnresolvedColumns, finished: Any) -> UnresolvedColumns:
+    if not isinstance(finished, ast.TableFunction):
+        return unresolved
+    return unresolved.after_call(facts.uses(finished, unresolved.outer.tables).references)
 
 
 def _require_paid(unresolved: UnresolvedColumns) -> None:
@@ -61,8 +72,9 @@ def _paying(
 ) -> Any:
     """`allowed`, where the search for a witness first tries the source that is planned.
 
-    The plan is more than a hint where `source` would refuse its subquery as too wide or too deep.
-    That one subquery is known to fit, and without it the debts might never be paid.
+    The plan is more than a hint where `source` would refuse its subquery as too wide or too deep,
+    or because it could hide a borrowed column. That one subquery is known to fit, and without it
+    the debts might never be paid.
     """
     if unresolved.is_paid:
         return allowed
@@ -71,7 +83,7 @@ def _paying(
         return exactly(space, pattern_of(unresolved.plan))
 
     is_narrow = unresolved.selection.has_star and unresolved.room is not None
-    if is_narrow or unresolved.outer.stack < _SUBQUERY:
+    if is_narrow or unresolved.borrowed_names or unresolved.outer.stack < _SUBQUERY:
         return union(planned(), allowed)
     return hint(planned, allowed)
 
@@ -85,13 +97,14 @@ def join(node: Any, unresolved: UnresolvedColumns) -> Any:
     if inputs.ambiguous and (natural or inputs.ambiguous & inputs.merged):
         joiner = no_right_join(joiner)
     if isinstance(done(joiner), ast.RightJoiner):
-        unresolved = unresolved.before_right_join()
+        unresolved, joined = unresolved.before_right_join(), no_function(joined)
     joined = source(joined, unresolved, natural)
     if natural:
         return ast.Natural(joiner, joined)
     if (finished := done(joined)) is None:
         return ast.Joined(joiner, joined, *condition)
     new = facts.source_of(finished, unresolved.outer.tables)
+    unresolved = _after_arguments(unresolved, finished)
     return ast.Joined(joiner, joined, join_condition(condition[0], unresolved, new))
 
 
@@ -103,12 +116,27 @@ def no_right_join(node: Any) -> Any:
 
 
 @pruner
+def no_function(node: Any) -> Any:
+    if isinstance(node, ast.TableFunction):
+        return refuse("a table-valued function cannot come after RIGHT JOIN or FULL JOIN")
+    return node
+
+
+@pruner
 def source(node: Any, unresolved: UnresolvedColumns, natural: bool) -> Any:
     what, label = node.children
     if isinstance(node, ast.Table):
         what = _table_name(what, unresolved, natural)
         finished = done(what)
         relation = finished and unresolved.outer.tables[read(finished.text)]
+    elif isinstance(node, ast.TableFunction):
+        tables = unresolved.outer.tables
+        finished = done(what := table_call(what, unresolved, natural))
+        relation = finished and tables.catalog.functions[key(finished.children[0].text)]
+        if finished:
+            unresolved = unresolved.after_call(facts.uses(finished, tables).references)
+    elif unresolved.borrowed_names:
+        return refuse("to join a subquery here, qualify the outer columns in earlier arguments")
     elif unresolved.captured:
         return refuse("to RIGHT or FULL JOIN a subquery, qualify the columns in each earlier ON")
     else:
@@ -120,12 +148,43 @@ def source(node: Any, unresolved: UnresolvedColumns, natural: bool) -> Any:
     return type(node)(what, alias(label, unresolved, relation, natural) if relation else label)
 
 
+@pruner
+def table_call(node: Any, unresolved: UnresolvedColumns, natural: bool) -> Any:
+    (name, given), tables = node.children, unresolved.outer.tables
+    functions = {
+        function: relation
+        for function, relation in tables.catalog.functions.items()
+        if function not in tables.defined_names and function not in tables.catalog.relations
+    }
+
+    def why(text: str) -> str:
+        if key(text) in functions:
+            return unresolved.objection(None, functions[key(text)], natural)
+        return _no_such_table(tables, text, functions)
+
+    fitting = [each for each in functions if unresolved.fitting_labels(functions[each], natural)]
+    name = name.among(fitting, ignore_case=True, why=why)
+    if finished := done(name):
+        function = key(finished.text)
+        scope = unresolved.argument_scope(functions[function], natural).deeper(_ARGUMENTS)
+        wrong = f"{function}() takes a JSON value, and may take a path"
+        given = expressions.counted(given, CountRange(1, 2), (function, 0, None), scope, wrong)
+    return ast.TableCall(name, given)
+
+
+def _no_such_table(tables: Tables, text: str, functions: Iterable[str]) -> str:
+    """Before a bracket shows it, the name of a table cannot be told from that of a function."""
+    real = [*tables.defined_names, *tables.catalog.relations]
+    real += get_close_matches(key(text), functions, n=1)
+    return tables.catalog.unknown("table", unquote(text), real)
+
+
 def _table_name(name: Space, unresolved: UnresolvedColumns, natural: bool) -> Any:
     tables = unresolved.outer.tables
     catalog = tables.catalog
 
     def unknown(text: str) -> str:
-        return catalog.unknown("table", unquote(text), [*tables.defined_names, *catalog.relations])
+        return _no_such_table(tables, text, catalog.functions)
 
     def unfit(text: str) -> str:
         return unresolved.objection(None, tables[read(text)], natural)

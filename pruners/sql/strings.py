@@ -26,8 +26,8 @@ _ARGUMENTS: dict[str, tuple[Strings, ...]] = {
     **dict.fromkeys("format printf glob like".split(), (VALUE, None)),
     **dict.fromkeys("concat concat_ws".split(), (AFFIX,)),
     **dict.fromkeys(
-        """coalesce group_concat ifnull iif instr json_array_length json_extract json_remove
-        json_type ltrim nullif replace rtrim string_agg trim""".split(),
+        """coalesce group_concat ifnull iif instr json_array_length json_each json_extract
+        json_remove json_tree json_type ltrim nullif replace rtrim string_agg trim""".split(),
         (None, VALUE),
     ),
     **dict.fromkeys("lag lead".split(), (None, None, VALUE)),

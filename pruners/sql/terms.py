@@ -57,7 +57,7 @@ def terms(node: Any, scope: QueryScope, positions: frozenset[int], names: frozen
     match node:
         case ast.Expr(first, operations):
             first = expressions.expression(first, scope)
-            operations = expressions.expression(operations, scope)
+            operations = expressions.operations_after(done(first), operations, scope)
             if finished := done(first):
                 start = _TermSoFar(_Constant(_number(finished)), positions)
                 operations = through.given(_operation, start, _TermSoFar.require_right)(operations)
@@ -141,7 +141,7 @@ def compound_terms(chain: Any, cores: tuple[Any, ...], tables: Tables) -> Any:
     names = frozenset(name for core in cores for name in _result_names(core, tables))
     copies = [copy for core in cores for copy in _result_copies(core, tables)]
     plain = listed_terms(chain, (*map(lone, [positions, *_names(names)]), *copies))
-    if facts.inputs_of(cores[-1].children[2], tables).is_recursive:
+    if facts.read_by(cores[-1], tables).is_recursive:
         return plain
     # With a COLLATE, SQLite sorts a subquery, which has only the names of the first SELECT.
     names = frozenset(_result_names(cores[0], tables)).intersection(result.name for result in first)
@@ -158,7 +158,7 @@ def listed_terms(node: Any, patterns: tuple[Pattern, ...]) -> Any:
 
 
 def _result_names(core: Any, tables: Tables) -> Iterator[str]:
-    inputs = facts.inputs_of(core.children[2], tables)
+    inputs = facts.read_by(core, tables)
     for name, expr, is_alias in facts.results_of(core, tables):
         if is_alias and name is not None:
             yield name
@@ -172,7 +172,7 @@ def _result_names(core: Any, tables: Tables) -> Iterator[str]:
 
 
 def _result_copies(core: Any, tables: Tables) -> Iterator[Pattern]:
-    inputs = facts.inputs_of(core.children[2], tables)
+    inputs = facts.read_by(core, tables)
     for result in facts.results_of(core, tables):
         if copy := _copy(result.expr, inputs):
             yield copy

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
 
@@ -39,6 +40,8 @@ class UnresolvedColumns(Caching):
     """The columns in ON so far. A later source must not change what they mean."""
     captured: frozenset[str] = NO_NAMES
     """Names in ON that the next source may not have: a RIGHT JOIN would give them to it."""
+    borrowed: frozenset[ColumnReference] = frozenset()
+    """The outer columns that table-valued functions were given. No later source may hide one."""
 
     def before_right_join(self) -> UnresolvedColumns:
         captured = frozenset(name for label, name, _ in self.conditions if label is None)
@@ -48,6 +51,31 @@ class UnresolvedColumns(Caching):
         return replace(
             self, inputs=QueryInputs((*self.inputs.sources, source), self.inputs.has_right_join)
         )
+
+    def after_call(self, given: frozenset[ColumnReference]) -> UnresolvedColumns:
+        """After the arguments of a table-valued function, which name the columns `given`."""
+        borrowed = frozenset(each for each in given if not self.inputs.binds(each))
+        return replace(self, conditions=self.conditions | given, borrowed=self.borrowed | borrowed)
+
+    def argument_scope(self, function: Relation, natural: bool) -> QueryScope:
+        """The sources on the left and the outer queries, less what a later source has to bind."""
+        outer, labels = self.outer, self.fitting_labels(function, natural)
+        choices = {label: self.plus(FromItem(label, function)).debts for label in labels}
+        own, owed = min(choices.items(), key=lambda choice: len(choice[1]))
+        claims = [FromItem.claiming(label, NO_NAMES) for label in (own, *owed)]
+        names = owed.get(None, NO_NAMES) | ROWIDS
+        later = QueryInputs((*claims, FromItem.claiming(None, names)))
+        inputs = QueryInputs((*self.inputs.sources, FromItem.claiming(None, function.names)))
+        around = QueryScope(outer.tables, later, outer, outer.stack)
+        aliases = self.selection.aliases
+        return QueryScope(outer.tables, inputs, around, outer.stack, aliases, hides_aliases=True)
+
+    def fitting_labels(self, relation: Relation, natural: bool) -> list[str | None]:
+        return [label for label in (None, *self.debts) if self.fits(label, relation, natural)]
+
+    @cached_property
+    def borrowed_names(self) -> frozenset[str]:
+        return frozenset(name for label, name, _ in self.borrowed if label is None)
 
     @cached_property
     def wanted(self) -> dict[str | None, frozenset[str]]:
@@ -78,7 +106,7 @@ class UnresolvedColumns(Caching):
         for columns in uses.aggregates:
             # An aggregate of an outer query's columns alone would belong to that query.
             real = [r for r in columns if not r.may_be_string or outer.may_have(r.name)]
-            if real and not any(map(inputs.binds, columns)):
+            if real and not any(inputs.binds(r) or r in unpaid for r in columns):
                 unpaid.append(min(real, key=repr))
         labels = {r.label for r in unpaid if r.label is not None}
         labels |= self.selection.starred - inputs.labels.keys()
@@ -161,6 +189,8 @@ class UnresolvedColumns(Caching):
             return f'the column "{min(barred)}" may not be read'
         if captured := self.captured & relation.names:
             return f'ambiguous column name: "{min(captured)}" in an earlier ON'
+        if self.borrowed and (hidden := self._hidden_argument(label, relation)):
+            return f'this would change what "{hidden}" means in an earlier argument'
         if self.width:
             if not natural:
                 shared -= inputs.ambiguous | inputs.barred | relation.barred
@@ -170,24 +200,29 @@ class UnresolvedColumns(Caching):
                 return self._wrong_width()
         return None
 
+    def _hidden_argument(self, label: str | None, relation: Relation) -> str | None:
+        """A borrowed name or qualifier that this source takes, or leaves for a later one to take."""
+        owed = self.plus(FromItem(label, relation)).debts
+        labels = {each.label for each in self.borrowed if each.label is not None} & {label, *owed}
+        names = self.borrowed_names & (relation.names | owed.get(None, NO_NAMES))
+        return min(names.union(labels), default=None)
+
     def _wrong_width(self) -> str:
         return f"* must stand for {self.width} columns here"
 
     def unfit_tables(self, natural: bool) -> frozenset[str]:
         """The tables that cannot come next under any label."""
         catalog = self.outer.tables.catalog
-        any_may_be = self.captured or (self.width and self.selection.has_star)
+        any_may_be = self.captured or self.borrowed or (self.width and self.selection.has_star)
         suspects = self.outer.tables.among(
             catalog.relations.values() if any_may_be else catalog.guarded
         )
         if not any_may_be:
             suspects = (each for each in suspects if each.barred or each.is_unfinished)
-        labels = [None, *self.debts]
         return frozenset(
             relation.name
             for relation in suspects
-            if relation.name is not None
-            and not any(self.fits(label, relation, natural) for label in labels)
+            if relation.name is not None and not self.fitting_labels(relation, natural)
         )
 
     # Whether FROM may end, and how to get there.
@@ -205,7 +240,10 @@ class UnresolvedColumns(Caching):
                 column = f"{label}.{min(names, default='*')}"
                 return f'no such column: "{column}". FROM has no table or alias "{label}"'
             name = catalog.written.get(min(names), min(names))
-            message = catalog.unknown("column", name, inputs.names - inputs.barred)
+            real = inputs.names - inputs.barred
+            if min(names) not in catalog.having and not get_close_matches(min(names), real):
+                real = real.union(catalog.having) - ROWIDS
+            message = catalog.unknown("column", name, real)
             owners = [catalog.written[str(r.name)] for r in catalog.having.get(min(names), ())[:3]]
             return f"{message}. It is a column of {', '.join(owners)}" if owners else message
         return self._wrong_width() if inputs.sources else "* needs a table. Add FROM"

@@ -10,6 +10,7 @@ import re
 import signal
 import sqlite3
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import process_time
@@ -52,9 +53,10 @@ class MemoryDatabase:
         return self._connection.execute(statement).fetchall()
 
     def prepare(self, query: str) -> None:
+        """Python wants a value for each named parameter, even to explain a query."""
         self._has_refused = False
         try:
-            self._connection.execute(f"EXPLAIN {query}").close()
+            self._connection.execute(f"EXPLAIN {query}", defaultdict(int)).close()
         except sqlite3.Error as error:
             # Python turns an interrupt inside the authorizer into a refusal, and drops it.
             if _REFUSAL.fullmatch(str(error)) and not self._has_refused:

@@ -93,7 +93,7 @@ def test_a_view_must_be_named_once_columns_are_restricted():
 
 def test_neither_the_prompt_nor_a_reason_shows_what_is_hidden():
     shown = describe(SHOP, **OPTIONS)
-    assert 'CREATE TABLE "users" ("id" INTEGER, "name" TEXT);' in shown
+    assert "CREATE TABLE users (\n  id INTEGER PRIMARY KEY,\n  name TEXT\n);" in shown
     assert "user_id REFERENCES users" in shown
     assert "password" not in shown and "adults" not in shown
     reason = valid_query(SHOP, **OPTIONS).explain("SELECT passwort FROM users").reason

@@ -63,8 +63,8 @@ INVALID = """
 SELECT 1; ‸SELECT 2
 SELECT 1‸a
 SELECT name FROM user‸z
-SELECT nme ‸FROM users
-SELECT u.n‸me FROM users u
+SELECT nme FROM users‸
+SELECT u.nme FROM users u‸
 SELECT name FROM users WHERE ag‸ony > 1
 SELECT name FROM users WHERE total‸ > 1
 SELECT total FROM users‸
@@ -183,13 +183,12 @@ def test_a_witness_pays_for_awkward_debts(rules, prefix):
     assert rules.error(rules.constraint.complete(prefix)) is None
 
 
-def test_a_name_that_a_later_subquery_defines_needs_the_option(shop):
+def test_a_name_that_a_later_subquery_defines_can_be_refused(shop):
     query = "SELECT max(n), t.n FROM (SELECT count(*) AS n FROM users GROUP BY age) t"
-    later = valid_query(SHOP, later_names=True)
-    assert not shop.accepts(query)
-    assert later.accepts(query)
-    assert not later.accepts("SELECT n FROM users")
-    assert later.accepts(later.complete("SELECT invented, t.too, name"))
+    assert not valid_query(SHOP, later_names=False).accepts(query)
+    assert shop.accepts(query)
+    assert not shop.accepts("SELECT n FROM users")
+    assert shop.accepts(shop.complete("SELECT invented, t.too, name"))
 
 
 @pytest.mark.parametrize(
