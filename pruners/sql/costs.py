@@ -14,6 +14,8 @@ from chopchop.pruners.sql.syntax import ast
 
 _LONGEST_QUERY = 4_000
 """Characters. Even without copies, SQLite's planner takes more than linear time."""
+_SHORT_QUERY = 200
+"""Characters. With no subquery, so short a text has few copies, whatever it holds."""
 _LARGEST_EXPANSION = 250_000
 """Nodes, of which SQLite makes a few million a second, at about 100 bytes each."""
 _PLANNER_COPIES = 3
@@ -45,9 +47,14 @@ class _Expansion(NamedTuple):
 
 
 def is_cheap_query(tree: Any, text: str, views: frozenset[str]) -> bool:
-    """For a query that the pruners accept, on tables that have no generated columns."""
+    """For a query that the pruners accept, on tables that have no generated columns.
+
+    `text` has its keywords in capitals.
+    """
     if len(text) > _LONGEST_QUERY or (views and not views.isdisjoint(table_names(tree))):
         return False
+    if len(text) <= _SHORT_QUERY and text.count("SELECT") + text.count("VALUES") == 1:
+        return True
     return bool(_expansion(tree, ()).nodes <= _LARGEST_EXPANSION)
 
 

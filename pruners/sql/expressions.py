@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -294,7 +293,7 @@ def _call(node: Any, scope: QueryScope, quoted: Strings) -> Any:
         return ast.Call(
             name,
             arguments(given, function, counts[kind], may_filter and not windowed, inside, quoted),
-            row_filter(only, replace(inside, aggregates=False) if may_filter else None),
+            row_filter(only, inside.aggregating(False) if may_filter else None),
             over_clause(over, function, inside.deeper(6) if windowed else None),
         )
 
@@ -307,7 +306,7 @@ def _call(node: Any, scope: QueryScope, quoted: Strings) -> Any:
         ways.append(called("scalar", False, inner))
     if scope.windows and counts.keys() != {"scalar"}:
         kind: FunctionKind = "window" if "window" in counts else "aggregate"
-        ways.append(called(kind, True, replace(inner, windows=False)))
+        ways.append(called(kind, True, inner.in_window()))
     return union(*ways)
 
 

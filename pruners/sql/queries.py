@@ -158,7 +158,7 @@ def core(node: Any, outer: QueryScope, width: CountRange | None, may_recurse: bo
         return ast.Values(values_rows(node.children[0], scope, width or CountRange(1, None)))
     quantifier, columns, clause, where, grouping, windows = node.children
     tables = outer.tables
-    scope = QueryScope(tables, None, outer, outer.stack, aggregates=True, windows=True)
+    scope = outer.of_results
     if width is None or width.most is None:
         columns = results.results(columns, scope)
     else:
@@ -179,7 +179,7 @@ def core(node: Any, outer: QueryScope, width: CountRange | None, may_recurse: bo
     where = expressions.expression(where, scope)
     grouping = grouping_clause(grouping, chosen, scope)
     if grouped := done(grouping):
-        scope = replace(scope, aggregates=_aggregates(selection, grouped))
+        scope = scope.aggregating(_aggregates(selection, grouped))
         windows = window_clause(windows, scope, selection.uses.window_names)
     return ast.Core(quantifier, columns, clause, where, grouping, windows)
 
@@ -211,9 +211,7 @@ def grouping_clause(node: Any, columns: Any, scope: QueryScope) -> Any:
         keys = terms.terms(keys, replace(scope, reach="none"), plain, NO_NAMES)
     elif having is not None and not facts.uses(columns, scope.tables).aggregates:
         return refuse("HAVING needs GROUP BY, or an aggregate among the result columns")
-    return ast.Grouping(
-        keys, having and expressions.expression(having, replace(scope, aggregates=True))
-    )
+    return ast.Grouping(keys, having and expressions.expression(having, scope.aggregating(True)))
 
 
 @pruner

@@ -24,7 +24,7 @@ class _Entry:
 
 
 def redacted(table: SchemaTable, allowed: frozenset[str], secrets: frozenset[str]) -> str | None:
-    """`allowed` are its columns that may be shown. No clause or comment that is kept has a secret."""
+    """Its `allowed` columns, with each clause and comment that names none of the `secrets`."""
     if (definition := table.definition) is None:
         return None
     words = [re.escape(each) for name in secrets for each in _spellings(name)]
@@ -45,7 +45,7 @@ def redacted(table: SchemaTable, allowed: frozenset[str], secrets: frozenset[str
         lines.append(line)
     notes = [""] * len(entries)
     for line_number, before, text in comments:
-        # A comment is about what shares its line. Alone on a line, it may be about either neighbour.
+        # A comment is about what shares its line. If nothing does, both neighbours count.
         about = [i for i, e in enumerate(entries) if e.first_line <= line_number <= e.last_line]
         about = about or [i for i in (before, before + 1) if 0 <= i < len(entries)]
         if all(lines[index] for index in about) and not mention.search(key(text)):

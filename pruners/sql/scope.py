@@ -158,6 +158,17 @@ class QueryScope(Caching):
         """An aggregate of an outer query's columns would belong to that query."""
         return self._nested(0, self.reach if self.inputs is None else "none", False, False)
 
+    def in_window(self) -> QueryScope:
+        return self._nested(0, self.reach, self.aggregates, False)
+
+    def aggregating(self, is_allowed: bool) -> QueryScope:
+        return self._nested(0, self.reach, is_allowed, self.windows)
+
+    @cached_property
+    def of_results(self) -> QueryScope:
+        """The scope of the result columns of a SELECT that stands here."""
+        return QueryScope(self.tables, None, self, self.stack, aggregates=True, windows=True)
+
     def _nested(self, entries: int, reach: Reach, aggregates: bool, windows: bool) -> QueryScope:
         """Each way of nesting is made once, so that what it caches is not worked out again."""
         if (found := self._inner.get(way := (entries, reach, aggregates, windows))) is None:

@@ -38,6 +38,14 @@ class QueryConstraint(Constraint):
             return None
         return replace(found, reason=_UNFINISHED.sub("", found.reason))
 
+    def complete(self, prefix: str | bytes = "", *, time_limit: float | None = None) -> Any:
+        """Half a name is not taken for a later one, if the text can do without."""
+        if self._pruner.args[0].later_names:
+            stricter = self._without_later_names()
+            if found := stricter.complete(prefix, time_limit=time_limit):
+                return found
+        return super().complete(prefix, time_limit=time_limit)
+
     def stricter_after(self, text: str) -> Constraint | None:
         """The constraint without later names, if a model that was overruled after `text` needs it.
 

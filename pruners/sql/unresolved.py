@@ -201,7 +201,7 @@ class UnresolvedColumns(Caching):
         return None
 
     def _hidden_argument(self, label: str | None, relation: Relation) -> str | None:
-        """A borrowed name or qualifier that this source takes, or leaves for a later one to take."""
+        """A borrowed name or qualifier that this source takes, or that a later one must take."""
         owed = self.plus(FromItem(label, relation)).debts
         labels = {each.label for each in self.borrowed if each.label is not None} & {label, *owed}
         names = self.borrowed_names & (relation.names | owed.get(None, NO_NAMES))

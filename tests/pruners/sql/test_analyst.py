@@ -181,3 +181,7 @@ def test_a_typo_is_named_first(shop):
     for rest in ("", ";", " WHERE age > 1", " ORDER BY 1", " u JOIN orders ON u.id = user_id"):
         reason = shop.explain(f"SELECT nme FROM users{rest}").reason
         assert reason.startswith('no such column: "nme". Nearest: name'), reason
+
+
+def test_half_a_name_is_completed_without_a_subquery(shop):
+    assert shop.complete("SELECT max(tot").lower().count("select") == 1
