@@ -15,7 +15,7 @@ _GOES_ON = frozenset({("always", "as"), ("set", "default")})
 
 
 @dataclass(slots=True)
-class _Entry:
+class _TableElement:
     """A column or a constraint of the table. A column's first clause is its name and its type."""
 
     clauses: list[str] = field(default_factory=lambda: [""])
@@ -60,9 +60,9 @@ def _spellings(name: str) -> set[str]:
     return {name, *(name.replace(mark, 2 * mark) for mark in "\"'`")}
 
 
-def _parsed(definition: str) -> tuple[str, list[_Entry], list[tuple[int, int, str]]]:
+def _parsed(definition: str) -> tuple[str, list[_TableElement], list[tuple[int, int, str]]]:
     """The text before the bracket, the entries, and each comment's line, last entry and text."""
-    head, entries, comments = "", [_Entry()], []
+    head, entries, comments = "", [_TableElement()], []
     depth, line, previous = 0, 0, ""
     for piece in _PIECE.findall(definition):
         entry, word = entries[-1], key(piece)
@@ -74,7 +74,7 @@ def _parsed(definition: str) -> tuple[str, list[_Entry], list[tuple[int, int, st
         elif depth == 1 and piece == ")":
             break
         elif depth == 1 and piece == ",":
-            entries.append(_Entry())
+            entries.append(_TableElement())
         elif piece.isspace():
             entry.clauses[-1] += " "
         else:
@@ -88,7 +88,7 @@ def _parsed(definition: str) -> tuple[str, list[_Entry], list[tuple[int, int, st
     return " ".join(head.split(None, 2)).strip(), entries, comments
 
 
-def _starts_clause(entry: _Entry, previous: str, word: str) -> bool:
+def _starts_clause(entry: _TableElement, previous: str, word: str) -> bool:
     so_far = LEXEME.findall(key(entry.clauses[-1]))
     is_named = len(so_far) == 2 and so_far[0] == "constraint"
     return word in _CLAUSE and not is_named and (previous, word) not in _GOES_ON
