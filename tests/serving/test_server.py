@@ -128,7 +128,7 @@ def test_a_recipe_words_the_prompt_and_opens_its_fence(ask, server):
 
 def test_prose_around_blocks_that_keep_to_a_recipe(ask):
     wish = "So:\n```sql\nSELECT {} FROM t\n```\nDone."
-    fields = named("sql", database="CREATE TABLE t(a)") | {
+    fields = named("sql", database="CREATE TABLE t(a)", later_names=False) | {
         "chopchop_fenced": True,
         "max_tokens": 50,
     }
