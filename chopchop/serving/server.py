@@ -54,6 +54,7 @@ class Server:
         if model_options and not is_named:
             raise ChopChopError("model_options go to load_model, so the model must be a name")
         self._load = partial(load_model if is_named else as_model, model, **(model_options or {}))
+        self._owns_model = is_named
         self._offers, self._limits = dict(constraints or {}), limits
         self._host, self._port, self._api_key = host, port, api_key
 
@@ -70,6 +71,8 @@ class Server:
             self._port = listener.getsockname()[1]
             model = self._load()
             assert not isinstance(model, RemoteModel)
+            if self._owns_model and hasattr(model, "tune_for_batches"):
+                model.tune_for_batches()
             pool = WorkerPool(model, self._offers, self._limits)
             stack.callback(pool.stop)
             pool.start()

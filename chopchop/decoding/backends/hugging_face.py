@@ -9,6 +9,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.hub import cached_file
 
+from chopchop.decoding.backends.packed_weights import pack_weights
 from chopchop.decoding.backends.predictors import BatchedPredictor, Network, PlainPredictor
 from chopchop.decoding.messages import Message, Prompt
 from chopchop.decoding.model import Predictor
@@ -56,6 +57,11 @@ class TransformersModel:
 
     def encode_rendered(self, text: str, opening: str) -> list[int]:
         return list(self.tokenizer.encode(text + opening, add_special_tokens=False))
+
+    def tune_for_batches(self) -> None:
+        """For an owner that only ever generates: the network may not be trained or saved after."""
+        if isinstance(self.predictor(), BatchedPredictor):
+            pack_weights(self._network)
 
     def predictor(self) -> Predictor:
         if self.network.training:

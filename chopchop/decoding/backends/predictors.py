@@ -25,6 +25,8 @@ this does not get a pass of its own."""
 _PASS_IN_PADDING = 4096
 """Cached positions of padding that cost about as much as a forward pass of their own."""
 
+_SPARE_POSITIONS = 32
+
 _LONG_ROPE_LOCK = threading.Lock()
 """A LongRoPE model keeps the frequencies of the current pass in the model itself."""
 
@@ -242,6 +244,25 @@ def _grown_cache(jobs: list[_Computation], fed: int) -> Any:
     return first.cache
 
 
+class _RoomyLayer(DynamicLayer):  # type: ignore[no-untyped-call, unused-ignore]
+    """Keeps room after its keys and values, where the base class copies them all at each token."""
+
+    _buffers: tuple[torch.Tensor, ...] = ()
+
+    def update(self, key_states: Any, value_states: Any, *args: Any, **kwargs: Any) -> Any:
+        if not (start := self.get_seq_length()):
+            return super().update(key_states, value_states, *args, **kwargs)
+        end = start + key_states.shape[2]
+        if not self._buffers or end > self._buffers[0].shape[2]:
+            room = (0, 0, 0, end - start + _SPARE_POSITIONS)
+            old: tuple[Any, ...] = self.keys, self.values
+            self._buffers = tuple(torch.nn.functional.pad(states, room) for states in old)
+        for buffer, new in zip(self._buffers, (key_states, value_states), strict=True):
+            buffer[:, :, start:end] = new
+        self.keys, self.values = (buffer[:, :, :end] for buffer in self._buffers)
+        return self.keys, self.values
+
+
 def _filled_cache(jobs: list[_Computation], fed: int) -> Any:
     """A cache with all but the last `fed` tokens of each job.
 
@@ -249,6 +270,7 @@ def _filled_cache(jobs: list[_Computation], fed: int) -> Any:
     could otherwise not back up. Their masks still apply the window.
     """
     cache = DynamicCache()
+    cache.layer_class_to_replicate = _RoomyLayer
     kept = [
         (index, source, len(tokens) - fed)
         for index, (tokens, source, _) in enumerate(jobs)
