@@ -14,6 +14,7 @@ from typing import Any, cast
 import numpy as np
 
 from chopchop.constraint.candidates import Candidates, TextPoint
+from chopchop.constraint.forced import forced, only_byte
 from chopchop.constraint.matcher import Matcher
 from chopchop.constraint.section_cursor import SectionCursor
 from chopchop.constraint.sections import Section, SectionEngines, read_on
@@ -31,6 +32,13 @@ from chopchop.witness.safe_mask import SafeMask
 class SectionMatcher(Matcher):
     """Under `max_tokens` it finishes the section that it is in, and then the rest of the reply."""
 
+    def forced_text(self) -> bytes:
+        """The bytes that every accepted text goes on with, which is none at a choice."""
+        with self._maskers.engine.lock:
+            return (
+                b"" if self._point.ended else forced(self._point.cursor, _only_byte, self._can_end)
+            )
+
     def _start(self, engine: Any) -> Any:
         return SectionCursor.start(engine)
 
@@ -45,6 +53,14 @@ class SectionMatcher(Matcher):
         with cursor.engine.lock:
             found = _SectionSearch(self.vocabulary, patience, cursor.engine.limits.text_bytes)
             return found.witness(cursor, point.drops_space)
+
+
+def _only_byte(cursor: Any) -> tuple[bytes, Cursor] | None:
+    strands = list(cast(SectionCursor, cursor).open_strands())
+    if not all(strand.section.is_literal for strand in strands):
+        return only_byte(cursor)
+    nexts = {strand.section.usual.encode()[strand.cursor.length :][:1] for strand in strands}
+    return only_byte(cursor, b"".join(nexts))
 
 
 class _SectionSearch:

@@ -42,6 +42,8 @@ class Section:
     """Set if the section is a part that the user has constrained, rather than prose or a mark."""
     usual: str = ""
     """How a mark is usually spelled, for endings and explanations."""
+    is_literal: bool = False
+    """Whether `usual` is its only spelling. It speeds up the search for forced text."""
     last_byte: bytes = b""
     """The byte in which every text of the section ends, if there is one. It speeds up masks."""
     only_after: bytes = b""
@@ -60,8 +62,8 @@ class Section:
     @classmethod
     def spelled(cls, text: str, *following: Section, **fields: Any) -> Section:
         """A mark that has one spelling."""
-        last = text.encode()[-1:]
-        return cls.matching(re.escape(text), *following, usual=text, last_byte=last, **fields)
+        fields |= {"usual": text, "is_literal": True, "last_byte": text.encode()[-1:]}
+        return cls.matching(re.escape(text), *following, **fields)
 
     def can_begin_after(self, previous: bytes) -> bool:
         return self.only_after in (b"", previous) and not (previous and previous == self.not_after)

@@ -58,17 +58,20 @@ class CallSections:
                 found[-1][1].append(self._members[section](text[start:end]))
         return [(name, f"{{{', '.join(members)}}}") for name, members in found]
 
-    def opening(self, form: CallFormat, escape: Callable[[str], str] = re.escape) -> Section:
-        """The first section of calls in this format. `escape` turns a mark into a pattern."""
+    def opening(self, form: CallFormat, pattern: Callable[[str], str] | None = None) -> Section:
+        """The first section of calls in this format. `pattern` may allow a mark more spellings."""
 
         def mark(text: str, *following: Section) -> Section:
-            return Section(self._pattern(escape(text)), following=[*following], usual=text)
+            if pattern is None:
+                return self._mark(text, *following)
+            return Section(self._pattern(pattern(text)), following=[*following], usual=text)
 
         def ends(closing: str, separator: str | None) -> list[Section]:
-            last = Section(self._pattern(escape(closing) + r"[ \n]{0,2}"), may_end=True)
+            last = mark(closing, Section(self._pattern(r"[ \n]{0,2}"), may_end=True))
             if not self._several or separator is None:
                 return [last]
-            return [last, Section(self._pattern(escape(separator)), following=names)]
+            (between := mark(separator)).following = names
+            return [last, between]
 
         names: list[Section] = []
         after_arguments, marks = ends(form.closing, form.separator), form.parameters
@@ -131,7 +134,7 @@ class CallSections:
 
     def _mark(self, text: str, *following: Section) -> Section:
         pattern, last = self._pattern(re.escape(text)), text.encode()[-1:]
-        return Section(pattern, following=[*following], usual=text, last_byte=last)
+        return Section(pattern, following=[*following], usual=text, is_literal=True, last_byte=last)
 
 
 def _object_constraint(tool: DefinedTool) -> Constraint:

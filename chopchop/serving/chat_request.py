@@ -80,7 +80,7 @@ class ChatRequest(ConstraintFields):
     """docs/serving.md describes the fields. One that is `null` is absent."""
 
     model: str | None = None
-    messages: list[dict[str, Any]] = Field(min_length=1)
+    messages: list[dict[str, Any]] = Field(min_length=1, max_length=2048)
     stream: bool = False
     stream_options: StreamOptions = StreamOptions()
     n: int = Field(default=1, ge=1)
@@ -98,7 +98,7 @@ class ChatRequest(ConstraintFields):
     logit_bias: dict[Annotated[int, Field(ge=0)], Annotated[float, Field(ge=-100, le=100)]] = {}
 
     response_format: ResponseFormat = ResponseFormat()
-    tools: list[OfferedTool] = []
+    tools: list[OfferedTool] = Field(default=[], max_length=512)
     tool_choice: Literal["auto", "none", "required"] | NamedTool = "auto"
     parallel_tool_calls: bool = True
 

@@ -52,7 +52,10 @@ def _named(fields: ConstraintFields, offered: Mapping[str, Recipe]) -> ReplyPlan
     if (name := fields.chopchop) is None:
         raise ChopChopError("the name of a constraint is missing")
     given = fields.chopchop_arguments or {}
-    arguments = json.loads(given) if isinstance(given, str) else given
+    try:
+        arguments = json.loads(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError) as error:
+        raise ChopChopError(f"chopchop_arguments is not JSON: {error}") from None
     recipe = _as_declared_safe(offered.get(name) or recipe_named(name, offered))
     constraint = recipe.from_json(arguments)
     prompt = partial(recipe.prompt, **arguments)

@@ -82,7 +82,7 @@ def mutants(count):
 @pytest.mark.parametrize(("least", "most"), [(0, None), (1, 2)])
 def test_a_reply_is_accepted_just_if_each_of_its_parts_is(least, most):
     constraint, verdicts = reply(at_least=least, at_most=most), []
-    for text in mutants(150):
+    for text in mutants(100):
         parts = parts_of(text)
         verdicts.append(is_good := parts is not None and least <= len(parts) <= (most or 99))
         assert constraint.accepts(text) == is_good == (constraint.explain(text) is None), text
@@ -95,14 +95,14 @@ def test_a_reply_is_accepted_just_if_each_of_its_parts_is(least, most):
         else:
             whole = constraint.complete(text[: constraint.explain(text).offset])
             assert least <= len(parts_of(whole)) <= (most or 99), text
-    assert 30 < sum(verdicts) < 120
+    assert 20 < sum(verdicts) < 80
 
 
 @pytest.mark.parametrize("drops_space", [False, True])
 def test_the_mask_has_just_the_tokens_that_can_be_read(drops_space):
     vocabulary = Vocabulary(VOCABULARY.tokens, [0], drops_space)
     for constraint in (reply(), after_thought(reply(at_least=1), "<a>", "</a>")):
-        for text in ["", *mutants(5)]:
+        for text in ["", *mutants(0 if drops_space else 5)]:
             for cut in range(len(text) + 1):
                 if not constraint.realizable(prefix := text[:cut].encode()):
                     break

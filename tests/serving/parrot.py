@@ -55,7 +55,7 @@ class Parrot:
         if wanted == b"crash":
             raise RuntimeError("the device is on fire")
         rest = text.rpartition("»".encode())[2]
-        said = max(n for n in range(len(wanted) + 1) if rest.endswith(wanted[:n]))
+        said = next(n for n in range(len(wanted), -1, -1) if rest.endswith(wanted[:n]))
         return [*self._spelled(wanted[said:] or (is_endless and wanted)), END][0]
 
 

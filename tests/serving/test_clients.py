@@ -85,16 +85,20 @@ def test_a_json_object_is_one(client):
     ("wish", "options", "names"),
     [
         ("Hello", {}, []),
-        (CALL, {}, ["Person"]),
-        (CALL, {"tool_choice": "none"}, []),
+        ('{"name": "stop"', {"tool_choice": "none"}, []),
         (f"[{CALL}, {CALL}]", {}, ["Person", "Person"]),
-        (f"[{CALL}, {CALL}]", {"parallel_tool_calls": False}, []),
+        ('[{"name": "stop"', {"parallel_tool_calls": False}, []),
         (CALL, {"tool_choice": "required"}, ["Person"]),
-        (CALL, {"tool_choice": {"type": "function", "function": {"name": "stop"}}}, ["stop"]),
+        ("", {"tool_choice": {"type": "function", "function": {"name": "stop"}}}, ["stop"]),
     ],
 )
 def test_tools_are_called_as_the_request_allows(client, wish, options, names):
-    fields = saying(wish) | {"tools": TOOLS, "temperature": 0, "max_tokens": 150, **options}
+    fields = saying(wish) | {
+        "tools": TOOLS,
+        "temperature": 0,
+        "max_tokens": len(wish) + 40,
+        **options,
+    }
     [whole] = client.chat.completions.create(**fields).choices
     state = openai.lib.streaming.chat.ChatCompletionStreamState()
     for chunk in client.chat.completions.create(**fields, stream=True):

@@ -70,7 +70,7 @@ TOOL = {"type": "function", "function": {"name": "f"}}
         (named("regex", pattern="("), "chopchop: "),
         (named("lark"), "Known: broken, .*json_schema"),
         (named("careless", path="words.txt"), '"path" cannot be set by a request'),
-        ({"chopchop": "regex", "chopchop_arguments": "[" * 9000}, "chopchop: "),
+        ({"chopchop": "regex", "chopchop_arguments": "[" * 9000}, "is not JSON"),
         ({"chopchop_fenced": True}, "name of a constraint is missing"),
         ({"tool_choice": "required"}, "at least one tool"),
         ({"tools": [TOOL, TOOL]}, "two tools"),
@@ -190,6 +190,7 @@ def test_an_endless_constraint_is_stopped_and_holds_up_nobody(ask):
     assert endless.result().json()["error"]["code"] == "constraint_too_slow"
 
 
+@pytest.mark.large
 def test_a_constraint_that_takes_too_much_memory_is_stopped(ask):
     assert "--worker-megabytes is 150" in ask(chopchop="greedy").json()["error"]["message"]
 

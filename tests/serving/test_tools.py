@@ -104,7 +104,8 @@ def test_what_the_template_would_write_is_read_back(family):
     prompt = user.model.passes[0][0]
     assert prompt.startswith(b'[tools][{"type": "function"') and b"You have" not in prompt
     assert answer(user, "No {call} <") == ("No {call} <", [])
-    assert answer(user, write(calls), parallel_tool_calls=False) == (None, calls[:1])
+    stops = CALLS[1:2] * (1 if is_bare else 2)
+    assert answer(user, write(stops), parallel_tool_calls=False) == (None, stops[:1])
 
 
 def test_a_special_token_is_written_as_that_token():

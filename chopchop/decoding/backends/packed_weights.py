@@ -36,7 +36,10 @@ def pack_weights(network: Network) -> bool:
     is_plain = module.device.type == "cpu" and module.dtype == torch.float32
     if not (is_plain and platform.machine().lower() in ("x86_64", "amd64")):
         return False
-    probe, layers = [[3, 4, 5]], [each for each in module.modules() if type(each) is torch.nn.Linear]
+    probe, layers = (
+        [[3, 4, 5]],
+        [each for each in module.modules() if type(each) is torch.nn.Linear],
+    )
     before, _ = network.forward(probe, None)
     with suppress(Exception):
         for layer in layers:

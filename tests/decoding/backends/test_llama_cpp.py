@@ -1,12 +1,16 @@
 """`generate` on a GGUF file, against the real llama.cpp."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
 import pytest
 
 from chopchop import ChopChopError, generate, load_model
 from chopchop.cli import main
+from chopchop.decoding.running_batch import RunningBatch
+from chopchop.serving import Server, ServerLimits
 from tests.integrations.installs import ODD_SUM, breaks_after_x, gguf, odd_sums
 
 pytestmark = pytest.mark.large
@@ -83,3 +87,30 @@ def test_errors_reach_the_caller(model, tmp_path):
 def test_the_command_line_runs_it(capsys):
     assert main(["generate", "--regex", "yes|no", "--model", gguf(), "Is ice cold?"]) == 0
     assert capsys.readouterr().out in ("yes\n", "no\n")
+
+
+def test_a_member_that_misses_a_pass_is_not_read_again(model, monkeypatch):
+    texts, read = [model.encode("The cat sat on the", ""), model.encode("def add(a, b):", "")], []
+    evaluate, batch = model.llama.eval, RunningBatch(model)
+    monkeypatch.setattr(model.llama, "eval", lambda new: read.append(len(new)) or evaluate(new))
+    with batch.joined(Event()) as first, batch.joined(Event()) as second:
+        for turn in (0, 1, 1, 0, 1, 0):
+            texts[turn] = [*texts[turn], 260]
+            [actual] = (first, second)[turn]([texts[turn]])
+    assert read[2:] == [1] * 4
+    model.llama.reset()
+    assert np.corrcoef(actual, model.predictor()([texts[0]])[0])[0, 1] > 0.999
+
+
+def test_it_is_served_to_several_clients(model):
+    def ask(seed):
+        fields = {"chopchop": "regex", "chopchop_arguments": {"pattern": ODD_SUM}}
+        return generate(
+            load_model(server.url, extra_body=fields), "A sum:", max_tokens=6, seed=seed
+        )
+
+    with (
+        Server(model, port=0, limits=ServerLimits(workers=2)) as server,
+        ThreadPoolExecutor() as pool,
+    ):
+        assert all(re.fullmatch(ODD_SUM, result.text) for result in pool.map(ask, range(3)))
