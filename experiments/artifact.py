@@ -36,17 +36,12 @@ def fetch(folder: Path, url: str = URL, commit: str = COMMIT) -> None:
         return
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ChopChopError(f"{folder} holds something other than the paper's artifact")
-    if not re.fullmatch("[0-9a-f]{7,64}", commit):
-        raise ChopChopError(f"{commit!r} is not the hash of a commit")
-    if not shutil.which("git"):
-        raise ChopChopError("fetching the paper's artifact needs git, and `git` is not on PATH")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         # A clone that is cut short must not be taken for the artifact next time.
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             clone = Path(scratch, "clone")
-            _git("clone", "--no-checkout", "--", url, str(clone))
-            _git("-C", str(clone), "checkout", "--detach", commit, "--")
+            check_out(url, commit, clone)
             if folder.exists():
                 folder.rmdir()
             clone.rename(folder)
@@ -54,10 +49,20 @@ def fetch(folder: Path, url: str = URL, commit: str = COMMIT) -> None:
         raise ChopChopError(f"cannot write {folder}: {error.strerror}") from error
 
 
+def check_out(url: str, commit: str, folder: Path, *files: str) -> None:
+    """Clones a repository into a new folder, with all the files of the commit, or only these."""
+    if not re.fullmatch("[0-9a-f]{7,64}", commit):
+        raise ChopChopError(f"{commit!r} is not the hash of a commit")
+    if not shutil.which("git"):
+        raise ChopChopError(f"fetching {url} needs git, and `git` is not on PATH")
+    _git("clone", "--no-checkout", "--", url, str(folder))
+    _git("-C", str(folder), "checkout", *([] if files else ["--detach"]), commit, "--", *files)
+
+
 def _git(*arguments: str) -> None:
     ended = subprocess.run(["git", *arguments], capture_output=True, text=True)
     if ended.returncode:
-        raise ChopChopError(f"cannot fetch the paper's artifact: {ended.stderr.strip()}")
+        raise ChopChopError(f"cannot fetch the repository: {ended.stderr.strip()}")
 
 
 def system_message(artifact: Path, kind: str) -> str:

@@ -58,6 +58,13 @@ class Benchmark(ABC):
         """Whether the retry mode may stop. It must not look at the task's tests."""
         return self.constraint(task).accepts(text)
 
+    def preference(self, task: Task, text: str, protocol: str) -> int:
+        """Of a beam search's candidates, `retry` takes the first with the highest preference.
+
+        Like `check`, it must not look at the task's tests.
+        """
+        return int(self.check(task, text, protocol))
+
     def limits(self, protocol: str) -> Mapping[str, Any]:
         """Options of `generate` that suit these tasks, such as `max_tokens`."""
         return {}

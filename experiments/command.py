@@ -47,6 +47,18 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
         "--records", type=Path, nargs="+", action="extend", default=[], metavar="FILE"
     )
 
+    report.add_argument(
+        "--rename", type=_pair, action="append", default=[], metavar="MODEL=NAME", help="repeatable"
+    )
+    report.add_argument(
+        "--columns",
+        type=_pair,
+        action="append",
+        default=[],
+        metavar="TABLE=A,B",
+        help="show only these columns of a table; repeatable",
+    )
+
     replay = action("replay", "time our constraints on the paper's recorded semantic outputs")
     replay.set_defaults(run=_replay)
     replay.add_argument("--artifact", type=Path, metavar="DIR", required=True)
@@ -57,9 +69,10 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
         each.add_argument("--out", type=Path, metavar="DIR", help="write Markdown, CSV and LaTeX")
         each.add_argument("--page", type=Path, metavar="FILE", help="refresh a Markdown page")
 
-    fetch = action("fetch", "clone the paper's repository at the pinned commit")
+    fetch = action("fetch", "get the paper's repository, or Spider's questions, at a pinned commit")
     fetch.set_defaults(run=_fetch)
     fetch.add_argument("folder", type=Path)
+    fetch.add_argument("--data", choices=("paper", "spider"), default="paper")
     fetch.add_argument("--url", default=argparse.SUPPRESS, help="a mirror")
     fetch.add_argument("--commit", default=argparse.SUPPRESS)
 
@@ -105,12 +118,18 @@ def _report(args: argparse.Namespace) -> int:
     from chopchop.experiments.artifact import recorded_runs
     from chopchop.experiments.figures import figures
     from chopchop.experiments.records import read_records
-    from chopchop.experiments.report import tables
+    from chopchop.experiments.report import renamed, tables
 
     records = (recorded_runs(args.artifact) if args.artifact else []) + read_records(*args.records)
     if not records:
         raise ChopChopError(f"{args.records[0]} holds no records yet")
-    _publish(args, tables(records), figures(records) if args.out or args.page else {})
+    records = renamed(records, dict(args.rename))
+    made = {table.name: table for table in tables(records)}
+    for name, columns in args.columns:
+        if name not in made:
+            raise ChopChopError(f"there is no table {name!r}. There are: {', '.join(made)}")
+        made[name] = made[name].with_columns([column.strip() for column in columns.split(",")])
+    _publish(args, list(made.values()), figures(records) if args.out or args.page else {})
     return 0
 
 
@@ -123,10 +142,14 @@ def _replay(args: argparse.Namespace) -> int:
 
 
 def _fetch(args: argparse.Namespace) -> int:
-    from chopchop.experiments.artifact import fetch
+    from chopchop.experiments import artifact, spider_source
 
+    fetch, what = {
+        "paper": (artifact.fetch, "The paper's artifact is"),
+        "spider": (spider_source.fetch, "Spider's questions and schemas are"),
+    }[args.data]
     fetch(args.folder, **{name: vars(args)[name] for name in ("url", "commit") if name in args})
-    print(f"The paper's artifact is in {args.folder}.")
+    print(f"{what} in {args.folder}.")
     return 0
 
 
@@ -160,6 +183,13 @@ def _positive(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"must be a number above 0, not {text!r}")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not name.strip() or not value.strip():
+        raise argparse.ArgumentTypeError(f"needs a text on each side of =, not {text!r}")
+    return name.strip(), value.strip()
 
 
 def _count(text: str) -> int:

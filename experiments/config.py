@@ -70,6 +70,12 @@ BUILT_IN_MODES = (
     Mode("semantic", "semantic"),
     Mode("retry", "none", retry=True),
 )
+_BEAMS = {"strategy": "beam", "beams": 4, "length_penalty": 1.0}
+SEARCH_MODES = (
+    Mode("beam", "semantic", retry=True, options=_BEAMS),
+    Mode("beam-filtered", "none", retry=True, options=_BEAMS),
+)
+"""These run only where `modes` names them, and a custom mode may take one's name."""
 
 
 def read_config(name: str | Path) -> Config:
@@ -102,6 +108,7 @@ def _config(table: dict[str, Any], folder: Path) -> Config:
             raise ChopChopError(f"custom_modes.{name}: a built-in mode has that name")
         modes[name] = _mode(name, dict(entry))
     axes |= {"modes": list(modes)} | {key: table[key] for key in _AXES if key in table}
+    modes = {mode.name: mode for mode in SEARCH_MODES} | modes
     benchmarks = _tables(table, "benchmarks")
     if not benchmarks:
         raise ChopChopError("there is no benchmark. Add a table such as [benchmarks.typescript].")

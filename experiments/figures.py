@@ -8,8 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from chopchop.experiments.records import Record
-from chopchop.experiments.report import grouped, is_semantic, kind, ordered
-from chopchop.experiments.statistics import share
+from chopchop.experiments.report import (
+    ModeComparison,
+    comparisons,
+    grouped,
+    is_semantic,
+    kind,
+    ordered,
+)
+from chopchop.experiments.statistics import paired_difference, share
 
 _BUCKET = 5
 _BUCKETS = 12
@@ -21,6 +28,8 @@ def figures(records: Sequence[Record]) -> dict[str, Figure]:
     semantic = [record for record in records if is_semantic(record) and record.tries]
     with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
         drawn = {"figure6": _tries(semantic)} if semantic else {}
+        if compared := [each for each in comparisons(records) if each.from_unconstrained]:
+            drawn["gains"] = _gains(compared)
         return drawn | {"success": _success(records)}
 
 
@@ -70,6 +79,25 @@ def _success(records: Sequence[Record]) -> Figure:
         panel.set(title=name, ylabel="success, %", xlim=(-0.5, len(groups) - 0.5), ylim=(0, 102))
         panel.set_xticks(range(len(groups)), list(groups), fontsize=7)
         panel.legend(fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def _gains(compared: Sequence[ModeComparison]) -> Figure:
+    figure = Figure(figsize=(10, 1.2 + 0.35 * len(compared)), layout="constrained")
+    figure.suptitle("Right answers and time, against unconstrained decoding")
+    gain, cost = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1])
+    labels = []
+    for place, ((benchmark, protocol, model, mode), runs, by_task, _) in enumerate(compared):
+        value, low, high = (100 * part for part in paired_difference(by_task))
+        gain.plot([low, high], [place, place], color="C0")
+        gain.plot(value, place, "o", color="C0")
+        cost.barh(place, sum(run.check_seconds for run in runs) / len(runs), 0.5, color="C1")
+        labels.append(f"{benchmark}, {protocol}, {model.rpartition('/')[2]}: {mode}")
+    gain.axvline(0, color="gray", linewidth=0.8)
+    gain.set_yticks(range(len(labels)), labels)
+    gain.set(xlabel="gain in percentage points, with paired 95% intervals")
+    gain.set_ylim(len(labels) - 0.5, -0.5)
+    cost.set(xlabel="seconds of checking for a run")
     return figure
 
 

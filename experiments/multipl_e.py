@@ -1,12 +1,15 @@
 """Reads MultiPL-E's TypeScript tasks, in the forms in which they are published."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
 from chopchop.errors import ChopChopError
-from chopchop.experiments.rows import read_rows
+from chopchop.experiments.rows import numbered_rows, read_rows
+from chopchop.files import plain_lines
 
 _SIGNATURE = re.compile(r"^function\s+[\w$]+\s*[(<]", re.MULTILINE)
 
@@ -18,12 +21,15 @@ class Problem:
     id: str
     prompt: str
     tests: str
+    remark: str = ""
+    """What the request says after the comment."""
 
     @property
     def request(self) -> str:
         """The comment above the signature, as plain text."""
         lines = self.prompt[: self._signature_start].splitlines()
-        return "\n".join(line.removeprefix("//").strip() for line in lines).strip()
+        comment = "\n".join(line.removeprefix("//").strip() for line in lines).strip()
+        return comment + self.remark
 
     @property
     def signature(self) -> str:
@@ -45,3 +51,23 @@ def read_problems(path: str | PathLike[str]) -> list[Problem]:
             raise ChopChopError(f"{where}: no line of the prompt starts a `function`")
         problems.append(Problem(name, row["prompt"], row["tests"]))
     return problems
+
+
+def repair_problems(path: Path, problems: Sequence[Problem]) -> list[Problem]:
+    """A problem for each row whose `task` is one of these. Its `code` does not compile."""
+    by_id, counts, found = {each.id: each for each in problems}, Counter[str](), []
+    for where, row in numbered_rows(path):
+        if not isinstance(row, dict) or not all(
+            isinstance(row.get(name), str) for name in ("task", "code")
+        ):
+            raise ChopChopError(f"{where}: expected an object with task and code")
+        if problem := by_id.get(row["task"]):
+            counts[problem.id] += 1
+            remark = (
+                "\n\nThis solution does not compile. Write it again without its errors.\n\n"
+                f"```typescript\n{plain_lines(row['code']).strip()}\n```"
+            )
+            found.append(replace(problem, id=f"{problem.id}#{counts[problem.id]}", remark=remark))
+    if not found:
+        raise ChopChopError(f"no row of {path} names one of the tasks, such as {problems[0].id}")
+    return found

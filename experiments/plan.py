@@ -20,10 +20,11 @@ from chopchop.experiments.config import Config, Mode, Model, Suite
 from chopchop.experiments.equivalence import Refactoring
 from chopchop.experiments.imports import LocalModules
 from chopchop.experiments.records import Key
+from chopchop.experiments.spider import Spider
 from chopchop.experiments.typescript import TypeScript
 from chopchop.files import read_text
 
-_KINDS = (("typescript", TypeScript), ("equivalence", Refactoring))
+_KINDS = (("typescript", TypeScript), ("equivalence", Refactoring), ("spider", Spider))
 _PAPER_OPTIONS = (
     ("repetition_penalty", 1.2),
     ("mask_after", None),
@@ -172,8 +173,8 @@ def open_benchmark(suite: Suite, folder: Path) -> Benchmark:
     kind = load_reference(suite.kind, folder) if ":" in suite.kind else dict(_KINDS).get(suite.kind)
     if kind is None:
         raise ChopChopError(
-            f"benchmarks.{suite.name}: kind must be typescript, equivalence or file.py:Class, "
-            f"not {suite.kind!r}"
+            f"benchmarks.{suite.name}: kind must be {', '.join(dict(_KINDS))} or "
+            f"file.py:Class, not {suite.kind!r}"
         )
     if not (inspect.isclass(kind) and issubclass(kind, Benchmark)):
         raise ChopChopError(f"{suite.kind} must be a subclass of chopchop.experiments.Benchmark")

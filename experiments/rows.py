@@ -12,7 +12,7 @@ from chopchop.files import plain_lines, read_text
 def read_rows(path: Path, *texts: str) -> dict[str, tuple[str, dict[str, Any]]]:
     """By `name` (or `id`): where each row stands, and the row, which has text under `texts`."""
     rows: dict[str, tuple[str, dict[str, Any]]] = {}
-    for where, row in _rows(path):
+    for where, row in numbered_rows(path):
         if not isinstance(row, dict):
             raise ChopChopError(f"{where}: a task must be an object with name, {', '.join(texts)}")
         row.setdefault("name", row.get("id"))
@@ -28,7 +28,8 @@ def read_rows(path: Path, *texts: str) -> dict[str, tuple[str, dict[str, Any]]]:
     return rows
 
 
-def _rows(path: Path) -> Iterator[tuple[str, Any]]:
+def numbered_rows(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each row, after the words that say where it stands."""
     if path.suffix == ".parquet":
         rows = _parquet_rows(path)
     elif (text := read_text(path)).lstrip().startswith("["):

@@ -1,34 +1,36 @@
-"""Text to SQL on Spider's development set, judged by whether SQLite prepares the query."""
+"""Text to SQL on Spider's development set: whether a query prepares, and what it returns."""
 
 from __future__ import annotations
 
 import json
 import sqlite3
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from chopchop import ChopChopError, Constraint
+from chopchop.experiments import sql_judge
 from chopchop.experiments.benchmark import Benchmark, Task, Verdict
 from chopchop.files import read_text
 from chopchop.pruners.sql.recipe import RECIPE
-
-_READING = (
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-)
 
 
 class Spider(Benchmark):
     """The questions in `folder`, or those about `databases`; one in `every`.
 
-    The schemas have no rows, so nothing here says that a query answers its question.
+    A query is a success if SQLite prepares it. `rows` is a folder of the databases themselves, on
+    which it passes if it returns what the gold query does. With `prefer_rows`, a search's
+    candidate that returns a row is taken before one that does not.
     """
 
-    def __init__(self, folder: Path, databases: list[str] | None = None, every: int = 1) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        databases: list[str] | None = None,
+        every: int = 1,
+        rows: Path | None = None,
+        prefer_rows: bool = False,
+    ) -> None:
         self._schemas = {
             row["db_id"]: row["ddl"] for row in _rows(folder / "schemas.jsonl", "db_id", "ddl")
         }
@@ -39,7 +41,10 @@ class Spider(Benchmark):
             raise ChopChopError(f'{folder} has no database "{unknown[0]}". It has: {known}')
         if type(every) is not int or every < 1:
             raise ChopChopError(f"every must be a positive integer, not {every!r}")
-        self._every = every
+        if not isinstance(prefer_rows, bool) or (prefer_rows and rows is None):
+            raise ChopChopError("prefer_rows must be true or false, and true needs rows")
+        self._every, self._prefer_rows = every, prefer_rows
+        self._files = None if rows is None else _files_in(rows, self._databases)
         self._constraints: dict[str, Constraint] = {}
 
     def tasks(self, protocol: str) -> Iterable[Task]:
@@ -48,9 +53,9 @@ class Spider(Benchmark):
         ]
         for index, row in chosen[:: self._every]:
             prompt = RECIPE.prompt(row["question"], database=self._schemas[row["db_id"]])
-            yield Task(
-                f"{row['db_id']}/{index}", prompt, fence="sql", data={"database": row["db_id"]}
-            )
+            gold = {} if self._files is None else {"gold": row["query"]}
+            data = {"database": row["db_id"], **gold}
+            yield Task(f"{row['db_id']}/{index}", prompt, fence="sql", data=data)
 
     def constraint(self, task: Task) -> Constraint:
         name = task.data["database"]
@@ -58,21 +63,42 @@ class Spider(Benchmark):
             self._constraints[name] = RECIPE.build(database=self._schemas[name])
         return self._constraints[name]
 
+    def check(self, task: Task, text: str, protocol: str) -> bool:
+        return sql_judge.error_in(text, self._schemas[task.data["database"]]) is None
+
+    def preference(self, task: Task, text: str, protocol: str) -> int:
+        if not self.check(task, text, protocol):
+            return 0
+        return 1 + (self._prefer_rows and sql_judge.has_rows(text, self._file_of(task)))
+
     def judge(self, task: Task, text: str, protocol: str) -> Verdict:
-        with closing(sqlite3.connect(":memory:")) as connection:
-            connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-            connection.executescript(self._schemas[task.data["database"]])
-            connection.set_authorizer(
-                lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
-            )
-            try:
-                connection.execute(f"EXPLAIN {text}")
-            except (sqlite3.Error, ValueError) as error:
-                return {"success": False, "note": str(error)}
-        return True
+        error = sql_judge.error_in(text, self._schemas[task.data["database"]])
+        if self._files is None:
+            return error is None or {"success": False, "note": error}
+        if error is not None:
+            return {"success": False, "passes": False, "note": error}
+        wrong = sql_judge.difference(text, task.data["gold"], self._file_of(task))
+        return {"success": True, "passes": wrong is None} | ({"note": wrong} if wrong else {})
+
+    def _file_of(self, task: Task) -> Path:
+        assert self._files is not None
+        return self._files[task.data["database"]]
 
     def versions(self) -> Mapping[str, str]:
         return {"sqlite": sqlite3.sqlite_version}
+
+
+def _files_in(folder: Path, names: Iterable[str]) -> dict[str, Path]:
+    """Spider's own archive has a folder for each database."""
+    files = {}
+    for name in sorted(names):
+        places = (folder / f"{name}.sqlite", folder / name / f"{name}.sqlite")
+        if (found := next(filter(Path.is_file, places), None)) is None:
+            raise ChopChopError(
+                f"{folder} has no {name}.sqlite. Add it, or list the others under databases"
+            )
+        files[name] = found
+    return files
 
 
 def _rows(path: Path, *fields: str) -> list[dict[str, Any]]:

@@ -1,16 +1,15 @@
 """A table of text, written as plain columns, Markdown, CSV or LaTeX."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-_LATEX = (
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-)
+from chopchop.errors import ChopChopError
+from chopchop.experiments.latex import LatexColumn, latex_table
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +23,10 @@ class Table:
     rows: Sequence[Sequence[str]]
     labels: int
     """How many columns at the left hold names. The others hold figures."""
+    groups: Sequence[str] = ()
+    """For each column, the heading that LaTeX sets over it and its like neighbours, or ""."""
+    best: frozenset[tuple[int, int]] = frozenset()
+    """The row and the column of each cell that LaTeX sets in bold."""
 
     def plain(self) -> str:
         lines = [[*map(_one_line, line)] for line in [self.columns, *self.rows]]
@@ -47,20 +50,39 @@ class Table:
         return "".join(_csv_line(line) + "\n" for line in [self.columns, *self.rows])
 
     def latex(self) -> str:
-        header, *rows = (
-            " & ".join(map(_latex, line)) + r" \\" for line in [self.columns, *self.rows]
-        )
-        alignment = "l" * self.labels + "r" * (len(self.columns) - self.labels)
-        lines = [
-            r"% Needs \usepackage{booktabs}.",
-            r"\begin{table}",
-            rf"\caption{{{_latex(self.caption)}}}",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
-            r"\end{table}",
+        cells = [[*map(_one_line, row)] for row in self.rows]
+        groups = self.groups or [""] * len(self.columns)
+        columns = [
+            LatexColumn(
+                _one_line(name),
+                _one_line(groups[index]),
+                [row[index] for row in cells],
+                frozenset(row for row, column in self.best if column == index),
+            )
+            for index, name in enumerate(self.columns)
         ]
-        return "\n".join([*lines, ""])
+        names, figures = columns[: self.labels], columns[self.labels :]
+        return latex_table(self.name, _one_line(self.caption), names, figures)
+
+    def with_columns(self, names: Sequence[str]) -> Table:
+        """Only these columns, in the table's own order. A group's name stands for all of it."""
+        groups = self.groups or [""] * len(self.columns)
+        known = dict.fromkeys(filter(None, [*self.columns, *groups]))
+        if unknown := [name for name in names if name not in known]:
+            raise ChopChopError(
+                f"{self.name} has no column {unknown[0]!r}. It has: {', '.join(known)}"
+            )
+        kept = [
+            i for i, pair in enumerate(zip(self.columns, groups, strict=True)) if {*pair} & {*names}
+        ]
+        return replace(
+            self,
+            columns=[self.columns[index] for index in kept],
+            rows=[[row[index] for index in kept] for row in self.rows],
+            labels=sum(index < self.labels for index in kept),
+            groups=[groups[index] for index in kept],
+            best=frozenset((row, kept.index(i)) for row, i in self.best if i in kept),
+        )
 
 
 def _one_line(text: str) -> str:
@@ -78,10 +100,6 @@ def _csv_line(cells: Sequence[str]) -> str:
 def _markdown(text: str) -> str:
     # A bracket is markup only where a link's target follows, and those brackets are escaped.
     return re.sub(r"[\\`*_|<>&$~]|\](?=[(\[])", r"\\\g<0>", _one_line(text))
-
-
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in _one_line(text))
 
 
 def _not_a_formula(cell: str) -> str:

@@ -10,7 +10,7 @@ from chopchop.errors import ChopChopError
 from chopchop.experiments import artifact as paper
 from chopchop.experiments.benchmark import Benchmark, Task, Verdict
 from chopchop.experiments.execution import Runner, node_version
-from chopchop.experiments.multipl_e import Problem, read_problems
+from chopchop.experiments.multipl_e import Problem, read_problems, repair_problems
 from chopchop.experiments.tsc import Tsc
 
 SHIPPED = Path(__file__).parent / "tasks/typescript.jsonl"
@@ -23,25 +23,31 @@ _SYSTEM = (
 class TypeScript(Benchmark):
     """`tasks` is a MultiPL-E file. With `artifact`, the paper's tasks and prompts are used, and
     `tasks` gives their tests. With neither, the shipped tasks are. `allow_network` lets the tests
-    run on a machine that cannot keep generated code from the network.
+    run on a machine that cannot keep generated code from the network. With `repairs`, a file of
+    programs that do not compile, each task is to mend one of them.
     """
 
     # In the paper a run succeeds if its code compiles, however it ended.
     judges_unfinished = True
 
     def __init__(
-        self, tasks: Path | None = None, artifact: Path | None = None, allow_network: bool = False
+        self,
+        tasks: Path | None = None,
+        artifact: Path | None = None,
+        allow_network: bool = False,
+        repairs: Path | None = None,
     ) -> None:
         if not isinstance(allow_network, bool):
             raise ChopChopError(f"allow_network must be true or false, not {allow_network!r}")
         self._allow_network = allow_network
-        self._file = tasks
+        self._file, self._repairs = tasks, repairs
         self._artifact = artifact
         self._compilers: dict[str, Tsc] = {}
 
     def tasks(self, protocol: str) -> Iterator[Task]:
         system = paper.system_message(self._artifact, "typescript") if self._artifact else _SYSTEM
-        for problem in self._problems():
+        problems = self._problems()
+        for problem in repair_problems(self._repairs, problems) if self._repairs else problems:
             prefix = problem.signature + ("" if protocol == "paper" else " {")
             data = {"tests": problem.tests}
             yield Task(problem.id, problem.request, system, prefix, "typescript", data)

@@ -186,7 +186,7 @@ class _BatchJob:
             self._record(row, error=generation.error or "the generation failed")
             return
         try:
-            row.attempts[-1] = self._first_to_pass(row.run.task, generation)
+            row.attempts[-1] = self._preferred(row.run.task, generation)
             if self._tries_again(row):
                 return
             fields = self._judge(row)
@@ -194,13 +194,17 @@ class _BatchJob:
             fields = {"error": _describe(error)}
         self._record(row, **fields)
 
-    def _first_to_pass(self, task: Task, generation: Generation) -> Generation:
-        """A beam search would only repeat itself, so `retry` checks its candidates in turn."""
-        for candidate in generation.candidates if self._mode.retry else ():
-            code = self._code(task, other := replace(generation, text=candidate.text))
-            if code is not None and self._benchmark.check(task, code, self._config.protocol):
-                return other
-        return generation
+    def _preferred(self, task: Task, generation: Generation) -> Generation:
+        """A beam search would only repeat itself, so `retry` chooses among its candidates."""
+
+        def preference(other: Generation) -> int:
+            code = self._code(task, other)
+            protocol = self._config.protocol
+            return 0 if code is None else self._benchmark.preference(task, code, protocol)
+
+        candidates = generation.candidates if self._mode.retry else ()
+        others = [replace(generation, text=candidate.text) for candidate in candidates]
+        return max(others, key=preference, default=generation)
 
     def _tries_again(self, row: _OpenRun) -> bool:
         samples = row.run.key.temperature > 0 and self._mode.options.get("strategy") != "beam"
@@ -237,6 +241,8 @@ class _BatchJob:
     def _record(self, row: _OpenRun, **fields: Any) -> None:
         if row.attempts:
             fields |= _measures(row.attempts, row.run.task)
+            if row.constraint is None:  # Nothing was checked, so what was not written was no try.
+                fields["total_tries"] = sum(tries * n for tries, n in fields["tries"].items())
         # An error of `emit` is not the task's, and ends the sweep.
         self._emitting = True
         self._emit(Record(key=row.run.key, config=row.run.config, **fields))

@@ -146,3 +146,13 @@ def test_replay_reports_both_kinds_of_task(data, tokenizer):
     assert [row[:2] for row in table.rows] == [["equivalence", "3"], ["typescript", "3"]]
     assert all(int(row[2]) > 0 for row in table.rows)
     assert "hardware differs" in table.caption
+
+
+def test_a_repair_task_shows_the_broken_program_and_keeps_its_tasks_tests(tmp_path):
+    first = next(TypeScript().tasks("ours"))
+    rows = [{"task": name, "code": "let a: number = '';"} for name in (first.id, "other", first.id)]
+    (file := tmp_path / "repair.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    tasks = list(TypeScript(repairs=file).tasks("ours"))
+    assert [task.id for task in tasks] == [f"{first.id}#1", f"{first.id}#2"]
+    assert tasks[0].prompt.startswith(first.prompt) and rows[0]["code"] in tasks[0].prompt
+    assert (tasks[0].prefix, tasks[0].data) == (first.prefix, first.data)

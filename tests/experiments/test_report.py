@@ -4,6 +4,7 @@ import csv
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -161,3 +162,43 @@ def test_registering_the_command_imports_nothing_heavy():
     script = "import sys, chopchop.experiments.command; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"torch", "scipy", "matplotlib", "ray", "egglog"} & set(modules)
+
+
+def searched(mode, constraint, task, **fields):
+    record = run(mode, task, **fields)
+    settings = {"constraint": constraint, "retry": True, "options": {"strategy": "beam"}}
+    return replace(record, config=record.config | settings)
+
+
+def test_the_headline_compares_right_answers_with_both_baselines():
+    right, wrong = {"success": True, "passes": True}, {"success": False, "passes": True}
+    records = [
+        *(run("unconstrained", task, **wrong) for task in ("a#1", "a#2", "b")),
+        *(searched("beam-filtered", "none", task, **wrong) for task in ("a#1", "a#2")),
+        searched("beam-filtered", "none", "b", **right),
+        searched("beam", "semantic", "a#1", **wrong, stop_reason="budget", tokens=9, seconds=3),
+        *(searched("beam", "semantic", task, **right) for task in ("a#2", "b")),
+    ]
+    free, beam, filtered = table("headline", records)
+    assert free[:5] == ["0 of 3", "", "", "", ""]
+    assert [beam[0], beam[1], beam[3], *beam[5:8]] == ["2 of 3", "+75.0", "+25.0", "1", "3", "1.0"]
+    assert [filtered[0], filtered[1], filtered[3]] == ["1 of 3", "+50.0", ""]
+
+
+def test_a_free_run_that_was_cut_off_has_one_try_a_token():
+    [row] = table("outcomes", [run("unconstrained", "a", tokens=9, total_tries=10, tries={1: 9})])
+    assert row[-2] == "1.00"
+
+
+def test_columns_can_be_chosen_and_models_renamed(command, tmp_path):
+    file = tmp_path / "records.jsonl"
+    file.write_bytes(run("semantic", "a", success=True).line())
+    options = ["--rename", "$m_=mine", "--columns", "table1=model,temperature"]
+    assert "model     0.5\nmine   1 of 1\n" in command("report", "--records", file, *options)[1]
+    for wrong, message in {
+        "--rename=m=x": "no run has the model 'm'. They have: $m_",
+        "--columns=table9=model": "no table 'table9'",
+        "--columns=table1=modle": "table1 has no column 'modle'",
+    }.items():
+        code, printed = command("report", "--records", file, wrong)
+        assert code == 2 and message in printed

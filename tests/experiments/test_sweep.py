@@ -221,7 +221,7 @@ def test_two_sweeps_cannot_share_a_file(project):
         ("[1.0]", "[-1]", "temperature must be a number, 0 or more"),
         ("batch_size = 2", "batch_size = 0", "batch_size must be a whole number"),
         ('name = "toy", ', "", "a model needs a `name`"),
-        ('kind = "sums.py:Sums"', "", "kind must be typescript, equivalence or file.py:Class"),
+        ('kind = "sums.py:Sums"', "", "kind must be typescript, equivalence"),
         ("sums.py:Sums", "sums.py:Babbler", "must be a subclass"),
         ("sums.py:Sums", "lost.py:Sums", "lost.py"),
         ('Sums"', 'Sums"\ncuont = 1', "It takes count, prompts, fence"),
@@ -249,3 +249,10 @@ def test_retry_with_beams_takes_the_first_candidate_that_passes(project):
     project.run("--modes", "best", "checked")
     best, checked = (sum(run.success for run in project.records(m)) for m in ("best", "checked"))
     assert (best, checked) == (0, 4) and {run.attempts for run in project.records("checked")} == {1}
+
+
+def test_the_beam_modes_run_where_they_are_named(project):
+    project.edit("seeds = [0, 1, 2]", 'seeds = [0]\nmodes = ["beam", "beam-filtered"]')
+    assert project.run()[0] == 0
+    assert [run.success for run in project.records("beam")] == [True] * 4
+    assert {run.config["constraint"] for run in project.records("beam-filtered")} == {"none"}

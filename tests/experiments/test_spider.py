@@ -1,0 +1,155 @@
+"""The Spider experiment's tasks and judge."""
+
+import json
+import sqlite3
+import subprocess
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from chopchop import ChopChopError
+from chopchop.experiments import sql_judge
+from chopchop.experiments.config import read_config
+from chopchop.experiments.plan import open_benchmark, plan
+from chopchop.experiments.records import read_records
+from chopchop.experiments.report import comparisons
+from chopchop.experiments.spider import Spider
+from chopchop.experiments.statistics import paired_difference
+from tests.pruners.sql.shop import SHOP
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "schemas.jsonl").write_text(json.dumps({"db_id": "shop", "ddl": SHOP}))
+    rows = [{"db_id": "shop", "question": f"Question {i}?", "query": "SELECT 1"} for i in range(5)]
+    (tmp_path / "dev.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return tmp_path
+
+
+def test_a_task_shows_the_schema_and_is_judged_by_sqlite(folder):
+    spider = Spider(folder, every=2)
+    tasks = list(spider.tasks("ours"))
+    assert [task.id for task in tasks] == ["shop/0", "shop/2", "shop/4"]
+    assert "CREATE TABLE users" in tasks[1].prompt and "Question 2?" in tasks[1].prompt
+    assert spider.constraint(tasks[0]) is spider.constraint(tasks[1])
+    assert spider.judge(tasks[0], "SELECT name FROM users;\n", "ours") is True
+    for text in ("SELECT nme FROM users", "DELETE FROM users", "SELECT 1; SELECT 2", ""):
+        assert spider.judge(tasks[0], text, "ours")["success"] is False
+
+
+@pytest.fixture
+def shop(folder):
+    """The file of a database with rows, in the layout of Spider's archive."""
+    (folder / "rows/shop").mkdir(parents=True)
+    with closing(sqlite3.connect(file := folder / "rows/shop/shop.sqlite")) as connection:
+        rows = "(1, 'Ann', 30, 'a'), (2, 'Bo', 30, 'b'), (3, 'Cy', 20, 'c')"
+        connection.executescript(f"{SHOP} INSERT INTO users VALUES {rows};")
+    return file
+
+
+@pytest.mark.parametrize(
+    ("query", "gold", "is_same"),
+    [
+        ("SELECT age, name FROM users ORDER BY age", "SELECT name, age FROM users", True),
+        ("SELECT name FROM users", "SELECT name FROM users ORDER BY age", False),
+        ("SELECT name FROM users", "SELECT name FROM (SELECT * FROM users ORDER BY age)", True),
+        ("SELECT DISTINCT age FROM users", "SELECT age FROM users", False),
+        ("VALUES (30), (20), (20)", "SELECT age FROM users", False),
+        ("VALUES (1, 1), (2, 2)", "VALUES (1, 2), (2, 1)", False),
+        ("VALUES (1, 2, 1), (2, 1, 2)", "VALUES (1, 1, 2), (2, 2, 1)", True),
+        ("SELECT name, id FROM users", "SELECT name FROM users", False),
+        ("SELECT value FROM json_each('[3.0]')", "SELECT count(*) FROM users", True),
+        (
+            "WITH n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n",
+            "SELECT 1",
+            False,
+        ),
+        ("DELETE FROM users", "SELECT 1 WHERE 0", False),
+    ],
+)
+def test_results_are_compared_as_bags_of_rows(shop, monkeypatch, query, gold, is_same):
+    monkeypatch.setattr(sql_judge, "_MOST_STEPS", 10_000)
+    before = shop.read_bytes()
+    assert (sql_judge.difference(query, gold, shop) is None) == is_same
+    assert shop.read_bytes() == before
+
+
+def test_with_rows_a_query_passes_and_a_search_prefers_one_that_returns_some(folder, shop):
+    spider = Spider(folder, rows=folder / "rows", prefer_rows=True)
+    task = next(iter(spider.tasks("ours")))
+    texts = (
+        "SELECT nme FROM users",
+        "SELECT 1 FROM orders",
+        "SELECT 2",
+        "SELECT min(id) FROM users",
+    )
+    verdicts = [spider.judge(task, text, "ours") for text in texts]
+    assert [(v["success"], v["passes"]) for v in verdicts] == [(0, 0), (1, 0), (1, 0), (1, 1)]
+    assert [spider.preference(task, text, "ours") for text in texts] == [0, 1, 2, 2]
+    with pytest.raises(ChopChopError, match=r"has no shop\.sqlite"):
+        Spider(folder, rows=folder)
+
+
+def test_the_page_reports_the_records_and_their_answers(data):
+    (suite,) = read_config("spider-tuning").suites
+    spider = open_benchmark(suite, ROOT)
+    tasks = {task.id: task for task in spider.tasks("ours")}
+    page = (ROOT / "docs/results.md").read_text("utf-8")
+    records = [
+        replace(r, passes=r.success and spider.judge(tasks[r.key.task], r.text, "ours")["passes"])
+        for r in read_records(ROOT / "results/spider.jsonl")
+    ]
+    for (*_, mode), runs, gains, _ in comparisons(records):
+        gain = "{:+.1%} [{:+.1%}, {:+.1%}]".format(*paired_difference(gains)) if gains else ""
+        cells = [
+            mode,
+            sum(r.success for r in runs),
+            sum(r.passes for r in runs),
+            gain.replace("%", ""),
+        ]
+        cells.append(sum(r.stop_reason == "budget" for r in runs))
+        assert len(runs) == 108 and f"| {' | '.join(map(str, cells))} |" in page
+    notes = [str(r.notes) for r in records if r.key.mode == "unconstrained" and not r.success]
+    unknown = sum("no such column" in note for note in notes)
+    assert f"Of the {len(notes)} unconstrained queries that do not prepare, {unknown} name" in page
+
+
+def test_stored_runs_still_mean_what_their_config_says(data):
+    planned = {run.key: run.config for batch in plan(read_config("spider")) for run in batch.runs}
+    for record in read_records(ROOT / "results/spider.jsonl"):
+        assert {"imports": {}, **record.config} == planned[record.key]
+
+
+def test_fetch_turns_the_authors_files_into_ours(command, tmp_path):
+    schema = {
+        "db_id": "zoo",
+        "table_names_original": ["pen", "pet"],
+        "column_names_original": [[-1, "*"], [0, "id"], [1, "pen id"]],
+        "column_types": ["text", "number", "text"],
+        "primary_keys": [1],
+        "foreign_keys": [[2, 1]],
+    }
+    question = {"db_id": "zoo", "question": "How many?", "query": "SELECT 1", "sql": {}}
+    (files := tmp_path / "origin/evaluation_examples/examples").mkdir(parents=True)
+    (files / "tables.json").write_text(json.dumps([schema]))
+    (files / "dev.json").write_text(json.dumps([question]))
+    git = ["git", "-C", tmp_path / "origin", "-c", "user.name=t", "-c", "user.email=t@invalid"]
+    for line in ("init -q", "add .", "commit -qm data --no-gpg-sign", "rev-parse HEAD"):
+        commit = subprocess.check_output([*git, *line.split()], text=True).strip()
+    source = ("--url", tmp_path / "origin", "--commit", commit)
+    assert command("fetch", tmp_path / "spider", "--data", "spider", *source)[0] == 0
+    (task,) = Spider(tmp_path / "spider").tasks("ours")
+    assert 'FOREIGN KEY ("pen id") REFERENCES "pen" ("id")' in task.prompt
+    assert len(list((tmp_path / "spider").iterdir())) == 2
+
+
+def test_a_wrong_database_or_file_is_named(folder):
+    with pytest.raises(ChopChopError, match='no database "shops"'):
+        Spider(folder, databases=["shops"])
+    (folder / "dev.jsonl").write_text('{"db_id": "shop"}')
+    with pytest.raises(ChopChopError, match="line 1"):
+        Spider(folder)
