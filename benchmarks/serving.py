@@ -221,7 +221,7 @@ async def tokens_a_second(
 
 async def measure_speed(http: httpx.AsyncClient) -> None:
     for title, fields in (("free text", {}), ("a regex", named("regex", pattern="[A-Za-z ,.]+"))):
-        await tokens_a_second(http, CLIENTS, 1, **fields)
+        await asyncio.gather(*(post(http, chat(topic, 4, **fields)) for topic in TOPICS))
         one = await tokens_a_second(http, 1, 2, **fields)
         many = await tokens_a_second(http, CLIENTS, 1, **fields)
         missed = "" if many / one >= TARGET else " MISSED"

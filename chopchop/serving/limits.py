@@ -19,7 +19,8 @@ class ServerLimits:
     request_bytes: int = _limit(1_000_000, "the size of a request's body")
     max_tokens: int = _limit(4096, "the tokens of one choice; a request for more gets this many")
     choices: int = _limit(16, "the largest n")
-    constraint_seconds: float = _limit(5.0, "CPU time to build a constraint, or to pick one token")
+    build_seconds: float = _limit(5.0, "CPU time to build a constraint and find its first ending")
+    token_seconds: float = _limit(30.0, "CPU time to pick one token, or for a judge's verdict")
     worker_megabytes: int = _limit(1024, "the memory that a worker may gain")
 
     def __post_init__(self) -> None:

@@ -39,7 +39,7 @@ _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.2
 """How often a worker that is silent is held against the limits."""
 _WALL_CLOCK_FACTOR = 12
-"""A worker that waits, and so uses no CPU time, gets this multiple of `constraint_seconds`."""
+"""A worker that waits, and so uses no CPU time, gets this multiple of a limit on the clock."""
 
 
 def _gone() -> ApiError:
@@ -81,7 +81,7 @@ class _WorkerProcess:
             self._process.stdin.write(pickle.dumps(message))
             self._process.stdin.flush()
 
-    def hear(self, cancelled: threading.Event) -> tuple[str, Any]:
+    def hear(self, cancelled: threading.Event, time_limit: str) -> tuple[str, Any]:
         """The worker's next message. This raises if it passes a limit before it sends one."""
         limits, started, used = self._limits, time.monotonic(), self._cpu_seconds()
         while True:
@@ -92,8 +92,8 @@ class _WorkerProcess:
             waited = (time.monotonic() - started) / _WALL_CLOCK_FACTOR
             if cancelled.is_set():
                 raise _gone()
-            if max(self._cpu_seconds() - used, waited) > limits.constraint_seconds:
-                stated = limits.stated("constraint_seconds")
+            if max(self._cpu_seconds() - used, waited) > getattr(limits, time_limit):
+                stated = limits.stated(time_limit)
                 raise ApiError(400, "constraint_too_slow", f"the constraint is too slow: {stated}")
             if self._gained_megabytes() > limits.worker_megabytes:
                 stated = limits.stated("worker_megabytes")
@@ -203,10 +203,11 @@ class WorkerPool:
             worker.wait_until_ready()
             worker.tell(request)
             with self._batch.joined(cancelled) as predict:
-                methods = {**self._methods, "predict": predict}
-                while (message := worker.hear(cancelled))[0] != "done":
-                    if message[0] == "chunk":
+                methods, time_limit = {**self._methods, "predict": predict}, "build_seconds"
+                while (message := worker.hear(cancelled, time_limit))[0] != "done":
+                    if message[0] == "chunk":  # The first is sent once the constraint is built.
                         send(message[1])
+                        time_limit = "token_seconds"
                     else:
                         worker.tell(_called(methods, *message[1]))
             worker.is_busy = False

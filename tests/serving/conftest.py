@@ -5,7 +5,12 @@ from chopchop.serving import Server, ServerLimits
 from tests.serving import parrot
 
 LIMITS = ServerLimits(
-    workers=2, queue=2, request_bytes=50_000, constraint_seconds=1.5, worker_megabytes=150
+    workers=2,
+    queue=2,
+    request_bytes=50_000,
+    build_seconds=1.5,
+    token_seconds=3,
+    worker_megabytes=150,
 )
 
 
@@ -13,7 +18,7 @@ LIMITS = ServerLimits(
 def served():
     """One server for all tests, on a free port of the loopback address."""
     model = parrot.Parrot()
-    names = ("endless", "broken", "greedy", "even", "careless")
+    names = ("endless", "broken", "greedy", "even", "undecided", "careless")
     constraints = {name: getattr(parrot, name) for name in names}
     with Server(model, name="parrot", port=0, constraints=constraints, limits=LIMITS) as server:
         server.model = model

@@ -95,6 +95,10 @@ def even():
     return Constraint.from_regex("[0-9]").checked_by(lambda text: int(text) % 2 == 0)
 
 
+def undecided():
+    return Constraint.from_regex("x").checked_by(lambda text: _spin())
+
+
 def careless():
     """Its author has not said whether `path` is safe."""
     options = (Option("path", "a file of one word"), Option("times", "how many", kind="integer"))

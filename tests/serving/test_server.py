@@ -183,11 +183,18 @@ def test_requests_share_forward_passes_and_fail_alone(ask, server):
 def test_an_endless_constraint_is_stopped_and_holds_up_nobody(ask):
     with ThreadPoolExecutor() as threads:
         endless = threads.submit(ask, chopchop="endless")
+        answered = 0
         while not endless.done():
-            answered = content(ask())
+            answered += content(ask()) == "Hello" and not endless.done()
             time.sleep(0.2)
-    assert answered == content(ask()) == "Hello"
-    assert endless.result().json()["error"]["code"] == "constraint_too_slow"
+    assert answered > 1 and content(ask()) == "Hello"
+    assert "--build-seconds is 1.5" in endless.result().json()["error"]["message"]
+
+
+@pytest.mark.large
+def test_a_failure_after_the_first_event_ends_the_stream_with_an_error(ask):
+    text, last = streamed(ask("«x»", chopchop="undecided", stream=True))
+    assert not text and "--token-seconds is 3" in last["error"]["message"]
 
 
 @pytest.mark.large
