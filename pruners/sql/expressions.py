@@ -167,6 +167,8 @@ def row(node: Any, scope: QueryScope, width: CountRange) -> Any:
             return ast.Subquery(row(inner, scope, width))
         case ast.Query():
             return scope.tables.subquery(node, scope.around_subquery(4), width)
+        case ast.RowInList(negation, rows):  # SQLite makes a subquery of them.
+            return ast.RowInList(negation, row(rows, scope.around_subquery(0), width))
         case ast.RowCompared(operator, right):
             why = "row values can only be compared"
             return ast.RowCompared(operator.among(_COMPARISONS, why=why), row(right, scope, width))

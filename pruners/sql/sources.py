@@ -184,6 +184,8 @@ def _table_name(name: Space, unresolved: UnresolvedColumns, natural: bool) -> An
     catalog = tables.catalog
 
     def unknown(text: str) -> str:
+        if key(text) in catalog.functions:
+            return f"{text}() needs an argument, and cannot come after RIGHT JOIN or FULL JOIN"
         return _no_such_table(tables, text, catalog.functions)
 
     def unfit(text: str) -> str:
