@@ -18,8 +18,8 @@ from chopchop.witness.safe_mask import SafeMask
 
 _REFUSALS_BEFORE_MASK = 16
 """A mask costs about as much as this many checks, so it is computed once that many have failed."""
-_MOST_FAILURES, _MOST_STEPS = 512, 300_000
-"""After this many vain searches at one point, or this many steps, only the safe mask is ranked."""
+_MOST_FAILURES, _MOST_STEPS, _MOST_SECONDS = 512, 300_000, 2.0
+"""Once the vain searches at one point have cost any of these, only the safe mask is ranked."""
 _REMEMBERED = 64
 """Allowed tokens whose next point is kept, so that `advance` does not judge them again."""
 
@@ -112,7 +112,8 @@ class Candidates:
         return self._after(token, takes_offers=takes_offers) is not None
 
     def _is_tired(self, budget: Budget) -> bool:
-        return budget.failures >= _MOST_FAILURES or budget.steps > _MOST_STEPS
+        is_late = budget.seconds > _MOST_SECONDS
+        return is_late or budget.failures >= _MOST_FAILURES or budget.steps > _MOST_STEPS
 
     def _is_safe(self, budget: Budget, token: int) -> bool:
         return token in self._vocabulary.end_tokens or bool(self._safe_mask(budget).mask[token])

@@ -9,19 +9,22 @@ and at first only for its innermost rules: the rest of the old one usually still
 from __future__ import annotations
 
 from enum import Enum, auto
+from time import thread_time
 from typing import NamedTuple
 
 from chopchop.engine.cursor import Cursor
 from chopchop.limits import Limits
 from chopchop.tokens.vocabulary import Vocabulary
 from chopchop.witness.effort import Effort
-from chopchop.witness.endings import mended_ending, spellable_ending
+from chopchop.witness.endings import Fits, any_length, mended_ending, spellable_ending
 from chopchop.witness.plans import Tail
 
 _PATIENCE_PER_TOKEN = 2_000
 """The patience of a search that may be made at every token. `Limits.witness_steps` caps it."""
 _PATIENCE_PER_BYTE = 20
 """It grows with the witness that is held, since the next one is likely to be as long."""
+_RETRIES, _RETRY_PATIENCE, _SHORTER = 2, 400, 0.75
+"""An ending that is too long is searched for again so often, each time within this share of it."""
 _FAR_TOKENS, _FAR_WITNESSES = 96, 3
 """The end is far while this many tokens are left, beyond this many times the witness's own."""
 
@@ -47,10 +50,17 @@ def quick_steps(limits: Limits) -> int:
 
 
 def search(
-    cursor: Cursor, vocabulary: Vocabulary, effort: Effort, drops_space: bool = False
+    cursor: Cursor,
+    vocabulary: Vocabulary,
+    effort: Effort,
+    drops_space: bool = False,
+    fits: Fits = any_length,
 ) -> Witness | None:
-    """A new witness. With `drops_space`, its first token loses a space that it starts with."""
-    if (found := spellable_ending(cursor, vocabulary, effort)) is None:
+    """A new witness. With `drops_space`, its first token loses a space that it starts with.
+
+    A text that `fits` refuses is unchecked, and only shows that an ending would be too long.
+    """
+    if (found := spellable_ending(cursor, vocabulary, effort, fits)) is None:
         return None
     tokens = vocabulary.spell(found.text) or []
     if found.text and drops_space:
@@ -76,6 +86,8 @@ class Budget:
         """The work that has been done here, in steps of a search."""
         self.failures = 0
         """The searches here that found nothing that fits."""
+        self.seconds = 0.0
+        """The CPU time of those searches."""
         self._known: dict[tuple[object, ...], Witness | NoWitness] = {}
 
     def after_token(
@@ -97,11 +109,12 @@ class Budget:
         if self.room == 0:
             return NoWitness.NONE_FITS
         if (found := self._known.get(key := (patience, *cursor.situation()))) is None:
-            longest = self.room * self.vocabulary.index.trie.longest
+            start, longest = thread_time(), self.room * self.vocabulary.index.trie.longest
             quick, full = Effort(patience, longest), Effort(patience, longest)
             found = self._reused(cursor, quick) or self._mended(cursor, quick)
             found = self._known[key] = found or self._searched(cursor, full)
             self.steps += quick.spent + full.spent
+            self.seconds += 0 if isinstance(found, Witness) else thread_time() - start
         return found
 
     def _reused(self, cursor: Cursor, effort: Effort) -> Witness | None:
@@ -115,15 +128,26 @@ class Budget:
         return self.held if self.vocabulary.text(tokens) == text else self._if_it_fits(text, tail)
 
     def _mended(self, cursor: Cursor, effort: Effort) -> Witness | None:
-        found = self.held.tail and mended_ending(cursor, self.held.tail, effort)
+        found = self.held.tail and mended_ending(cursor, self.held.tail, effort, self._may_fit)
         return self._if_it_fits(*found) if found else None
 
     def _searched(self, cursor: Cursor, effort: Effort) -> Witness | NoWitness:
-        found = search(cursor, self.vocabulary, effort)
+        """The first ending that is found need not be the shortest, so a shorter one is sought."""
+        found = search(cursor, self.vocabulary, effort, fits=self._may_fit)
+        failure = NoWitness.GAVE_UP if found is None and effort.gave_up else NoWitness.NONE_FITS
+        for _ in range(_RETRIES):
+            if found is None or len(found.tokens) <= self.room:
+                break
+            retry = Effort(min(effort.patience, _RETRY_PATIENCE), int(len(found.text) * _SHORTER))
+            found = search(cursor, self.vocabulary, retry, fits=self._may_fit)
+            self.steps += retry.spent
         if found is not None and len(found.tokens) <= self.room:
             return found
         self.failures += 1
-        return NoWitness.GAVE_UP if found is None and effort.gave_up else NoWitness.NONE_FITS
+        return failure
+
+    def _may_fit(self, text: bytes) -> bool:
+        return len(text) <= self.room or len(self.vocabulary.spell(text) or ()) <= self.room
 
     def _if_it_fits(self, text: bytes, tail: Tail | None) -> Witness | None:
         if (tokens := self.vocabulary.spell(text)) is None or len(tokens) > self.room:

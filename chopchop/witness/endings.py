@@ -42,26 +42,40 @@ class Ending(NamedTuple):
     tail: Tail | None = None
 
 
-def ending(cursor: Cursor, effort: Effort) -> Ending | None:
+Fits = Callable[[bytes], bool]
+"""Whether a text is short enough. One that is not is never read back, which would cost the most."""
+
+
+def any_length(text: bytes) -> bool:
+    return True
+
+
+def ending(cursor: Cursor, effort: Effort, fits: Fits = any_length) -> Ending | None:
+    """An ending, or else the first plan, unchecked, if that is already too long."""
+
     def pieces() -> list[bytes]:
         return [bytes((byte,)) for byte in representatives(ALL_BYTES, ALL_BYTES)]
 
-    return _Attempt(cursor.engine.speller, effort, lambda text: True, pieces).ending(cursor)
+    return _Attempt(cursor.engine.speller, effort, lambda text: True, pieces).ending(cursor, fits)
 
 
-def mended_ending(cursor: Cursor, tail: Tail, effort: Effort) -> Ending | None:
+def mended_ending(
+    cursor: Cursor, tail: Tail, effort: Effort, fits: Fits = any_length
+) -> Ending | None:
     """A quick try: new text for the innermost rules, and then the `tail` of an earlier ending."""
     patience = min(effort.patience, _SHORT_PATIENCE)
     search = Search(cursor.engine, cursor.engine.speller, patience, effort, tail)
-    for found, after in _read_back(cursor, search, 0, 1):
-        if after and after.is_complete:
+    for found in _proposals(cursor, search, 0, 1):
+        if found and fits(found.text) and cursor.is_finished_by(found.text):
             return found
     return None
 
 
-def spellable_ending(cursor: Cursor, vocabulary: Vocabulary, effort: Effort) -> Ending | None:
-    """An ending that the vocabulary can spell."""
-    if (found := ending(cursor, effort)) is None or vocabulary.spell(found.text) is not None:
+def spellable_ending(
+    cursor: Cursor, vocabulary: Vocabulary, effort: Effort, fits: Fits
+) -> Ending | None:
+    """The same as `ending`, in bytes that the vocabulary can spell."""
+    if (found := ending(cursor, effort, fits)) is None or vocabulary.spell(found.text) is not None:
         return found
     # The vocabulary cannot spell that ending, so the search is held to the bytes that it has.
     trie, engine = vocabulary.index.trie, cursor.engine
@@ -76,7 +90,7 @@ def spellable_ending(cursor: Cursor, vocabulary: Vocabulary, effort: Effort) -> 
 
     for alphabet in dict.fromkeys([sum(1 << byte for byte in single_bytes), trie.alphabet]):
         speller = Speller(engine.lexer, engine.limits, alphabet)
-        if (found := _Attempt(speller, effort, can_spell, pieces).ending(cursor)) is not None:
+        if (found := _Attempt(speller, effort, can_spell, pieces).ending(cursor, fits)) is not None:
             return found
     return None
 
@@ -94,13 +108,15 @@ class _Attempt:
         self._speller, self._effort, self._usable, self._pieces = speller, effort, usable, pieces
         self._detours: deque[tuple[bytes, Cursor]] = deque()
 
-    def ending(self, cursor: Cursor) -> Ending | None:
+    def ending(self, cursor: Cursor, fits: Fits) -> Ending | None:
         if cursor.is_complete:
             return Ending(b"")
         patience, has_plan = self._effort.patience, False
-        for found, after in self._planned(cursor, patience, _SHORT_PATIENCE, _PLANS):
+        for found in self._planned(cursor, patience, _SHORT_PATIENCE, _PLANS):
             has_plan = True
-            if after and self._usable(found.text):
+            if found and not fits(found.text):
+                return found
+            if found and self._usable(found.text) and (after := cursor.read(found.text)):
                 if after.is_complete:
                     return found
                 self._insert_what_is_owed(cursor, found.text)
@@ -110,8 +126,8 @@ class _Attempt:
         if (text := self._after_detours()) is not None:
             return Ending(text)
         # A patient search for other plans comes last, since it often runs to its limit.
-        for found, after in self._planned(cursor, patience, patience, _PLANS):
-            if after and after.is_complete and self._usable(found.text):
+        for found in self._planned(cursor, patience, patience, _PLANS):
+            if found and self._usable(found.text) and cursor.is_finished_by(found.text):
                 return found
         self._effort.gave_up = True
         return None
@@ -126,17 +142,21 @@ class _Attempt:
             written, cursor = self._detours.popleft()
             if cursor.is_complete:
                 return written
-            for (text, _), after in self._planned(cursor, min(patience, _SHORT_PATIENCE), 0, 1):
-                if after and after.is_complete and self._usable(written + text):
-                    return written + text
+            for found in self._planned(cursor, min(patience, _SHORT_PATIENCE), 0, 1):
+                if (
+                    found
+                    and self._usable(written + found.text)
+                    and cursor.is_finished_by(found.text)
+                ):
+                    return written + found.text
                 self._add_detours(written, cursor)
         return None
 
     def _planned(
         self, cursor: Cursor, patience: int, later_patience: int, count: int
-    ) -> Iterator[tuple[Ending, Cursor | None]]:
+    ) -> Iterator[Ending | None]:
         search = Search(cursor.engine, self._speller, patience, self._effort, None)
-        return _read_back(cursor, search, later_patience, count)
+        return _proposals(cursor, search, later_patience, count)
 
     def _add_detours(self, written: bytes, cursor: Cursor) -> None:
         if len(self._detours) < _MOST_DETOURS:
@@ -158,10 +178,10 @@ class _Attempt:
             at = at.read(text[cut : cut + 1])
 
 
-def _read_back(
+def _proposals(
     cursor: Cursor, search: Search, later_patience: int, count: int
-) -> Iterator[tuple[Ending, Cursor | None]]:
-    """The first `count` plans as texts, each with the cursor after it if that is realizable."""
+) -> Iterator[Ending | None]:
+    """The first `count` plans as texts that are yet to be read back, or `None` for no text."""
     with closing(search):
         for plan in islice(search.plans(cursor.readings, later_patience), count):
             if not search.effort.spend(plan.count // _LEXEMES_PER_STEP):
@@ -170,13 +190,12 @@ def _read_back(
             search.effort.spend_on_reading(plan.cost)  # Only a plan that failed leads back here.
 
 
-def _written(cursor: Cursor, plan: Plan, speller: Speller) -> tuple[Ending, Cursor | None]:
+def _written(cursor: Cursor, plan: Plan, speller: Speller) -> Ending | None:
     lexemes = plan.lexemes()
     reading = next(r for r in cursor.readings if r.lexer_state is lexemes[0].lexer_state)
     context = reading.before.context
-    if (text := written_out(lexemes, speller, context, reading.text if context else b"")) is None:
-        return Ending(b""), None
-    return Ending(text, plan.tails(lexemes)), cursor.read(text)
+    text = written_out(lexemes, speller, context, reading.text if context else b"")
+    return None if text is None else Ending(text, plan.tails(lexemes))
 
 
 def _owed(cursor: Cursor) -> list[bytes]:
