@@ -33,7 +33,7 @@ SELECT (1, 2) = (1, 2) ‸+ 1
 SELECT 1 AND (1, 2) < (1, 2) ‸* 2
 SELECT (1, 2) = (SELECT 1‸)
 SELECT (1, 2) IN ((1, 2), ‸3)
-SELECT (1, 2) IN ((count‸(*), 2)) FROM users
+SELECT (1, 2) IN ((count‸(*), 2), (3, 4))
 SELECT 1 IN ‸users
 SELECT 1 FROM posts p, json_each(p.l‸ost)
 SELECT 1 FROM posts, json_each(labels, '$'‸, 1)
