@@ -1,4 +1,4 @@
-"""Runs generated TypeScript against a task's tests, in a child process with limits."""
+"""Runs generated code against a task's tests, in a child process with limits."""
 
 import contextlib
 import json
@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -69,46 +70,50 @@ class Runner:
 
     def run(self, code: str, tests: str) -> Execution:
         """Runs the program and then its tests, which throw if it is wrong."""
-        request = {
-            "code": self._tsc.transpile(code),
-            "tests": self._tsc.transpile(tests),
-            "passed": _PASSED,
-        }
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            subprocess.Popen(
-                self._command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                cwd=folder,
-                env={
-                    name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ
-                },
-            ) as child,
-        ):
-            try:
-                # The child waits for its input, so no generated code runs before the limits hold.
-                wall = self._seconds * (_WALL_FACTOR if self._limit(child.pid) else 1)
-                _, errors = child.communicate(json.dumps(request).encode(), timeout=wall)
-            except subprocess.TimeoutExpired:
-                return Execution("time")
-            finally:
-                child.kill()
-        return _outcome(child.returncode, errors.decode(errors="replace"))
+        request = {"code": self._tsc.transpile(code), "tests": self._tsc.transpile(tests)}
+        megabytes = self._megabytes + _RUNTIME_MEGABYTES
+        return run_limited(self._command, request, self._seconds, megabytes)
 
-    def _limit(self, pid: int) -> bool:
-        """Limits CPU time, and memory outside the heap too, where the system can."""
-        if sys.platform != "linux":
-            return False
-        import resource
 
-        size = (self._megabytes + _RUNTIME_MEGABYTES) << 20
-        with contextlib.suppress(ProcessLookupError):
-            resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
-            resource.prlimit(pid, resource.RLIMIT_DATA, (size, size))
-            resource.prlimit(pid, resource.RLIMIT_CPU, (self._seconds, self._seconds + 1))
-        return True
+def run_limited(
+    command: Sequence[str], request: dict[str, str], seconds: int, megabytes: int
+) -> Execution:
+    """Gives a child `request` as JSON, with the exit status that means that the tests passed."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            cwd=folder,
+            env={name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ},
+        ) as child,
+    ):
+        try:
+            # The child waits for its input, so no generated code runs before the limits hold.
+            wall = seconds * (_WALL_FACTOR if _limit(child.pid, seconds, megabytes) else 1)
+            data = json.dumps({**request, "passed": _PASSED}).encode()
+            _, errors = child.communicate(data, timeout=wall)
+        except subprocess.TimeoutExpired:
+            return Execution("time")
+        finally:
+            child.kill()
+    return _outcome(child.returncode, errors.decode(errors="replace"))
+
+
+def _limit(pid: int, seconds: int, megabytes: int) -> bool:
+    """Limits CPU time, and memory outside the heap too, where the system can."""
+    if sys.platform != "linux":
+        return False
+    import resource
+
+    size = megabytes << 20
+    with contextlib.suppress(ProcessLookupError):
+        resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
+        resource.prlimit(pid, resource.RLIMIT_DATA, (size, size))
+        resource.prlimit(pid, resource.RLIMIT_CPU, (seconds, seconds + 1))
+    return True
 
 
 def node_version() -> str:
@@ -126,7 +131,7 @@ def _outcome(code: int, errors: str) -> Execution:
         return Execution("passed")
     if sys.platform == "linux" and code in (-signal.SIGXCPU, -signal.SIGKILL):
         return Execution("time")
-    if any(sign in errors for sign in ("out of memory", "bad_alloc", "invalid size", "OOM")):
+    if any(sign in errors for sign in ("out of memory", "bad_alloc", "invalid size", "OOM", "MemoryError")):
         return Execution("memory")
     return Execution("failed", errors.strip().rpartition("\n")[2][:80])
 

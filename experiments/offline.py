@@ -1,4 +1,4 @@
-"""Finds a way to start Node without a network, and tries it before trusting it."""
+"""Finds a way to start Node or Python without a network, and tries it before trusting it."""
 
 import contextlib
 import shutil
@@ -15,25 +15,36 @@ try {{
     .on("connect", () => process.exit(0)).on("error", () => process.exit({_BARRED}));
 }} catch {{ process.exit({_BARRED}); }}
 """
+PYTHON_PROBE = (
+    "-c",
+    f"""
+import socket, sys
+try:
+    socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+except OSError:
+    sys.exit({_BARRED})
+""",
+)
 _PROBE_SECONDS = 60
 
 
-def offline_command(node: Sequence[str]) -> list[str] | None:
-    """A command that acts as `node` but has no network, or None if this machine has none.
+def offline_command(program: Sequence[str], probe: Sequence[str] = ("--eval", _PROBE)) -> list[str] | None:
+    """A command that acts as `program` but has no network, or None if this machine has none.
 
     A command counts only if it fails to reach a port that this process opens on the loopback
-    address. Each one replaces itself with Node, so limits that are set on its process hold.
+    address. Each one replaces itself with the program, so limits that are set on its process
+    hold. `probe` are the arguments with which the program tries the port.
     """
     with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", 0)) as listener:
         port = str(listener.getsockname()[1])
         for wrapper in _wrappers():
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                probe = [*wrapper, *node, "--eval", _PROBE, port]
+                trial = [*wrapper, *program, *probe, port]
                 ended = subprocess.run(
-                    probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS
+                    trial, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS
                 )
                 if ended.returncode == _BARRED:
-                    return [*wrapper, *node]
+                    return [*wrapper, *program]
     return None
 
 

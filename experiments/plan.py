@@ -19,12 +19,13 @@ from chopchop.experiments.benchmark import Benchmark, Task
 from chopchop.experiments.config import Config, Mode, Model, Suite
 from chopchop.experiments.equivalence import Refactoring
 from chopchop.experiments.imports import LocalModules
+from chopchop.experiments.python import Python
 from chopchop.experiments.records import Key
 from chopchop.experiments.spider import Spider
 from chopchop.experiments.typescript import TypeScript
 from chopchop.files import read_text
 
-_KINDS = (("typescript", TypeScript), ("equivalence", Refactoring), ("spider", Spider))
+_KINDS = (("typescript", TypeScript), ("equivalence", Refactoring), ("spider", Spider), ("python", Python))
 _PAPER_OPTIONS = (
     ("repetition_penalty", 1.2),
     ("mask_after", None),
@@ -130,7 +131,7 @@ def _runs(
         "arguments": {
             name: value
             for name, value in suite.arguments.items()
-            if (suite.kind, name) != ("typescript", "allow_network")
+            if name != "allow_network" or suite.kind not in ("typescript", "python")
         },
         "constraint": mode.constraint,
         "retry": mode.retry,
