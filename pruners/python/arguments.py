@@ -59,6 +59,8 @@ def call(node: Tree, typed: Typing, callee: Inferred) -> Inferred:
     (first, rest), level = node.children, Tentative.TYPES
     _before_positional(first, start)
     if routine := start.strict_routine:
+        if rest is None:  # This refuses the shape of a call that needs more than one argument.
+            calls.result_of(routine, CallArguments((None,)), state.world)
         level = _TENTATIVE.get(calls.use_of_generators(routine, state.world), level)
     head = typed(first, displays.tentatively(state, level))
     return _after_first(rest, typed, first, start, head)

@@ -98,7 +98,7 @@ class Clauses(NamedTuple):
     state: ProgramState
     taken: frozenset[str]
     """The names that `:=` binds, which a `for` may not."""
-    doubted: tuple[str, ...]
+    doubted: tuple[tuple[str, Tentative], ...]
     may_be_async: bool
     origin: str | None = None
 
@@ -115,19 +115,26 @@ def comprehension(
     taken = _bound_inside(element)
     require("yield" not in taken, "a comprehension cannot yield")
     require(not taken or before.place.kind != "class", "in a class, a comprehension cannot use :=")
-    doubted = tuple([doubt[0] for doubt in tentative.doubts if doubt not in before.doubts])
+    doubted = tuple([doubt for doubt in tentative.doubts if doubt not in before.doubts])
     may_be_async = is_generator or before.place.kind == "async"
     clauses = clause(node.children[0], typed, Clauses(before, taken, doubted, may_be_async))
-    clauses = through(node.children[1], clause.given(typed), clauses)
+    clauses = through(node.children[1], clause.given(typed), clauses, _may_end)
     value = typed(element, clauses.state)
     state = value.state._replace(place=before.place, iterated=before.iterated)
     return Inferred(value.type, state, clauses.origin or value.origin)
 
 
+def _may_end(clauses: Clauses) -> None:
+    """The second check would refuse an unknown name too, but the search learns of it sooner so."""
+    for name, level in clauses.doubted if not clauses.state.place.tentative else ():
+        if level == Tentative.NAMES:
+            names.value_of(name, clauses.state)
+
+
 @rule
 def clause(node: Tree, typed: Typing, before: Clauses) -> Clauses:
     state = before.state
-    for name in [name for name in before.doubted if name not in state.iterated][:1]:
+    for name in [name for name, _ in before.doubted if name not in state.iterated][:1]:
         binding = (None, hints.named.given(name), hints.ellipsis.given())
         prefer(node, hints.built.given(ast.ForClause, *binding))
     if isinstance(node, ast.IfClause):

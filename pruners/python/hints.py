@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from chopchop import Leaf
 from chopchop.rules import narrow, prefer, require, rule, word
 
 from .state import Need, ProgramState, Tree
 from .syntax import ast
-from .types import ClassObject, Instance, Routine
+from .types import ClassObject, Instance
+
+Pruning = Callable[[Tree], Tree]
 
 
 @rule
@@ -27,32 +31,44 @@ def named(node: Tree, name: str) -> None:
 
 
 @rule
-def built(node: Tree, constructor: type, *children: object) -> None:
+def built(node: Tree, constructor: type, *children: Pruning | None) -> None:
     """A node of that constructor, whose first children survive those pruners."""
     require(isinstance(node, constructor))
     for child, pruner in zip(node.children, children, strict=False):
         if pruner is not None:
-            narrow(child, pruner)  # type: ignore[arg-type]
+            narrow(child, pruner)
 
 
 def prefer_payment(statement: Tree, state: ProgramState) -> None:
-    """Asks for a statement that pays the oldest debt that can be paid here."""
+    """Asks for a statement that pays the debts which can be paid here, as `a=b=0` does."""
     kind = state.place.kind
-    for need in state.debts:
-        is_due = need.kind == "nonlocal" and kind != "class" and need.name not in state.names
-        if is_due or kind == "module":
-            return prefer(statement, _payment(need, state))  # type: ignore[arg-type]
-    return None
+    if not state.debts or kind == "class":
+        return
+    needs = [
+        need
+        for need in state.debts
+        if kind == "module" or (need.kind == "nonlocal" and need.name not in state.names)
+    ]
+    if targets := tuple([_target(need, state) for need in needs if need.kind != "function"]):
+        prefer(statement, _assigning.given(ast.Assign, targets))
+    elif needs:
+        header = built.given(ast.Function, None, named.given(needs[0].name))
+        prefer(statement, built.given(ast.Definition, header))
 
 
-def _payment(need: Need, state: ProgramState) -> object:
-    target = named.given(need.name)
-    if need.kind == "function":
-        return built.given(ast.Definition, built.given(ast.Function, None, target))
-    if need.kind == "attribute":
-        owner = need.owner.instance if type(need.owner) is ClassObject else need.owner
-        name = owner.cls.name if type(owner) is Instance else ""
-        name = owner.name if type(owner) is Routine else name
-        holder = named.given(name) if name in state.names else ellipsis.given()
-        target = built.given(ast.Access, holder, built.given(ast.Attribute, target))
-    return built.given(ast.Assign, target, built.given(ast.Assignment))
+def _target(need: Need, state: ProgramState) -> Pruning:
+    name = named.given(need.name)
+    if need.kind != "attribute":
+        return name
+    owner = need.owner.instance if type(need.owner) is ClassObject else need.owner
+    holder = owner.cls.name if type(owner) is Instance else getattr(owner, "name", "")
+    operand = named.given(holder) if holder in state.names else ellipsis.given()
+    return built.given(ast.Access, operand, built.given(ast.Attribute, name))
+
+
+@rule
+def _assigning(node: Tree, constructor: type, targets: tuple[Pruning, ...]) -> None:
+    require(isinstance(node, constructor if targets else ast.Assignment))
+    if targets:
+        narrow(node.children[0], targets[0])
+        _assigning(node.children[1], ast.Chained, targets[1:])

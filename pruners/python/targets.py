@@ -118,12 +118,15 @@ def _part(
         case ast.Attribute(leaf):
             require(can_hold_attributes(owner), lambda: f"{described(owner)} takes no attributes")
             known = attribute_names(owner, state.world)
+            if known is not None and state.debts:
+                known |= {need.name for need in state.debts if need.kind == "attribute"}
             if known is None or state.place.is_guarded or _takes_new(owner, use, state):
                 name = word(leaf, excluding=["__debug__"])
             else:
                 why = f"{described(owner)} has no attribute "
                 name = word(leaf, among=known, why=lambda text: why + text)
-            return AttributeTarget(owner, name, known is None or name not in known), state
+            is_new = name not in (attribute_names(owner, state.world) or ())
+            return AttributeTarget(owner, name, is_new), state
         case ast.Index(index):
             if use == "delete":
                 operators.require_method(owner, state.world, "deleted from", "__delitem__")
