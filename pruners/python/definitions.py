@@ -11,7 +11,7 @@ from .calls import CallArguments, routine_of
 from .expressions import typed
 from .members import attribute_names
 from .state import Need, ProgramState, Tree, Variable
-from .syntax import ast
+from .syntax import any_name, ast
 from .types import (
     ClassObject,
     ClassTable,
@@ -60,7 +60,7 @@ def closed(opened: Opened, inner: ProgramState) -> ProgramState:
 
 def _function(node: Tree, state: ProgramState, decorators: tuple[Value, ...]) -> Opened:
     (is_async, leaf, listed, returns), place = node.children, state.place
-    name, setting = word(leaf), place.setting
+    name, setting = any_name(leaf), place.setting
     is_required = place.kind == "module" and name == setting.required
     signature = setting.signature if is_required else None
     state = state if is_required else names.reserved(name, state)
@@ -130,7 +130,7 @@ def _defined(name: str, value: Value, state: ProgramState) -> ProgramState:
 
 def _class(node: Tree, state: ProgramState, decorators: tuple[Value, ...]) -> Opened:
     leaf, listed = node.children
-    name = word(leaf)
+    name = any_name(leaf)
     applied = arguments.arguments(
         listed, typed, arguments.Applied(None, names.reserved(name, state))
     )

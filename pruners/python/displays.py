@@ -134,9 +134,8 @@ def _may_end(clauses: Clauses) -> None:
 @rule
 def clause(node: Tree, typed: Typing, before: Clauses) -> Clauses:
     state = before.state
-    for name in [name for name, _ in before.doubted if name not in state.iterated][:1]:
-        binding = (None, hints.named.given(name), hints.ellipsis.given())
-        prefer(node, hints.built.given(ast.ForClause, *binding))
+    if doubted := [name for name, _ in before.doubted if name not in state.iterated]:
+        hints.prefer_binding(node, list(dict.fromkeys(doubted)))
     if isinstance(node, ast.IfClause):
         test = typed(node.children[0], state)
         taken = before.taken | _bound_inside(node.children[0])

@@ -10,7 +10,7 @@ from chopchop.rules import Refused, require, rule, through, word
 from . import arguments, displays, forms, hints, names, operators, parameters
 from .members import attribute, attribute_names, hides_private_names, is_growing
 from .state import Inferred, Mark, Need, ProgramState, Tentative, Tree
-from .syntax import ast
+from .syntax import any_name, ast
 from .targets import changed
 from .types import (
     NONE,
@@ -115,7 +115,7 @@ def _with_effect(node: Tree, state: ProgramState) -> Inferred:
             require(not place.in_iterable, "a comprehension's iterable cannot use :=")
             in_class = place.in_comprehension and place.kind == "class"
             require(not in_class, "in a class, a comprehension cannot use :=")
-            name = word(leaf)
+            name = any_name(leaf)
             require(name not in state.iterated, f":= cannot assign the loop's variable {name}")
             value = typed(inner, names.reserved(name, state))
             # A tentative element may be checked again, and then its type is another.
@@ -230,9 +230,8 @@ def applied(suffix: Tree, operand: Inferred) -> Inferred:
 def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
     owner, state, origin, *_ = operand
     if owner is None:
-        return Inferred(
-            None, changed(origin, state) if origin and word(leaf) in _FILLING else state
-        )
+        any_name(leaf)
+        return Inferred(None, state)
     place, known = state.place, attribute_names(owner, state.world)
     is_module = isinstance(owner, ModuleObject)
     is_guarded = place.is_guarded or place.is_tried or Mark.ASKED_PLATFORM in state.marks
@@ -244,7 +243,7 @@ def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
         return f"{described(owner)} has no attribute {text}"
 
     if known is None or may_owe or state.may_doubt(origin):
-        name = word(leaf)
+        name = any_name(leaf)
     else:
         name = member_name(leaf, owner, known, why)
     if known is not None and name not in known and not is_module:

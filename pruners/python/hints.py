@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 
 from chopchop import Leaf
 from chopchop.rules import narrow, prefer, require, rule, word
@@ -36,7 +37,17 @@ def built(node: Tree, constructor: type, *children: Pruning | None) -> None:
     require(isinstance(node, constructor))
     for child, pruner in zip(node.children, children, strict=False):
         if pruner is not None:
+            require(child is not None)
             narrow(child, pruner)
+
+
+def prefer_binding(clause: Tree, names: list[str]) -> None:
+    """Asks for the clause `for a, b in ...`."""
+    target, *others = [named.given(name) for name in names]
+    if others:
+        listed = reduce(lambda earlier, last: built.given(ast.Then, earlier, last), others)
+        target = built.given(ast.Tuple, target, built.given(ast.More, listed))
+    prefer(clause, built.given(ast.ForClause, None, target, ellipsis.given()))
 
 
 def prefer_payment(statement: Tree, state: ProgramState) -> None:

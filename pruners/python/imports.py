@@ -12,7 +12,7 @@ from .expressions import member_name, tells_platform
 from .library import LibraryModule
 from .members import attribute
 from .state import Mark, ProgramState, Setting, Tree
-from .syntax import ast
+from .syntax import any_name, ast
 from .types import Value
 
 _FUTURE = "__future__"
@@ -95,7 +95,7 @@ def imported_module(node: Tree, state: ProgramState) -> ProgramState:
         state = _missed(state)
     if alias is None:
         return _bound(top, _found(top, state), state)
-    return _bound(word(alias), _found(name, state), state)
+    return _bound(any_name(alias), _found(name, state), state)
 
 
 def import_from(origin: Tree, members: Tree, state: ProgramState) -> ProgramState:
@@ -139,7 +139,7 @@ def _member(node: Tree, origin: str, state: ProgramState) -> ProgramState:
         if not is_allowed(f"{origin}.{name}", setting):
             raise Refused(f"only parts of {origin}.{name} are allowed")
     elif known is None or _may_be_missing(state):
-        name = word(leaf)
+        name = any_name(leaf)
         state = _missed(state) if known is not None and name not in known else state
     else:
         name = member_name(leaf, module, known, why)
@@ -147,4 +147,4 @@ def _member(node: Tree, origin: str, state: ProgramState) -> ProgramState:
     if module and tells_platform(module, name):
         state = state.marked(Mark.ASKED_PLATFORM)
     value = None if state.place.is_guarded else attribute(module, name, state.world)
-    return _bound(name if alias is None else word(alias), value, state)._replace(marks=before)
+    return _bound(name if alias is None else any_name(alias), value, state)._replace(marks=before)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import keyword
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
@@ -11,6 +12,7 @@ from chopchop.rules import Debts, Refused, Scope, require, word
 from .fitting import fits
 from .members import attribute, attribute_names
 from .state import Inferred, Mark, Need, ProgramState, Status, Tentative, Tree, Variable
+from .syntax import any_name
 from .types import (
     NONE,
     Alternatives,
@@ -41,6 +43,7 @@ def built_in_names(may_import: bool) -> Scope[Variable]:
         return home in ("builtins", "io", "_io") or name in ("open", "print", "input")
 
     names = [name for name in dir(builtins) if name[0].isalpha() and is_original(name)]
+    names = [name for name in names if not keyword.iskeyword(name)]
     names += [*_OF_THE_SITE, "__build_class__", *["__import__"] * may_import]
     special = {f"__{name}__": Variable() for name in _OF_EVERY_MODULE}
     return Scope({name: Variable(module="builtins") for name in names} | special)
@@ -54,7 +57,7 @@ def read(leaf: Tree, state: ProgramState) -> Inferred:
     """Where no later text can supply a name, it is refused at its first impossible letter."""
     place = state.place
     if place.is_deferred or place.tentative or place.uncertain or Mark.ANY_NAME in state.marks:
-        return value_of(word(leaf), state)
+        return value_of(any_name(leaf), state)
     visible = _visible((state.iterated, state.names, *place.outer), state.provided)
     return value_of(word(leaf, among=visible, why=undefined), state)
 

@@ -10,7 +10,7 @@ from . import forms, hints, names, operators
 from .calls import CallArguments, misfit
 from .fitting import fits
 from .state import Inferred, Mark, ProgramState, Tree, Variable
-from .syntax import ast
+from .syntax import any_name, ast
 from .targets import Typing
 from .types import (
     ANY_PARAMETERS,
@@ -144,7 +144,7 @@ def _parameter(node: Tree, typed: Typing, before: ParameterList) -> ParameterLis
         word(leaf, among=[wanted.name], why=why)
     if leaf is None:
         return _may_go_on(before._replace(written=(*written, _MARKERS[kind])))
-    name = word(leaf)
+    name = any_name(leaf)
     is_new = name != "__debug__" and all(name != each.name for each in written)
     require(is_new, f"the parameter {name} is given twice")
     stated, state = _declared(declaration, typed, kind == "*", state)

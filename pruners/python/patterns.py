@@ -10,7 +10,7 @@ from chopchop.rules import require, rule, through, word
 from . import names
 from .expressions import typed
 from .state import ProgramState, Tree
-from .syntax import ast
+from .syntax import any_name, ast
 
 
 class Captured(NamedTuple):
@@ -72,7 +72,7 @@ def _part(node: Tree, before: Captured) -> Captured:
             require(spelled is None or spelled not in before.seen, "this key is given twice")
             return pattern(inner, before._replace(seen=before.seen | {spelled}))
         case ast.KeywordPattern(leaf, inner):
-            name = word(leaf)
+            name = any_name(leaf)
             require(name not in {*before.seen, "__debug__"}, f"{name} is given twice")
             return pattern(inner, before._replace(seen=before.seen | {name}))
     require(not before.seen, "a keyword is needed after a keyword")

@@ -7,7 +7,7 @@ from chopchop.rules import Refused, require, rule, through, word
 from . import forms, hints, imports, names, operators, parameters, targets
 from .expressions import typed
 from .state import Mark, Need, ProgramState, Status, Tree, Variable
-from .syntax import ast
+from .syntax import any_name, ast
 from .targets import Assignable, AttributeTarget, NameTarget, Unpacking
 from .types import SpecialForm, Value
 
@@ -59,7 +59,7 @@ def _returning(node: Tree, state: ProgramState) -> ProgramState:
 @rule
 def _declared(leaf: Tree, status: Status, state: ProgramState) -> ProgramState:
     """One name of a `global` or a `nonlocal` statement."""
-    name, place = word(leaf), state.place
+    name, place = any_name(leaf), state.place
     if name in state.names and state.names[name].status is status:
         return state
     is_used = name in state.names or name in state.free

@@ -12,7 +12,7 @@ from .expressions import typed
 from .patterns import Captured, pattern
 from .simple_statements import simple
 from .state import Mark, Need, ProgramState, Tree
-from .syntax import ast
+from .syntax import any_name, ast
 from .types import ClassObject, Instance, Value, described, either, is_of
 
 _CATCHING_IMPORTS = [
@@ -185,7 +185,7 @@ def _handler(
         classes, state, *_ = typed(test, state)
     listed = classes.items if type(classes) is Instance and classes.items else [classes]
     catches = any(each is None or forms.name_of(each) in _CATCHING_IMPORTS for each in listed)
-    if name := word(leaf):
+    if name := any_name(leaf):
         caught = either(each.instance if type(each) is ClassObject else None for each in listed)
         state = names.reserved(name, state)
         state = names.bound(name, caught if kind is ast.Handler else None, state)

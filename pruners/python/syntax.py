@@ -1,5 +1,6 @@
 """The grammar of Python, with its indenter."""
 
+import keyword
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from lark.indenter import PythonIndenter
 
 import chopchop.grammars
 from chopchop import Grammar
+from chopchop.rules import word
 
 
 class _Indenter(PythonIndenter):
@@ -20,3 +22,9 @@ GRAMMAR = Grammar.open(
     postlex=_Indenter(),
 )
 ast: Any = GRAMMAR.ast
+_KEYWORDS = frozenset(keyword.kwlist)
+
+
+def any_name(leaf: Any) -> Any:
+    """The lexer excludes keywords too, but by a lookahead, which the search for a witness misses."""
+    return word(leaf, excluding=_KEYWORDS)

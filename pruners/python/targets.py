@@ -10,7 +10,7 @@ from chopchop.rules import Refused, require, rule, word
 from . import names, operators
 from .members import attribute_names, can_hold_attributes, is_growing
 from .state import Inferred, Mark, ProgramState, Status, Tree, Variable
-from .syntax import ast
+from .syntax import any_name, ast
 from .types import (
     ClassObject,
     Instance,
@@ -65,7 +65,7 @@ def target(
     match node:
         case Leaf():
             require(node.terminal == "NAME", "a constant cannot be assigned or deleted")
-            return _name(word(node), use, state)
+            return _name(any_name(node), use, state)
         case ast.Access(operand, suffix):
             return _part(suffix, typed, use, typed(operand, state))
         case ast.Parenthesized(first, None):
