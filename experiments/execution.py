@@ -131,7 +131,10 @@ def _outcome(code: int, errors: str) -> Execution:
         return Execution("passed")
     if sys.platform == "linux" and code in (-signal.SIGXCPU, -signal.SIGKILL):
         return Execution("time")
-    if any(sign in errors for sign in ("out of memory", "bad_alloc", "invalid size", "OOM", "MemoryError")):
+    if any(
+        sign in errors
+        for sign in ("out of memory", "bad_alloc", "invalid size", "OOM", "MemoryError")
+    ):
         return Execution("memory")
     return Execution("failed", errors.strip().rpartition("\n")[2][:80])
 

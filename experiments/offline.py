@@ -28,7 +28,9 @@ except OSError:
 _PROBE_SECONDS = 60
 
 
-def offline_command(program: Sequence[str], probe: Sequence[str] = ("--eval", _PROBE)) -> list[str] | None:
+def offline_command(
+    program: Sequence[str], probe: Sequence[str] = ("--eval", _PROBE)
+) -> list[str] | None:
     """A command that acts as `program` but has no network, or None if this machine has none.
 
     A command counts only if it fails to reach a port that this process opens on the loopback

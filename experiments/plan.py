@@ -25,7 +25,12 @@ from chopchop.experiments.spider import Spider
 from chopchop.experiments.typescript import TypeScript
 from chopchop.files import read_text
 
-_KINDS = (("typescript", TypeScript), ("equivalence", Refactoring), ("spider", Spider), ("python", Python))
+_KINDS = (
+    ("typescript", TypeScript),
+    ("equivalence", Refactoring),
+    ("spider", Spider),
+    ("python", Python),
+)
 _PAPER_OPTIONS = (
     ("repetition_penalty", 1.2),
     ("mask_after", None),

@@ -34,7 +34,9 @@ class PythonRunner:
     `allow_network` is true.
     """
 
-    def __init__(self, *, seconds: int = 5, megabytes: int = 1024, allow_network: bool = False) -> None:
+    def __init__(
+        self, *, seconds: int = 5, megabytes: int = 1024, allow_network: bool = False
+    ) -> None:
         python = [sys.executable, "-I", "-B"]
         offline = offline_command(python, PYTHON_PROBE)
         if offline is None and not allow_network:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from chopchop.rules import Scope, rule, word
+from chopchop.rules import Scope, rule
 
 from . import arguments, forms, names, operators, parameters
 from .calls import CallArguments, routine_of

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from chopchop import Leaf, fold
-from chopchop.rules import Refused, prefer, require, rule, through
+from chopchop.rules import Refused, require, rule, through
 
 from . import forms, hints, names, operators
 from .state import Inferred, ProgramState, Tentative, Tree

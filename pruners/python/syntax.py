@@ -26,5 +26,5 @@ _KEYWORDS = frozenset(keyword.kwlist)
 
 
 def any_name(leaf: Any) -> Any:
-    """The lexer excludes keywords too, but by a lookahead, which the search for a witness misses."""
+    """The lexer excludes keywords too, but by a lookahead that the witness search misses."""
     return word(leaf, excluding=_KEYWORDS)

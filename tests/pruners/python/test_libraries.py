@@ -88,7 +88,9 @@ def test_a_new_constraint_sees_a_changed_file(tmp_path):
 
 def test_only_the_allowed_modules_are_imported(folder):
     few = valid_program(modules=["math", "os.path"], source=folder)
-    assert few.accepts("import math, os.path, shop\nfrom os import path\nfrom os.path import join\n")
+    assert few.accepts(
+        "import math, os.path, shop\nfrom os import path\nfrom os.path import join\n"
+    )
     for text in ["import sys", "import os\n", "from os import system", "__import__('sys')"]:
         assert not few.realizable(text), text
     assert not few.realizable("try:\n  import sys")
@@ -104,7 +106,11 @@ def test_another_environment_has_its_own_libraries(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "defines", ["def area(r: float, /, *, unit: str = '') -> float:", "area(r: float, /, *, unit='') -> float"]
+    "defines",
+    [
+        "def area(r: float, /, *, unit: str = '') -> float:",
+        "area(r: float, /, *, unit='') -> float",
+    ],
 )
 def test_the_required_function_must_be_defined_with_its_parameters(defines):
     area = valid_program(defines=defines)
@@ -156,5 +162,9 @@ def test_a_request_cannot_name_a_path():
 def test_the_example_refuses_what_its_package_lacks():
     example = runpy.run_path(str(Path(__file__).parents[3] / "examples/python_package.py"))
     constraint, start = example["constraint"], example["START"]
-    assert constraint.accepts(start + "list_crates():\n        total += crate.kilos\n    return total\n")
-    assert not constraint.realizable(start + "get") and not constraint.realizable(start + "list_crates(l")
+    assert constraint.accepts(
+        start + "list_crates():\n        total += crate.kilos\n    return total\n"
+    )
+    assert not constraint.realizable(start + "get") and not constraint.realizable(
+        start + "list_crates(l"
+    )
