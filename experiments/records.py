@@ -51,11 +51,14 @@ class Record:
     attempts: int = 1
     check_seconds: float = 0.0
     seconds: float = 0.0
+    forward_passes: int | None = None
     revision: str | None = None
     versions: Mapping[str, str] = field(default_factory=dict)
 
     def line(self) -> bytes:
         fields = {f.name: getattr(self, f.name) for f in dataclasses.fields(self)}
+        if self.forward_passes is None:  # An older record has none, and stays as it was written.
+            del fields["forward_passes"]
         row = {"version": VERSION} | fields.pop("key")._asdict() | fields
         return json.dumps(row, separators=(",", ":")).encode() + b"\n"
 

@@ -229,16 +229,18 @@ def _headline(records: Sequence[Record]) -> Table:
             row += _percent(paired_difference(gain), "+") if gain else ("", "")
         row.append(str(sum(run.stop_reason == "budget" for run in runs)))
         row.append(f"{fmean(run.tokens for run in runs):.0f}")
+        passes = [run.forward_passes for run in runs if run.forward_passes is not None]
+        row.append(f"{fmean(passes):.0f}" if len(passes) == len(runs) else "")
         row.append(f"{fmean(run.seconds for run in runs):.1f}")
         rows.append([*row, f"{fmean(run.check_seconds for run in runs):.2f}"])
     columns = [*_CELL, "right", "over unconstrained", "95%", "over filtered", "95%", "forced"]
-    columns += ["tokens", "seconds", "checking"]
-    groups = [""] * 5 + ["over unconstrained"] * 2 + ["over filtered"] * 2 + [""] + ["a run"] * 3
+    columns += ["tokens", "passes", "seconds", "checking"]
+    groups = [""] * 5 + ["over unconstrained"] * 2 + ["over filtered"] * 2 + [""] + ["a run"] * 4
     caption = (
         "Right answers: successes that also pass the task's tests. Differences are paired, in "
         "percentage points. Filtered: the same search with no constraint, and then the real "
-        "checker. Forced: runs that the budget ended. A run's mean cost is in tokens, in seconds, "
-        "and in CPU seconds of checking."
+        "checker. Forced: runs that the budget ended. A run's mean cost is in tokens, "
+        "in forward passes, in seconds, and in CPU seconds of checking."
     )
     places = [[(row, 4) for row in each] for each in _indices_by(rows, lambda row: tuple(row[:3]))]
     return Table("headline", caption, columns, rows, 4, groups, _best(rows, places, max))

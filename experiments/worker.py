@@ -270,6 +270,7 @@ def _measures(attempts: Sequence[Generation], task: Task) -> dict[str, Any]:
         "forced_tokens": len(answer.forced_tokens),
         "backtracks": sum(attempt.backtracks for attempt in attempts),
         "attempts": len(attempts),
+        "forward_passes": sum(attempt.forward_passes for attempt in attempts),
         "check_seconds": round(sum(attempt.total_check_seconds for attempt in attempts), 6),
         "seconds": round(sum(attempt.seconds for attempt in attempts), 3),
     }

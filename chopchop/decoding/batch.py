@@ -114,6 +114,7 @@ class RowScheduler:
         each, offset = (time.monotonic() - start) / len(sequences), 0
         for row, (steps, asked) in rows.items():
             row.meter.seconds += each * len(asked)
+            row.meter.forward_passes += len(asked)
             self._resume(row, steps, logits[offset : offset + len(asked)])
             offset += len(asked)
 

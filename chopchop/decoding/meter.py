@@ -24,6 +24,7 @@ class RowMeter:
     deadline: float | None
     tries: int = 0
     backtracks: int = 0
+    forward_passes: int = 0
     seconds: float = 0.0
     check_seconds: float = 0.0
     _lapped: float = 0.0

@@ -110,6 +110,8 @@ class Generation:
     """CPU time in the constraint, on abandoned branches and for the end too."""
     seconds: float = 0.0
     """The row's own work, and its share of the forward passes."""
+    forward_passes: int = 0
+    """The sequences that a local model was asked to continue. Each beam counts."""
     seed: int | None = None
     particles: tuple[tuple[str, float], ...] = field(default=(), repr=False)
     """With `strategy="smc"`: the finished texts and their weights, heaviest first."""

@@ -3,13 +3,15 @@
 import secrets
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from chopchop.decoding.fallback import FallbackWatch
 from chopchop.decoding.holes import Hole
 from chopchop.decoding.meter import RowMeter
 from chopchop.decoding.model import LanguageModel
 from chopchop.decoding.prompts import RowPrompt
 from chopchop.decoding.request import Request
-from chopchop.decoding.results import Generation, Listener, StopReason
+from chopchop.decoding.results import Backtrack, Generation, Listener, StopReason
 from chopchop.decoding.strategies.beam import BeamSearch
 from chopchop.decoding.strategies.rules import TokenRules
 from chopchop.decoding.strategies.smc import Swarm
@@ -69,6 +71,7 @@ class LocalRow:
             ) from None
 
     def _begin(self, prompt: list[int], *, is_opened: bool) -> None:
+        self._begin_again = partial(self._begin, prompt, is_opened=is_opened)
         request = self.meter.request
         hole = Hole(request) if request.suffix and not self._knows_holes else None
         with self.meter.checking():
@@ -81,6 +84,33 @@ class LocalRow:
         if self._thinker is not None:
             yield from self._thinker.steps(self._seed)
             self._begin(self._thinker.prompt_after(), is_opened=True)
+        steps, watch = self._strategy(), FallbackWatch(self.meter)
+        asked = next(steps, None)
+        while True:
+            if (stricter := watch.stricter(self._walk.here)) and self._restart_under(stricter):
+                asked = next(steps := self._strategy(), None)
+            if asked is None:
+                return
+            logits = yield asked
+            try:
+                asked = steps.send(logits)
+            except StopIteration:
+                asked = None
+
+    def _restart_under(self, constraint: Any) -> bool:
+        """False if that constraint refuses the prefix, or has no ending within the budget."""
+        request = self.meter.request
+        self.meter.request = replace(request, constraint=constraint)
+        try:
+            self._begin_again()
+        except ChopChopError:
+            self.meter.request = request
+            return False
+        self.meter.backtracks += 1
+        self._emit(Backtrack(self.index, 0, self._walk.here.whole_text(), "dead_end"))
+        return True
+
+    def _strategy(self) -> Steps:
         if self.meter.request.strategy == "smc":
             self._search = Swarm(self._walk, self._rules, self.meter, self.index, self._seed)
         elif self.meter.request.strategy == "beam":
@@ -114,6 +144,7 @@ class LocalRow:
             total_tries=meter.tries,
             total_check_seconds=meter.check_seconds,
             seconds=meter.seconds,
+            forward_passes=meter.forward_passes,
             seed=self._seed,
             particles=search.finished_texts() if isinstance(search, Swarm) else (),
             candidates=search.candidates() if isinstance(search, BeamSearch) else (),

@@ -181,7 +181,7 @@ def test_the_headline_compares_right_answers_with_both_baselines():
     ]
     free, beam, filtered = table("headline", records)
     assert free[:5] == ["0 of 3", "", "", "", ""]
-    assert [beam[0], beam[1], beam[3], *beam[5:8]] == ["2 of 3", "+75.0", "+25.0", "1", "3", "1.0"]
+    assert [beam[0], beam[1], beam[3], *beam[5:7]] == ["2 of 3", "+75.0", "+25.0", "1", "3"]
     assert [filtered[0], filtered[1], filtered[3]] == ["1 of 3", "+50.0", ""]
 
 

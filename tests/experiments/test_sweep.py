@@ -256,3 +256,4 @@ def test_the_beam_modes_run_where_they_are_named(project):
     assert project.run()[0] == 0
     assert [run.success for run in project.records("beam")] == [True] * 4
     assert {run.config["constraint"] for run in project.records("beam-filtered")} == {"none"}
+    assert all(run.tokens < run.forward_passes <= 4 * 10 for run in project.records("beam"))
