@@ -12,6 +12,7 @@ from functools import partial
 from random import Random
 from time import perf_counter
 
+from benchmarks.budget import SPARE, picked
 from benchmarks.replay import Bench, check_step, mask_step, peak_megabytes
 from benchmarks.typescript import statements
 from chopchop import ChopChopError, Constraint, Grammar
@@ -92,8 +93,10 @@ _SIZES = {
     "unique integers": (partial(_unique, item=int), 1_000),
     "unique strings": (partial(_unique, item="tag {}".format), 1_000),
     "unique objects": (partial(_unique, item=lambda i: {"id": i, "on": True}), 1_000),
-    "tokens of a program, picked": (_program, 20_000),
-    "`else if`, picked": (_else_ifs, 1_000),
+    "tokens of a program, with best": (_program, 20_000),
+    "tokens of a program, with best and a budget": (_program, 20_000),
+    "`else if`, with best": (_else_ifs, 1_000),
+    "`else if`": (_else_ifs, 1_000),
     "nested parentheses": (_parentheses, 200),
     "letters under [ab]*a[ab]{30}": (_regex, 2_000),
 }
@@ -113,10 +116,14 @@ _HOSTILE: dict[str, Callable[[], bool]] = {
 
 def run(bench: Bench) -> None:
     for name, (_, size) in _SIZES.items():
-        (time, memory), (later, more) = (_apart(bench, name, n) for n in (size // 10, size))
+        (time, memory, few), (later, more, many) = (
+            _apart(bench, name, n) for n in (size // 10, size)
+        )
+        tokens = f" for {many / few:.1f}x the tokens" if few else ""
         print(
             f"{size // 10:,} and {size:,} {name}: {time:.2f} and {later:.2f} s "
-            f"({later / time:.1f}x), {memory:.0f} and {more:.0f} MB"
+            f"({later / time:.1f}x{tokens}), {memory:.0f} and {more:.0f} MB",
+            flush=True,
         )
     for name in _HOSTILE:
         seconds, memory, answer = _apart(bench, name, 0)
@@ -131,13 +138,16 @@ def _apart(bench: Bench, name: str, size: int) -> list:
 
 
 def _grown(bench: Bench, name: str, size: int) -> list[float]:
-    """Making the constraint, and a mask at each token, or for a job that is picked a check."""
+    """Making the constraint, and at each token a mask, unless the job's name says `best`."""
     make, text = _SIZES[name][0](size)
     Constraint.from_regex("a").matcher(bench.tokenizer).mask()
     tokens, before, start = len(bench.tokens(text)), peak_megabytes(), perf_counter()
-    step = check_step if name.endswith("picked") else mask_step
-    assert len(bench.seconds(make(), [text], step)) == tokens, "the text was refused"
-    return [perf_counter() - start, peak_megabytes() - before]
+    if "with best" in name:
+        _, [is_taken] = picked(bench, [(make, [], [text])], SPARE if "budget" in name else None)
+    else:
+        is_taken = len(bench.seconds(make(), [text], mask_step)) == tokens
+    assert is_taken, "the text was refused"
+    return [perf_counter() - start, peak_megabytes() - before, tokens]
 
 
 def _answered(name: str) -> list[object]:
