@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from math import inf
 from time import monotonic
@@ -192,6 +192,27 @@ class ReplyConstraint(Constraint):
             if objection is not None:
                 return Objection(objection.reason, part.start + (objection.offset or 0))
         return True
+
+
+class ReplyWithFallback(ReplyConstraint):
+    """A reply in which a part may offer a stricter constraint, as SQL does after a typo."""
+
+    def stricter_after(self, text: str) -> Self | None:
+        """This reply, with what the part in which `text` ends offers in its own place."""
+        with (engines := self._reading.current(hinting=False)).lock:
+            cursor = _read(SectionCursor.start(engines), data := encoded(text, self.limits))
+        for (section, start, _), _ in cursor.strands if cursor else ():
+            offer = getattr(section.constraint, "stricter_after", None)
+            if stricter := offer and offer(data[start:].decode()):
+                copies = {old: replace(old) for old in self.first.reachable()}
+                for new in copies.values():
+                    new.following = [copies[old] for old in new.following]
+                    if new.constraint is section.constraint:
+                        new.constraint = stricter
+                reply = copy(self)
+                reply.first = copies[self.first]
+                return reply
+        return None
 
 
 def _caches_for_writing(constraint: Constraint) -> Caches:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from chopchop.constraint.constraint import Constraint
-from chopchop.constraint.parts import Part, ReplyConstraint
+from chopchop.constraint.parts import Part, ReplyConstraint, ReplyWithFallback
 from chopchop.constraint.sections import Section
 from chopchop.errors import ChopChopError
 from chopchop.formats.avoiding import avoiding, ending_in, free_text
@@ -121,7 +121,8 @@ def in_prose(*kinds: PartKind, at_least: int = 0, at_most: int | None = None) ->
         for kind in kinds if count != at_most else ():
             prose.following += kind.sections(levels[min(count + 1, top)])
     instructions = "\n\n".join(_instructions(kinds, at_least)) or None
-    return ReplyConstraint(levels[0], instructions)
+    has_fallback = any(hasattr(kind.constraint, "stricter_after") for kind in kinds)
+    return (ReplyWithFallback if has_fallback else ReplyConstraint)(levels[0], instructions)
 
 
 def _instructions(kinds: Sequence[PartKind], at_least: int) -> Iterator[str]:

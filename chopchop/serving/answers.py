@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from chopchop.constraint.constraint import Constraint
 from chopchop.decoding.generation import generate
 from chopchop.decoding.messages import Message, simpler_forms
 from chopchop.decoding.model import LanguageModel, Logits, TemplatedModel
@@ -20,6 +21,13 @@ from chopchop.serving.plans import ReplyPlan
 
 class _AllStopped(Exception):
     """Every choice has ended, some of them at a stop string."""
+
+
+def _may_start_over(constraint: Constraint | None) -> bool:
+    """A judge, or the offer of a stricter constraint, can send a row back to any point."""
+    return constraint is not None and bool(
+        constraint.judges or hasattr(constraint, "stricter_after")
+    )
 
 
 class Answer:
@@ -42,8 +50,7 @@ class Answer:
         self._model = model if plan.tools is None else plan.tools.model
         self._request, self._plan, self._send = request, plan, send
         self._predict = model.predictor()
-        # A judge may send the row back to any point, so nothing is sure before its verdict.
-        self._is_live = request.stream and not (plan.constraint and plan.constraint.judges)
+        self._is_live = request.stream and not _may_start_over(plan.constraint)
         self._writers = [
             ChoiceWriter(index, plan, request.stops, self._send_choice, is_live=self._is_live)
             for index in range(request.n)

@@ -10,6 +10,7 @@ import pytest
 
 from chopchop import BudgetError, ChopChopError, Constraint, Objection, Vocabulary, generate
 from chopchop.formats import after_thought, fenced, in_prose, tagged, tool_call, with_words
+from chopchop.pruners.sql import valid_query
 from tests.decoding.toys import scripted
 from tests.integrations.installs import odd_sums
 
@@ -139,6 +140,15 @@ def test_a_model_explains_in_prose_and_its_code_is_put_right():
     result = generate(scripted(*script[:6], *script[7:], others="1"), "", reply(), max_tokens=12)
     assert result.finished and result.text.startswith("Even:\n```sum\n2")
     assert parts_of(result.text) is not None
+
+
+def test_a_block_of_sql_offers_its_stricter_constraint_after_a_typo():
+    constraint = in_prose(fenced(valid_query("CREATE TABLE users(name)"), "sql"))
+    typo, right = "É:\n```sql\nSELECT nme FROM users", "É:\n```sql\nSELECT name FROM users"
+    assert constraint.stricter_after("Prose") is constraint.stricter_after(right) is None
+    stricter = constraint.stricter_after(typo)
+    assert constraint.realizable(typo) and not stricter.realizable(typo)
+    assert stricter.accepts(f"{right}\n```\nDone.") and stricter.stricter_after(right) is None
 
 
 def test_a_block_that_is_owed_is_opened_on_a_line_of_its_own():

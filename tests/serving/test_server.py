@@ -121,8 +121,11 @@ def test_a_named_constraint_takes_its_arguments_as_in_vllm(ask):
 
 
 def test_a_recipe_words_the_prompt_and_opens_its_fence(ask, server):
-    response = ask("«SELECT a FROM t\n```»", **named("sql", database="CREATE TABLE t(a)"))
-    assert content(response).strip() == "SELECT a FROM t"
+    response = ask(
+        "«SELECT a FROM t\n```»", **named("sql", database="CREATE TABLE t(a)"), stream=True
+    )
+    assert streamed(response)[0].strip() == "SELECT a FROM t"
+    assert "SELECT a FROM t" in response.text  # It could have started again, so it is one piece.
     assert b"CREATE TABLE" in (prompt := server.model.passes[0][0]) and b"```sql\n" in prompt
 
 
