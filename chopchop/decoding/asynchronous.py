@@ -104,18 +104,30 @@ class _SharedModel:
 
     def __init__(self, model: LanguageModel | RemoteModel) -> None:
         self._model = model
-        self._batch = None if isinstance(model, RemoteModel) else RunningBatch(model)
+        self._batch: RunningBatch | None = None
+        self._calls, self._lock = 0, threading.Lock()
         self.threads = ThreadPoolExecutor(_CALLS_AT_ONCE, "chopchop-generate")
 
     def generate(self, cancelled: threading.Event, *arguments: Any, **options: Any) -> Any:
-        if self._batch is None or isinstance(self._model, RemoteModel):
-            return generate(self._model, *arguments, **options)
-        with self._batch.joined(cancelled) as predict:
-            return generate(with_predictor(self._model, predict), *arguments, **options)
+        """The last call closes the batch, whose cache is too large to leave to the collector."""
+        if isinstance(model := self._model, RemoteModel):
+            return generate(model, *arguments, **options)
+        with self._lock:
+            self._batch = batch = self._batch or RunningBatch(model)
+            self._calls += 1
+        try:
+            with batch.joined(cancelled) as predict:
+                return generate(with_predictor(model, predict), *arguments, **options)
+        finally:
+            with self._lock:
+                self._calls -= 1
+                if not self._calls:
+                    self._batch = None
+                    batch.close()
 
 
 _IN_USE: WeakValueDictionary[int, _SharedModel] = WeakValueDictionary()
-"""By the model's id. An entry, and the cache in its batch, goes with the last call that uses it."""
+"""By the model's id. An entry goes with the last call that uses it."""
 
 
 async def _events_and_outcome(

@@ -89,6 +89,11 @@ class RunningBatch:
                 self._members.remove(member)
                 self._changed.notify()
 
+    def close(self) -> None:
+        """Frees the cache and the thread, once the last member has left."""
+        self._predict = None
+        self._runner.shutdown(wait=False)
+
     def _ask(self, member: _BatchMember, sequences: Sequences) -> Future[Logits]:
         with self._changed:
             if not self._is_running:

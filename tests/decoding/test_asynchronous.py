@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import threading
 
 import pytest
@@ -25,12 +24,11 @@ class Gated(ToyModel):
 
 
 def run(coroutine):
-    """Runs it, and waits until the threads that it has started are gone."""
+    """Runs it, and waits until the thread that runs the model is gone."""
     before = set(threading.enumerate())
     result = asyncio.run(coroutine)
-    gc.collect()  # A cancelled task's traceback holds the call's frames.
     for thread in set(threading.enumerate()) - before:
-        if thread.name.startswith("chopchop"):
+        if thread.name.startswith("chopchop-model"):
             thread.join(60)
             assert not thread.is_alive()
     return result
