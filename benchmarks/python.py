@@ -68,7 +68,7 @@ def library(bench: Bench, every: int = 1, show: bool = False) -> None:
     _share(
         "modules of the standard library accepted", len(modules) - len(refused), len(modules), 0.9
     )
-    print("refused:", *refused)
+    print("refused:", *refused, flush=True)
 
 
 def mutants(bench: Bench, every: int = 1, show: bool = False) -> None:
@@ -127,7 +127,7 @@ def walks(bench: Bench, every: int = 1, show: bool = False) -> None:
                 break
             matcher.advance(best[0])
         fault = (
-            _fault(matcher.text.decode(errors="replace")) if matcher.is_complete else "unfinished"
+            fault_of(matcher.text.decode(errors="replace")) if matcher.is_complete else "unfinished"
         )
         good += fault is None
         if fault and show:
@@ -135,7 +135,7 @@ def walks(bench: Bench, every: int = 1, show: bool = False) -> None:
     _share("random walks that finish, compile and bind their names", good, count, 1)
 
 
-def _fault(text: str) -> str | None:
+def fault_of(text: str) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(text, "<program>", "exec", dont_inherit=True)

@@ -51,6 +51,8 @@ def call(node: Tree, typed: Typing, callee: Inferred) -> Inferred:
     state = callee.state
     try:
         routine = calls.routine_of(callee.type, state.world)
+        if state.place.is_guarded and routine and not routine.name.startswith("builtins."):
+            routine = None  # Another version may have other parameters.
         start = Applied(routine, state, callee.origin, callee.origin, awaited=callee.awaited)
     except Refused as refusal:
         start = Applied(None, state.doubting(callee.origin, refusal))

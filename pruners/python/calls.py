@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-from chopchop.rules import Refused, require
+from chopchop.rules import Refused
 
 from . import forms
 from .fitting import Degree, Matching, fits
-from .members import ancestors, attribute, defined_names, is_growing
+from .members import ancestors, attribute, lacks, owner_of
 from .types import (
     ANY_PARAMETERS,
     Alternatives,
@@ -60,15 +60,11 @@ def routine_of(callee: Value, world: World) -> Routine | None:
             return callee
         case ClassObject(instance, is_exact):
             return _constructor(instance, is_exact, world)
-        case Instance(cls):
-            names = defined_names(cls, world)
-            may_be_subclass = not (callee.is_exact or cls.name.startswith(("builtins.", "types.")))
-            if not (names is None or may_be_subclass or is_growing(callee, world)):
-                require("__call__" in names, f"{described(callee)} cannot be called")
+        case Instance() | ModuleObject() if lacks(callee, world, "__call__"):
+            raise Refused(f"{described(callee)} cannot be called")
+        case Instance(cls) if owner_of(cls, "__call__", world):
             method = attribute(callee, "__call__", world)
             return method if type(method) is Routine else None
-        case ModuleObject():
-            raise Refused(f"{described(callee)} cannot be called")
         case Alternatives():
             callable_ones = [each for each in callee.options if not is_of(each, "types.NoneType")]
             return routine_of(callable_ones[0], world) if len(callable_ones) == 1 else None

@@ -130,6 +130,9 @@ class LibraryModule(ModuleObject):
                 found |= table.running
                 for module in filter(None, self._stars(table)):
                     found |= module.names_on_star() or set()
+                    # Without `__all__`, a star also brings the submodules that are loaded.
+                    if not (module.source_table or module.table).lists_every_export:
+                        found |= module._submodules_on_star()
             return frozenset(found)
 
         names: frozenset[str] = self.libraries.once((self, "names"), read, frozenset())
@@ -144,6 +147,12 @@ class LibraryModule(ModuleObject):
         if self.table.is_open or (self.files.is_compiled and not self.files.stub):
             return None
         return listed | {name for name in self._defined() if not name.startswith("_")}
+
+    def _submodules_on_star(self) -> frozenset[str]:
+        inner = [each for each in self._stars(self.source_table or self.table) if each]
+        below = [each for each in inner if each.name.startswith(f"{self.name}.")]
+        own = self.libraries.environment.submodules(self.name)
+        return own.union(*[each._submodules_on_star() for each in below])
 
     def _stars(self, table: SymbolTable) -> list[LibraryModule | None]:
         return [self.libraries.module(self._absolute(star)) for star in table.stars]

@@ -58,7 +58,9 @@ def _other_names(value: Value, world: World) -> frozenset[str] | None:
         case Alternatives():
             parts = [attribute_names(option, world) for option in value.options]
         case ClassObject(Instance(cls), is_exact):
-            metaclass = cls.metaclass or world.standard.instance("builtins.type").cls
+            is_abstract = any(each.is_protocol for each in lineage(cls))
+            usual = world.standard.instance("abc.ABCMeta" if is_abstract else "builtins.type")
+            metaclass = cls.metaclass or usual.cls
             own = _names(cls, is_exact, world)
             parts = [own, _names(metaclass, True, world)]
         case Routine(is_plain=True):
@@ -73,9 +75,7 @@ def _names(cls: PythonClass, is_exact: bool, world: World) -> frozenset[str] | N
     if not is_exact:
         if cls.name == _OBJECT or cls.name.lower().endswith("mixin"):
             return None
-        own = [table.cls for table in world.classes.values() if table.cls]
-        classes += [each for each in own if cls in lineage(each)]
-        classes += [] if cls.name.startswith("typing.") else cls.subclasses
+        classes += _known_subclasses(cls, world)
     names = {*world.extra, *_UNLISTED}
     for each in classes:
         found = defined_names(each, world)
@@ -100,6 +100,31 @@ def defined_names(cls: PythonClass, world: World) -> frozenset[str] | None:
             return None
         names.update(table.members)
     return frozenset(names)
+
+
+def lacks(value: Value, world: World, *methods: str) -> bool:
+    """Whether it certainly has none of those special methods, which `__getattr__` cannot supply."""
+    if type(value) is not Instance:
+        return isinstance(value, ModuleObject)
+    if is_growing(value, world) or inherits(value.cls, "builtins.type"):
+        return False
+    classes = [value.cls]
+    if not (value.is_exact or is_built_in(value)):
+        classes += _known_subclasses(value.cls, world)
+    return not any(
+        each.is_dynamic or any(owner_of(each, method, world) for method in methods)
+        for each in classes
+    )
+
+
+def is_built_in(value: Value) -> bool:
+    return type(value) is Instance and value.cls.name.startswith(("builtins.", NONE))
+
+
+def _known_subclasses(cls: PythonClass, world: World) -> list[PythonClass]:
+    own = [table.cls for table in world.classes.values() if table.cls]
+    in_library = () if cls.name.startswith("typing.") else cls.subclasses
+    return [*[each for each in own if cls in lineage(each)], *in_library]
 
 
 def is_growing(value: Value, world: World) -> bool:
@@ -152,7 +177,9 @@ def _may_have(value: Value, name: str, world: World) -> bool:
 
 
 def _member(instance: Instance, name: str, world: World, of_class: bool) -> Value:
-    if name == "__class__" or (owner := owner_of(instance.cls, name, world)) is None:
+    if (owner := owner_of(instance.cls, name, world)) is None:
+        return None if of_class or name == "__getattr__" else _computed(instance, world)
+    if name == "__class__":
         return None
     if owner.name == _OBJECT and (of_class or not instance.is_exact):
         return None  # Subclasses replace these freely, with other signatures.
@@ -171,6 +198,14 @@ def _member(instance: Instance, name: str, world: World, of_class: bool) -> Valu
     if type(member) is Instance and owner_of(member.cls, "__get__", world):
         return None
     return substituted(member, known)
+
+
+def _computed(instance: Instance, world: World) -> Value:
+    """What a library's `__getattr__` is declared to give, such as a column of a table."""
+    hook = _member(instance, "__getattr__", world, of_class=False)
+    if type(hook) is not Routine or len(hook.overloads) > 1 or type(instance.cls) is ProgramClass:
+        return None
+    return substituted(forced(hook.overloads[0].result), dict(hook.known))
 
 
 def _bound(
@@ -197,5 +232,4 @@ def can_hold_attributes(value: Value) -> bool:
     if type(value) is not Instance:
         return type(value) is not Routine or not value.name.startswith("builtins.")
     cls = value.cls
-    is_built_in = cls.name.startswith("builtins.") or cls.name == NONE
-    return not is_built_in or inherits(cls, "builtins.BaseException") or cls.name.endswith(".type")
+    return not is_built_in(value) or inherits(cls, "builtins.BaseException")

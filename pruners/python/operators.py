@@ -9,12 +9,11 @@ from chopchop.rules import Refused, require
 
 from . import forms
 from .calls import CallArguments, result_of
-from .members import attribute, defined_names, is_growing
+from .members import attribute, is_built_in, lacks, owner_of
 from .types import (
     NONE,
     Alternatives,
     Instance,
-    ModuleObject,
     Routine,
     TypeForm,
     Value,
@@ -40,25 +39,11 @@ _ORDER = {"<": ("lt", "gt"), ">": ("gt", "lt"), "<=": ("le", "ge"), ">=": ("ge",
 _SIGNS = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}
 
 
-def _lacks(value: Value, world: World, *methods: str) -> bool:
-    """Whether it is certain that `value` has none of those special methods."""
-    if type(value) is not Instance:
-        return isinstance(value, ModuleObject) or (type(value) is Routine and value.is_plain)
-    is_built_in = value.cls.name.startswith("builtins.") or value.cls.name == NONE
-    classes = [value.cls]
-    if not (value.is_exact or is_built_in):
-        own = [table.cls for table in world.classes.values() if table.cls]
-        classes += [*value.cls.subclasses, *[each for each in own if value.cls in lineage(each)]]
-    names = [defined_names(each, world) for each in classes]
-    if is_growing(value, world) or value.cls.name == "builtins.type":
-        return False
-    return all(each is not None and each.isdisjoint(methods) for each in names)
-
-
 def _special(value: Value, method: str, world: World, *given: Value) -> Value:
     """The result of a special method. It refuses if there is none, or if it does not take that."""
-    require(not _lacks(value, world, method))
-    routine = attribute(value, method, world) if type(value) is Instance else None
+    require(not lacks(value, world, method))
+    has_own = type(value) is Instance and owner_of(value.cls, method, world)
+    routine = attribute(value, method, world) if has_own else None
     return result_of(routine, CallArguments(given), world) if type(routine) is Routine else None
 
 
@@ -106,7 +91,7 @@ def _between(sign: str, left: Value, right: Value, world: World) -> Value:
     else:
         forward = _ARITHMETIC[sign.removesuffix("=")]
         backward = f"r{forward}"
-        if sign.endswith("=") and not _lacks(left, world, f"__i{forward}__"):
+        if sign.endswith("=") and not lacks(left, world, f"__i{forward}__"):
             attempts.append((left, f"i{forward}", right))
     attempts += [(left, forward, right), (right, backward, left)]
     for one, method, other in attempts:
@@ -115,18 +100,14 @@ def _between(sign: str, left: Value, right: Value, world: World) -> Value:
         except Refused:
             continue
         # A method of a built-in class leaves to another class what it may not know.
-        is_certain = _is_built_in(other) or not _is_built_in(one)
+        is_certain = is_built_in(other) or not is_built_in(one)
         if method == f"i{forward}" and _is_mutable(one) and type(one) is Instance:
             return one if one.is_declared or one == other else Instance(one.cls)
         return result if is_certain else None
     # Order may come from `total_ordering`, and another library's stubs may be incomplete.
-    is_certain = _is_built_in(left) and _is_built_in(right)
+    is_certain = is_built_in(left) and is_built_in(right)
     require(not is_certain and (sign in _ORDER or not all(map(_is_modest, (left, right)))))
     return None
-
-
-def _is_built_in(value: Value) -> bool:
-    return type(value) is Instance and value.cls.name.startswith(("builtins.", NONE))
 
 
 def _is_modest(value: Value) -> bool:
@@ -135,7 +116,7 @@ def _is_modest(value: Value) -> bool:
 
 def compared(left: Value, right: Value, world: World) -> Value:
     """The result of `==`, which some classes make an array."""
-    is_plain = all(map(_is_built_in, (*options(left), *options(right))))
+    is_plain = all(map(is_built_in, (*options(left), *options(right))))
     return world.standard.instance("builtins.bool") if is_plain else None
 
 
@@ -150,7 +131,7 @@ def unary(sign: str, value: Value, world: World) -> Value:
 
 
 def require_method(value: Value, world: World, what: str, *methods: str) -> None:
-    if all(_lacks(each, world, *methods) for each in options(value)):
+    if all(lacks(each, world, *methods) for each in options(value)):
         raise Refused(f"{described(value)} cannot be {what}")
 
 

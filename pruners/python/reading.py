@@ -120,6 +120,12 @@ class StubReader:
             return None
         binding = forms.binding_in_class(first.name) if in_class else "static"
         signatures = tuple(self.overload(node) for node in overloads or [first])
+        if overloads and nodes[-1] not in overloads:
+            # The overloads may leave out a parameter that the function really has.
+            real = self.overload(nodes[-1]).parameters
+            listed = {each.name for signature in signatures for each in signature.parameters}
+            if any(each.kind in ("", "=") and each.name not in listed for each in real):
+                signatures += (Overload(real),)
         function: Value = Routine(name, signatures, binding)
         for node in reversed((overloads or [first])[0].decorator_list):
             if _last_word(node) in _SILENT_DECORATORS or type(function) is not Routine:

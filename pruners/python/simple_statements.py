@@ -29,6 +29,8 @@ def simple(node: Tree, state: ProgramState) -> ProgramState:
         case ast.Raise() | ast.Assert():
             for value in node.children:
                 state = state if value is None else typed(value, state).state
+            if isinstance(node, ast.Assert) and Mark.ASKED_PLATFORM in state.marks:
+                return state.at(is_guarded=True)
         case ast.Delete(listed):
             return targets.deleted(*targets.target(listed, typed, "delete", state))
         case ast.Global(listed):

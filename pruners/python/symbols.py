@@ -17,6 +17,10 @@ _COMPUTED_GLOBALS = re.compile(
     rb"globals\(\)(?:\[[^\n]*\] *=[^=]|\.update|\.setdefault|\n)|sys\.modules\[__name__\]|\bexec\("
     rb"|_convert_\(|\bglobal_enum\b"
 )
+_ADDING_NOTHING = {
+    f"__{name}__" for name in "getstate setstate reduce copy deepcopy repr str eq hash".split()
+}
+"""These methods handle all of an object's attributes, and bring no new ones."""
 _GLOBAL = re.compile(rb"^[ \t]+global +([\w, ]+)", re.MULTILINE)
 
 
@@ -186,16 +190,18 @@ def instance_attributes(node: ast.ClassDef) -> tuple[dict[str, list[InstanceAttr
         if not isinstance(method, ast.FunctionDef | ast.AsyncFunctionDef):
             continue
         statements: dict[ast.AST, ast.AST] = {}
+        is_computed = False
         for inner in ast.walk(method):
             if isinstance(inner, ast.Attribute):
                 if isinstance(inner.ctx, ast.Store) and isinstance(inner.value, ast.Name):
                     attribute = InstanceAttribute(statements.get(inner), method)
                     found.setdefault(inner.attr, []).append(attribute)
-                is_open |= inner.attr in ("__dict__", "__setattr__")
+                is_computed |= inner.attr in ("__dict__", "__setattr__")
             elif isinstance(inner, ast.Name):
-                is_open |= inner.id in ("setattr", "vars")
+                is_computed |= inner.id in ("setattr", "vars")
             elif isinstance(inner, ast.Assign):
                 statements.update(dict.fromkeys(inner.targets, inner))
             elif isinstance(inner, ast.AnnAssign):
                 statements[inner.target] = inner
+        is_open |= is_computed and method.name not in _ADDING_NOTHING
     return found, is_open

@@ -3,6 +3,8 @@
 # ruff: noqa: E501
 import pytest
 
+from benchmarks.python import unbound_names
+
 ACCEPTED = r"""
 x = 0⏎x = "a"⏎x.upper()
 def f():⏎  return g() + LATER⏎def g(): return 1⏎LATER = 2
@@ -57,6 +59,8 @@ from math import *⏎print(sqrt(pi))
 from collections.abc import Mapping, Set⏎from os import _exit
 def f(): return g(1), g(1, 2, c=3), g(*[1])⏎def g(a, b=0, **k): pass
 import io, sys⏎sys.stdout.reconfigure(line_buffering=True)⏎sys.stdout = io.BytesIO()⏎sys.stdout.getbuffer()
+import sys, inspect⏎if sys.version_info >= (3, 99): inspect.signature(len, newer=True)
+from collections.abc import Mapping⏎Mapping.register(int)
 globals().update(a=1)⏎print(a)
 import numpy as np⏎a = np.arange(6).reshape(2, 3)⏎print(a.T @ a + 1, a[a > 1].sum(axis=0), np.linalg.norm(a), np.random.rand(2))
 """
@@ -168,3 +172,19 @@ def test_a_fault_is_refused_at_its_first_impossible_character(rules, marked):
 )
 def test_the_reason_names_the_fault(rules, text, reason):
     assert reason in rules.explain(text).reason
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "def f():\n    a(b, c, d, e, g, h, i",
+        "class A:\n\tdef f(self): self.a + self.b",
+        "def f(a, b, c, *, d): pass\nf(",
+        "def f(): g(1, 2, k=3)\ndef g(",
+        "def f():\n    x = y.is",
+        "[a + b + c",
+    ],
+)
+def test_a_witness_pays_every_debt(rules, prefix):
+    compile(witness := rules.complete(prefix), "<witness>", "exec")
+    assert rules.accepts(witness) and not unbound_names(witness)
