@@ -22,6 +22,7 @@ import json, sys
 from importlib.machinery import EXTENSION_SUFFIXES
 print(json.dumps([sys.path, sys.builtin_module_names, EXTENSION_SUFFIXES, sys.version_info[:2]]))
 """
+_FILELESS = ("__main__", "_frozen_importlib", "_frozen_importlib_external")
 _SECONDS_TO_ANSWER = 60
 
 
@@ -97,7 +98,7 @@ class Environment:
         for name, place in _editable_packages(self._path).items():
             if name not in found and (files := self._listing((place.parent,)).get(place.stem)):
                 found[name] = files
-        return found | dict.fromkeys([*self._built_in, "__main__"], ModuleFiles(is_compiled=True))
+        return found | dict.fromkeys([*self._built_in, *_FILELESS], ModuleFiles(is_compiled=True))
 
     def _listing(self, folders: tuple[Path, ...]) -> dict[str, ModuleFiles]:
         """The modules in some folders, of which an earlier one hides a later one."""

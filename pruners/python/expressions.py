@@ -35,6 +35,7 @@ _ESCAPED_TEXT = (
     r"(?s)(?:[^\\]|\\[^xuUN]|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}"
     r"|\\U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|\\N\{[^}]+\})*\\?"
 )
+_PLATFORMS = frozenset("nt win32 Windows darwin Darwin cygwin".split())
 _ABOUT_THE_PLATFORM = frozenset(
     "sys.platform sys.version_info sys.version sys.hexversion sys.implementation os.name os.uname "
     "sys.builtin_module_names typing.TYPE_CHECKING typing_extensions.TYPE_CHECKING".split()
@@ -154,6 +155,8 @@ def _constant(leaf: Tree, state: ProgramState) -> Inferred:
         elif kind != "complex":
             inner = text.lstrip("bBrRuU").strip(text[-1])
             literal = (inner if kind == "str" else inner.encode(),)
+    if literal and literal[0] in _PLATFORMS:
+        state = state.marked(Mark.ASKED_PLATFORM)
     return Inferred(Instance(_built_in(kind, state).cls, (), None, literal, True), state)
 
 
@@ -245,7 +248,7 @@ def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
     if known is None or may_owe or state.may_doubt(origin):
         name = any_name(leaf)
     else:
-        name = member_name(leaf, owner, known, why)
+        name = names.member_name(leaf, owner, known, why)
     if known is not None and name not in known and not is_module:
         if name.startswith("_") and hides_private_names(owner):
             return Inferred(None, state)
@@ -264,16 +267,6 @@ def _attribute(leaf: Tree, operand: Inferred) -> Inferred:
     elif name in _FILLING:
         state = changed(origin, state)
     return Inferred(attribute(owner, name, state.world), state, origin)
-
-
-def member_name(leaf: Tree, owner: Value, known: frozenset[str], why: Callable[[str], str]) -> str:
-    """The name of an attribute. A stub does not list the private ones."""
-    if not hides_private_names(owner):
-        return str(word(leaf, among=known, why=why))
-    try:
-        return str(word(leaf, among=known, why=why))
-    except Refused:
-        return str(word(leaf, matching="_.*", why=why))
 
 
 def _slice(bounds: Tree, lower: Inferred) -> Inferred:

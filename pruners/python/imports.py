@@ -8,7 +8,7 @@ from functools import lru_cache
 from chopchop.rules import Refused, require, rule, through, word
 
 from . import names
-from .expressions import member_name, tells_platform
+from .expressions import tells_platform
 from .library import LibraryModule
 from .members import attribute
 from .state import Mark, ProgramState, Setting, Tree
@@ -142,7 +142,7 @@ def _member(node: Tree, origin: str, state: ProgramState) -> ProgramState:
         name = any_name(leaf)
         state = _missed(state) if known is not None and name not in known else state
     else:
-        name = member_name(leaf, module, known, why)
+        name = names.member_name(leaf, module, known, why)
     before = state.marks
     if module and tells_platform(module, name):
         state = state.marked(Mark.ASKED_PLATFORM)

@@ -183,7 +183,10 @@ def _member(instance: Instance, name: str, world: World, of_class: bool) -> Valu
         return None
     if owner.name == _OBJECT and (of_class or not instance.is_exact):
         return None  # Subclasses replace these freely, with other signatures.
-    member = owner.table(world).members[name]
+    if owner.hides_private_names and name.startswith("_") and not name.endswith("_"):
+        member: Value = None  # Stubs do not keep up with private signatures.
+    else:
+        member = owner.table(world).members[name]
     known: dict[TypeVariable, Value] = dict.fromkeys(owner.parameters)
     if owner.parameters:
         known.update(zip(owner.parameters, arguments_as(instance, owner), strict=False))

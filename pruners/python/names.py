@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import builtins
 import keyword
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
 from chopchop.rules import Debts, Refused, Scope, require, word
 
 from .fitting import fits
-from .members import attribute, attribute_names
+from .members import attribute, attribute_names, hides_private_names
 from .state import Inferred, Mark, Need, ProgramState, Status, Tentative, Tree, Variable
 from .syntax import any_name
 from .types import (
@@ -135,6 +135,16 @@ def _missing(name: str, state: ProgramState, reason: str) -> Inferred:
     require(state.place.tentative != Tentative.NOTHING, reason)
     doubts = state.doubts.owe((name, Tentative.NAMES), where=reason)
     return Inferred(None, state._replace(doubts=doubts))
+
+
+def member_name(leaf: Tree, owner: Value, known: frozenset[str], why: Callable[[str], str]) -> str:
+    """The name of an attribute. A stub does not list the private ones."""
+    if not hides_private_names(owner):
+        return str(word(leaf, among=known, why=why))
+    try:
+        return str(word(leaf, among=known, why=why))
+    except Refused:
+        return str(word(leaf, matching="_.*", why=why))
 
 
 def without_contents(value: Value) -> Value:

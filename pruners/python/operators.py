@@ -111,7 +111,11 @@ def _between(sign: str, left: Value, right: Value, world: World) -> Value:
 
 
 def _is_modest(value: Value) -> bool:
-    return type(value) is not Instance or not value.cls.name.startswith(("numpy.", "numbers."))
+    """Whether its class tells all the operators that it has. A library's `Sequence` may not."""
+    if type(value) is not Instance:
+        return True
+    is_abstract = value.cls.name.startswith("typing.") and not value.is_declared
+    return not (is_abstract or value.cls.name.startswith(("numpy.", "numbers.")))
 
 
 def compared(left: Value, right: Value, world: World) -> Value:

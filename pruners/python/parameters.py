@@ -21,6 +21,7 @@ from .types import (
     Value,
     described,
     forced,
+    inherits,
     is_of,
 )
 
@@ -194,6 +195,6 @@ def local_names(parameters: tuple[FormalParameter, ...], state: ProgramState) ->
                 "self": Instance(cls),
                 "cls": ClassObject(Instance(cls), False),
             }
-            value = receivers.get(name)
+            value = None if inherits(cls, "builtins.type") else receivers.get(name)
         scope = scope.plus(name, Variable(value))
     return scope

@@ -124,7 +124,7 @@ def _part(
                 name = word(leaf, excluding=["__debug__"])
             else:
                 why = f"{described(owner)} has no attribute "
-                name = word(leaf, among=known, why=lambda text: why + text)
+                name = names.member_name(leaf, owner, known, lambda text: why + text)
             is_new = name not in (attribute_names(owner, state.world) or ())
             return AttributeTarget(owner, name, is_new), state
         case ast.Index(index):

@@ -195,6 +195,11 @@ class ProgramClass(PythonClass):
     def table(self, world: World) -> ClassTable:
         return world.classes[self.key]
 
+    @property
+    def hides_private_names(self) -> bool:
+        """Whether it extends a class of a compiled module, such as `_socket`."""
+        return any(base.cls.hides_private_names and base.cls.name[0] == "_" for base in self.bases)
+
 
 class StandardClasses(Protocol):
     def instance(self, name: str, *arguments: Value) -> Instance:
