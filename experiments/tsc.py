@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shutil
 import subprocess
 import threading
@@ -11,13 +10,11 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from chopchop.errors import ChopChopError
+from chopchop.pruners.typescript.compiler.process import find_typescript
+from chopchop.pruners.typescript.compiler.standard import CONSOLE, OPTIONS
 
-_CONSOLE = "declare const console: { log(...args: any[]): void };"
 _FLAGS = {
-    "strict": {
-        "options": {"strict": True, "target": "es2022", "lib": ["es2022"], "types": []},
-        "ambient": _CONSOLE,
-    },
+    "strict": {"options": OPTIONS, "ambient": CONSOLE},
     "paper": {"options": {"target": "es2016", "types": []}, "ambient": ""},
 }
 
@@ -29,24 +26,6 @@ class Diagnostic:
     code: int
     line: int
     message: str
-
-
-def find_typescript() -> Path:
-    """The `typescript` package: `$CHOPCHOP_TYPESCRIPT`, or the nearest in a `node_modules`."""
-    if named := os.environ.get("CHOPCHOP_TYPESCRIPT"):
-        if not Path(named, "lib", "typescript.js").is_file():
-            raise ChopChopError(
-                f"CHOPCHOP_TYPESCRIPT is {named}, which is not the folder of a `typescript` "
-                "package: it has no lib/typescript.js"
-            )
-        return Path(named).resolve()
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / "node_modules/typescript/lib/typescript.js").is_file():
-            return folder / "node_modules/typescript"
-    raise ChopChopError(
-        f"TypeScript is in no node_modules from {Path.cwd()} upwards. Run "
-        "`npm install typescript@5.9.3`, or set CHOPCHOP_TYPESCRIPT to that package's folder."
-    )
 
 
 class Tsc:
@@ -64,7 +43,12 @@ class Tsc:
             raise ChopChopError("the TypeScript compiler needs Node, and `node` is not on PATH")
         script = Path(__file__).with_suffix(".js")
         self._lock = threading.Lock()
-        self._command = [node, str(script), str(find_typescript()), json.dumps(_FLAGS[flags])]
+        self._command = [
+            node,
+            str(script),
+            str(find_typescript(Path.cwd())),
+            json.dumps(_FLAGS[flags]),
+        ]
         self._process = self._start()
         self._is_closed = False
 

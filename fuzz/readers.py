@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import jsonschema
 from lark.indenter import PythonIndenter
@@ -21,15 +20,11 @@ from chopchop.pruners.equivalence import equivalent_to
 from chopchop.pruners.equivalence.arithmetic import PAPER_RULES, Arithmetic
 from chopchop.pruners.equivalence.rules import in_egglog, short_rules
 from chopchop.pruners.equivalence.sources import GivenText
-from chopchop.pruners.typescript import library, well_typed
+from chopchop.pruners.typescript import well_typed
 
 ROOT = Path(__file__).parent.parent
 LIMITS = Limits(automaton_states=2_000, witness_steps=300, demands=500, egraph_rounds=2)
 """Low, so that a hard input costs the fuzzer little time."""
-_LITTLE_LIBRARY = "interface Array<T> { at(index: number): T }\n" + "".join(
-    f"interface {name} {{}}\n"
-    for name in ("Object", "Function", "Boolean", "Number", "String", "RegExp")
-)
 _REFERENCE = "a * 2 + b"
 _ARITHMETIC = Arithmetic()
 
@@ -82,8 +77,7 @@ def rules(text: str) -> None:
 def declarations(text: str) -> None:
     """The declarations, then after a form feed the start of a program that uses them."""
     api, _, program = text.partition("\f")
-    with patch.object(library, "STANDARD", _LITTLE_LIBRARY):  # The whole takes most of a run.
-        constraint = well_typed(api, limits=LIMITS)
+    constraint = well_typed(api, limits=LIMITS)
     assert (constraint.explain(program) is None) == constraint.accepts(program)
 
 

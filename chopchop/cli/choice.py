@@ -173,6 +173,8 @@ def _from_recipe(
                 sources.append(f"{_flag(option)} read as text, since no file has that name")
             elif option.kind in ("file", "file or text", "json"):
                 sources.append(f"{_flag(option)} {given}")
+        elif option.is_destination and (destination := _destination(args, operands)):
+            arguments[option.name] = str(Path(destination).absolute())
         elif option.required:
             raise ChopChopError(f"{name} needs {_flag(option)}: {option.help}")
     try:
@@ -182,6 +184,13 @@ def _from_recipe(
             raise
         raise ChopChopError(f"{error}\n(with {'; '.join(sources)})") from error
     return ChosenConstraint(constraint, operands, partial(recipe.prompt, **arguments), recipe.fence)
+
+
+def _destination(args: argparse.Namespace, operands: list[str]) -> str | None:
+    """The file that `generate --fill` completes, or the only one that `check` is given."""
+    if hasattr(args, "fill"):
+        return args.fill.rsplit(":", 2)[0] if args.fill else None
+    return operands[0] if len(operands) == 1 and Path(operands[0]).is_file() else None
 
 
 def _value(option: Option, given: Any) -> object:

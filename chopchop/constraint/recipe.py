@@ -44,6 +44,9 @@ class Option:
     served: bool | None = None
     """True declares that any value is safe, since it is never opened as a path or run as code.
     Only then may a client of `chopchop serve` pass text. With False, no request can set it."""
+    is_destination: bool = False
+    """True for an option that takes the path of the file that the text is for. By default the
+    command line passes the file of `--fill`, or the one file that it checks."""
 
     def __post_init__(self) -> None:
         if not self.name.isidentifier():

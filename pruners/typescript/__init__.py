@@ -1,4 +1,4 @@
-"""Well-typed TypeScript. The modules here judge finished trees; `pruning/` steers the rest."""
+"""Well-typed TypeScript: one checker on `chopchop.rules`, which is also the pruner."""
 
 from .constraint import grammar, well_typed
 

@@ -1,143 +1,430 @@
-"""The type that an annotation or a declaration spells."""
+"""Types as they are written."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Protocol
+from dataclasses import replace
+from typing import Any, Final, NamedTuple
 
-from .rules import IllTyped, Tree, judgement
-from .syntax import ast, number_value, string_value
+from chopchop import Leaf
+from chopchop.rules import Refused, prefer, require, rule, through, word
+
+from .access import member_read
+from .assignability import assignable
+from .hints import any_type, one_of
+from .judgements import grown, unsupported
+from .names import undeclared, value_of, visible_name
+from .scopes import TYPES, VALUES, Debt, FlowScope, NameBinding
+from .shapes import PROPERTY_KEY, as_array, constraint_of, is_generic, member_of, shape_of
+from .spelling import shown
+from .substitution import keys_of, pairing, substituted
+from .syntax import Tree, ast, number_value, string_value
 from .types import (
+    ANY,
+    BIGINT,
     BOOLEAN,
-    CALL,
-    CONSTRUCT,
+    FALSE,
+    NEVER,
+    NON_PRIMITIVE,
+    NULL,
     NUMBER,
     STRING,
+    SYMBOL,
+    THIS,
+    TRUE,
     UNDEFINED,
+    UNKNOWN,
+    UNMODELED,
+    UNSETTLED,
+    VOID,
+    WILD,
     Array,
-    Function,
+    Conditional,
+    IntersectionType,
     LiteralType,
-    Member,
-    Object,
-    Signature,
+    Mapped,
+    Named,
+    Operator,
     Tuple,
     Type,
     TypeParameter,
     either,
+    members,
 )
+from .unions import key_name, optional, regular, settled, text_type
+from .wants import Typed, readable
+from .world import TypeWorld, is_standard
 
-Variables = tuple[TypeParameter, ...]
+Annotation = tuple[Type, FlowScope]
+"""A type, and the scope with what it owes."""
+
+_KEYWORDS: Final = {
+    **{t.name: t for t in (ANY, BIGINT, NEVER, NULL, NUMBER, NON_PRIMITIVE, STRING, SYMBOL)},
+    **{t.name: t for t in (UNDEFINED, UNKNOWN, VOID)},
+    **{"boolean": BOOLEAN, "true": TRUE, "false": FALSE},
+}
+_IN_PATTERN = "infer"
+"""A name that no type can have. In the pattern of a conditional type, the scope has it."""
+OTHER_TYPES: Final[dict[type, Any]] = {}
+"""The cases of `annotated` that have signatures in them, which a later module adds."""
 
 
-class TypeNames(Protocol):
-    """What gives the names in an annotation their meaning: the library."""
+def annotation_of(node: Tree, scope: FlowScope) -> Annotation:
+    prefer(node, any_type)
+    type_, scope = annotated(node, scope)
+    return type_, scope
 
-    def named(self, name: str, arguments: tuple[Type, ...]) -> Type: ...
 
-
-@judgement
-def spelled(tree: Tree, library: TypeNames, variables: Variables = ()) -> Type:
-    def read(part: Tree) -> Type:
-        return spelled(part, library, variables)
-
-    match tree:
+@rule
+def annotated(node: Tree, scope: FlowScope) -> Annotation:
+    match node:
+        case ast.KeywordType(leaf):
+            if (name := word(leaf)) != "this":
+                return _KEYWORDS[name], scope
+            this = scope.site.receiver.this
+            require(
+                type(this) is TypeParameter, "the type `this` is only for a class or an interface"
+            )
+            return this or THIS, scope
         case ast.NamedType(name, arguments):
-            if arguments is not None:
-                return library.named(name.text, tuple(map(read, arguments.children[0])))
-            parameters = (variable for variable in variables if variable.name == name.text)
-            return next(parameters, None) or library.named(name.text, ())
-        case ast.LiteralType(leaf) if leaf.terminal == "STRING":
-            return LiteralType("string", string_value(leaf.text))
+            return _reference(name, arguments, scope)
         case ast.LiteralType(leaf):
-            return LiteralType("number", number_value(leaf.text))
-        case ast.UnionType(left, right):
-            return either(read(left), read(right))
+            return literal_type(word(leaf)), scope
+        case ast.ParenthesizedType(inner):
+            return annotated(inner, scope)
         case ast.ArrayType(element):
-            return Array(read(element))
-        case ast.TupleType(elements):
-            return Tuple(tuple(map(read, elements)))
-        case ast.FunctionType(parameters, result):
-            return Function((_signature(parameters, result, library, variables, ()),))
-        case ast.ObjectType(fields):
-            return object_of(fields, library, variables)
-    raise AssertionError(tree)
+            type_, scope = annotated(element, scope)
+            return Array(type_), scope
+        case ast.UnionType(left, right) | ast.IntersectionType(left, right):
+            one, scope = annotated(left, scope)
+            other, scope = annotation_of(right, scope)
+            return (
+                either(one, other)
+                if type(node) is ast.UnionType
+                else IntersectionType((one, other))
+            ), scope
+        case ast.TupleType(listed):
+            tuple_, scope = grown(listed, _tuple_element, (Tuple((), 0), scope))
+            return tuple_.map(lambda part: part), scope
+        case ast.OperatorType(operator, operand):
+            if word(operator) == "keyof":
+                type_, scope = annotation_of(operand, scope)
+                return keys_of(type_), scope
+            return _readonly(operand, scope)
+        case ast.IndexedType(left, right):
+            owner, scope = annotated(left, scope)
+            key, scope = annotation_of(right, scope)
+            _check_key(scope.world, owner, key)
+            return Operator("index", (owner, key)), scope
+        case ast.QueryType(name):
+            queried = _queried(name, scope)
+            return regular(settled(queried.type)), queried.scope
+        case ast.ConditionalType():
+            return _conditional(node, scope)
+        case ast.InferType(leaf):
+            require(
+                _IN_PATTERN in scope.types, "`infer` is only for the pattern of a conditional type"
+            )
+            return _with_parameter(scope, word(leaf), None, "infer")
+        case ast.MappedType():
+            return _mapped(node, scope)
+        case ast.TemplateType(head, first, others, tail):
+            type_, scope = _in_template(first, scope)
+            parts, scope = through(
+                others, _template_part, ((text_type(string_value(word(head)[:-1])), type_), scope)
+            )
+            return Operator("template", (*parts, text_type(string_value(word(tail))))), scope
+    result: Annotation = OTHER_TYPES[type(node)](node, scope)
+    return result
 
 
-def linked(tree: Tree) -> Iterator[Tree]:
-    """The elements of a list of fields, or of a program."""
-    while isinstance(tree, ast.First):
-        first, tree = tree.children
-        yield first
+def literal_type(text: str, fresh: bool = False) -> LiteralType:
+    if text[0] in "\"'`":
+        return LiteralType("string", string_value(text), fresh)
+    return LiteralType("bigint" if text.endswith("n") else "number", number_value(text), fresh)
 
 
-def type_parameters(tree: Tree, owner: str = "") -> Variables:
-    return (
-        () if tree is None else tuple(TypeParameter(name.text, owner) for name in tree.children[0])
+@rule
+def _meaning(node: Tree, scope: FlowScope) -> NameBinding | str:
+    """What a name or `A.B` stands for, or the name itself if it is to be declared later."""
+    if isinstance(node, Leaf):
+        prefer(node, one_of(lambda: _type_names(scope)))
+        name = visible_name(node, scope, TYPES, scope.site.may_owe)
+        found = scope.find(TYPES, name)
+        require(found or scope.site.may_owe, undeclared(TYPES, name))
+        return found or name
+    left, leaf = node.children
+    owner = _meaning(left, scope)
+    if isinstance(owner, str) or (owner.type is UNMODELED):
+        return owner
+    namespace = owner.symbol and owner.symbol.namespace
+    if owner.kind == "enum":
+        values = dict(owner.stands_for)
+        name = word(leaf, among=values, why=lambda text: f'"{owner.name}" has no member "{text}"')
+        return NameBinding(name, "parameter", values[name])
+    if namespace is None:
+        raise Refused(f'"{owner.name}" is no namespace')
+    name = word(leaf, among=namespace, why=lambda text: f'"{owner.name}" has no type "{text}"')
+    return NameBinding(name, "import", symbol=namespace[name])
+
+
+def _type_names(scope: FlowScope) -> Iterator[str]:
+    yield from scope.types
+    known = scope.world.library.globals
+    yield from (name for name in _USUAL_TYPES if name in known)
+
+
+_USUAL_TYPES = "Array Date Error Iterable Map Partial Promise Readonly Record RegExp Set".split()
+
+
+def _reference(name: Tree, listed: Tree, scope: FlowScope) -> Annotation:
+    meaning = _meaning(name, scope)
+    if isinstance(meaning, str) or meaning.type is UNMODELED:
+        given, scope = type_arguments(listed, None, scope) if listed else ((), scope)
+        if isinstance(meaning, str):
+            return UNSETTLED, scope.owing(Debt(TYPES, meaning, len(given)))
+        return UNMODELED, scope
+    if meaning.symbol is None:
+        require(listed is None, f'"{meaning.name}" takes no type arguments')
+        return meaning.type, scope
+    if (declaration := meaning.symbol.type) is None:
+        raise Refused(f'"{meaning.name}" is no type')
+    arguments, scope = type_arguments(listed, scope.world.definition(declaration).parameters, scope)
+    type_ = Named(declaration, arguments)
+    if is_standard(type_, "Array", "ReadonlyArray"):
+        return Array(arguments[0], declaration.name != "Array"), scope
+    return type_, scope
+
+
+class _TypeArguments(NamedTuple):
+    parameters: tuple[TypeParameter, ...] | None
+    given: tuple[Type, ...]
+    scope: FlowScope
+
+
+def type_arguments(
+    node: Tree, parameters: tuple[TypeParameter, ...] | None, scope: FlowScope
+) -> tuple[tuple[Type, ...], FlowScope]:
+    """Those of `<...>` or of `None`, with defaults. Without `parameters`, any are taken."""
+    state = _TypeArguments(parameters, (), scope)
+    if node is None:
+        _enough(state)
+    else:
+        require(parameters != (), "this takes no type arguments")
+        state = _listed_arguments(node, state)
+    return completed(
+        state.scope.world, parameters, state.given, scope.site.is_ambient
+    ) if parameters else state.given, state.scope
+
+
+@rule
+def _listed_arguments(node: Tree, state: _TypeArguments) -> Any:
+    return through(node.children[0], _type_argument, state, _enough)
+
+
+@rule
+def _type_argument(node: Tree, state: _TypeArguments) -> _TypeArguments:
+    parameters, given, scope = state
+    require(parameters is None or len(given) < len(parameters), lambda: _takes(parameters or ()))
+    type_, scope = annotated(node, scope)
+    if parameters and (bound := parameters[len(given)].bound) and not scope.site.is_ambient:
+        chosen = pairing(parameters, (*given, type_, *[UNSETTLED] * len(parameters)))
+        _check_bound(scope.world, type_, substituted(bound, chosen))
+    return _TypeArguments(parameters, (*given, type_), scope)
+
+
+def _enough(state: _TypeArguments) -> None:
+    others = (state.parameters or ())[len(state.given) :]
+    require(all(p.default for p in others), lambda: _takes(state.parameters or ()))
+
+
+def _takes(parameters: tuple[TypeParameter, ...]) -> str:
+    return f"this takes {len(parameters)} type argument{'s' * (len(parameters) != 1)}"
+
+
+def _check_bound(world: TypeWorld, type_: Type, bound: Type) -> None:
+    require(
+        assignable(world, type_, bound),
+        lambda: f"the type argument {shown(type_)} must extend {shown(bound)}",
     )
 
 
-def overload_of(tree: Tree, library: TypeNames, variables: Variables = ()) -> Signature:
-    generic, parameters, result = tree.children
-    own = type_parameters(generic)
-    return _signature(parameters, result, library, own + variables, own)
+def completed(
+    world: TypeWorld,
+    parameters: tuple[TypeParameter, ...],
+    given: tuple[Type, ...],
+    is_trusted: bool = False,
+) -> tuple[Type, ...]:
+    """Type arguments with the defaults after them, all within their bounds."""
+    require(len(given) <= len(parameters), lambda: _takes(parameters))
+    for parameter in parameters[len(given) :]:
+        require(parameter.default, lambda: _takes(parameters))
+        given += (substituted(parameter.default or UNKNOWN, pairing(parameters, given)),)
+    for parameter, type_ in zip(parameters, given, strict=True):
+        if parameter.bound and not is_trusted:
+            _check_bound(world, type_, substituted(parameter.bound, pairing(parameters, given)))
+    return given
 
 
-def _signature(
-    parameters: Tree, result: Tree, library: TypeNames, variables: Variables, own: Variables
-) -> Signature:
-    types: list[Type] = []
-    required, rest = 0, None
-    for parameter in parameters:
-        name, type_ = (
-            parameter.children[0].text,
-            spelled(parameter.children[-1], library, variables),
+def _with_parameter(
+    scope: FlowScope, name: str, bound: Type | None, kind: str
+) -> tuple[TypeParameter, FlowScope]:
+    generation = scope.types[name].generation + 1 if name in scope.types else 0
+    parameter = TypeParameter(name, (kind, generation), bound)
+    return parameter, scope.binding(TYPES, NameBinding(name, kind, parameter, generation))
+
+
+def type_parameters(node: Tree, scope: FlowScope) -> tuple[tuple[TypeParameter, ...], FlowScope]:
+    """Those of `<...>` or of `None`, and the scope that has them."""
+    return ((), scope) if node is None else _listed_parameters(node, scope)
+
+
+@rule
+def _listed_parameters(node: Tree, scope: FlowScope) -> Any:
+    return through(node.children[0], _type_parameter, ((), scope))
+
+
+@rule
+def _type_parameter(node: Tree, state: tuple[tuple[TypeParameter, ...], FlowScope]) -> Any:
+    (leaf, extended, default), (earlier, scope) = node.children, state
+    name = word(
+        leaf, excluding=[p.name for p in earlier], why="that type parameter is already declared"
+    )
+    require(
+        default or not (earlier and earlier[-1].default), "this type parameter needs a default too"
+    )
+    # Inside its own bound it fits any other, and stands without one afterwards.
+    loose, inner = _with_parameter(scope, name, UNSETTLED, "parameter")
+    bare = TypeParameter(name, loose.owner)
+    bound = fallback = None
+    if extended:
+        bound, inner = annotation_of(extended, inner)
+        bound = substituted(bound, {bare.identity: bare})
+        require(bare not in members(bound), f'"{name}" cannot extend itself')
+        bound = None if bound is ANY else bound
+    if default:
+        fallback, after = annotation_of(default, scope.with_notes(inner.notes))
+        inner = inner.noting(after.notes)
+        _check_bound(
+            inner.world, fallback, substituted(bound or UNKNOWN, {bare.identity: fallback})
         )
-        if rest is not None:
-            raise IllTyped(f'"{name}" comes after a rest parameter')
-        if isinstance(parameter, ast.TypedRest):
-            if not isinstance(type_, Array):
-                raise IllTyped(f'the rest parameter "{name}" must be an array')
-            rest = type_.element
-        elif parameter.children[1] is not None:
-            types.append(either(type_, UNDEFINED))
-        elif required < len(types):
-            raise IllTyped(f'"{name}" is required, and comes after an optional parameter')
-        else:
-            types.append(type_)
-            required += 1
-    if not isinstance(result, ast.Predicate):
-        return Signature(tuple(types), required, rest, spelled(result, library, variables), own)
-    subject, guard = result.children[0].text, spelled(result.children[1], library, variables)
-    if subject != "this" and subject not in [first.children[0].text for first in parameters][:1]:
-        raise IllTyped(f"`{subject} is` must speak of the first parameter")
-    return Signature(tuple(types), required, rest, BOOLEAN, own, guard, subject == "this")
+    parameter = TypeParameter(name, bare.owner, bound, fallback)
+    return (*earlier, parameter), inner.binding(TYPES, replace(inner.types[name], type=parameter))
 
 
-def object_of(tree: Tree, library: TypeNames, variables: Variables) -> Object:
-    fields: dict[str, Member] = {}
-    key = entry = None
-    for field in linked(tree):
-        match field:
-            case ast.Field(readonly, name, optional, annotation):
-                if name.text in fields:
-                    raise IllTyped(f'"{name.text}" is declared twice')
-                type_ = spelled(annotation, library, variables)
-                type_ = type_ if optional is None else either(type_, UNDEFINED)
-                fields[name.text] = Member(type_, optional is not None, readonly is not None)
-            case ast.IndexField(_, keys, annotation):
-                if key or (key := spelled(keys, library, variables)) not in (STRING, NUMBER):
-                    raise IllTyped("a type may have one index signature, for `string` or `number`")
-                entry = spelled(annotation, library, variables)
-            case ast.Method(name, overload):
-                called = CONSTRUCT if name.text == "new" else name.text
-                _add_overload(fields, called, overload_of(overload, library, variables))
-            case ast.Callable(overload):
-                _add_overload(fields, CALL, overload_of(overload, library, variables))
-    return Object(tuple(sorted(fields.items())), key, entry)
+@rule
+def _tuple_element(node: Tree, state: tuple[Tuple, FlowScope]) -> tuple[Tuple, FlowScope]:
+    before, scope = state
+    if before.rest:
+        unsupported("an element after `...` in a tuple type")
+    if type(node) is ast.RestElement:
+        type_, scope = annotated(node.children[-1], scope)
+        rest = scope.world.resolved(type_)
+        require(is_array(scope.world, rest), "what follows `...` must be an array type")
+        return Tuple(before.elements, before.required, Array(rest) if rest in WILD else rest), scope
+    mark, written = node.children[1:] if type(node) is ast.LabeledElement else node.children[::-1]
+    require(
+        mark or before.required == len(before.elements),
+        "a required element cannot follow an optional one",
+    )
+    type_, scope = annotated(written, scope)
+    return Tuple(
+        (*before.elements, optional(type_) if mark else type_), before.required + (not mark)
+    ), scope
 
 
-def _add_overload(fields: dict[str, Member], name: str, signature: Signature) -> None:
-    earlier = fields.get(name, Member(Function(()))).type
-    if not isinstance(earlier, Function):
-        raise IllTyped(f'"{name}" is declared twice')
-    fields[name] = Member(Function((*earlier.overloads, signature)), readonly=True)
+def is_array(world: TypeWorld, type_: Type) -> bool:
+    return all(m in WILD or as_array(world, m) for m in members(constraint_of(world, type_)))
+
+
+@rule
+def _readonly(node: Tree, scope: FlowScope) -> Annotation:
+    require(
+        type(node) in (ast.ArrayType, ast.TupleType), "`readonly` is only for arrays and tuples"
+    )
+    type_, scope = annotated(node, scope)
+    assert isinstance(type_, Array | Tuple)
+    return replace(type_, readonly=True), scope
+
+
+def _check_key(world: TypeWorld, owner: Type, key: Type) -> None:
+    owner, key = world.resolved(owner), world.resolved(key)
+
+    def is_there(one: Type) -> bool:
+        name = key_name(one)
+        if name is None or is_generic(owner):
+            return assignable(world, one, keys_of(owner)) and one is not ANY
+        return bool(member_of(world, owner, name)) or shape_of(world, owner).is_open
+
+    require(
+        owner in WILD or all(map(is_there, members(key))),
+        lambda: f"{shown(key)} is no key of {shown(owner)}",
+    )
+
+
+@rule
+def _queried(node: Tree, scope: FlowScope) -> Typed:
+    if not isinstance(node, Leaf):
+        return member_read(node.children[1], _queried(node.children[0], scope))
+    prefer(node, one_of(lambda: scope.names))
+    name = visible_name(node, scope, VALUES, scope.site.may_owe)
+    if (binding := scope.find(VALUES, name)) is None:
+        require(scope.site.may_owe, undeclared(VALUES, name))
+        return Typed(UNSETTLED, scope.owing(Debt(VALUES, name)))
+    if binding.type is UNSETTLED:
+        return Typed(UNSETTLED, scope.owing(Debt(VALUES, name)))
+    return readable(value_of(replace(binding, is_ahead=False, kind="const"), scope))
+
+
+def _conditional(node: Tree, outer: FlowScope) -> Annotation:
+    left, right, yes, no = node.children
+    checked, outer = annotated(left, outer)
+    pattern, scope = annotation_of(right, outer.binding(TYPES, NameBinding(_IN_PATTERN, "marker")))
+    inferred = [
+        b.type
+        for name, b in scope.types.items()
+        if b.kind == "infer" and outer.types.get(name) != b
+    ]
+    scope = replace(scope, types=scope.types.minus(_IN_PATTERN))
+    if type(checked) is TypeParameter and checked.name in scope.types:  # There it is known to fit.
+        known = replace(checked, bound=IntersectionType((checked.bound or UNKNOWN, pattern)))
+        scope = scope.binding(TYPES, replace(scope.types[checked.name], type=known))
+    then, scope = annotation_of(yes, scope)
+    otherwise, outer = annotation_of(no, outer.noting(scope.notes))
+    if type(checked) is TypeParameter:
+        then = substituted(then, {checked.identity: checked})
+    variables = tuple([p for p in inferred if type(p) is TypeParameter])
+    return Conditional(checked, pattern, then, otherwise, variables), outer
+
+
+def _mapped(node: Tree, outer: FlowScope) -> Annotation:
+    readonly, leaf, over, renaming, mark, written = node.children
+    name = word(leaf)
+    keys, outer = annotation_of(over, outer)
+    _check_bound(outer.world, keys, UNKNOWN if renaming else PROPERTY_KEY)
+    key, scope = _with_parameter(outer, name, keys, "key")
+    renamed, scope = annotation_of(renaming, scope) if renaming else (None, scope)
+    _check_bound(scope.world, renamed or STRING, PROPERTY_KEY)
+    value, scope = annotation_of(written, scope)
+    signs = [0 if sign is None else -1 if word(sign)[0] == "-" else 1 for sign in (mark, readonly)]
+    ranged = keys.bound if type(keys) is TypeParameter else keys
+    source = ranged.operands[0] if type(ranged) is Operator and ranged.name == "keyof" else None
+    bare = TypeParameter(name, key.owner)
+    value = substituted(value, {key.identity: bare})
+    renamed = renamed and substituted(renamed, {key.identity: bare})
+    return Mapped(bare, keys, value, signs[0], signs[1], renamed, source), outer.noting(scope.notes)
+
+
+def _in_template(node: Tree, scope: FlowScope) -> Annotation:
+    type_, scope = annotation_of(node, scope)
+    if type(type_) is TypeParameter and _IN_PATTERN in scope.types:
+        return UNMODELED, scope
+    _check_bound(scope.world, type_, either(STRING, NUMBER, BIGINT, BOOLEAN, NULL, UNDEFINED))
+    return type_, scope
+
+
+@rule
+def _template_part(node: Tree, state: tuple[tuple[Type, ...], FlowScope]) -> Any:
+    text = text_type(string_value(word(node.children[0])[:-1]))
+    type_, scope = _in_template(node.children[1], state[1])
+    return (*state[0], text, type_), scope

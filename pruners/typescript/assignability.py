@@ -1,279 +1,442 @@
-"""Which types may stand for which, and which may be compared."""
+"""Which types may stand for which, which are subtypes of which, and which may be compared."""
 
 from __future__ import annotations
 
-from .rules import IllTyped
+import re
+from typing import Final
+
+from chopchop.rules import Refused
+
+from .protocols import element_of
+from .shapes import (
+    PROPERTY_KEY,
+    as_array,
+    bases_of,
+    constraint_of,
+    is_generic,
+    is_object,
+    is_primitive,
+    shape_of,
+)
+from .structures import ASSIGNABLE, COMPARABLE, STRICT_SUBTYPE, SUBTYPE, StructuralComparison
+from .substitution import bound_of, keys_of, substituted
 from .types import (
     ANY,
-    CALL,
+    BASES,
+    BIGINT,
+    HAS_VARIABLE,
     NEVER,
-    NULLISH,
+    NON_PRIMITIVE,
+    NULL,
     NUMBER,
     SOMETHING,
     STRING,
     UNDEFINED,
-    UNINFERRED,
     UNKNOWN,
+    UNMODELED,
+    UNSETTLED,
     VOID,
     Array,
-    Between,
-    Function,
-    Iterates,
+    Computed,
+    Conditional,
+    Declaration,
+    InferenceVariable,
+    IntersectionType,
     LiteralType,
-    Member,
+    Mapped,
     Named,
     Object,
+    Operator,
+    OwnDeclaration,
     Primitive,
-    Signature,
     Tuple,
     Type,
     TypeParameter,
     UnionType,
-    defined,
     either,
-    high,
-    low,
     members,
 )
+from .unions import is_fresh, key_name, regular
+from .world import TypeWorld, is_standard, remembered
 
-_MAX_ASSUMED = 12
-"""How deep two interfaces are unfolded before they are taken to differ."""
-_MAX_COMPARED = 10_000
-"""Members of interfaces in one comparison. Generic ones can unfold into exponentially many."""
-MAX_PAIRED = 128
-"""The most alternatives of a union that are compared pair by pair with those of another. Beyond
-it, a rule gives the answer that refuses more."""
-_UNDECIDED = Between(NEVER, UNKNOWN)
-"""It may be any one type."""
-
-
-def assignable(source: Type, target: Type) -> bool:
-    if source is target:
-        return source is not UNINFERRED
-    if type(target) is Primitive and type(source) is LiteralType:
-        return source.base == target.name or target is ANY or target is UNKNOWN
-    if type(target) is Primitive and (source is NUMBER or source is STRING):
-        return target is ANY or target is UNKNOWN
-    return _Assignability(any_fits=True).holds(source, target)
+_MAX_DEPTH: Final = 24
+_MAX_UNFOLDED: Final = 3
+"""How often one generic declaration is unfolded inside itself before the rest is taken to hold."""
+_MAX_STEPS: Final = 20_000
+_MAX_STEPS_BEFORE_JUDGE: Final = 300
+_MAX_REDUCED: Final = 128
+_LOW = TypeParameter("low", "marker", _HIGH := TypeParameter("high", "marker"))
+_NUMERAL = r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
-def subtype(source: Type, target: Type) -> bool:
-    """Assignable, and not thanks to an `any` in `source`."""
-    return source is target or _Assignability(any_fits=False).holds(source, target)
+def assignable(world: TypeWorld, source: Type, target: Type) -> bool:
+    if source is target and source is not UNMODELED:
+        return True
+    if type(source) is LiteralType and BASES[source.base] is target:
+        return True
+    return related(world, source, target, ASSIGNABLE)
 
 
-def comparable(left: Type, right: Type) -> bool:
-    """Whether `tsc` is sure to find that the two overlap."""
-
-    if _UNDECIDED in (left, right):
-        return not {ANY, UNKNOWN}.isdisjoint((left, right))
-
-    def cases(type_: Type) -> frozenset[Type]:
-        return members(type_) if low(type_) is NEVER else frozenset((low(type_),))
-
-    def meet(ones: frozenset[Type], others: frozenset[Type]) -> bool:
-        if (ones & others) - {UNINFERRED}:
-            return True
-        is_small = min(len(ones), len(others)) <= MAX_PAIRED
-        return is_small and any(overlap(one, other) for one in ones for other in others)
-
-    return all(meet(members(one), members(other)) for one in cases(left) for other in cases(right))
+def subtype(world: TypeWorld, source: Type, target: Type) -> bool:
+    return source is target or related(world, source, target, SUBTYPE)
 
 
-def overlap(left: Type, right: Type) -> bool:
-    return assignable(left, right) or assignable(right, left)
+def strict_subtype(world: TypeWorld, source: Type, target: Type) -> bool:
+    return source is target or related(world, source, target, STRICT_SUBTYPE)
 
 
-def best(*types: Type) -> Type:
-    """Their union, less the arrays that another of them covers: `[[1], []]` is a `number[][]`."""
+def comparable(world: TypeWorld, one: Type, other: Type) -> bool:
+    """Whether the two overlap, in either direction."""
+    return related(world, one, other, COMPARABLE) or related(world, other, one, COMPARABLE)
+
+
+@remembered
+def related(world: TypeWorld, source: Type, target: Type, relation: str) -> bool:
+    return _TypeComparison(world, relation).holds(source, target)
+
+
+def best(world: TypeWorld, *types: Type) -> Type:
+    """Their union, less its members that are subtypes of others: `[[1], []]` is a `number[][]`."""
     whole = either(*types)
-    arrays = [member for member in members(whole) if isinstance(member, Array | Tuple)]
-    if not 2 <= len(arrays) <= MAX_PAIRED or type(whole) is Between:
-        return whole
-    covered = {a for a in arrays for b in arrays if subtype(a, b) and not subtype(b, a)}
-    return either(*members(whole) - covered)
+    return _reduced(world, whole) if type(whole) is UnionType else whole
 
 
-def element_of(type_: Type) -> Type | None:
-    """What iterating over a value yields, or `None` if it cannot be iterated over."""
-    match type_:
-        case Array(element) | Iterates(element):
-            return element
-        case Tuple(elements):
-            return either(*elements)
-        case LiteralType("string") | Primitive("string"):
-            return STRING
-        case Primitive("any"):
-            return ANY
-        case Named(interface, arguments):
-            return next(filter(None, map(element_of, interface.bases(arguments))), None)
-        case UnionType(alternatives):
-            found = list(filter(None, map(element_of, alternatives)))
-            return either(*found) if len(found) == len(alternatives) else None
-        case Between(least, most):
-            one, other = element_of(least), element_of(most)
-            return one and other and (one if one == other else Between(low(one), high(other)))
-    return None
+@remembered
+def _reduced(world: TypeWorld, whole: Type) -> Type:
+    kept = list(members(whole))
+    structured = [member for member in kept if not isinstance(member, Primitive | LiteralType)]
+    for member in reversed(structured if len(structured) <= _MAX_REDUCED else []):
+        others = [other for other in kept if other is not member]
+        if any(
+            strict_subtype(world, member, o) and not _are_unrelated_classes(world, member, o)
+            for o in others
+        ):
+            kept = others
+    if SOMETHING in kept:
+        kept = [
+            member
+            for member in kept
+            if member in (NULL, UNDEFINED, VOID) or not is_primitive(member)
+        ]
+    return either(*[member for member in kept if member is not UNDEFINED or VOID not in kept])
 
 
-def as_array(type_: Type) -> Array | None:
-    """The array whose members a value of this type has."""
-    match type_:
-        case Array():
-            return type_
-        case Tuple(elements):
-            return Array(either(*elements))
-        case Named(interface, arguments):
-            return next(filter(None, map(as_array, interface.bases(arguments))), None)
-    return None
+def _are_unrelated_classes(world: TypeWorld, one: Type, other: Type) -> bool:
+    def is_class(type_: Type) -> bool:
+        return type(type_) is Named and any(m.owner for m in shape_of(world, type_).fields.values())
+
+    return is_class(one) and is_class(other) and not derives(world, one, other)
 
 
-def shape_of(type_: Type) -> Object | None:
-    match type_:
-        case Object():
-            return type_
-        case Named(interface, arguments):
-            return interface.shape(arguments)
-    return None
-
-
-def overloads_of(type_: Type, kind: str = CALL) -> tuple[Signature, ...]:
-    if shape := shape_of(type_):
-        type_ = dict(shape.fields).get(kind, Member(NEVER)).type
-    elif kind != CALL:
-        return ()
-    return type_.overloads if isinstance(type_, Function) else ()
-
-
-class _Assignability:
-    """Where it is unsure it says no, so it may refuse what `tsc` accepts, never the reverse."""
-
-    __slots__ = ("_any_fits", "_assumed", "_compared", "_depth")
-
-    def __init__(self, any_fits: bool) -> None:
-        self._any_fits = any_fits
-        self._assumed: dict[tuple[Type, Type], None] = {}
-        """In order, the pairs that are being compared, and those that hold if these do."""
-        self._depth = self._compared = 0
-
-    def holds(self, source: Type, target: Type) -> bool:
-        if source is UNINFERRED:
-            return False
-        if source == target:
-            return True
-        source, target = high(source), low(target)
-        if target is ANY or target is UNKNOWN or source is NEVER or type(target) is TypeParameter:
-            return True
-        if source is ANY or type(source) is TypeParameter:
-            return self._any_fits and target is not NEVER
-        if type(source) is UnionType:
-            return all(self.holds(member, target) for member in source.members)
-        match target:
-            case UnionType(alternatives):
-                return source in alternatives or any(self.holds(source, t) for t in alternatives)
-            case Primitive(name):
-                if type(source) is LiteralType:
-                    return source.base == name
-                return source is target or (source is UNDEFINED and target is VOID)
-            case LiteralType(base, value):
-                return type(source) is LiteralType and (source.base, source.value) == (base, value)
-            case Array(element):
-                array = as_array(source)
-                return array is not None and self.holds(array.element, element)
-            case Tuple(elements):
-                return (
-                    type(source) is Tuple
-                    and len(source.elements) == len(elements)
-                    and all(map(self.holds, source.elements, elements))
-                )
-            case Iterates(element):
-                found = element_of(source)
-                return found is not None and self.holds(found, element)
-            case Function(overloads):
-                offered = overloads_of(source)
-                return len(offered) == 1 and all(self._signature(offered[0], t) for t in overloads)
-            case Named():
-                return self._named(source, target)
-            case Object():
-                return self._object(source, target)
+def derives(world: TypeWorld, source: Type, target: Type) -> bool:
+    """Whether `source` is the class or interface `target`, or extends it, with any arguments."""
+    source = constraint_of(world, source)
+    if type(source) is UnionType:
+        return all(derives(world, member, target) for member in source.members)
+    if type(source) is IntersectionType:
+        return any(derives(world, member, target) for member in source.members)
+    if type(target) is Array:
+        return as_array(world, source) is not None
+    if is_standard(target, "Object", "Function"):
+        shape = shape_of(world, source)
+        return is_object(source) and (
+            is_standard(target, "Object") or bool(shape.calls or shape.constructs)
+        )
+    if type(source) is not Named or type(target) is not Named:
         return False
+    bases = bases_of(world, source)
+    return source.declaration == target.declaration or any(derives(world, b, target) for b in bases)
 
-    def _signature(self, source: Signature, target: Signature) -> bool:
-        if source.variables or target.variables:
-            return source == target
-        if target.rest is None and source.required > len(target.parameters):
-            return False
-        for position in range(max(len(source.parameters), len(target.parameters)) + 1):
-            taken, given = source.at(position), target.at(position)
-            if taken and given and not self.holds(given, taken):
-                return False
-        if target.guards and not (source.guards and self.holds(source.guards, target.guards)):
-            return False
-        if target.returns is VOID:
-            return source.returns is not UNINFERRED
-        return self.holds(source.returns, target.returns)
 
-    def _named(self, source: Type, target: Named) -> bool:
-        if target.interface.standard:
-            # The library here is a part of the real one, so its interfaces go by name alone.
-            if type(source) is not Named:
+@remembered
+def _variances(world: TypeWorld, generic: Named) -> tuple[tuple[bool, bool], ...]:
+    """For each parameter, whether its argument may be a subtype, and whether a supertype."""
+    found = []
+    for position in range(len(generic.arguments)):
+        before, after = generic.arguments[:position], generic.arguments[position + 1 :]
+        low, high = (Named(generic.declaration, (*before, m, *after)) for m in (_LOW, _HIGH))
+        holds = [
+            _TypeComparison(world, ASSIGNABLE, True).holds(*p) for p in ((low, high), (high, low))
+        ]
+        found.append((holds[0], holds[1]))
+    return tuple(found)
+
+
+def _has_loose_parts(world: TypeWorld, type_: Type) -> bool:
+    """Whether it is a plain object type with an index signature or an optional member."""
+    if type(type_) is not Object:
+        return False
+    return bool(type_.indexes) or any(member.optional for _, member in type_.fields)
+
+
+class _TypeComparison(StructuralComparison):
+    """One question, with the pairs that are assumed to hold while their parts are compared."""
+
+    def __init__(self, world: TypeWorld, relation: str, is_measuring: bool = False) -> None:
+        super().__init__(world, relation)
+        self._is_measuring = is_measuring
+        """Whether it measures a variance, and so must not ask for one."""
+        self._assumed: dict[tuple[Type, Type], None] = {}
+        self._unfolding: list[tuple[Declaration | OwnDeclaration | None, int]] = []
+        self._steps = 0
+
+    def holds(self, source: Type, target: Type, is_part: bool = False) -> bool:
+        world = self.world
+        if source is target and source is not UNMODELED:
+            return True
+        if source.is_deferred or target.is_deferred:
+            source, target = world.resolved(source), world.resolved(target)
+        if (verdict := self._plainly(source, target)) is not None:
+            return verdict
+        if self.relation is COMPARABLE and target is not NEVER and self._plainly(target, source):
+            return True
+        if is_fresh(source) and not is_part and self.has_excess(source, target):
+            return False
+        if type(source) is UnionType:
+            test = any if self.relation is COMPARABLE else all
+            return test(self.holds(member, target, is_part) for member in source.members)
+        if type(target) is UnionType:
+            return self._union(source, target)
+        if type(target) is IntersectionType:
+            if self.shares_nothing(source, target) and not is_part:
                 return False
-            if source.interface is target.interface:
-                return all(map(self.holds, source.arguments, target.arguments))
-            bases = source.interface.bases(source.arguments)
-            return any(self.holds(base, target) for base in bases)
+            return all(self.holds(source, member, True) for member in target.members)
+        if type(source) is IntersectionType and not is_fresh(target):
+            if self.relation is COMPARABLE and is_primitive(target) and is_generic(source):
+                return self.holds(constraint_of(world, source), target)
+            parts = [m for m in source.members if m is not NON_PRIMITIVE or m is target]
+            if _has_loose_parts(world, target) and not is_generic(source) and target not in parts:
+                parts = []  # Each of its members could break what one alone would fit.
+            if any(self.holds(member, target, True) for member in parts):
+                return True
+        if is_generic(source) or is_generic(target):
+            return self._generic(source, target, is_part)
+        if type(target) is Operator:
+            return _matches(source, target)
+        if not is_object(target) or target is NON_PRIMITIVE or source is UNKNOWN:
+            return False
+        if source in (NULL, UNDEFINED, VOID) or (
+            not is_part and self.shares_nothing(source, target)
+        ):
+            return False
+        return self._structurally(source, target)
+
+    def _plainly(self, source: Type, target: Type) -> bool | None:
+        """The verdict, if it needs no look inside the two."""
+        if source is UNMODELED or target is UNMODELED:
+            return self.world.is_judged or target is ANY or target is UNKNOWN
+        if source is target or source is NEVER or target is ANY:
+            return True
+        if target is UNKNOWN:
+            return source is not ANY or self.relation is not STRICT_SUBTYPE
+        for side in (source, target):
+            if side is UNSETTLED or type(side) is InferenceVariable:
+                return True
+            if (
+                side.traits & HAS_VARIABLE
+                and isinstance(side, Computed)
+                and type(side) is not IntersectionType
+            ):
+                return True
+        if source is ANY:
+            return target is not NEVER and self.relation in (ASSIGNABLE, COMPARABLE)
+        if (source is NULL or source is UNDEFINED) and (
+            not self.world.has_strict_nulls or (source is UNDEFINED and target is VOID)
+        ):
+            return True
+        if source is UNKNOWN and target is SOMETHING and not self.world.has_strict_nulls:
+            return True
+        if target is NON_PRIMITIVE and is_object(source):
+            return source is not SOMETHING or self.relation is not STRICT_SUBTYPE
+        if type(source) is Operator and target is STRING and is_primitive(source):
+            return True
+        if type(source) is LiteralType and BASES[source.base] is target:
+            return True
+        if type(target) is not LiteralType:
+            return None
+        takes_numbers = (
+            target.enum and target.base == "number" and self.relation in (ASSIGNABLE, COMPARABLE)
+        )
+        if type(source) is not LiteralType:
+            return True if source is NUMBER and takes_numbers else None
+        if (source.base, source.value) != (target.base, target.value):
+            return False
+        return target.enum in (None, source.enum) or bool(takes_numbers and not source.enum) or None
+
+    def _union(self, source: Type, target: UnionType) -> bool:
+        if regular(source) in target.members:
+            return True
+        if any(self.holds(self.unfreshened(source), member) for member in target.members):
+            return True
+        if is_generic(source):
+            return (upper := self._above(source)) is not source and self.holds(upper, target)
+        if source is UNKNOWN:
+            return {NULL, UNDEFINED, SOMETHING} <= set(target.members)
+        return is_object(source) and self.by_tags(source, target)
+
+    def _above(self, type_: Type) -> Type:
+        """The next more general type than a generic one."""
+        if type(type_) is TypeParameter:
+            return bound_of(type_)
+        if type(type_) is Operator and type_.name == "awaited":
+            return type_.operands[0]
+        if type(type_) is Operator and type_.name == "index":
+            owner, key = type_.operands
+            upper = self.world.resolved(Operator("index", (constraint_of(self.world, owner), key)))
+            if upper is not type_:
+                return upper
+        return constraint_of(self.world, type_)
+
+    def _generic(self, source: Type, target: Type, is_part: bool) -> bool:
+        world = self.world
+        match source, target:
+            case TypeParameter(), TypeParameter():
+                if source.identity == target.identity:
+                    return True
+                return source.bound is not None and self.holds(bound_of(source), target)
+            case Operator("keyof", (one,)), Operator("keyof", (other,)) if self.holds(other, one):
+                return True
+            case Operator("index", ones), Operator("index", others) if all(
+                map(self.holds, ones, others)
+            ):
+                return True
+            case _, Operator("keyof", (other,)):
+                upper = constraint_of(world, other)
+                if upper is not other and self.holds(source, keys_of(upper)):
+                    return True
+            case _, Operator("index", (owner, key)) if not is_generic(owner):
+                keys = members(constraint_of(world, key))
+                if all(self.holds(source, Operator("index", (owner, k))) for k in keys):
+                    return True
+            case _, Mapped() if target.renamed is None and self._fits_mapped(source, target):
+                return True
+            case Mapped(key, keys, value, optional, _, None, whole), _ if whole is target:
+                has_all = optional <= 0 and self.holds(keys_of(target), keys)
+                if has_all and value is Operator("index", (target, key)):
+                    return True
+            case Mapped(_, keys, value, _, _, None), Object((), (), (), (index,)):
+                return self.holds(keys, PROPERTY_KEY) and self.holds(value, index.type)
+            case Conditional(checked, pattern, then), _ if then is checked:
+                if self.holds(IntersectionType((checked, pattern)), target) and self.holds(
+                    source.otherwise, target
+                ):
+                    return True
+        if type(source) is Conditional and self.holds(
+            either(source.then, source.otherwise), target
+        ):
+            return True
+        if not is_generic(source) or (upper := self._above(source)) is source:
+            return world.is_judged and not isinstance(target, TypeParameter)
+        if (
+            type(source) is IntersectionType
+            and type(upper) is IntersectionType
+            and not is_generic(target)
+        ):
+            return is_object(target) and self._structurally(source, target)
+        return self.holds(upper, target, is_part)
+
+    def _fits_mapped(self, source: Type, target: Mapped) -> bool:
+        if type(source) is Mapped:
+            value = substituted(source.value, {source.key.identity: target.key})
+            fits = source.optional <= target.optional and self.holds(target.keys, source.keys)
+            return fits and self.holds(value, target.value)
+        if target.optional < 0:
+            return False
+        if target.optional > 0 and type(source) is Object and shape_of(self.world, source).is_empty:
+            return True
+        key = TypeParameter(target.key.name, target.key.owner, target.keys)
+        value = substituted(target.value, {key.identity: key})
+        has_keys = target.optional > 0 or self.holds(target.keys, keys_of(source))
+        return has_keys and self.holds(Operator("index", (source, key)), value)
+
+    def _structurally(self, source: Type, target: Type) -> bool:
         if (source, target) in self._assumed:
             return True
-        if self._depth == _MAX_ASSUMED:
-            return False
-        shape, earlier = target.interface.shape(target.arguments), len(self._assumed)
-        self._compared += len(shape.fields) + target.size
-        if self._compared > _MAX_COMPARED:
-            raise IllTyped(f"comparing these interfaces takes more than {_MAX_COMPARED} steps")
+        declaration = target.declaration if type(target) is Named else None
+        if len(self._unfolding) >= _MAX_DEPTH:
+            return self.world.is_judged
+        deeper = [d for d, depth in self._unfolding if d == declaration and depth < target.depth]
+        if declaration and len(deeper) >= _MAX_UNFOLDED - self._is_measuring:
+            return True
+        self._steps += 1
+        if self.world.is_judged and self._steps > _MAX_STEPS_BEFORE_JUDGE:
+            return True
+        if self._steps > _MAX_STEPS:
+            raise Refused(f"comparing these types takes more than {_MAX_STEPS} steps")
+        earlier = len(self._assumed)
         self._assumed[source, target] = None
-        self._depth += 1
-        bases = target.interface.bases(target.arguments)
-        holds = all(self.holds(source, base) for base in bases) and self._object(source, shape)
-        self._depth -= 1
+        self._unfolding.append((declaration, target.depth))
+        holds = self._by_parts(source, target)
+        self._unfolding.pop()
         while not holds and len(self._assumed) > earlier:
             self._assumed.popitem()
         return holds
 
-    def _object(self, source: Type, target: Object) -> bool:
-        if target == SOMETHING:
-            return source is not UNKNOWN and not members(source) & NULLISH
-        if (shape := shape_of(source)) is None:
-            return False
-        fields = dict(shape.fields)
-        for name, wanted in target.fields:
-            if (found := fields.get(name)) is None:
-                if not wanted.optional or name in OBJECT_MEMBERS or shape.key:
-                    return False
-            elif found.optional > wanted.optional or not self.holds(found.type, wanted.type):
-                return False
-        if target.entry is None:
-            # A type whose members are all optional must share one with what is assigned to it.
-            is_empty = not fields and type(source) is Object
-            return is_empty or any(name in fields for name, _ in target.fields)
-        if type(source) is Named and shape.key not in (STRING, target.key):
-            return False
-        entries = [defined(m.type) if m.optional else m.type for m in fields.values()]
-        if shape.entry is not None:
-            entries.append(shape.entry)
-        elif target.key is NUMBER:
-            entries = [m.type for name, m in fields.items() if not name.isalpha()]
-        return all(self.holds(entry, target.entry) for entry in entries)
+    def _by_parts(self, source: Type, target: Type) -> bool:
+        world = self.world
+        if isinstance(target, Array | Tuple):
+            return self.sequences(source, target)
+        if type(target) is Named and target.arguments:
+            if (
+                is_standard(target, "Iterable")
+                and (type(source) is not Named or source.declaration.is_standard)
+                and target.arguments[1:] == (ANY, ANY)
+                and type(source) is not Object
+            ):
+                element = element_of(world, source)
+                return element is not None and self.holds(element, target.arguments[0])
+            if type(source) is Named and source.declaration == target.declaration:
+                if (verdict := self._by_arguments(source, target)) is not None:
+                    return verdict
+            # A package's generic types can be huge, and the compiler compares them anyway.
+            elif (
+                world.is_judged
+                and not target.declaration.is_standard
+                and derives(world, source, target)
+            ):
+                return True
+        return self.shapes(source, target)
+
+    def _by_arguments(self, source: Named, target: Named) -> bool | None:
+        pairs = list(zip(source.arguments, target.arguments, strict=True))
+        if is_standard(
+            target,
+            "Map",
+            "Set",
+            "ReadonlyMap",
+            "ReadonlySet",
+            "Promise",
+            "PromiseLike",
+            "ArrayLike",
+        ):
+            return all(self.holds(one, other) for one, other in pairs)
+        if self.world.is_judged and not target.declaration.is_standard:
+            either_way = self.relation in (ASSIGNABLE, COMPARABLE)
+            fits = all(self.holds(a, b) or (either_way and self.holds(b, a)) for a, b in pairs)
+            return fits or None
+        if self._is_measuring:
+            return None
+        generic = Named(target.declaration, self.world.definition(target.declaration).parameters)
+        for position, (one, other) in enumerate(pairs):
+            up, down = self.holds(one, other), self.holds(other, one)
+            if not (up and down):
+                rises, falls = _variances(self.world, generic)[position]
+                if self.relation is COMPARABLE and not (rises or falls):
+                    rises = falls = True
+                if not ((up and rises) or (down and falls)):
+                    return None if rises and falls else False
+        return True
 
 
-OBJECT_MEMBERS = frozenset(
-    [
-        "constructor",
-        "toString",
-        "toLocaleString",
-        "valueOf",
-        "hasOwnProperty",
-        "isPrototypeOf",
-        "propertyIsEnumerable",
+def _matches(source: Type, template: Operator) -> bool:
+    """Whether a literal fits a template literal type."""
+    patterns: dict[Type, str] = {STRING: ".*", ANY: ".*", NUMBER: _NUMERAL, BIGINT: "-?[0-9]+"}
+    parts = [
+        patterns.get(part) or re.escape(text)
+        if (text := key_name(part) or "") or part in patterns or type(part) is LiteralType
+        else "(?!)"
+        for part in template.operands
     ]
-)
-"""What every object inherits."""
+    if type(source) is not LiteralType or source.base != "string":
+        return False
+    return re.fullmatch("".join(parts), str(source.value), re.DOTALL) is not None

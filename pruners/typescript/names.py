@@ -1,177 +1,259 @@
-"""Bindings, and the persistent trie that holds them, which is also the automaton of usable names.
-
-A declaration copies one path of the trie, so it costs the same after ten names or a thousand.
-"""
+"""Declaring a name, and using one."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from chopchop import Texts
+from chopchop.automata.texts import Words
+from chopchop.rules import Refused, prefer, require, word
 
-from ..values import Value, value
-from .assignability import shape_of
-from .types import ANY, NUMBER, VOID, Array, Primitive, Tuple, Type, either, members
+from .assignability import best
+from .facts import AUTO, AUTO_ARRAY, IN_CLOSURE, THIS_PATH, Path
+from .hints import ANY_NEW_NAME, DECOY, one_of
+from .judgements import expression_case
+from .narrowing import fact_of
+from .scopes import GLOBAL, VALUES, Debt, FlowScope, NameBinding, Notes, generation_in
+from .shapes import member_of
+from .symbols import Namespace
+from .syntax import Tree, ast
+from .types import (
+    ANY,
+    HAS_UNSETTLED,
+    NEVER,
+    UNASSIGNED,
+    UNSETTLED,
+    Array,
+    Evolving,
+    Object,
+    Type,
+    members,
+)
+from .unions import each
+from .wants import OPERAND, AccessPath, Form, Typed, TypeWant
 
-READABLE, COUNTER, HOLDS_COUNTER, WRITABLE = 1, 2, 4, 8
-"""What a name can be used for. A counter is what `++` can change."""
-
-_COUNTER_DEPTH, _COUNTER_PARTS = 4, 2000
-"""How far below a name a counter is looked for, as in `++a.b[0].c`, and among how many members.
-A recursive generic interface has new members without end."""
-
-
-Path = tuple[object, ...]
-"""A name and its depth, then for `a.b[i]` a key for `b` and the path of `i`."""
-
-AUTO, AUTO_ARRAY = Primitive("any, until it is assigned"), Primitive("an array of what it is given")
-"""The declared types of `let x;` and `let x = []`, which take the types of their writes."""
-RESERVED = Primitive("reserved")
-"""The type of a keyword, and of a name of the real library that is not supported."""
-
-
-class NarrowedType(NamedTuple):
-    """That a reference has a narrower type here than its declared one."""
-
-    type: Type
-    declared: Type
-
-
-Knowledge = frozenset[tuple[Path, NarrowedType]]
-
-
-@value
-class Binding(Value):
-    """A declared name, with its type."""
-
-    name: str
-    depth: int
-    """The depth of its block. The library and the top level have 0."""
-    type: Type
-    mutable: bool = False
-    ready: bool = True
-    """False within its own declaration."""
-    numeric_key: bool = False
-    """It runs over the keys of an array, so it may index one although it is a string."""
-    tests: tuple[Knowledge, Knowledge] | None = None
-    """For `const zero = n === 0`: what follows if it is true, and if it is false."""
-
-    @property
-    def uses(self) -> int:
-        if not self.ready or VOID in members(self.type):
-            return 0
-        uses = READABLE | HOLDS_COUNTER * holds_counter(self.type)
-        return uses | WRITABLE | COUNTER * is_counter(self.type) if self.mutable else uses
-
-
-def is_counter(type_: Type) -> bool:
-    return type_ is NUMBER or type_ is ANY
-
-
-def holds_counter(type_: Type) -> bool:
-    """Whether some element or member of it, not far down, is a number that can be written."""
-    level, seen, looked_at = [type_], {type_}, 0
-    for _ in range(_COUNTER_DEPTH):
-        deeper = []
-        for owner in level:
-            parts = _writable_parts(owner)
-            if owner is ANY or any(map(is_counter, parts)):
-                return True
-            if (looked_at := looked_at + len(parts)) > _COUNTER_PARTS:
-                return False
-            deeper += [part for part in dict.fromkeys(parts) if part not in seen]
-            seen.update(parts)
-        level = deeper
-    return False
-
-
-def _writable_parts(type_: Type) -> list[Type]:
-    if isinstance(type_, Array):
-        return [type_.element]
-    if isinstance(type_, Tuple):
-        return [either(*type_.elements)]
-    if (shape := shape_of(type_)) is None:
-        return []
-    fields = [member.type for _, member in shape.fields if not member.readonly]
-    return [*fields, shape.entry] if shape.entry else fields
-
-
-class Names:
-    """A node of the trie. It is compared by identity, since a fold builds each trie only once."""
-
-    __slots__ = ("binding", "children", "firsts", "uses")
-
-    def __init__(self, binding: Binding | None, children: dict[int, Names]) -> None:
-        self.binding, self.children = binding, children
-        self.uses = binding.uses if binding else 0
-        """The uses of all the names at or below this node."""
-        self.firsts = 0
-        for byte, child in children.items():
-            self.uses |= child.uses
-            self.firsts |= 1 << byte
-
-    def get(self, name: str) -> Binding | None:
-        node = self
-        for byte in name.encode():
-            if byte not in node.children:
-                return None
-            node = node.children[byte]
-        return node.binding
-
-    def add(self, binding: Binding) -> Names:
-        spelling = binding.name.encode()
-        path = [self]
-        for byte in spelling:
-            path.append(path[-1].children.get(byte, NO_NAMES))
-        node = Names(binding, path.pop().children)
-        for byte, parent in zip(reversed(spelling), reversed(path), strict=True):
-            node = Names(parent.binding, {**parent.children, byte: node})
-        return node
-
-
-NO_NAMES = Names(None, {})
+SUPER_CALLED: Path = (*THIS_PATH, ("super",))
+"""In a constructor, there is a fact about this path once `super(...)` has been called."""
+_PLAIN = Form.ACCESS | Form.PURE
 
 
 @dataclass(frozen=True, slots=True)
-class Usable(Texts):
-    """The names that have one of the `uses`."""
-
-    names: Names
-    uses: int
+class _EitherNames(Texts):
+    one: Texts
+    other: Texts
 
     @property
     def accepting(self) -> bool:
-        return self.names.binding is not None and bool(self.names.binding.uses & self.uses)
+        return self.one.accepting or self.other.accepting
 
     def step(self, byte: int) -> Texts | None:
-        child = self.names.children.get(byte)
-        return Usable(child, self.uses) if child and child.uses & self.uses else None
+        one, other = self.one.step(byte), self.other.step(byte)
+        return _EitherNames(one, other) if one and other else one or other
 
     @property
     def firsts(self) -> int:
-        return self.names.firsts
+        return self.one.firsts | self.other.firsts
 
     @property
     def cuts(self) -> int:
-        return self.names.firsts | self.names.firsts << 1
+        return self.one.cuts | self.other.cuts
+
+    def example(self) -> bytes | None:
+        return self.one.example() or self.other.example()
 
 
-@dataclass(frozen=True, slots=True)
-class UndeclaredNames(Texts):
-    """Every text but the names declared in the block at `depth`, or deeper."""
+@lru_cache(maxsize=8)
+def _global_words(names: Namespace) -> Texts:
+    return Words.of(names)
 
-    names: Names
-    depth: int
 
-    @property
-    def accepting(self) -> bool:
-        return self.names.binding is None or self.names.binding.depth < self.depth
+def any_name(leaf: Tree) -> str:
+    name: str = word(leaf, within=ANY_NEW_NAME)
+    require(not name.endswith(DECOY), undeclared(VALUES, DECOY))
+    return name
 
-    def step(self, byte: int) -> Texts:
-        child = self.names.children.get(byte)
-        return UndeclaredNames(child, self.depth) if child else Texts.anything()
 
-    @property
-    def cuts(self) -> int:
-        return self.names.firsts | self.names.firsts << 1
+def visible_name(leaf: Tree, scope: FlowScope, kind: str, may_owe: bool) -> str:
+    """The text of a name, which must be known unless it may be declared later."""
+    if may_owe:
+        return any_name(leaf)
+    known = _EitherNames(scope.of_kind(kind).names, _global_words(scope.world.library.globals))
+    return str(word(leaf, within=known, why=lambda name: undeclared(kind, name)))
+
+
+def undeclared(kind: str, name: str) -> str:
+    if name in ("arguments", "globalThis") and kind == VALUES:
+        return f'"{name}" is not supported'
+    return f'{"" if kind == VALUES else "the type "}"{name}" is not declared'
+
+
+def declare(scope: FlowScope, outer: FlowScope, kind: str, binding: NameBinding) -> FlowScope:
+    """`scope` with a name of the block that `outer` is around."""
+    name, site = binding.name, scope.site
+    require(name not in ("arguments", "eval", "globalThis"), f'"{name}" cannot be declared')
+    is_variable = binding.kind == "var"
+    hidden = site.outer_names if is_variable else outer.of_kind(kind)
+    binding = replace(binding, generation=generation_in(hidden, name) + 1, level=site.level)
+    old = scope.of_kind(kind).get(name)
+    if old and old.generation >= binding.generation:
+        if old.is_ahead and old.kind == binding.kind and old.generation == binding.generation:
+            # What an earlier round found is better than a type that is still unsettled.
+            if (
+                binding.is_ahead
+                and binding.type.traits & HAS_UNSETTLED
+                and old.type is not UNSETTLED
+            ):
+                binding = old
+        elif (
+            is_variable
+            and old.kind in ("var", "parameter")
+            and old.generation == binding.generation
+        ):
+            is_same = binding.is_ahead or old.type is binding.type
+            require(is_same, f'"{name}" is already declared, with another type')
+            return scope
+        else:
+            raise Refused(f'"{name}" is already declared')
+    if (
+        not site.level
+        and not site.is_module
+        and not site.is_ambient
+        and _is_global(outer, kind, binding)
+    ):
+        require(site.may_owe, f'"{name}" is a name of the library')
+        scope = scope.owing(Debt("module", name))
+    scope = scope.binding(kind, binding)
+    if binding.is_ahead:
+        return scope
+    if kind == VALUES and not is_variable:
+        scope = scope.knowing(scope.facts.overwritten(binding.path))
+    return scope.noting(
+        Notes(declared=frozenset([(kind, name)]), variables=frozenset([binding] * is_variable))
+    )
+
+
+def _is_global(outer: FlowScope, kind: str, binding: NameBinding) -> bool:
+    """Whether it would clash with the library in a script. A module's names are its own."""
+    if outer.world.is_judged:  # The file itself may be among those that declare the name.
+        return False
+    if outer.site.level == GLOBAL:
+        return outer.find(kind, binding.name) is not None
+    is_known = binding.name in outer.site.outer_names or binding.name in outer.world.library.globals
+    return binding.kind == "var" and is_known
+
+
+@expression_case(ast.Name)
+def _name(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
+    return named(node.children[0], scope, want)
+
+
+def named(leaf: Tree, scope: FlowScope, want: TypeWant) -> Typed:
+    site = scope.site
+    is_deferred = site.level > 0 or site.is_module or site.is_ambient
+    prefer(leaf, one_of(lambda: _fitting(scope, want)))
+    name = visible_name(leaf, scope, VALUES, site.may_owe and (is_deferred or want is OPERAND))
+    if binding := scope.find(VALUES, name):
+        if binding.form & Form.CONST_ENUM:
+            require(want is OPERAND, f'only the members of the const enum "{name}" are values')
+        return value_of(binding, scope)
+    why = undeclared(VALUES, name)
+    require(site.may_owe and name not in ("arguments", "globalThis"), why)
+    require(want.type is not NEVER, why)
+    scope = scope.owing(Debt(VALUES, name))
+    if is_deferred:
+        return Typed(UNSETTLED, scope, _PLAIN | Form.EXPLICIT, writes=UNSETTLED)
+    return Typed(UNSETTLED, scope, _PLAIN | Form.EXPLICIT | Form.ONLY_CALLED, fault=why)
+
+
+def _fitting(scope: FlowScope, want: TypeWant) -> Iterator[str]:
+    for name, binding in scope.names.items():
+        try:
+            want.check(value_of(binding, scope))
+        except Refused:
+            continue
+        if not (binding.is_ahead and binding.type is UNSETTLED):
+            yield name
+    if want is OPERAND:
+        yield from (name for name in scope.world.library.globals if name in _USUAL_GLOBALS)
+
+
+_USUAL_GLOBALS = frozenset(
+    "Array BigInt Boolean Date Error Infinity JSON Map Math NaN Number Object Promise RegExp Set "
+    "String Symbol console isFinite isNaN parseFloat parseInt".split()
+)
+
+
+def value_of(binding: NameBinding, scope: FlowScope) -> Typed:
+    name, site, world = binding.name, scope.site, scope.world
+    if binding.kind == "type import":
+        return Typed(binding.type, scope, _PLAIN, fault=f'"{name}" is imported only as a type')
+    if (
+        binding.is_ahead
+        and binding.kind not in ("function", "var")
+        and binding.level >= site.runs_from
+        and not site.is_ambient
+    ):
+        return Typed(ANY, scope, _PLAIN, fault=f'"{name}" is used before its declaration')
+    if binding.is_ahead and binding.type.traits & HAS_UNSETTLED:
+        scope = scope.owing(Debt(VALUES, name))
+    declared = world.resolved(binding.type)
+    sibling = binding.stands_for and binding.stands_for.sibling
+    if sibling and name not in site.reassigned:
+        whole = fact_of(scope, sibling.owner).type
+        if binding.is_mutable and whole is not sibling.owner.declared and name not in site.foreseen:
+            scope = scope.assuming(binding.path)
+        found = member_of(world, whole, sibling.path[-1])
+        declared = NEVER if whole is NEVER else found.type if found else declared
+    reference = AccessPath(binding.path, declared, None, binding.stands_for)
+    type_, _, doubt = fact_of(scope, reference)
+    if binding.kind in ("function", "class", "enum") or (
+        binding.kind == "global" and type(declared) is Object and declared.calls
+    ):
+        type_ = declared  # Only variables are narrowed.
+    form, fault = _PLAIN | binding.form, None
+    if binding.generation == GLOBAL:
+        form |= Form.EXPLICIT | (Form.NEVER_EQUAL if name == "NaN" else 0)
+    if doubt:
+        form |= Form.DOUBTFUL
+        scope = scope.assuming(binding.path) if doubt & IN_CLOSURE else scope
+    if binding.starts_unassigned and binding.level < site.level and name not in site.reassigned:
+        scope = scope if name in site.foreseen else scope.assuming(binding.path)
+        fault = f'"{name}" is never assigned' if name in site.foreseen else None
+    is_early = binding.is_ahead and binding.kind == "var" and binding.level == site.level
+    if UNASSIGNED in members(type_) or (
+        is_early and binding.path not in scope.facts.known and declared not in (ANY, UNSETTLED)
+    ):
+        type_, fault = declared, f'"{name}" is used before it is assigned'
+    writes = declared if binding.is_mutable else None
+    if declared is AUTO or declared is AUTO_ARRAY:
+        writes = writes and (ANY if declared is AUTO else Array(ANY))
+        if type(type_) is Evolving or type_ is AUTO_ARRAY:
+            form |= Form.EVOLVING
+        if type_ is declared or type_ is Evolving(NEVER):
+            if doubt or not scope.is_reachable:
+                type_ = Array(UNSETTLED) if doubt else ANY if declared is AUTO else Array(ANY)
+            else:
+                type_, fault = ANY, f'"{name}" needs a type, to be read here'
+        type_ = each(type_, lambda m: _finished_array(scope, m))
+    return Typed(type_, scope, form, reference, writes, fault=fault)
+
+
+def _finished_array(scope: FlowScope, type_: Type) -> Type:
+    if type_ is Evolving(NEVER):
+        return Array(ANY)
+    return Array(best(scope.world, *members(type_.element))) if type(type_) is Evolving else type_
+
+
+@expression_case(ast.This)
+def this_value(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
+    receiver = scope.site.receiver
+    if receiver.this is None and not scope.world.has_option("noImplicitThis"):
+        return Typed(ANY, scope, Form.ACCESS)
+    if receiver.this is None:
+        raise Refused("`this` has no type here")
+    if receiver.base_class and scope.is_reachable and SUPER_CALLED not in scope.facts.known:
+        raise Refused("`super(...)` must be called before `this` is used")
+    reference = AccessPath(THIS_PATH, receiver.this)
+    return Typed(fact_of(scope, reference).type, scope, Form.ACCESS | Form.EXPLICIT, reference)

@@ -2,267 +2,273 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 
-from .assignability import MAX_PAIRED, as_array, assignable, overlap, overloads_of, shape_of
-from .names import AUTO, AUTO_ARRAY, Knowledge, NarrowedType
+from .assignability import assignable, comparable
+from .facts import AUTO, AUTO_ARRAY, EXACT, IN_LOOP, Facts, NarrowedType
+from .filters import defined, equal_to, falsy, guarded_as, holding, of_kind, truthy
 from .scopes import FlowScope
+from .shapes import as_array, constraint_of, is_generic, member_of
+from .structures import is_tag
 from .types import (
     ANY,
-    BOOLEAN,
-    CONSTRUCT,
     NEVER,
-    NULL,
     NULLISH,
-    NUMBER,
-    SOMETHING,
-    STRING,
+    UNASSIGNED,
     UNDEFINED,
     UNKNOWN,
-    VOID,
-    Between,
+    UNSETTLED,
+    Array,
+    Change,
     Evolving,
+    IntersectionType,
     LiteralType,
-    Primitive,
-    Tuple,
     Type,
     UnionType,
-    base,
-    between,
-    defined,
-    each,
     either,
-    high,
-    is_unit,
-    low,
     members,
-    only,
-    regular,
-    widened,
 )
-from .wants import AccessPath, Form, Typed
+from .unions import base, each, is_unit, only, present, settled, widened
+from .wants import AccessPath, Form, StoredTest, Typed
+from .world import TypeWorld
 
-Change = Callable[[Type], Type]
-Branches = tuple[FlowScope, FlowScope]
-
-_TYPEOF = {"number": NUMBER, "string": STRING, "boolean": BOOLEAN, "undefined": UNDEFINED}
-
-
-def truthy(type_: Type) -> Type:
-    return only(defined(type_), lambda m: not isinstance(m, LiteralType) or bool(m.value))
+BranchScopes = tuple[FlowScope, FlowScope]
 
 
-def falsy(type_: Type) -> Type:
-    def may_be(member: Type) -> bool:
-        if isinstance(member, LiteralType):
-            return not member.value
-        return isinstance(member, Primitive) or member == SOMETHING
+def fact_of(scope: FlowScope, reference: AccessPath) -> NarrowedType:
+    """A member's declared type changes when its owner is narrowed, and then both count."""
+    declared = reference.declared
+    if (fact := scope.facts.known.get(reference.path)) is None:
+        return NarrowedType(declared, declared)
+    if fact.declared is declared or len(reference.path) == 2:
+        return fact
+    kept = only(fact.type, lambda member: assignable(scope.world, member, declared))
+    return NarrowedType(declared if kept is NEVER else kept, declared, fact.doubt)
 
-    return only(type_, may_be)
+
+def _changed(scope: FlowScope, reference: AccessPath, change: Change) -> FlowScope:
+    type_, declared, doubt = fact_of(scope, reference)
+    if UNASSIGNED in members(type_) or type(type_) is Evolving or type_ in (AUTO, AUTO_ARRAY):
+        return scope
+    found = change(type_)
+    if doubt and (declared is AUTO or declared is AUTO_ARRAY):
+        found = UNSETTLED if found is NEVER else found
+    elif doubt:
+        # Later text may widen the type, so that a branch that now seems dead may not be.
+        widest = change(declared)
+        found = widest if found is NEVER else found
+        doubt = EXACT if found is widest and doubt == IN_LOOP else doubt
+    return scope.narrowed(reference.path, NarrowedType(found, declared, doubt))
 
 
 def narrowed(scope: FlowScope, typed: Typed, change: Change) -> FlowScope:
     """`scope`, where the value of `typed` is known to be of the type that `change` leaves."""
-    if (reference := typed.reference) is None or not scope.reachable:
+    if not scope.is_reachable:
         return scope
-    scope = _known(scope, reference, change(scope.type_at(reference.path, reference.declared)))
-    if (owner := reference.owner) is None or owner.reference is None:
+    world, reference = scope.world, typed.reference
+    if typed.chain and change(UNDEFINED) is NEVER:
+        for link in typed.chain:
+            scope = _changed(scope, link, partial(defined, world))
+    if reference is None:
         return scope
-    if typed.unless_skipped and change(UNDEFINED) is NEVER:
-        scope = narrowed(scope, owner, defined)
-    if len(members(base(defined(owner.reference.declared)))) > 1:
-        scope = narrowed(scope, owner, lambda t: _discriminated(t, reference.path[-1], change))
+    scope = _changed(scope, reference, change)
+    alias = reference.stands_for
+    if alias and alias.sibling and _is_constant(scope, reference.path):
+        scope = _assuming_constant(scope, reference.path)
+        scope = narrowed(scope, Typed(typed.type, scope, 0, alias.sibling), change)
+    if alias and alias.reference:
+        reference = alias.reference
+        if not _is_constant(scope, reference.path):
+            return scope
+    owner, name = reference.owner, reference.path[-1]
+    if owner and isinstance(name, str):
+        now = fact_of(scope, owner).type
+        unions = [present(constraint_of(world, t)) for t in (owner.declared, now)]
+        if any(type(union) is UnionType and is_tag(world, union, name) for union in unions):
+            scope = _changed(scope, owner, lambda type_: _tagged(world, type_, name, change))
+            scope = scope if not alias else _assuming_constant(scope, owner.path)
     return scope
 
 
-def _known(scope: FlowScope, reference: AccessPath, type_: Type) -> FlowScope:
-    if reference.doubtful:
-        type_ = between(type_, reference.declared)
-    return scope.narrowed(reference.path, type_, reference.declared)
-
-
-def _discriminated(type_: Type, key: object, change: Change) -> Type:
-    """The members of a union whose own member `key` passes the test."""
+def _tagged(world: TypeWorld, type_: Type, name: str, change: Change) -> Type:
+    """The members of a union whose own member `name` passes the test."""
 
     def tag(member: Type) -> Type:
-        if isinstance(member, Tuple):
-            tags = {str(index): element for index, element in enumerate(member.elements)}
-            return {**tags, "length": LiteralType("number", len(tags))}.get(str(key), ANY)
-        found = dict(shape.fields).get(str(key)) if (shape := shape_of(member)) else None
-        return found.type if found else ANY
+        found = None if member in NULLISH else member_of(world, member, name)
+        return found.type if found else UNDEFINED if member in NULLISH else UNKNOWN
 
-    kept = only(type_, lambda member: low(change(tag(member))) is not NEVER)
-    tags = [unit for member in members(defined(type_)) for unit in members(tag(member))]
-    return kept if kept is not NEVER and all(map(is_unit, tags)) else between(kept, type_)
+    def part(member: Type) -> Type:
+        if is_generic(member) and type(upper := constraint_of(world, member)) is UnionType:
+            return world.resolved(IntersectionType((member, each(upper, part))))
+        left = change(tag(member))
+        return member if left is not NEVER and comparable(world, left, tag(member)) else NEVER
+
+    return each(type_, part)
 
 
-def branches(typed: Typed) -> Branches:
+def _is_constant(scope: FlowScope, path: tuple[object, ...]) -> bool:
+    """Whether a variable is not known to be assigned anywhere."""
+    binding = scope.names.get(str(path[0]))
+    if binding is None or binding.path != path[:2]:
+        return path[0] == "this"
+    is_local = binding.kind == "parameter" or (binding.kind == "let" and binding.level > 0)
+    return not binding.is_mutable or (is_local and binding.name not in scope.site.reassigned)
+
+
+def _assuming_constant(scope: FlowScope, path: tuple[object, ...]) -> FlowScope:
+    binding = scope.names.get(str(path[0]))
+    is_open = binding and binding.is_mutable and binding.name not in scope.site.foreseen
+    return scope.assuming(path[:2]) if is_open else scope
+
+
+def constant_key(index: Typed) -> tuple[object, ...] | None:
+    """The path of a variable by which an element can be narrowed, as `i` is in `a[i]`."""
+    path = index.reference.path if index.reference else ()
+    return (
+        path if len(path) == 2 and path[0] != "this" and _is_constant(index.scope, path) else None
+    )
+
+
+def relying_on(scope: FlowScope, reference: AccessPath) -> FlowScope:
+    """Notes the indexes that must stay unassigned for a fact to hold."""
+    for key in reference.path[2:]:
+        scope = _assuming_constant(scope, key) if isinstance(key, tuple) and key[1:] else scope
+    return scope
+
+
+def branches(typed: Typed) -> BranchScopes:
     """The scopes in which a condition has held, and has failed."""
     if typed.form & Form.KEYWORD:
         taken, never = typed.scope, typed.scope.unreachable()
-        return (taken, never) if truthy(typed.type) is not NEVER else (never, taken)
+        return (taken, never) if truthy(taken.world, typed.type) is not NEVER else (never, taken)
     return unfolded(typed)
 
 
-def unfolded(typed: Typed) -> Branches:
+def unfolded(typed: Typed) -> BranchScopes:
     """`branches`, where a constant does not make either unreachable."""
-    yes, no = typed.branches or (typed.scope, typed.scope)
-    return narrowed(yes, typed, truthy), narrowed(no, typed, falsy)
+    scope = typed.scope
+    yes, no = typed.branches or (scope, scope)
+    if typed.reference or typed.chain:
+        yes = narrowed(yes, typed, partial(truthy, scope.world))
+        no = narrowed(no, typed, partial(falsy, scope.world))
+        if typed.reference and (test := typed.reference.stands_for):
+            yes, no = _recalled(yes, test.held), _recalled(no, test.failed)
+    return yes.noting(scope.notes), no.noting(scope.notes)
 
 
-def equality(left: Typed, right: Typed, strict: bool) -> Branches:
+def stored_test(given: Typed) -> StoredTest | None:
+    """What testing a constant with this value will tell, if anything."""
+    before, reference = given.scope.facts.known, given.reference
+    held, failed = (
+        Facts({p: f for p, f in way.facts.known.items() if before.get(p) != f and len(p) == 2})
+        for way in given.branches or (given.scope, given.scope)
+    )
+    is_tagged = (
+        reference
+        and reference.owner
+        and type(constraint_of(given.scope.world, reference.owner.declared)) is UnionType
+    )
+    return (
+        StoredTest(reference if is_tagged else None, held, failed)
+        if is_tagged or held.known or failed.known
+        else None
+    )
+
+
+def _recalled(scope: FlowScope, learned: Facts) -> FlowScope:
+    """What a test that was stored in a constant told about variables that are never assigned."""
+    world = scope.world
+    for path, fact in learned.known.items():
+        if _is_constant(scope, path):
+            change = partial(_within, world, fact.type)
+            scope = _assuming_constant(
+                _changed(scope, AccessPath(path, fact.declared), change), path
+            )
+    return scope
+
+
+def _within(world: TypeWorld, known: Type, type_: Type) -> Type:
+    return only(known, lambda member: assignable(world, member, type_))
+
+
+def equality(left: Typed, right: Typed, is_strict: bool) -> BranchScopes:
     """The scopes in which the two are equal, and are not."""
     yes = no = right.scope
+    world = yes.world
     for one, other in ((left, right), (right, left)):
-        if one.queried and isinstance(other.type, LiteralType) and not other.reference:
-            holds, fails = _typeof(str(other.type.value))
-            one = one.queried
+        value = other.type
+        if (
+            one.inner
+            and not one.form & Form.ACCESS
+            and type(value) is LiteralType
+            and not other.reference
+        ):
+            name, one = str(value.value), one.inner
+            holds = partial(lambda n, t: of_kind(world, t, n, True), name)
+            fails = partial(lambda n, t: of_kind(world, t, n, False), name)
         elif other.form & Form.KEYWORD and one.branches and not one.reference:
-            assert isinstance(other.type, LiteralType)
-            return one.branches if other.type.value else one.branches[::-1]
-        elif one.reference:
-            holds, fails = _equal_to(other.type, strict)
+            assert type(value) is LiteralType
+            return one.branches if value.value else (one.branches[1], one.branches[0])
+        elif one.reference or one.chain:
+            if other.form & Form.DOUBTFUL:
+                continue
+            holds = partial(lambda v, t: equal_to(world, t, v, is_strict, True), value)
+            fails = partial(lambda v, t: equal_to(world, t, v, is_strict, False), value)
+            if (
+                one.chain
+                and not is_unit(value)
+                and NULLISH.isdisjoint(members(value))
+                and value not in (ANY, UNKNOWN)
+            ):
+                holds = partial(lambda test, t: defined(world, test(t)), holds)
         else:
             continue
         yes, no = narrowed(yes, one, holds), narrowed(no, one, fails)
     return yes, no
 
 
-def _equal_to(other: Type, strict: bool) -> tuple[Change, Change]:
-    if isinstance(other, Between):
-        holds, fails = _equal_to(other.high if other.low is NEVER else other.low, strict)
-        return lambda t: between(holds(t), t), lambda t: between(fails(t), t)
-    if other is NULL or other is UNDEFINED:
-        hit = NULLISH if not strict else {NULL} if other is NULL else {UNDEFINED, VOID}
-        return (
-            lambda t: each(t, lambda m: m if m in hit or m is ANY else _unknown_as(m, hit)),
-            lambda t: only(t, lambda m: m not in hit),
-        )
-    values = members(other)
-    plain = all(isinstance(value, Primitive | LiteralType) for value in values)
-    coerces = not strict and (other is BOOLEAN or not all(map(is_unit, values)))
-
-    def equal(member: Type) -> Type:
-        if member is ANY or other is NEVER or values & {ANY, UNKNOWN}:
-            return member
-        if member is UNKNOWN or member == SOMETHING:
-            return between(other, member)
-        if member in (NUMBER, STRING) and member not in values:
-            literals = only(other, lambda value: base(value) is member)
-            if literals is not NEVER:
-                return literals
-        if member not in values and len(values) > MAX_PAIRED:
-            is_among = regular(member) in values or base(member) in values
-            return member if is_among else between(NEVER, member)
-        if member in values or any(overlap(member, value) for value in values):
-            return member
-        if member in NULLISH and not values & NULLISH:
-            return NEVER
-        exact = not coerces and (plain or isinstance(member, Primitive | LiteralType))
-        return NEVER if exact else between(NEVER, member)
-
-    def unequal(member: Type) -> bool:
-        return not (is_unit(other) and is_unit(member) and overlap(member, other))
-
-    return lambda t: each(t, equal), lambda t: only(t, unequal)
-
-
-def _unknown_as(member: Type, types: frozenset[Type] | set[Primitive]) -> Type:
-    return either(*(t for t in types if t is not VOID)) if member is UNKNOWN else NEVER
-
-
-def _typeof(name: str) -> tuple[Change, Change]:
-    def kind(member: Type) -> str:
-        if isinstance(member, LiteralType):
-            return member.base
-        if isinstance(member, Primitive):
-            return {"null": "object", "void": "undefined"}.get(member.name, member.name)
-        return "function" if overloads_of(member) or overloads_of(member, CONSTRUCT) else "object"
-
-    def holds(member: Type) -> Type:
-        if member is ANY and name in ("object", "function"):
-            return ANY
-        if member is ANY or member is UNKNOWN or (member == SOMETHING and name != "undefined"):
-            return _TYPEOF.get(name) or between(NULL, UNKNOWN)
-        if kind(member) == name:
-            return member
-        return between(NEVER, member) if shape_of(member) and name != "undefined" else NEVER
-
-    def fails(member: Type) -> Type:
-        return member if kind(member) != name or member == SOMETHING else NEVER
-
-    return lambda t: each(t, holds), lambda t: each(t, fails)
-
-
-def guarded(scope: FlowScope, typed: Typed, guard: Type) -> Branches:
-    """The scopes in which a function has said that `typed` is a `guard`, and that it is not."""
-
-    def part(member: Type) -> Type:
-        if member is ANY or member is UNKNOWN:
-            return guard
-        return member if assignable(member, guard) else only(guard, lambda g: assignable(g, member))
-
-    def holds(type_: Type) -> Type:
-        found = each(type_, part)
-        return between(NEVER, type_) if found is NEVER else found
-
-    def fails(type_: Type) -> Type:
-        rest = only(type_, lambda m: m is ANY or not assignable(m, guard))
-        return between(rest, type_) if isinstance(guard, Between) else rest
-
-    return narrowed(scope, typed, holds), narrowed(scope, typed, fails)
+def guarded(scope: FlowScope, typed: Typed, guard: Type, by_descent: bool = False) -> BranchScopes:
+    """The scopes in which `typed` has been found to be a `guard`, and not to be one."""
+    world = scope.world
+    return (
+        narrowed(scope, typed, lambda type_: guarded_as(world, type_, guard, by_descent, True)),
+        narrowed(scope, typed, lambda type_: guarded_as(world, type_, guard, by_descent, False)),
+    )
 
 
 def assigned(scope: FlowScope, reference: AccessPath, value: Type, form: int = 0) -> FlowScope:
     """After a value is assigned to a reference."""
-    declared = reference.declared
+    world, declared = scope.world, reference.declared
+    type_ = declared
     if declared is AUTO or declared is AUTO_ARRAY:
         type_ = Evolving(NEVER) if form & Form.EMPTY_ARRAY else widened(value)
-        if declared is AUTO_ARRAY and not (form & Form.EMPTY_ARRAY or as_array(type_)):
-            type_ = between(NEVER, type_)
-    elif isinstance(high(declared), UnionType):
-        type_ = between(_reduced(low(declared), low(value)), _reduced(high(declared), high(value)))
-    else:
-        type_ = declared
-    return _known(scope.overwritten(reference.path), reference, type_)
+        if declared is AUTO_ARRAY and not (form & Form.EMPTY_ARRAY or as_array(world, type_)):
+            type_ = UNSETTLED if value is UNSETTLED else Array(ANY)
+    elif type(declared) is UnionType:
+        type_ = holding(world, declared, value)
+    doubt = IN_LOOP if form & Form.DOUBTFUL else EXACT
+    facts = scope.facts.overwritten(reference.path)
+    return scope.knowing(facts.having(reference.path, NarrowedType(type_, declared, doubt)))
 
 
-def _reduced(declared: Type, value: Type) -> Type:
-    if declared == value or value is ANY:
-        return declared
-    kept = only(declared, lambda m: any(assignable(given, m) for given in members(value)))
-    if isinstance(value, LiteralType) and value.fresh and value.base == "boolean":
-        return each(kept, lambda m: value if isinstance(m, LiteralType) else m)
-    return kept
-
-
-def learned(typed: Typed) -> tuple[Knowledge, Knowledge] | None:
-    """What a constant that is given this value will tell, when it is tested."""
-    yes, no = (
-        frozenset(
-            (path, scope.facts.known[path])
-            for path in scope.facts.differences(typed.scope.facts)
-            if path in scope.facts.known
-        )
-        for scope in unfolded(typed)
+def updated(scope: FlowScope, reference: AccessPath) -> FlowScope:
+    """After `+=`, `++` and the like."""
+    type_, declared, doubt = fact_of(scope, reference)
+    facts = scope.facts.overwritten(reference.path)
+    kept = (
+        base(type_)
+        if assignable(scope.world, base(type_), declared) or declared is AUTO
+        else declared
     )
-    return (yes, no) if yes or no else None
+    return scope.knowing(facts.having(reference.path, NarrowedType(kept, declared, doubt)))
 
 
-def recalled(scope: FlowScope, knowledge: Knowledge) -> FlowScope:
-    """`tsc` recalls a stored test only of what is never assigned, so it is held in doubt."""
-    for path, fact in knowledge:
-        now = scope.type_at(path, fact.declared)
-        if fact.declared is not AUTO and fact.declared is not AUTO_ARRAY:
-            least = only(low(fact.type), lambda m: assignable(m, low(now)))  # noqa: B023
-            scope = scope.narrowed(path, between(least, now), fact.declared)
-    return scope
-
-
-def grown(scope: FlowScope, reference: AccessPath, element: Type) -> FlowScope:
+def grown_by(scope: FlowScope, reference: AccessPath, element: Type) -> FlowScope:
     """After an element is written to an array that began as `[]`."""
-    now = scope.type_at(reference.path, reference.declared)
-    if not isinstance(now, Evolving):
+    fact = fact_of(scope, reference)
+    if type(fact.type) is not Evolving:
         return scope
-    type_ = Evolving(either(now.element, base(element)))
-    return scope.knowing({reference.path: NarrowedType(type_, reference.declared)})
+    added = settled(base(element))
+    return scope.narrowed(
+        reference.path, fact._replace(type=Evolving(either(fact.type.element, added)))
+    )

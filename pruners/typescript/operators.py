@@ -2,398 +2,453 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+from typing import Final
+
+from chopchop.rules import Refused, require
+
 from ..values import value
-from .assignability import assignable, best, comparable, overloads_of, shape_of
-from .members import is_evolving
-from .names import AUTO
-from .narrowing import assigned, branches, equality, falsy, grown, narrowed, truthy, unfolded
-from .rules import IllTyped
+from .assignability import assignable, best, comparable
+from .facts import AUTO, AUTO_ARRAY
+from .filters import TYPEOF, defined, falsy, falsy_values, having, missing, truthy
+from .narrowing import branches, equality, guarded, narrowed, unfolded
+from .protocols import awaited, promised
 from .scopes import FlowScope, joined
+from .shapes import PROPERTY_KEY, constraint_of, is_callable, is_primitive, may_be_absent, shape_of
+from .spelling import described, shown
+from .substitution import instantiated
 from .types import (
     ANY,
+    BIGINT,
     BOOLEAN,
     NEVER,
-    NULL,
-    NULLISH,
+    NON_PRIMITIVE,
     NUMBER,
     SOMETHING,
     STRING,
+    SYMBOL,
     UNDEFINED,
     UNKNOWN,
-    Between,
+    UNMODELED,
+    UNSETTLED,
+    WILD,
     LiteralType,
-    Primitive,
+    Object,
     Type,
-    base,
-    between,
-    defined,
-    described,
-    each,
     either,
-    high,
-    low,
     members,
 )
+from .unions import each, key_name, primitive, settled
 from .wants import (
-    ARITHMETIC,
+    ANYTHING,
     CONDITION,
-    DISCARDED,
-    KEY,
-    UNTYPED,
-    VALUE,
-    Both,
     ComparableTo,
     Form,
-    Present,
     Tight,
     Typed,
     TypeWant,
     ever_equal,
-    untestable,
+    guided,
 )
+from .world import TypeWorld
 
-NUMERIC = frozenset({"-", "*", "/", "%", "**", "<<", ">>", ">>>", "&", "|", "^"})
-EQUALITY = frozenset({"==", "!=", "===", "!=="})
-LOGICAL = frozenset({"&&", "||", "??"})
+NUMERIC: Final = frozenset({"-", "*", "/", "%", "**", "<<", ">>", ">>>", "&", "|", "^"})
+EQUALITY: Final = frozenset({"==", "!=", "===", "!=="})
+LOGICAL: Final = frozenset({"&&", "||", "??"})
+NUMBERS: Final = either(NUMBER, BIGINT)
 
+_ARITHMETIC = "an operand of arithmetic"
+ARITHMETIC: Final = Tight(_ARITHMETIC, NUMBER)
+_BIG, _EITHER_SIZE = Tight(_ARITHMETIC, BIGINT), Tight(_ARITHMETIC, NUMBERS)
 _ADDED = Tight("what is added to a number", either(NUMBER, STRING))
 _TEXT = Tight("the right side here", STRING)
-_ORDERED = Tight("what is compared by size", either(NUMBER, STRING))
-_CONVERTED = TypeWant("the operand of +", either(NUMBER, STRING, BOOLEAN))
-_TYPEOF = either(
-    *(
-        LiteralType("string", name)
-        for name in [
-            "string",
-            "number",
-            "bigint",
-            "boolean",
-            "symbol",
-            "undefined",
-            "object",
-            "function",
-        ]
-    )
-)
+KEY: Final = TypeWant("a key", PROPERTY_KEY)
 
 
 @value
-class Container(Present):
-    """What `in` and `for...in` look into."""
+class _Convertible(TypeWant):
+    """What can become a string. With `type` as `NUMBER`, what can become a number."""
+
+    @property
+    def context(self) -> None:
+        return None
 
     @property
     def goal(self) -> str:
-        return "an object or an array"
+        return "a value that is surely there" if self.type is NUMBER else "no symbol"
 
-    def admits(self, type_: Type) -> bool:
-        if type_ is ANY:
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        upper = constraint_of(world, type_)
+        if self.type is NUMBER and (
+            type_ is UNKNOWN or (may_be_absent(world, type_) and world.has_strict_nulls)
+        ):
+            return False
+        return SYMBOL not in members(upper)
+
+    def takes_objects(self, world: TypeWorld) -> bool:
+        return True
+
+
+PRINTABLE: Final = _Convertible("what is made a string")
+_COUNTABLE = _Convertible("this operand", NUMBER)
+
+
+@value
+class _OrderedWith(_Convertible):
+    """The other side of a `<` whose left side is no number."""
+
+    left_type: Type = ANY
+
+    @property
+    def goal(self) -> str:
+        return f"comparable with {shown(self.left_type)}"
+
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        if not _COUNTABLE.admits(world, type_):
+            return False
+        if type_ in WILD or self.left_type in WILD:
             return True
-        plain = isinstance(type_, Primitive | LiteralType | Between) or type_ == SOMETHING
-        return len(members(type_)) == 1 and not plain
+        return not assignable(world, type_, NUMBERS) and comparable(
+            world, self.left_type, primitive(type_)
+        )
 
 
 @value
-class _TextOperand(Tight):
-    def admits(self, type_: Type) -> bool:
-        return type_ is ANY or _is_text(type_)
+class Container(TypeWant):
+    """What `in` and `for...in` look into."""
 
     @property
-    def left(self) -> TypeWant:
-        return _TEXT  # It takes `never`, which only a `+ ""` can mend.
+    def context(self) -> None:
+        return None
 
+    @property
+    def goal(self) -> str:
+        return "an object"
 
-_ORDERED_TEXT = _TextOperand("what a string is compared with", STRING)
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        return assignable(world, type_, NON_PRIMITIVE) and SOMETHING not in members(
+            constraint_of(world, type_)
+        )
 
 
 @value
-class _Searched(Container, Tight):
-    def admits(self, type_: Type) -> bool:
-        return type_ is NEVER or Container.admits(self, type_)
-
+class _Constructor(Container):
     @property
-    def inner(self) -> TypeWant:
-        return CONTAINER
+    def goal(self) -> str:
+        return "a class"
+
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        return all(m in WILD or is_callable(world, m) for m in members(constraint_of(world, type_)))
 
 
-CONTAINER, _SEARCHED = Container("what a loop runs over"), _Searched("the right side of `in`")
+_SEARCHED, _CLASS = (
+    Container("the right side of `in`"),
+    _Constructor("the right side of `instanceof`"),
+)
 
 
-def _is(type_: Type, kind: Type) -> bool:
+def _is(world: TypeWorld, type_: Type, kind: Type) -> bool:
     """Whether it is surely a number, or surely a string."""
-    return high(type_) is not ANY and assignable(type_, kind)
+    return type_ not in WILD and assignable(world, type_, kind)
 
 
-def _is_text(type_: Type) -> bool:
-    return low(type_) is not NEVER and _is(type_, STRING)
-
-
-def right_side(
-    left: Typed, operator: str, want: TypeWant = DISCARDED
-) -> tuple[FlowScope, TypeWant]:
+def right_side(left: Typed, operator: str, want: TypeWant) -> tuple[FlowScope, TypeWant]:
     """The scope of the right operand and the want on it, given the want on the result."""
-    if left.form & Form.ENDS_IN_TYPE and operator in ("<", "|", "&"):
-        raise IllTyped(f"`{operator}` would be read as a part of the type. Add parentheses")
-    if operator in left.scope.banned:
-        raise IllTyped(f"`{operator}` would be read as something else here")
-    VALUE.check(left)
+    scope, world, type_ = left.scope, left.scope.world, left.type
+    if left.form & Form.ENDS_IN_TYPE and operator in ("<", "<<", "|", "&"):
+        raise Refused(f"`{operator}` would be read as a part of the type. Add parentheses")
     if operator in NUMERIC:
-        ARITHMETIC.check(left)
-        want.require(NUMBER)
-        return left.scope, ARITHMETIC
+        if type_ in WILD or type_ is NEVER:
+            return scope, ARITHMETIC if operator == ">>>" else _EITHER_SIZE
+        is_big = operator != ">>>" and _is(world, type_, BIGINT)
+        (_BIG if is_big else ARITHMETIC).check(left)
+        want.require(world, BIGINT if is_big else NUMBER)
+        return scope, _BIG if is_big else ARITHMETIC
     if operator == "+":
-        return left.scope, _added_to(left.type, want)
-    if operator == "??":
-        return _fallback(left, want)
+        return scope, _added_to(PRINTABLE.check(left), want)
     if operator in LOGICAL:
         return _after_short_circuit(left, operator, want)
-    if want.type is not BOOLEAN:
-        want.require(BOOLEAN)
+    want.require(world, BOOLEAN)
     if operator in EQUALITY:
-        return left.scope, ComparableTo("the other side of this comparison", ever_equal(left).type)
+        other = ANY if ever_equal(left).form & Form.DOUBTFUL else type_
+        return scope, ComparableTo("the other side of this comparison", other)
     if operator == "in":
         KEY.check(left)
-        return left.scope, _SEARCHED
-    if high(left.type) is ANY:
-        return left.scope, _ORDERED
-    if _is_text(left.type):  # `tsc` orders `never` as a number.
-        return left.scope, _ORDERED_TEXT
-    if not _is(left.type, NUMBER):
-        raise IllTyped(lambda: f"{left} is {described(left.type)}, which has no order")
-    return left.scope, ARITHMETIC
+        return scope, _SEARCHED
+    if operator == "instanceof":
+        is_plain = all(map(is_primitive, members(constraint_of(world, type_))))
+        require(
+            not is_plain, lambda: f"{left} is {described(type_)}, which is no instance of a class"
+        )
+        return scope, _CLASS
+    _COUNTABLE.check(left)
+    if _is(world, type_, NUMBERS):
+        return scope, _EITHER_SIZE
+    return scope, _OrderedWith("the other side of this comparison", UNKNOWN, primitive(type_))
 
 
-def _added_to(left: Type, want: TypeWant) -> TypeWant:
-    if _is_text(left):
-        want.require(STRING)
-        return VALUE
-    if left is ANY:
-        return VALUE
-    if _is(left, NUMBER) and want.admits(NUMBER):
-        return _ADDED if want.admits(STRING) else ARITHMETIC
-    want.require(STRING)
+def _added_to(left: Typed, want: TypeWant) -> TypeWant:
+    world, type_ = left.scope.world, left.type
+    if type_ in WILD or type_ is NEVER:
+        return PRINTABLE
+    if _is(world, type_, STRING):
+        want.require(world, STRING)
+        return PRINTABLE
+    for kind, wanted in ((NUMBER, ARITHMETIC), (BIGINT, _BIG)):
+        if _is(world, type_, kind) and want.admits(world, kind):
+            return (
+                Tight(_ADDED.place, either(kind, STRING)) if want.admits(world, STRING) else wanted
+            )
+    want.require(world, STRING)
     return _TEXT
 
 
 def _after_short_circuit(left: Typed, operator: str, want: TypeWant) -> tuple[FlowScope, TypeWant]:
-    if why := untestable(left):
-        raise IllTyped(why)
-    if not isinstance(want, ComparableTo):
-        want.require(_kept(left.type, operator), left)
-    return branches(left)[operator == "||"], want.inner
+    world = left.scope.world
+    if operator == "??":
+        require(left.form & Form.ACCESS, "the left side of `??` is always missing, or never is")
+        scope = narrowed(left.scope, left, partial(missing, world))
+    else:
+        scope = branches(CONDITION.check(left))[operator == "||"]
+    inner = want.inner
+    if not inner.admits(world, _kept(world, left.type, operator)):
+        # Only an `any` on the right makes the whole fit.
+        goes_on = {"&&": truthy, "||": falsy, "??": missing}[operator](
+            world, left.type
+        ) is not NEVER
+        if not (goes_on or left.form & Form.DOUBTFUL) or not inner.admits(world, ANY):
+            inner.require(world, _kept(world, left.type, operator), left)
+        return scope, _OnlyAny(f"what follows {described(left.type)} where {inner.goal} is wanted")
+    if operator != "&&" and inner.context is None and type(inner) is type(ANYTHING):
+        return scope, guided(None if left.type in WILD else left.type)
+    return scope, inner
 
 
-def _fallback(left: Typed, want: TypeWant) -> tuple[FlowScope, TypeWant]:
-    """After `??`. Nothing can follow its result, so all that could refuse that is checked here."""
-    if not left.form & Form.ACCESS:
-        raise IllTyped("the left side of `??` must be a name, a member or a call")
-    want.check(Typed(ANY, left.scope, Form.UNTESTABLE))
-    scope = narrowed(left.scope, left, lambda type_: each(type_, _missing))
-    if not _may_be_missing(left.type):
-        want.require(left.type, left)
-    fits = isinstance(want, ComparableTo) or want.admits(defined(left.type))
-    return scope, want.inner if fits else UNTYPED
+@value
+class _OnlyAny(TypeWant):
+    @property
+    def goal(self) -> str:
+        return "of the type any"
+
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        return type_ in WILD
 
 
-def _missing(member: Type) -> Type:
-    if member is UNKNOWN:
-        return between(either(NULL, UNDEFINED), UNKNOWN)
-    return member if member in NULLISH or member is ANY else NEVER
-
-
-def _may_be_missing(type_: Type) -> bool:
-    return not members(type_).isdisjoint({*NULLISH, ANY, UNKNOWN})
-
-
-def _kept(left: Type, operator: str) -> Type:
+def _kept(world: TypeWorld, left: Type, operator: str) -> Type:
     """What is left of the left operand where the right one is not evaluated."""
     if operator == "&&":
-        zeros = {
-            NUMBER: LiteralType("number", 0.0),
-            STRING: LiteralType("string", ""),
-            SOMETHING: NEVER,
-        }
-        return each(falsy(left), lambda member: zeros.get(member, member))
-    return truthy(left) if operator == "||" else defined(left)
+        return falsy_values(left) if truthy(world, left) is not NEVER else left
+    return truthy(world, left) if operator == "||" else defined(world, left)
 
 
 def binary(left: Typed, operator: str, right: Typed) -> Typed:
     """`right` must have met the want of `right_side`."""
-    form = right.form & Form.ENDS_IN_TYPE
-    if operator in ("<", "<<") or (left.form | right.form) & Form.HAS_LESS:
-        form |= Form.HAS_LESS
-    if operator in NUMERIC:
-        return Typed(NUMBER, right.scope, form)
-    if operator == "+":
-        return Typed(_sum(left.type, right.type), right.scope, form)
+    scope, world = right.scope, right.scope.world
+    form = right.form & Form.ENDS_IN_TYPE | left.form & right.form & Form.PURE
     if operator in LOGICAL:
-        return _logical(left, operator, right, form)
+        return _logical(left, operator, right, form | right.form & Form.HAS_LESS)
+    form |= (left.form | right.form) & Form.HAS_LESS
+    form |= Form.HAS_LESS if operator in ("<", "<<") else 0
+    if operator in NUMERIC:
+        return Typed(_product(world, left.type, right.type), scope, form)
+    if operator == "+":
+        return Typed(_sum(world, left.type, right.type), scope, form)
+    tested = None
     if operator in EQUALITY:
-        yes, no = equality(left, right, strict=len(operator) == 3)
+        for one, other in ((left, right), (right, left)):
+            if (exact := _as_written(one)) is not one.type:
+                ComparableTo("the other side of this comparison", exact).require(world, other.type)
+        require(not _are_unique_symbols(left, right), "two different symbols are never equal")
+        yes, no = equality(left, right, len(operator) == 3)
         tested = (yes, no) if operator[0] == "=" else (no, yes)
-        return Typed(BOOLEAN, right.scope, form, branches=tested)
-    if operator == "in" and isinstance(low(left.type), LiteralType) and right.type is not ANY:
-        # If the key names a member, `tsc` knows that the test cannot fail.
-        absent = narrowed(right.scope, right, lambda t: between(NEVER, t))
-        shape = shape_of(right.type)
-        if not (shape and shape.key and not shape.fields):
-            return Typed(BOOLEAN, right.scope, form, branches=(right.scope, absent))
-    return Typed(BOOLEAN, right.scope, form)
+    elif operator == "in" and (name := key_name(left.type)) is not None:
+        yes, no = (
+            narrowed(scope, right, partial(_having, world, name, holds)) for holds in (True, False)
+        )
+        tested = (yes, no)
+    elif operator == "instanceof" and (instance := _instance(world, right.type)):
+        tested = guarded(scope, left, instance, True)
+    return Typed(BOOLEAN, scope, form, branches=tested)
 
 
-def _sum(left: Type, right: Type) -> Type:
-    if _is(left, NUMBER) and _is(right, NUMBER):
-        return NUMBER
-    if _is_text(left) or _is_text(right):
+def _as_written(operand: Typed) -> Type:
+    """An object in a variable without a type is compared as the literal that it was."""
+    reference = (operand.inner or operand).reference
+    if not (reference and reference.declared in (AUTO, AUTO_ARRAY)):
+        return operand.type
+    return each(
+        operand.type,
+        lambda m: replace(m, origin="fresh") if type(m) is Object and m.origin == "literal" else m,
+    )
+
+
+def _are_unique_symbols(one: Typed, other: Typed) -> bool:
+    """`const s = Symbol()` has a type of its own, and so has `Symbol.iterator`."""
+    constants = [t.reference for t in (one, other) if t.type is SYMBOL and t.writes is None]
+    return len(constants) == 2 and all(constants) and constants[0] != constants[1]
+
+
+def _having(world: TypeWorld, name: str, holds: bool, type_: Type) -> Type:
+    return having(world, type_, name, holds)
+
+
+def _instance(world: TypeWorld, class_: Type) -> Type | None:
+    if class_ in WILD:
+        return None if class_ is ANY else class_
+    prototype = shape_of(world, class_).fields.get("prototype")
+    if prototype and (found := world.resolved(prototype.type)) is not ANY:
+        return found
+    made = [
+        instantiated(s, [ANY] * len(s.variables)).returns
+        for s in shape_of(world, class_).constructs
+    ]
+    return world.resolved(either(*made)) if made else None
+
+
+def _product(world: TypeWorld, left: Type, right: Type) -> Type:
+    if {left, right} & {UNSETTLED, UNMODELED} and not any(
+        _is(world, t, NUMBERS) for t in (left, right)
+    ):
+        return UNSETTLED if UNSETTLED in (left, right) else UNMODELED
+    is_big = [BIGINT in members(primitive(constraint_of(world, type_))) for type_ in (left, right)]
+    require(
+        not any(is_big) or all(assignable(world, t, BIGINT) for t in (left, right)),
+        "a bigint and a number cannot be mixed",
+    )
+    return BIGINT if any(is_big) else NUMBER
+
+
+def _sum(world: TypeWorld, left: Type, right: Type) -> Type:
+    for kind in (NUMBER, BIGINT):
+        if _is(world, left, kind) and _is(world, right, kind):
+            return kind
+    if _is(world, left, STRING) or _is(world, right, STRING):
         return STRING
-    if (left is ANY or right is ANY) and NEVER not in (low(left), low(right)):
-        return ANY
-    if right is NEVER or left is NEVER:
-        return between(NEVER, UNKNOWN) if ANY in (left, right) else STRING
-    raise IllTyped(lambda: f"{described(left)} and {described(right)} cannot be added")
+    wild = [type_ for type_ in (left, right) if type_ in WILD]
+    if wild and all(_COUNTABLE.admits(world, type_) for type_ in (left, right)):
+        return either(*wild)
+    raise Refused(lambda: f"{described(left)} and {described(right)} cannot be added")
+
+
+def uncalled(test: Typed) -> tuple[str, ...]:
+    """The functions and promises that a condition tests, although they are always there."""
+    world, type_ = test.scope.world, test.type
+    if test.uncalled or not world.has_strict_nulls or test.form & Form.DOUBTFUL:
+        return test.uncalled
+    name = test.reference.path[-1 if len(test.reference.path) > 2 else 0] if test.reference else ""
+    if not (test.form & Form.PURE or test.inner):  # An assignment is no use of its target.
+        name = ""
+    if type(type_) is LiteralType:
+        return ("",) if type_.enum and test.inner and test.writes is None else ()
+    choices = members(constraint_of(world, type_))
+    if choices and all(promised(world, member) for member in choices):
+        return (str(name),)
+    is_function = choices and all(
+        m not in WILD and not is_primitive(m) and shape_of(world, m).calls for m in choices
+    )
+    return (str(name),) if is_function and test.form & Form.ACCESS and (name or test.inner) else ()
+
+
+def check_called(names: tuple[str, ...], used: frozenset[str]) -> None:
+    require(
+        used.issuperset(names),
+        "this is always there, so it is no condition. Is a call or an `await` missing?",
+    )
 
 
 def _logical(left: Typed, operator: str, right: Typed, form: int) -> Typed:
-    def result(type_: Type, other: Type) -> Type:
-        if operator == "??":
-            goes_on = _may_be_missing(type_)
-        else:
-            goes_on = (truthy if operator == "&&" else falsy)(type_) is not NEVER
-        return best(_kept(type_, operator), other) if goes_on else type_
-
-    type_ = between(
-        result(low(left.type), low(right.type)), result(high(left.type), high(right.type))
-    )
+    world, type_ = right.scope.world, left.type
+    kept = _kept(world, type_, operator)
+    if operator == "&&":
+        type_ = (
+            either(kept, right.type)
+            if truthy(world, type_) is not NEVER or left.form & Form.DOUBTFUL
+            else type_
+        )
+    elif (falsy if operator == "||" else missing)(
+        world, type_
+    ) is not NEVER or left.form & Form.DOUBTFUL:
+        type_ = best(world, kept, right.type)
+    form |= right.form & Form.OF_CONTEXT | (left.form | right.form) & Form.DOUBTFUL
+    names = uncalled(right) if operator == "&&" else ("",) * bool(uncalled(left) + uncalled(right))
     if operator == "??":
-        form |= Form.UNTESTABLE
-        return Typed(type_, joined(narrowed(left.scope, left, defined), right.scope), form)
-    if right.form & Form.UNTESTABLE or any(map(overloads_of, members(right.type))):
-        form |= Form.UNTESTABLE
+        scope = joined(narrowed(left.scope, left, partial(defined, world)), right.scope)
+        return Typed(type_, scope, form | right.form & Form.ACCESS, uncalled=names)
     (held, failed), (yes, no) = branches(left), branches(right)
     tested = (yes, joined(failed, no)) if operator == "&&" else (joined(held, yes), no)
-    return Typed(type_, joined(*tested), form, branches=tested)
+    return Typed(type_, joined(*tested), form | Form.ACCESS, branches=tested, uncalled=names)
 
 
-def conditional(then: Typed, otherwise: Typed) -> Typed:
-    form = (then.form | otherwise.form) & (Form.FIXED_TRUTH | Form.SHAPED)
-    form |= otherwise.form & Form.HAS_LESS
-    return Typed(best(then.type, otherwise.type), joined(then.scope, otherwise.scope), form)
-
-
-def operand_want(operator: str) -> TypeWant:
-    return {"!": CONDITION, "typeof": VALUE, "+": _CONVERTED}.get(operator, ARITHMETIC)
-
-
-def unary_result(operator: str) -> Type:
-    return {"!": BOOLEAN, "typeof": _TYPEOF}.get(operator, NUMBER)
+def operand_want(operator: str, want: TypeWant, world: TypeWorld) -> TypeWant:
+    """The want on the operand of a prefix operator, given that on the result."""
+    result = {"!": BOOLEAN, "typeof": TYPEOF, "void": UNDEFINED, "delete": BOOLEAN}.get(operator)
+    if operator == "await":
+        context = want.context
+        return guided(context and either(context, world.standard("PromiseLike", context)))
+    if result is None:
+        signed = any(
+            type(m) is LiteralType and m.base in ("number", "bigint")
+            for m in members(world.resolved(want.type))
+        )
+        if not (signed or (operator != "+" and want.admits(world, BIGINT))):
+            want.require(world, NUMBER)
+        return _COUNTABLE
+    if not (operator == "!" and any(want.admits(world, member) for member in members(BOOLEAN))):
+        want.require(world, result)
+    return CONDITION if operator == "!" else ANYTHING
 
 
 def unary(operator: str, operand: Typed) -> Typed:
+    scope, world, type_ = operand.scope, operand.scope.world, operand.type
     if operator == "!":
-        type_ = between(_negated(low(operand.type)), _negated(high(operand.type)))
+        may_hold, may_fail = truthy(world, type_) is not NEVER, falsy(world, type_) is not NEVER
+        is_open = may_hold == may_fail or operand.form & Form.DOUBTFUL
         yes, no = unfolded(operand)
-        return Typed(type_, operand.scope, branches=(no, yes))
+        return Typed(
+            BOOLEAN if is_open else LiteralType("boolean", may_fail, True),
+            scope,
+            Form.PURE,
+            branches=(no, yes),
+        )
     if operator == "typeof":
-        return Typed(_TYPEOF, operand.scope, queried=operand)
-    if operator != "~" and operand.form & Form.NUMERAL and isinstance(operand.type, LiteralType):
-        size = float(operand.type.value)
-        return Typed(LiteralType("number", -size if operator == "-" else size, True), operand.scope)
-    return Typed(NUMBER, operand.scope)
-
-
-def _negated(type_: Type) -> Type:
-    may_hold, may_fail = truthy(type_) is not NEVER, falsy(type_) is not NEVER
-    return BOOLEAN if may_hold == may_fail else LiteralType("boolean", may_fail, True)
-
-
-def _stored(target: Typed, operator: str) -> TypeWant:
-    if target.writes is None:
-        raise IllTyped(lambda: f"{target} cannot be assigned to")
-    # The result of `+=` must also fit the type that the target has been narrowed to.
-    narrower = operator != "=" and assignable(base(target.type), target.writes)
-    return TypeWant("what is assigned here", base(target.type) if narrower else target.writes)
-
-
-def assigned_want(target: Typed, operator: str, want: TypeWant = DISCARDED) -> TypeWant:
-    """The want on the right side of `=`, `+=` and the like."""
-    stored = _stored(target, operator)
-    if not want.admits(UNKNOWN) or isinstance(want, Present):
-        stored = Both(stored.place, stored.type, want.inner)
-    return stored if operator == "=" else right_side(target, operator[:-1], stored)[1].inner
-
-
-def assignment(target: Typed, operator: str, given: Typed) -> Typed:
-    reference = target.reference
-    form = given.form & (Form.HAS_LESS | Form.UNTESTABLE)
-    if operator != "=":
-        result = binary(target, operator[:-1], given).type
-        _stored(target, operator).require(result)
-        return Typed(result, _updated(target, given.scope), form)
-
-    def stored(scope: FlowScope) -> FlowScope:
-        if reference is None:
-            return scope
-        if reference.owner and reference.owner.reference and is_evolving(reference.owner):
-            return grown(scope, reference.owner.reference, given.type)
-        return assigned(scope, reference, given.type, given.form)
-
-    yes, no = unfolded(given)
-    scope = stored(given.scope)
-    tested = None if yes is no else (stored(yes), stored(no))
-    return Typed(given.type, scope, form, reference, branches=tested)
-
-
-def stepped(target: Typed) -> Typed:
-    """`x++` and `--x`."""
-    ARITHMETIC.check(target)
-    _stored(target, "=").require(NUMBER)
-    return Typed(NUMBER, _updated(target, target.scope))
-
-
-def _updated(target: Typed, scope: FlowScope) -> FlowScope:
-    if target.reference is None:
-        return scope
-    alone = Typed(target.type, scope, 0, target.reference)
-    return narrowed(scope.overwritten(target.reference.path), alone, base)
-
-
-def asserted(operand: Typed) -> Typed:
-    """`x!`"""
-    if VALUE.check(operand).form & Form.ASSERTED:
-        raise IllTyped("one `!` is enough")
-    if operand.form & Form.SHAPED:  # `tsc` would hand the context on through the `!`.
-        raise IllTyped("a new array or object needs no `!`")
+        return Typed(TYPEOF, scope, Form.PURE, inner=operand)
+    if operator == "void":
+        return Typed(UNDEFINED, scope, Form.FALSY)
+    if operator == "await":
+        return Typed(awaited(world, type_), scope, Form.ACCESS | operand.form & Form.OF_CONTEXT)
+    if operator == "delete":
+        require(operand.form & Form.OPTIONAL, "only an optional member can be deleted")
+        facts = (
+            scope.facts.overwritten(operand.reference.path) if operand.reference else scope.facts
+        )
+        return Typed(BOOLEAN, scope.knowing(facts))
+    kinds = members(primitive(constraint_of(world, type_)))
+    require(operator != "+" or BIGINT not in kinds, "`+` does not take a bigint")
+    if operator != "~" and operand.form & Form.NUMERAL and type(type_) is LiteralType:
+        size = float(type_.value)
+        return Typed(
+            LiteralType(type_.base, -size if operator == "-" else size, True), scope, Form.PURE
+        )
+    if type_ in (UNSETTLED, UNMODELED) and operator != "+":
+        return Typed(type_, scope, Form.PURE)
     return Typed(
-        _present(operand),
-        operand.scope,
-        operand.form & (Form.FIXED_TRUTH | Form.ACCESS | Form.UNTESTABLE) | Form.ASSERTED,
-        operand.reference,
-        branches=operand.branches,
-        unless_skipped=operand.unless_skipped and defined(operand.unless_skipped),
+        NUMBER if BIGINT not in kinds else NUMBERS if NUMBER in kinds else BIGINT, scope, Form.PURE
     )
 
 
-def _present(operand: Typed) -> Type:
-    """Where `!` would leave nothing of a bare reference, `tsc` goes back to its declared type."""
-    type_, reference = defined(operand.type), operand.reference
-    if low(type_) is not NEVER or operand.type is NEVER:
-        return type_
-    if reference is None or operand.form & Form.PARENTHESIZED:
-        return type_
-    declared = ANY if reference.declared is AUTO else defined(reference.declared)
-    if isinstance(operand.type, Between):
-        return between(NEVER, UNKNOWN if declared is ANY else declared)
-    return declared
-
-
-def check_castable(operand: Typed) -> None:
-    VALUE.check(operand)
-    if str(operand) == '"type"':
-        raise IllTyped("`type as` would be read as the start of a type's declaration")
-
-
-def cast(operand: Typed, target: Type) -> Typed:
-    check_castable(operand)
-    if not comparable(base(operand.type), target):
-        raise IllTyped(lambda: f"{operand} is {described(operand.type)}, and cannot be {target}")
-    form = operand.form & (Form.FIXED_TRUTH | Form.HAS_LESS) | Form.ENDS_IN_TYPE
-    return Typed(target, operand.scope, form)
+def cast(operand: Typed, target: Type, scope: FlowScope) -> Typed:
+    world, source = scope.world, settled(operand.type)
+    widest = (
+        primitive(source)
+        if not any(type(m) is LiteralType and m.enum for m in members(source))
+        else source
+    )
+    is_possible = (
+        operand.form & Form.DOUBTFUL
+        or comparable(world, widest, target)
+        or comparable(world, source, target)
+    )
+    require(is_possible, lambda: f"{operand} is {described(source)}, and cannot be {shown(target)}")
+    form = operand.form & (Form.IN_CAST | Form.HAS_LESS) | Form.ENDS_IN_TYPE
+    return Typed(world.resolved(target), scope, form, writes=target if operand.writes else None)

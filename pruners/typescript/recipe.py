@@ -4,11 +4,18 @@ from chopchop import Constraint, Option, Recipe
 
 
 def _build(
-    declarations: str = "", defines: str | None = None, declare_first: bool = False
+    declarations: str = "",
+    defines: str | None = None,
+    declare_first: bool = False,
+    project: str | None = None,
+    file: str | None = None,
 ) -> Constraint:
     from .constraint import well_typed
 
-    return well_typed(declarations, defines, forward_calls=not declare_first)
+    file = None if project is None else file
+    return well_typed(
+        declarations, defines, project=project, file=file, forward_calls=not declare_first
+    )
 
 
 def _prompt(
@@ -39,6 +46,13 @@ RECIPE = Recipe(
         ),
         Option(
             "declare_first", "refuse a call to a function that is declared later", kind="switch"
+        ),
+        Option("project", "a folder or a tsconfig.json: the program is a file of it", served=False),
+        Option(
+            "file",
+            "with --project: which file it is. By default, the one that is checked or filled",
+            served=False,
+            is_destination=True,
         ),
     ),
     prompt=_prompt,

@@ -1,206 +1,282 @@
-"""Scopes: the names that are declared at a point of the program, and what is known of them."""
+"""`FlowScope`: all that the rules know at one point of a program."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Final, NamedTuple
+
+from chopchop.rules import Refused, Scope
 
 from ..values import Value, value
-from .assignability import assignable
-from .library import Library
-from .names import (
-    AUTO,
-    AUTO_ARRAY,
-    Names,
-    NarrowedType,
-    Path,
-)
-from .types import (
-    UNASSIGNED,
-    Type,
-    between,
-    each,
-    either,
-    members,
-    only,
-)
+from .facts import AUTO, NO_FACTS, Facts, NarrowedType, Path
+from .symbols import Symbol
+from .types import ANY, UNASSIGNED, UNDEFINED, Named, Type, either
+from .world import TypeWorld
+
+VALUES: Final = "value"
+TYPES: Final = "type"
+"""The two kinds of names. A class is declared as both."""
+GLOBAL: Final = -1
+"""The generation of a name of the library."""
 
 
-class Facts:
-    """An immutable map from paths to facts. A change costs no Python steps for the other paths."""
+@value
+class NameBinding(Value):
+    """What one name of a value, or of a type, stands for."""
 
-    __slots__ = ("_hash", "known", "parts", "unassigned")
+    name: str
+    kind: str
+    """The keyword that declared it, or "parameter"."""
+    type: Type = ANY
+    """The declared type of a value. For a type parameter, the parameter."""
+    generation: int = 0
+    """How many names that are spelled alike it hides."""
+    level: int = 0
+    """How many functions are around it."""
+    is_ahead: bool = False
+    """Whether its declaration is not finished yet, or comes later in the text."""
+    symbol: Symbol | None = None
+    form: int = 0
+    """Bits of `Form` that each use of it has."""
+    starts_unassigned: bool = False
+    stands_for: Any = None
+    """For a constant, its `StoredTest`. For the type of an enum, its members with their types."""
 
-    def __init__(self) -> None:
-        self.known: Mapping[Path, NarrowedType] = {}
-        self.parts: frozenset[Path] = frozenset()
-        """The paths that are more than a name."""
-        self.unassigned: frozenset[Path] = frozenset()
-        self._hash = 0
+    @property
+    def path(self) -> Path:
+        return self.name, self.generation
 
-    def __hash__(self) -> int:
-        return self._hash
+    @property
+    def is_mutable(self) -> bool:
+        return self.kind in ("let", "var", "parameter")
 
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Facts) and self.known == other.known)
 
-    def changed(self, changes: Mapping[Path, NarrowedType | None]) -> Facts:
-        changes = {path: fact for path, fact in changes.items() if fact != self.known.get(path)}
-        if not changes:
+class Debt(NamedTuple):
+    """Something that later text must declare."""
+
+    kind: str
+    """`VALUES`, `TYPES`, "member", "static member", or "module" for any import or export."""
+    name: str = ""
+    detail: Any = 0
+    """The number of a type's arguments, or the declaration of a member's class."""
+
+
+class Notes(NamedTuple):
+    """What a piece of text tells the lists around it. Unreachable text counts too."""
+
+    debts: frozenset[Debt] = frozenset()
+    is_provisional: bool = False
+    """An unsettled type was let through, so the text must be checked again."""
+    is_guessed: bool = False
+    """The same within one expression, from which no type may then be inferred."""
+    assumed: frozenset[Path] = frozenset()
+    """The variables that were taken not to be assigned later."""
+    declared: frozenset[tuple[str, str]] = frozenset()
+    """The kinds and names that the current statement declares."""
+    variables: frozenset[NameBinding] = frozenset()
+    """Those declared with `var`, which outlive their block."""
+    yielded: frozenset[Type] = frozenset()
+
+    def merged(self, other: Notes) -> Notes:
+        if self is other or other is NO_NOTES:
             return self
-        facts, known = Facts(), dict(self.known)
-        facts.known, facts._hash = known, self._hash
-        facts.parts, facts.unassigned = self.parts, self.unassigned
-        for path, fact in changes.items():
-            if path in known:
-                facts._hash ^= hash((path, known.pop(path)))
-            if fact:
-                known[path] = fact
-                facts._hash ^= hash((path, fact))
-            if (fact is not None and len(path) > 2) != (path in facts.parts):
-                facts.parts ^= {path}
-            if bool(fact and UNASSIGNED in members(fact.type)) != (path in facts.unassigned):
-                facts.unassigned ^= {path}
-        return facts
+        parts: list[Any] = [mine | theirs for mine, theirs in zip(self, other, strict=True)]  # type: ignore[operator]
+        return Notes(*parts)
 
-    def differences(self, other: Facts) -> set[Path]:
-        return set() if self is other else {p for p, _ in self.known.items() ^ other.known.items()}
+
+NO_NOTES: Final = Notes()
+PROVISIONAL: Final = Notes(is_provisional=True)
+GUESSED: Final = Notes(is_provisional=True, is_guessed=True)
+
+
+NO_NAMES: Final[Scope[NameBinding]] = Scope()
+
+
+class Receiver(NamedTuple):
+    """What `this` and `super` mean."""
+
+    this: Type | None = None
+    super: Type | None = None
+    base_class: Type | None = None
+    """What `super(...)` calls."""
+    unassigned: frozenset[str] | None = None
+    """In a constructor, the fields that it must assign."""
+    initialized: frozenset[str] | None = None
+    """In the initializer of a field, the fields before it that have a value."""
+
+
+@value
+class Site(Value):
+    """The function that the text is in, and how far ahead the text may refer."""
+
+    may_owe: bool = True
+    is_module: bool = False
+    is_ambient: bool = False
+    level: int = 0
+    runs_from: int = 0
+    """The outermost level whose code runs at once with this code."""
+    outer_names: Scope[NameBinding] = NO_NAMES
+    """Those around the function, which its `var`s may hide."""
+    name: str = ""
+    is_async: bool = False
+    is_generator: bool = False
+    returns: Any = None
+    """The `TypeWant` on what is returned, or `None` where nothing may be."""
+    yields: Any = None
+    takes: Type = ANY
+    """The type of a `yield`."""
+    receiver: Receiver = Receiver()
+    classes: tuple[Named, ...] = ()
+    foreseen: frozenset[str] = frozenset()
+    """The variables whose assignments are all known, with two subsets of them."""
+    reassigned: frozenset[str] = frozenset()
+    unstable: frozenset[str] = frozenset()
+    """Those that are assigned from here on, or in some closure."""
 
 
 @value
 class FlowScope(Value):
-    """The names at one point of a program, and how tests and assignments have narrowed them.
+    world: TypeWorld
+    names: Scope[NameBinding]
+    types: Scope[NameBinding]
+    site: Site
+    facts: Facts = NO_FACTS
+    notes: Notes = NO_NOTES
+    is_reachable: bool = True
 
-    After `let x: number | null = 1;`, `names` has the declared type of `x`, and `facts` says that
-    it is a number. Entering a block changes nothing here, so the engine reuses its work in blocks.
-    """
-
-    library: Library
-    names: Names
-    depth: int
-    """The depth of the innermost block that has declared a name."""
-    facts: Facts
-    reachable: bool = True
-    owed: frozenset[str] | None = None
-    """Functions that were called and must be declared later. `None` where that is not allowed."""
-    banned: frozenset[str] = frozenset()
-    """Operators that `tsc` would parse as something else here."""
-
-    def knowing(self, changes: Mapping[Path, NarrowedType | None]) -> FlowScope:
-        facts = self.facts.changed(changes)
-        return self if facts is self.facts else self._with(facts, self.reachable, self.owed)
-
-    def owing(self, owed: frozenset[str] | None) -> FlowScope:
-        return self if owed == self.owed else self._with(self.facts, self.reachable, owed)
-
-    def banning(self, operators: frozenset[str]) -> FlowScope:
-        if operators == self.banned:
+    def knowing(self, facts: Facts) -> FlowScope:
+        if facts is self.facts or not self.is_reachable:
             return self
-        fields = (self.library, self.names, self.depth, self.facts, self.reachable, self.owed)
-        return FlowScope(*fields, operators)
+        return FlowScope(self.world, self.names, self.types, self.site, facts, self.notes)
 
-    def _with(self, facts: Facts, reachable: bool, owed: frozenset[str] | None) -> FlowScope:
-        return FlowScope(self.library, self.names, self.depth, facts, reachable, owed, self.banned)
+    def narrowed(self, path: Path, fact: NarrowedType) -> FlowScope:
+        return self.knowing(self.facts.having(path, fact))
 
-    def with_names(self, names: Names, depth: int) -> FlowScope:
-        return FlowScope(
-            self.library, names, depth, self.facts, self.reachable, self.owed, self.banned
+    def with_notes(self, notes: Notes) -> FlowScope:
+        if notes == self.notes:
+            return self
+        world, names, types, site = self.world, self.names, self.types, self.site
+        return FlowScope(world, names, types, site, self.facts, notes, self.is_reachable)
+
+    def noting(self, notes: Notes) -> FlowScope:
+        return self.with_notes(self.notes.merged(notes))
+
+    def owing(self, debt: Debt) -> FlowScope:
+        return self.noting(Notes(frozenset([debt]), debt.kind != "module"))
+
+    def assuming(self, path: Path) -> FlowScope:
+        return self.noting(Notes(assumed=frozenset([path])))
+
+    def unguessed(self) -> FlowScope:
+        return (
+            self.with_notes(self.notes._replace(is_guessed=False))
+            if self.notes.is_guessed
+            else self
         )
 
-    @property
-    def unassigned(self) -> frozenset[str]:
-        """The names that may not be read, since they may have no value."""
-        bindings = (self.names.get(str(name)) for name, _ in self.facts.unassigned)
-        return frozenset(
-            b.name for b in bindings if b and (b.name, b.depth) in self.facts.unassigned
-        )
+    def at(self, **changes: Any) -> FlowScope:
+        """With some fields of its site changed."""
+        return replace(self, site=replace(self.site, **changes))
 
-    def type_at(self, path: Path, declared: Type) -> Type:
-        fact = self.facts.known.get(path)
-        if fact is None:
-            return declared
-        if fact.declared == declared:
-            return fact.type
-        # What it is a member of has been narrowed since.
-        return each(declared, lambda member: only(fact.type, lambda m: assignable(m, member)))
-
-    def narrowed(self, path: Path, type_: Type, declared: Type) -> FlowScope:
-        if not self.reachable:
-            return self
-        return self.knowing({path: None if type_ == declared else NarrowedType(type_, declared)})
-
-    def overwritten(self, path: Path) -> FlowScope:
-        """Without what was known of the parts of `path`, and of the elements that it indexes."""
-        stale = [
-            known
-            for known in self.facts.parts
-            if known != path and (known[: len(path)] == path or path in known)
-        ]
-        return self.knowing(dict.fromkeys(stale)) if stale else self
+    def in_world(self, world: TypeWorld) -> FlowScope:
+        return self if world is self.world else replace(self, world=world)
 
     def unreachable(self) -> FlowScope:
-        """After a jump. `tsc` narrows nothing there."""
-        if not self.reachable:
+        return FlowScope(self.world, self.names, self.types, self.site, NO_FACTS, self.notes, False)
+
+    def resumed(self, facts: Facts) -> FlowScope:
+        """This scope, as a jump reaches it."""
+        return FlowScope(self.world, self.names, self.types, self.site, facts, self.notes)
+
+    def of_kind(self, kind: str) -> Scope[NameBinding]:
+        return self.names if kind == VALUES else self.types
+
+    def binding(self, kind: str, binding: NameBinding) -> FlowScope:
+        names, types = self.names, self.types
+        if kind == VALUES:
+            names = names.plus(binding.name, binding)
+        else:
+            types = types.plus(binding.name, binding)
+        return FlowScope(
+            self.world, names, types, self.site, self.facts, self.notes, self.is_reachable
+        )
+
+    def find(self, kind: str, name: str) -> NameBinding | None:
+        """The innermost meaning of a name, which may be the library's."""
+        if name in (own := self.of_kind(kind)):
+            return own[name]
+        if name not in (known := self.world.library.globals):
+            return None
+        symbol = known[name]
+        if kind == TYPES:
+            has_meaning = symbol.type is not None or symbol.namespace is not None
+            return NameBinding(name, "global", ANY, GLOBAL, symbol=symbol) if has_meaning else None
+        if symbol.value is None:
+            return None
+        return NameBinding(name, "var" if symbol.is_mutable else "global", symbol.value, GLOBAL)
+
+    def left(self, outer: FlowScope) -> FlowScope:
+        """The scope after a block that began in `outer`."""
+        is_same = (
+            self.names is outer.names and self.types is outer.types and self.site is outer.site
+        )
+        if is_same and self.notes.declared == outer.notes.declared:
             return self
-        return self._with(self._carried(lambda path, fact: None), False, self.owed)
+        names, notes = _with_variables(outer.names, self.notes), self.notes
 
-    def captured(self, hoisted: bool) -> FlowScope:
-        """As the body of a function sees it, which may run at any later time."""
+        def is_visible(path: Path) -> bool:
+            return bool(path[0] == "this" or path[1] <= generation_in(names, path[0]))
 
-        def carried(path: Path, fact: NarrowedType) -> NarrowedType | None:
-            binding = self.names.get(str(path[0]))
-            if UNASSIGNED in members(fact.type):
-                return fact
-            if hoisted or binding is None or path != (binding.name, binding.depth):
-                return None
-            if not binding.mutable:
-                return fact
-            # A local variable stays narrowed, unless it is assigned somewhere further on.
-            doubted = NarrowedType(between(fact.type, fact.declared), fact.declared)
-            return doubted if binding.depth and doubted.type != fact.declared else None
-
-        return self._with(self._carried(carried), True, self.owed)
-
-    def _carried(self, carry: Callable[[Path, NarrowedType], NarrowedType | None]) -> Facts:
-        changes = {
-            path: NarrowedType(UNASSIGNED, fact.declared)
-            if fact.declared is AUTO or fact.declared is AUTO_ARRAY
-            else carry(path, fact)
-            for path, fact in self.facts.known.items()
+        declared = outer.notes.declared | {
+            (VALUES, v.name) for v in notes.variables - outer.notes.variables
         }
-        return self.facts.changed(changes)
-
-    def back_in(self, outer: FlowScope) -> FlowScope:
-        """After leaving the blocks that were entered since `outer`."""
-        if self.names is outer.names:
-            return self
-
-        def local(path: Path) -> bool:
-            roots = (path, *(step for step in path if isinstance(step, tuple)))
-            return any(root[1] > outer.depth for root in roots)
-
-        gone = dict.fromkeys(filter(local, self.facts.differences(outer.facts)))
-        return outer._with(self.facts.changed(gone), self.reachable, self.owed)
+        notes = notes._replace(declared=declared) if declared != notes.declared else notes
+        facts = self.facts.keeping(is_visible)
+        return FlowScope(
+            outer.world, names, outer.types, outer.site, facts, notes, self.is_reachable
+        )
 
 
-def joined(one: FlowScope, other: FlowScope | None) -> FlowScope:
-    """Where two paths through the same block meet."""
-    if other is None or one is other:
-        return one
-    owed = one.owed if other.owed is None or one.owed is None else one.owed | other.owed
-    if not (one.reachable and other.reachable):
-        return (one if one.reachable else other).owing(owed)
-    changes: dict[Path, NarrowedType | None] = {}
-    for path in one.facts.differences(other.facts):
-        mine, theirs = one.facts.known.get(path), other.facts.known.get(path)
-        changes[path] = None
-        if mine and theirs:
-            type_, declared = either(mine.type, theirs.type), either(mine.declared, theirs.declared)
-            changes[path] = None if type_ == declared else NarrowedType(type_, declared)
-        elif (fact := mine or theirs) and UNASSIGNED in members(fact.type):
-            changes[path] = NarrowedType(UNASSIGNED, fact.declared)
-    return one.knowing(changes).owing(owed)
+def generation_in(names: Scope[NameBinding], name: str) -> int:
+    return names[name].generation if name in names else GLOBAL
 
 
-def met(one: FlowScope | None, other: FlowScope | None) -> FlowScope | None:
-    """`joined`, where either path may not exist."""
-    return joined(one, other) if one else other
+def _with_variables(names: Scope[NameBinding], notes: Notes) -> Scope[NameBinding]:
+    for variable in notes.variables:
+        if (
+            generation_in(names, variable.name) <= variable.generation
+            and names.get(variable.name) != variable
+        ):
+            names = names.plus(variable.name, variable)
+    return names
+
+
+def _unassigned_in(scope: FlowScope, notes: Notes) -> FlowScope:
+    """A `var` that only another way declares has no value on this one."""
+    for variable in notes.variables - scope.notes.variables:
+        twins = [v for v in notes.variables if v.path == variable.path]
+        if len({twin.type for twin in twins}) > 1:
+            raise Refused(f'"{variable.name}" is already declared, with another type')
+        declared = scope.world.resolved(variable.type)
+        is_new = scope.notes.variables.isdisjoint(twins)
+        if is_new and not scope.world.assignable(UNDEFINED, declared):
+            type_ = UNDEFINED if declared is AUTO else either(declared, UNASSIGNED)
+            scope = scope.narrowed(variable.path, NarrowedType(type_, declared))
+    return scope
+
+
+def joined(first: FlowScope, *others: FlowScope) -> FlowScope:
+    """Where several ways meet."""
+    for other in others:
+        if other is not first:
+            notes = first.notes.merged(other.notes)
+            if notes.variables:
+                first, other = _unassigned_in(first, notes), _unassigned_in(other, notes)
+            if not first.is_reachable:
+                first = other
+            elif other.is_reachable:
+                first = first.knowing(first.facts.joined(other.facts))
+            first = first.with_notes(notes)
+    if first.notes.variables:
+        first = replace(first, names=_with_variables(first.names, first.notes))
+    return first

@@ -9,16 +9,24 @@ from chopchop import Grammar
 
 GRAMMAR = Grammar.open(Path(chopchop.grammars.__file__).with_name("typescript.lark"))
 ast: Any = GRAMMAR.ast
-ANY_SIGNATURE = GRAMMAR.parse("function f(...a: any[]): any {}").children[0].children[1]
-ANY_ARRAY = next(iter(ANY_SIGNATURE.children[0])).children[1]
-ANY_VALUE = GRAMMAR.parse("0 as any").children[0].children[0]
+Tree = Any
+"""A tree, whose constructors are made at run time. In a rule it may be unfinished."""
 
 _ESCAPE = re.compile(r"\\(?:x(..)|u\{(\w+)\}|u(....)|(.))", re.DOTALL)
 _ESCAPED = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v", "0": "\0"}
 
 
+def elements(tree: Tree) -> list[Tree]:
+    """Those of a finished list that grows to the left, in order."""
+    found = []
+    while type(tree) is ast.Then:
+        tree, last = tree.children
+        found.append(last)
+    return [*tree.children, *found[::-1]]  # `tree` is now `First(element)` or `Nothing()`.
+
+
 def number_value(text: str) -> float:
-    digits = text.lstrip("-").replace("_", "")
+    digits = text.lstrip("-").replace("_", "").removesuffix("n")
     if digits[:2].lower() in ("0x", "0b", "0o"):
         whole = int(digits, 0)
         size = float(whole) if whole.bit_length() < 1024 else float("inf")

@@ -2,60 +2,62 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
+from typing import Final, NamedTuple
+
+from chopchop.rules import Refused
 
 from ..values import Value, value
-from .assignability import assignable, comparable, overloads_of
-from .names import Path
-from .rules import IllTyped
+from .assignability import assignable, comparable
+from .facts import Facts, Path
+from .protocols import awaited, element_of
 from .scopes import FlowScope
-from .types import (
-    ANY,
-    BOOLEAN,
-    GROWS,
-    NEVER,
-    NULL,
-    NULLISH,
-    NUMBER,
-    OWED,
-    STRING,
-    UNDEFINED,
-    UNINFERRED,
-    UNKNOWN,
-    VOID,
-    Evolving,
-    Function,
-    Iterates,
-    Primitive,
-    Type,
-    described,
-    either,
-    low,
-    members,
-)
-
-_NO_VALUES = frozenset({VOID, UNINFERRED})
+from .shapes import constraint_of, is_primitive
+from .spelling import described, shown
+from .types import NEVER, NULL, NUMBER, UNDEFINED, UNKNOWN, VOID, Type, members
+from .unions import settled
+from .world import TypeWorld
 
 
 class Form:
     """Bits for how an expression is written, which some rules of `tsc` go by."""
 
-    FIXED_TRUTH = 1 << 0  # `"a"`, `[]`, `null`: testing it is an error.
-    NEVER_EQUAL = 1 << 1  # `[]`, `NaN`: comparing it is an error.
-    UNTESTABLE = 1 << 2
-    ACCESS = 1 << 3  # A name, a member or a call.
-    LAMBDA = 1 << 4
-    NUMERIC_KEY = 1 << 5
-    NULLISH = 1 << 6
-    IN_PARENTHESES = (1 << 7) - 1  # Those above hold in parentheses too.
-    KEYWORD = 1 << 7  # `true`, `false`: the other branch is unreachable.
-    NUMERAL = 1 << 8
-    EMPTY_ARRAY = 1 << 9
-    SHAPED = 1 << 10  # An array or an object, whose type depends on its context.
-    HAS_LESS = 1 << 11  # A `<` that a later `>` would turn into type arguments.
-    ENDS_IN_TYPE = 1 << 12
-    ASSERTED = 1 << 13
-    PARENTHESIZED = 1 << 14
+    TRUTHY: Final = 1 << 0  # `"a"`, `[]`: testing it is an error.
+    FALSY: Final = 1 << 1
+    NULLISH: Final = 1 << 2  # `null`, `undefined`
+    ACCESS: Final = 1 << 3  # A name, a member or a call, which may stand before `??`.
+    IN_CAST: Final = (1 << 4) - 1  # Those above hold in a cast too.
+    NEVER_EQUAL: Final = 1 << 4  # `[]`, `NaN`: comparing it is an error.
+    LAMBDA: Final = 1 << 5
+    CONTEXTUAL: Final = 1 << 6  # Its type depends on its context.
+    SENSITIVE: Final = 1 << 7  # It has parameters that only its context gives a type.
+    NUMERIC_KEY: Final = 1 << 8  # The variable of a `for...in` over an array.
+    DOUBTFUL: Final = 1 << 9  # Later text may widen its type.
+    EXPLICIT: Final = 1 << 10  # A name or a member whose type is written, not inferred.
+    PURE: Final = 1 << 11  # It has no effect, so it may not stand before a comma.
+    IN_PARENTHESES: Final = (1 << 12) - 1  # Those above hold in parentheses too.
+    KEYWORD: Final = 1 << 12  # `true`, `false`: the other branch is unreachable.
+    NUMERAL: Final = 1 << 13
+    EMPTY_ARRAY: Final = 1 << 14
+    EVOLVING: Final = 1 << 15  # A variable that began as `[]`.
+    GROWS: Final = 1 << 16  # Its `push`, or one of its elements.
+    HAS_LESS: Final = 1 << 17  # A `<` that a later `>` would turn into type arguments.
+    ENDS_IN_TYPE: Final = 1 << 19
+    ONLY_CALLED: Final = 1 << 20  # Its fault is none if a call follows.
+    OPTIONAL: Final = 1 << 21  # A member that may be deleted.
+    CONST_ENUM: Final = 1 << 28  # Only its members are values.
+    PARENTHESIZED: Final = 1 << 24
+    SUPER: Final = 1 << 25
+    OF_CONTEXT: Final = CONTEXTUAL | SENSITIVE
+
+
+class StoredTest(NamedTuple):
+    """What a constant was given, which testing the constant then tells about."""
+
+    reference: AccessPath | None
+    held: Facts
+    failed: Facts
+    sibling: AccessPath | None = None
+    """In `const { kind, value } = union`, the member of a nameless constant that has the whole."""
 
 
 @value
@@ -64,9 +66,8 @@ class AccessPath(Value):
 
     path: Path
     declared: Type
-    doubtful: bool = False
-    """`tsc` may not narrow it, as when its index is a variable that is assigned somewhere."""
-    owner: Typed | None = None
+    owner: AccessPath | None = None
+    stands_for: StoredTest | None = None
 
 
 @value
@@ -84,8 +85,16 @@ class Typed(Value):
     """The scopes if it is truthy and if it is falsy, where it is a test."""
     unless_skipped: Type | None = None
     """In an optional chain, its type where no `?.` has cut the chain short."""
-    queried: Typed | None = None
-    """The operand, if it is a `typeof`."""
+    chain: tuple[AccessPath, ...] = ()
+    """What stands before each `?.` of that chain."""
+    inner: Typed | None = None
+    """The operand of a `typeof`, or the owner of a member."""
+    fault: str | None = None
+    """Why it cannot be read. It may still be assigned to."""
+    uncalled: tuple[str, ...] = ()
+    """The functions and promises that it tests, although they are always there."""
+    afterwards: FlowScope | None = None
+    """The scope after it, if it is a statement that asserts something or never returns."""
 
     def __str__(self) -> str:
         if self.reference and len(self.reference.path) == 2:
@@ -93,11 +102,10 @@ class Typed(Value):
         return "this"
 
 
-def _is_callee(type_: Type) -> bool:
-    """Whether a value of this type is of use only with a suffix."""
-    if isinstance(type_, Function):
-        return type_.overloads[0].returns is UNINFERRED
-    return type_ is OWED or type_ is GROWS or isinstance(type_, Evolving)
+def readable(typed: Typed) -> Typed:
+    if typed.fault:
+        raise Refused(typed.fault)
+    return typed
 
 
 @value
@@ -110,12 +118,11 @@ class TypeWant(Value):
 
     place: str
     type: Type = UNKNOWN
-    takes_callees: ClassVar[bool] = False
 
     @property
     def context(self) -> Type | None:
-        """What guides the typing of literals and functions, if anything does."""
-        return None if self.type is BOOLEAN or type(self.type) is Primitive else self.type
+        """What guides the typing of literals, functions and generic calls, if anything does."""
+        return None if self.type is UNKNOWN else self.type
 
     @property
     def inner(self) -> TypeWant:
@@ -131,35 +138,45 @@ class TypeWant(Value):
     def goal(self) -> str:
         return described(self.type)
 
-    def admits(self, type_: Type) -> bool:
-        if type(self.type) is Iterates and low(type_) is NEVER:
-            return False
-        return assignable(type_, self.type)
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        return self.type is UNKNOWN or assignable(world, type_, self.type)
 
-    def require(self, type_: Type, subject: object = "this") -> None:
-        if not self.admits(type_):
-            raise IllTyped(
+    def takes_objects(self, world: TypeWorld) -> bool:
+        """If not, a function or an object is refused before it is begun."""
+        return self.type is UNKNOWN or not all(
+            map(is_primitive, members(world.resolved(self.type)))
+        )
+
+    def require(self, world: TypeWorld, type_: Type, subject: object = "this") -> None:
+        if not self.admits(world, type_):
+            raise Refused(
                 lambda: f"{subject} is {described(type_)}, and {self.place} must be {self.goal}"
             )
 
     def check(self, typed: Typed) -> Typed:
-        if _is_callee(typed.type) and not self.takes_callees:
-            raise IllTyped(lambda: _no_value(typed))
-        self.require(typed.type, typed)
+        self.require(typed.scope.world, readable(typed).type, typed)
         return typed
 
 
-def _no_value(typed: Typed) -> str:
-    if typed.type is OWED:
-        return f"{typed} is not declared"
-    if isinstance(typed.type, Function):
-        return f"{typed} needs a return type, to be used in its own body"
-    return f"{typed} needs a type, to be read before anything is written to it"
+@value
+class Operand(TypeWant):
+    """What comes before a suffix. It is the same want whatever follows, so all share it."""
+
+    @property
+    def inner(self) -> TypeWant:
+        return ANYTHING
+
+    def check(self, typed: Typed) -> Typed:
+        return typed
 
 
 @value
 class Tight(TypeWant):
     """On the right of an operator that binds too tightly for a `?:` or an `as` to follow."""
+
+    @property
+    def context(self) -> None:
+        return None
 
     @property
     def inner(self) -> TypeWant:
@@ -169,57 +186,88 @@ class Tight(TypeWant):
     def left(self) -> TypeWant:
         return self
 
+    @property
+    def goal(self) -> str:
+        return "a number" if self.type is NUMBER else described(self.type)
+
 
 @value
-class Present(TypeWant):
-    """Any value, and so no `void`."""
+class Guided(TypeWant):
+    """No demand at all, but a context."""
+
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        return True
+
+    def takes_objects(self, world: TypeWorld) -> bool:
+        return True
+
+
+@value
+class Initial(Guided):
+    """The value of a variable without a type. If it is a function, it can call itself by `name`."""
+
+    name: str = ""
+
+    @property
+    def inner(self) -> TypeWant:
+        return ANYTHING
+
+
+@value
+class Frozen(Guided):
+    """What stands before `as const`."""
+
+
+@value
+class Discarded(Guided):
+    """An expression that is a statement."""
+
+    @property
+    def goal(self) -> str:
+        return "of some use"
+
+    @property
+    def inner(self) -> TypeWant:
+        return ANYTHING
+
+
+@value
+class Returned(TypeWant):
+    """What a function returns. If its type is inferred, `type` is only what its context expects."""
+
+    is_async: bool = False
+    is_inferred: bool = False
+    is_binding: bool = True
+
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        if not self.is_binding:
+            return True
+        type_ = settled(type_) if self.is_inferred else type_
+        return assignable(world, awaited(world, type_) if self.is_async else type_, self.type)
+
+    def takes_objects(self, world: TypeWorld) -> bool:
+        return self.is_async or not self.is_binding or TypeWant.takes_objects(self, world)
+
+
+@value
+class Condition(TypeWant):
+    """What an `if`, a loop, a `?:` or a `!` tests."""
 
     @property
     def goal(self) -> str:
         return "a value"
 
-    def admits(self, type_: Type) -> bool:
-        return members(type_).isdisjoint(_NO_VALUES)
-
-
-@value
-class Operand(Present):
-    """What comes before a suffix. It is the same want whatever follows, so all share it."""
-
-    takes_callees: ClassVar[bool] = True
-
     @property
     def inner(self) -> TypeWant:
-        return VALUE
+        return ANYTHING
 
-
-@value
-class Discarded(TypeWant):
-    """An expression whose value is not used, so it may have any type."""
-
-    def admits(self, type_: Type) -> bool:
-        return True
-
-
-@value
-class Condition(Present):
-    """What an `if`, a loop or a `?:` tests."""
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        return type_ is not VOID
 
     def check(self, typed: Typed) -> Typed:
-        if why := untestable(TypeWant.check(self, typed)):
-            raise IllTyped(why)
-        return typed
-
-
-def untestable(typed: Typed) -> str | None:
-    if typed.form & Form.FIXED_TRUTH:
-        return "this is always truthy or always falsy, so it is no condition"
-    if typed.form & Form.UNTESTABLE:
-        return "a condition may not end in a function, or have `??` outermost"
-    sure = members(low(typed.type)) or members(typed.type)
-    if any(map(overloads_of, members(typed.type))) and not sure & NULLISH:
-        return "a function is always truthy. Did you mean to call it?"
-    return None
+        if typed.form & (Form.TRUTHY | Form.FALSY):
+            raise Refused("this is always truthy or always falsy, so it is no condition")
+        return TypeWant.check(self, typed)
 
 
 @value
@@ -231,73 +279,65 @@ class ComparableTo(TypeWant):
         return None
 
     @property
-    def goal(self) -> str:
-        return f"able to equal {self.type}"
+    def inner(self) -> TypeWant:
+        return ANYTHING
 
-    def admits(self, type_: Type) -> bool:
-        if not VALUE.admits(type_):
-            return False
-        return bool({type_, self.type} & {NULL, UNDEFINED}) or comparable(self.type, type_)
+    @property
+    def goal(self) -> str:
+        return f"able to equal {shown(self.type)}"
+
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        if type_ in (NULL, UNDEFINED) or self.type in (NULL, UNDEFINED):
+            return True
+        return comparable(world, self.type, type_)
+
+    def takes_objects(self, world: TypeWorld) -> bool:
+        return False
 
     def check(self, typed: Typed) -> Typed:
-        return TypeWant.check(self, ever_equal(typed))
+        return (
+            ever_equal(typed)
+            if typed.form & Form.DOUBTFUL
+            else TypeWant.check(self, ever_equal(typed))
+        )
 
 
 def ever_equal(typed: Typed) -> Typed:
-    if typed.form & Form.NEVER_EQUAL:
-        raise IllTyped("nothing is equal to NaN, or to a new array, object or pattern")
+    if readable(typed).form & Form.NEVER_EQUAL:
+        raise Refused("nothing is equal to NaN, or to a new array, object, function or pattern")
     return typed
 
 
 @value
-class ArrayIndex(TypeWant):
-    """An index of an array."""
+class Iterated(TypeWant):
+    """What a `for...of` or a `...` takes apart. It gives no context."""
 
-    def check(self, typed: Typed) -> Typed:
-        return typed if typed.form & Form.NUMERIC_KEY else TypeWant.check(self, typed)
+    is_async: bool = False
 
+    @property
+    def context(self) -> None:
+        return None
 
-@value
-class Untyped(TypeWant):
-    """Exactly `any`. A search for a witness that is handed this finds `as any`."""
+    def takes_objects(self, world: TypeWorld) -> bool:
+        return True
 
     @property
     def goal(self) -> str:
-        return "of a type that fits what comes before it"
+        return "iterable"
 
-    def admits(self, type_: Type) -> bool:
-        return type_ is ANY
-
-
-@value
-class Both(TypeWant):
-    """The value of an assignment, which is stored and also used."""
-
-    outer: TypeWant = TypeWant("this")
-
-    def admits(self, type_: Type) -> bool:
-        return TypeWant.admits(self, type_) and self.outer.admits(type_)
-
-    def require(self, type_: Type, subject: object = "this") -> None:
-        self.outer.require(type_, subject)
-        TypeWant.require(self, type_, subject)
-
-    def check(self, typed: Typed) -> Typed:
-        return TypeWant.check(self, self.outer.check(typed))
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        return constraint_of(world, type_) is not NEVER and bool(
+            element_of(world, type_, self.is_async)
+        )
 
 
 def guided(context: Type | None) -> TypeWant:
-    """No want at all, but for the context."""
-    return Discarded("this", context) if context else DISCARDED
+    return Guided("this", context) if context else ANYTHING
 
 
-ANYTHING = TypeWant("this")
-VALUE = Present("this")
-OPERAND = Operand("an operand")
-DISCARDED = Discarded("a statement")
-CONDITION = Condition("a condition")
-ARITHMETIC = Tight("an operand of arithmetic", NUMBER)
-KEY = TypeWant("a key", either(NUMBER, STRING))
-POSITION = ArrayIndex("an index", NUMBER)
-ITERABLE = TypeWant("what is spread", Iterates(UNKNOWN))
-UNTYPED = Untyped("this", ANY)
+ANYTHING: Final = Guided("this")
+CALLED_AT_ONCE: Final = Guided("a function that is called where it is written")
+OPERAND: Final = Operand("an operand")
+DISCARDED: Final = Discarded("a statement")
+FROZEN: Final = Frozen("this")
+CONDITION: Final = Condition("a condition")

@@ -55,8 +55,8 @@ def test_json_has_the_explanation(chopchop):
 
 
 def test_explain_shows_the_place_and_the_reason(chopchop):
-    run = chopchop("explain", "typescript", "--text", "let count = 1; let b = cost;")
-    assert run.code == 1 and "column 26" in run.out and "^" in run.out and "cost" in run.out
+    run = chopchop("explain", "typescript", "--text", "let count = 1; let b = count + cost;")
+    assert run.code == 1 and "column 34" in run.out and "^" in run.out and "cost" in run.out
 
 
 def test_partial_passes_what_is_only_unfinished(chopchop):

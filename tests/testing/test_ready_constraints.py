@@ -3,6 +3,7 @@
 import sqlite3
 from contextlib import closing
 
+from chopchop import Limits
 from chopchop.experiments.equivalence_judge import Judge
 from chopchop.experiments.tsc import Tsc
 from chopchop.pruners.equivalence import equivalent_to
@@ -25,9 +26,8 @@ def test_typescript(node):
         "const xs: number[] = [1, 2]; let t = 0; for (const x of xs) { t += x * xs.length; }",
     ]
     with Tsc() as tsc:
-        report = audit(
-            well_typed(), lambda text: not tsc.errors(text), samples=SAMPLES, examples=examples
-        )
+        typed = well_typed(limits=Limits(witness_steps=500))  # A dead end costs all of them.
+        report = audit(typed, lambda text: not tsc.errors(text), samples=SAMPLES, examples=examples)
     assert_sound(report)
 
 

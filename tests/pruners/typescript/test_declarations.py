@@ -55,23 +55,108 @@ def test_declarations_may_be_written_as_in_a_d_ts_file():
     assert not constraint.accepts("search('a', 'newest');")
 
 
+LIBRARY = """\
+/// <reference types="node" />
+import { EventEmitter } from "events";
+export declare class Queue<T> extends Base {
+    private items;
+    constructor(limit?: number);
+    get size(): number;
+    push(...items: T[]): this;
+    static of<const U>(item: U): Queue<U>;
+}
+export declare abstract class Base { readonly id: symbol }
+export declare class Job extends EventEmitter { name: string }
+export declare const enum Level { Low = 1, High = 2 }
+export interface Options {
+    level: Level
+    target: HTMLElement
+    [key: `x-${string}`]: unknown
+}
+export interface Request { url: string; body?: Buffer }
+export interface Request { retry(): Promise<void> }
+declare function send(request: Request): number;
+export declare const job: Job, VERSION = "1";
+declare function send(url: string): string;
+export declare namespace send { const calls: number }
+export { send as post };
+export default send;
+"""
+
+
+@pytest.fixture(scope="module")
+def library():
+    with pytest.warns(UserWarning) as warned:
+        typed = well_typed(LIBRARY)
+    return typed, [str(warning.message) for warning in warned]
+
+
+def test_one_warning_lists_what_was_skipped(library):
+    [warning] = library[1]
+    assert [line.strip().split(": ")[:2] for line in warning.splitlines()[1:]] == [
+        ["line 2", 'import {EventEmitter} from "events"'],
+        ["line 8", "Queue.static of"],
+        ["line 13", "Options"],
+        ["line 18", '"Buffer" is not declared'],
+        ["line 23", "namespace send"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("program", "accepted"),
+    [
+        ("new Queue<1>().push(1).size + Level.High + job.name.length + VERSION.length;", True),
+        ("send({ url: send('a'), async retry() {} }).toFixed(); post('a').length;", True),
+        ("new Queue().id.description;", True),
+        ("send({ url: 'a' });", False),
+        ("new Queue().items;", False),
+        # What was skipped can be neither used nor left out.
+        ("Queue.of(1);", False),
+        ("send({ url: 'a', async retry() {}, body: 1 });", False),
+        ("const options: Options = { level: Level.Low };", False),
+        ("const other: Job = { name: 'a' };", False),
+        ("job.invented;", False),
+    ],
+)
+def test_the_rest_of_an_ordinary_file_is_of_use(library, program, accepted):
+    assert library[0].accepts(program) == accepted
+
+
+def test_a_script_adds_to_the_interfaces_of_the_library(tsc):
+    declarations = "interface Array<T> { last(): T } interface Promise<T> { foo: number }"
+    typed = well_typed(declarations)
+    for program in ("[1].last().toFixed();", "let p: Promise<1> = { foo: 1 };", "[1].last().a;"):
+        assert typed.accepts(program) == (not tsc.errors(program, declarations))
+
+
 @pytest.mark.parametrize(
     ("declarations", "message"),
     [
-        ("declare function f(): Missing;", 'in "f": the type "Missing" is not declared'),
-        ("declare function f(: number;", "line 1, column 20"),
-        ("interface A { a: number }\nclass B {}", "line 2, column 6"),
-        ("function f(): void {}", "no statement or function with a body"),
-        ("interface Map { a: number }", 'the type "Map" is already declared'),
-        ("declare const Math: number;", "the name is already taken"),
-        ("type A = A[];", "defined by itself"),
-        ("interface A extends B {} interface B extends A {}", "extends itself"),
-        ("declare const m: Map<string>;", "takes 2 type argument"),
+        ("\ndeclare function f(: number;", r"line 2: this \( is never closed"),
+        ("declare const s: 'a;", "line 1: this ' has no partner"),
+        ("function f(): void {}", '"f" has a body'),
+        ("declare const n: 1;\nconsole.log(n);", "line 2: only declarations"),
+        ("declare const Math: number;", 'has a value "Math" already'),
         (["declare const n: number;"], "must be TypeScript in a string"),
     ],
 )
 def test_wrong_declarations_are_an_error_that_names_the_cause(declarations, message):
     with pytest.raises(ChopChopError, match=message):
+        well_typed(declarations)
+
+
+@pytest.mark.parametrize(
+    ("declarations", "message"),
+    [
+        ("declare function f(): Missing;", '"Missing" is not declared'),
+        ("declare function f(a number): void;", "f: its syntax is wrong"),
+        ("type A = A | 1;", "defined by itself"),
+        ("interface A extends B {} interface B extends A {}", "extend itself"),
+        ("declare const m: Map<string>;", "2 type argument"),
+    ],
+)
+def test_a_wrong_declaration_is_skipped_with_its_cause(declarations, message):
+    with pytest.warns(UserWarning, match=message):
         well_typed(declarations)
 
 

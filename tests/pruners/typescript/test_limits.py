@@ -30,15 +30,17 @@ def test_a_pair_that_held_only_by_a_false_assumption_is_not_remembered():
     assert typed.accepts("let p: [B | A, A2] = pair;")
 
 
-def test_interfaces_that_unfold_without_end_get_an_answer():
+def test_interfaces_that_unfold_without_end_get_an_answer(tsc):
     members = " ".join(f"m{n}: I<[T, {n}]>;" for n in range(60))
     choice = " | ".join(f"X<[T, {n}]>" for n in range(4))
-    typed = well_typed(
+    declarations = (
         f"interface I<T> {{ {members} }} declare const wide: I<string>;"
         + "".join(f"interface {x}<T> {{ a: {choice.replace('X', x)} }}" for x in "JK")
         + "declare const j: J<number>;"
     )
-    assert typed.accepts("wide.m1.m2;") and not typed.accepts("let k: K<number> = j;")
+    typed = well_typed(declarations)
+    for program in ("wide.m1.m2;", "let k: K<number> = j;", "let k: K<number> = wide;"):
+        assert typed.accepts(program) == (not tsc.errors(program, declarations))
 
 
 def test_long_unions_are_compared_without_trying_every_pair():

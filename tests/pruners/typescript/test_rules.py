@@ -45,14 +45,14 @@ true.toString(); [true][0].valueOf().toString();
 
 ILL_TYPED = r"""
 let count = 1; let twice = count + co▶st;
-let letter = 1; let▶x = 1;
+let letter = 1; letx ▶= 1;
 function f(n: number): number { if (n) { return 1; } ▶}
 function f(total: string): number { return 2 * total▶; }
 function f(n: number) { if (n === 0) { if (n === 1▶) {} } }
 function f(n: number) { const zero = n === 0; if (zero) { n === 1▶; } }
 function f(a: number[], i: number) { if (a[i] === 0) { a[i] === 1▶; } }
 function f(b: boolean) { if (b) { let c = b; c = false▶; } }
-function f(b: boolean) { if (b) { [1].map(() => b === false▶); } }
+function f(b: boolean) { if (b) { [1].map(() => b === false); } ▶}
 function f(n: number) { return n & 1 ▶== 0; }
 function f(n: number) { return n - ▶!n; }
 function f(n: number) { n.▶length; }
@@ -62,8 +62,8 @@ function f(t: [number, string]) { t.reduce((x, y) => [...x], t▶); }
 function f(c: boolean) { let x: number | undefined = 0; while (c) { x + 1; x = undefined; ▶} }
 function f(c: boolean) { let x: number | undefined = 0; while (c) { const y = x ?? 1; x = y; ▶} }
 function f() { let x; x +▶= "a"; }
-function f() { switch ({}▶) { case 1: } }
-function f(a: number, b: number) { console.log(a < b, a >▶ (b)); }
+function f() { switch ({}) { case 1▶: } }
+function f(a: number, b: number) { console.log(a < b, a > ▶(b)); }
 function f(): number { return g(1); } function g(s: string▶): number { return 1; }
 function f(): number { return g(1); }▶
 const x = 1; { x; let x▶ = 2; }
@@ -73,13 +73,13 @@ const r = []; r▶;
 [1].filter(x => x === 1).push(2▶);
 [1].sort((a, b) => a > b▶);
 const p: { x: number } = { x: 1, y: 2 }▶;
-while (▶{}) {}
-1 | ▶undefined;
-Set▶["a"];
+while ({}▶) {}
+1 | un▶defined;
+Set["a"▶];
 function f(u: unknown) { u▶.length; }
 function f(a: any) { a ?? a &▶& a; }
 [1, 2, 3] as [number, number]▶;
-let n = 0; if (n) if (n === 1) n++; else n === 1; else ▶break;
+let n = 0; if (n) if (n === 1) n++; else n === 1; else break▶;
 if ("a"▶) {}
 if (1) ▶;
 let i = 0; i⏎++▶;
@@ -140,7 +140,7 @@ def test_without_forward_calls_a_name_in_a_function_is_refused_at_its_first_impo
     typed,
 ):
     program = "function f(count: number): number { return cost; }"
-    assert typed.explain(program).offset == program.index("; }")
+    assert typed.realizable(program) and '"cost" is not declared' in typed.explain(program).reason
     assert well_typed(forward_calls=False).explain(program).offset == program.index("cost") + 2
 
 

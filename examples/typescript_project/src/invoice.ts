@@ -1,0 +1,6 @@
+export interface Invoice {
+  customer: string;
+  cents: number;
+  dueOn: Date;
+  paidOn?: Date;
+}

@@ -1,0 +1,477 @@
+"""Reading a member or an element: `.name`, `[key]`, their optional forms, and `!`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Final
+
+from chopchop.rules import Refused, prefer, require, rule, word
+
+from ..values import value
+from .assignability import assignable, derives
+from .facts import AUTO, THIS_PATH, Path
+from .filters import defined
+from .hints import one_of
+from .judgements import checked, suffix_case
+from .narrowing import constant_key, fact_of, narrowed, relying_on
+from .scopes import GLOBAL, Debt, joined
+from .shapes import (
+    as_array,
+    constraint_of,
+    has_members,
+    is_generic,
+    may_be_absent,
+    member_of,
+    names_of,
+    shape_of,
+)
+from .spelling import described, shown
+from .substitution import keys_of
+from .syntax import Tree, ast
+from .types import (
+    ANY,
+    NEVER,
+    NUMBER,
+    STRING,
+    UNDEFINED,
+    UNKNOWN,
+    UNMODELED,
+    UNSETTLED,
+    WILD,
+    Array,
+    IntersectionType,
+    LiteralType,
+    Member,
+    Named,
+    Operator,
+    Tuple,
+    Type,
+    UnionType,
+    either,
+    members,
+)
+from .unions import is_numeric, key_name, optional, present, primitive
+from .wants import OPERAND, AccessPath, Form, Typed, TypeWant, readable
+from .world import TypeWorld, remembered
+
+STATIC: Final = "typeof "
+"""Starts the name of the declaration that has the static members of a class."""
+_TESTS: Final = ("every", "find", "includes", "some")
+_OF_EVOLVING: Final = frozenset(["length", "push", "unshift"])
+_WITH_CALLBACKS: Final = frozenset(
+    {"every", "filter", "find", "findIndex", "findLast", "findLastIndex", "flat", "forEach", "map"}
+    | {"reduce", "reduceRight", "some"}
+)
+
+
+def assigned_mark(name: str) -> Path:
+    """In a constructor, there is a fact about this path once the field has been assigned."""
+    return (*THIS_PATH, ("assigned", name))
+
+
+def reached(operand: Typed, is_chained: bool = False) -> Typed:
+    """The operand of a suffix, which must be there unless `?.` follows it."""
+    world = operand.scope.world
+    type_ = operand.unless_skipped or operand.type
+    if is_chained:
+        scope = narrowed(operand.scope, operand, lambda t: defined(world, t))
+        chain = (*operand.chain, operand.reference) if operand.reference else operand.chain
+        is_cut = defined(world, operand.type) is not operand.type
+        type_ = defined(world, type_)
+        return replace(
+            operand, type=type_, scope=scope, chain=chain, unless_skipped=type_ if is_cut else None
+        )
+    if not world.has_strict_nulls:
+        type_ = present(type_)
+    if type_ is UNKNOWN or may_be_absent(world, type_):
+        what = (
+            "of the type unknown"
+            if type_ is UNKNOWN
+            else f"{described(type_)}, and so may be missing"
+        )
+        raise Refused(f"{operand} is {what}")
+    return operand if type_ is operand.type else replace(operand, type=type_)
+
+
+def continued(result: Typed, owner: Typed, before: Typed) -> Typed:
+    """`result`, as the next link of the optional chain that `owner` may be in."""
+    if not (owner.unless_skipped or owner.chain or owner.scope is not before.scope):
+        return result
+    type_ = optional(result.type) if owner.unless_skipped else result.type
+    skipped = owner.unless_skipped and result.type
+    if (
+        result.reference
+        and result.reference.path in result.scope.facts.known
+        and owner.unless_skipped is None
+    ):
+        type_ = result.type
+    scope = joined(result.scope, before.scope)
+    return replace(
+        result, type=type_, scope=scope, writes=None, unless_skipped=skipped, chain=owner.chain
+    )
+
+
+def _within_chain(operand: Typed) -> Typed:
+    """What the links before have shown holds for the arguments and indexes of later links."""
+    scope, world = operand.scope, operand.scope.world
+    for link in operand.chain:
+        scope = narrowed(scope, Typed(ANY, scope, 0, link), lambda t: defined(world, t))
+    return operand if scope is operand.scope else replace(operand, scope=scope)
+
+
+def link_owner(operand: Typed, is_chained: bool) -> Typed:
+    return reached(_within_chain(operand), is_chained)
+
+
+@suffix_case(ast.Member, ast.ChainedMember)
+def _member(node: Tree, operand: Typed, want: TypeWant) -> Typed:
+    is_chained = type(node) is ast.ChainedMember
+    owner = link_owner(operand, is_chained)
+    result = continued(member_read(node.children[0], owner, want), owner, operand)
+    if is_chained and operand.reference and operand.reference.declared is AUTO:
+        # `tsc` takes these for the members of an array that has no type yet.
+        is_early = UNDEFINED in members(operand.type) and word(node.children[0]) in _OF_EVOLVING
+        require(not is_early, lambda: f"{operand} is used before it is assigned")
+    if is_chained or operand.chain or operand.unless_skipped:
+        require(word(node.children[0])[0] != "#", "a name with `#` cannot follow a `?.`")
+    return replace(result, writes=None) if is_chained and result.writes else result
+
+
+def member_read(leaf: Tree, owner: Typed, want: TypeWant = OPERAND) -> Typed:
+    scope, type_ = owner.scope, owner.type
+    names = (
+        _OF_EVOLVING
+        if owner.fault
+        else _reachable_names(scope.world, type_, bool(scope.site.classes))
+    )
+    require(names is None or names, lambda: f"{owner} is {described(type_)}, which has no members")
+    prefer(leaf, one_of(lambda: _fitting(owner, want)))
+    return member_named(owner, word(leaf) if names is None else _member_name(leaf, names, type_))
+
+
+@rule
+def _member_name(leaf: Tree, names: frozenset[str], owner: Type) -> str:
+    return str(word(leaf, among=names, why=lambda name: _no_member(owner, name)))
+
+
+def _no_member(owner: Type, name: str) -> str:
+    return f'{described(owner)} has no member "{name}"'
+
+
+@remembered
+def _reachable_names(world: TypeWorld, type_: Type, is_in_class: bool) -> frozenset[str] | None:
+    names = names_of(world, type_)
+    if names is None or is_in_class:
+        return names
+    fields = [shape_of(world, member).fields for member in members(constraint_of(world, type_))]
+    return names.difference(*[f.hidden() for f in fields])
+
+
+def _fitting(owner: Typed, want: TypeWant) -> Iterator[str]:
+    world = owner.scope.world
+    for name in names_of(world, owner.type) or shape_of(world, owner.type).fields:
+        try:
+            if want is not OPERAND:
+                want.check(member_named(owner, name))
+        except Refused:
+            continue
+        yield name
+
+
+def member_named(owner: Typed, name: str) -> Typed:
+    type_, world = owner.type, owner.scope.world
+    form = Form.ACCESS | owner.form & (Form.EXPLICIT | Form.DOUBTFUL)
+    if owner.form & Form.EVOLVING and name in _OF_EVOLVING:
+        type_, form = Array(ANY), Form.ACCESS | (Form.GROWS if name != "length" else 0)
+    elif owner.form & Form.EVOLVING and type_ is Array(UNSETTLED) and name in _TESTS:
+        # To see whether such a test narrows the array, `tsc` asks for its type before any write.
+        raise Refused(f"{owner} needs a type, to be searched here")
+    elif (
+        type(type_) is UnionType
+        and (name in _WITH_CALLBACKS or (name == "flatMap" and world.is_judged))
+        and all(arrays := [as_array(world, member) for member in type_.members])
+    ):
+        element = either(*[array.element for array in arrays if array])
+        type_ = Array(element, True)
+    found = member_of(world, type_, name)
+    if found is None:
+        return _declared_later(owner, name)
+    require(name[0] != "#" or found.owner, _no_member(type_, name))
+    if found.access != "public":
+        _check_visible(owner, name, found)
+    writes = found.writes or found.type if _is_writable(owner, name, found) else None
+    if type(type_) is UnionType and writes:
+        parts = [member_of(world, member, name) for member in type_.members]
+        writes = (
+            writes
+            if found.kind != "index"
+            else world.resolved(IntersectionType(tuple([p.type for p in parts if p])))
+        )
+    declared = found.type
+    if found.kind == "index" and world.has_option("noUncheckedIndexedAccess"):
+        declared = optional(declared)
+    is_deletable = (
+        found.optional or found.kind == "index" or assignable(world, optional(NEVER), declared)
+    )
+    form |= Form.OPTIONAL if is_deletable and writes else 0
+    result = _narrowed_part(owner, name, declared, form, writes)
+    is_own_class = owner.type is owner.scope.site.receiver.this and type(owner.type) is Named
+    if found.owner and (is_own_class or (owner.reference and owner.reference.path == THIS_PATH)):
+        return _of_this(result, name, found)
+    return result
+
+
+def _is_writable(owner: Typed, name: str, found: Member) -> bool:
+    if found.readonly or (name[:1] == "#" and found.kind == "method"):
+        return False
+    if found.kind == "index" and is_generic(owner.type) and not is_numeric(name):
+        return False
+    try:
+        if found.write_access != "public":
+            _check_visible(owner, name, found._replace(access=found.write_access))
+    except Refused:
+        return False
+    return True
+
+
+def _narrowed_part(
+    owner: Typed, key: object, declared: Type, form: int, writes: Type | None
+) -> Typed:
+    scope = owner.scope
+    inner = Typed(owner.type, scope, owner.form, owner.reference)
+    if owner.reference is None or key is None:
+        return Typed(declared, scope, form, None, writes, inner=inner)
+    reference = AccessPath((*owner.reference.path, key), declared, owner.reference)
+    type_, _, doubt = fact_of(scope, reference)
+    if type_ is not declared:
+        scope = relying_on(scope, reference)
+    return Typed(
+        type_, scope, form | (Form.DOUBTFUL if doubt else 0), reference, writes, inner=inner
+    )
+
+
+def _of_this(result: Typed, name: str, found: Member) -> Typed:
+    """While an instance is being made, its own fields may be written, and not all may be read."""
+    scope = result.scope
+    receiver = scope.site.receiver
+    is_making = receiver.unassigned is not None or receiver.initialized is not None
+    if not is_making or found.kind != "property":
+        return result
+    require(not found.is_abstract, f'the abstract field "{name}" has no value yet')
+    if (
+        found.owner is None
+        or found.owner.name.removeprefix(STATIC) != scope.site.classes[-1].declaration.name
+    ):
+        return result
+    if receiver.unassigned is None:
+        is_early = name not in (receiver.initialized or ()) and not found.optional
+    else:
+        is_early = (
+            name in receiver.unassigned
+            and scope.is_reachable
+            and assigned_mark(name) not in scope.facts.known
+        )
+        result = replace(result, writes=found.type)
+    return replace(result, fault=f'"{name}" is used before it is assigned') if is_early else result
+
+
+def _declared_later(owner: Typed, name: str) -> Typed:
+    scope = owner.scope
+    for member in members(constraint_of(scope.world, owner.type)):
+        if shape_of(scope.world, member).is_open and scope.site.may_owe:
+            type_ = UNMODELED if scope.world.is_judged else UNSETTLED  # Its base class may have it.
+            if type(member) is Named and scope.world.definition(member.declaration).is_open:
+                scope, type_ = scope.owing(Debt("member", name, member.declaration)), UNSETTLED
+            form = Form.ACCESS | Form.EXPLICIT | Form.OPTIONAL
+            return _narrowed_part(replace(owner, scope=scope), name, type_, form, type_)
+    raise Refused(lambda: _no_member(owner.type, name))
+
+
+def _check_visible(owner: Typed, name: str, found: Member) -> None:
+    world, home = owner.scope.world, found.owner
+    assert home is not None
+    is_static = home.name.startswith(STATIC)
+    for around in owner.scope.site.classes:
+        if found.access == "private":
+            if home.name.removeprefix(STATIC) == around.declaration.name:
+                return
+        elif is_static:
+            if _descends(world, around, home.name.removeprefix(STATIC)):
+                return
+        elif derives(world, around, Named(home)) and (
+            owner.form & Form.SUPER or derives(world, owner.type, around)
+        ):
+            return
+    raise Refused(f'"{name}" is {found.access}')
+
+
+def _descends(world: TypeWorld, type_: Type, name: str) -> bool:
+    if type(type_) is not Named:
+        return False
+    bases = world.definition(type_.declaration).bases
+    return type_.declaration.name == name or any(_descends(world, base, name) for base in bases)
+
+
+@value
+class _Indexing(TypeWant):
+    """A key of `owner`."""
+
+    owner: Type = ANY
+
+    @property
+    def context(self) -> None:
+        return None
+
+    @property
+    def goal(self) -> str:
+        return "a number" if self.type is NUMBER else f"a key of {shown(self.owner)}"
+
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        return element_at(world, self.owner, type_) is not None
+
+    def takes_objects(self, world: TypeWorld) -> bool:
+        return False
+
+    def check(self, typed: Typed) -> Typed:
+        self.require(typed.scope.world, _key_type(readable(typed), self.owner), typed)
+        return typed
+
+
+_POSITION = _Indexing("an index", NUMBER, Array(ANY))
+
+
+def _key_type(index: Typed, owner: Type) -> Type:
+    if name := well_known_symbol(index):
+        return LiteralType("string", name)
+    world = index.scope.world
+    return (
+        NUMBER
+        if index.form & Form.NUMERIC_KEY and not element_at(world, owner, index.type)
+        else index.type
+    )
+
+
+def well_known_symbol(key: Typed) -> str | None:
+    path = key.reference.path if key.reference else ()
+    return f"[Symbol.{path[2]}]" if len(path) == 3 and path[:2] == ("Symbol", GLOBAL) else None
+
+
+@remembered
+def element_at(world: TypeWorld, owner: Type, key: Type) -> Member | None:
+    """What `value[key]` reads."""
+    key = NUMBER if key is UNSETTLED and (type(owner) is Array or owner is STRING) else key
+    if key in (UNSETTLED, UNMODELED) or owner in (UNSETTLED, UNMODELED):
+        return Member(key if key in (UNSETTLED, UNMODELED) else owner, kind="index")
+    if is_generic(key):
+        if owner is not ANY and assignable(world, key, keys_of(owner)):
+            found = element_at(world, owner, constraint_of(world, key))
+            is_readonly = bool(found and found.readonly)
+            return Member(world.resolved(Operator("index", (owner, key))), False, is_readonly)
+        return element_at(world, owner, constraint_of(world, key))
+    parts: list[Member | None] = []
+    for one in members(key) or (NUMBER,):
+        if (name := key_name(one)) is not None:
+            found = member_of(world, owner, name)
+            is_negative = type(owner) is Tuple and name.startswith("-")
+            parts.append(
+                None
+                if is_negative
+                else found or Member(UNSETTLED)
+                if found or shape_of(world, owner).is_open
+                else None
+            )
+            continue
+        kind = NUMBER if one is ANY else constraint_of(world, primitive(one))
+        kind = next((k for k in (STRING, NUMBER) if assignable(world, kind, k)), kind)
+        for member in members(constraint_of(world, owner)) or (NEVER,):
+            if member is ANY:
+                parts.append(
+                    Member(ANY, kind="index") if assignable(world, kind, keys_of(ANY)) else None
+                )
+                continue
+            index = shape_of(world, member).index_by(kind)
+            is_readonly = bool(index and index.readonly) or (is_generic(owner) and kind is STRING)
+            parts.append(
+                index and Member(world.resolved(index.type), False, is_readonly, kind="index")
+            )
+    found_all = [part for part in parts if part]
+    if len(found_all) < len(parts):
+        return None if world.has_option("noImplicitAny") else Member(ANY, kind="index")
+    if len(found_all) == 1:
+        return found_all[0]
+    types = tuple([part.type for part in found_all])
+    writes = world.resolved(IntersectionType(types)) if type(key) is UnionType else None
+    is_optional = all(part.optional or part.kind == "index" for part in found_all)
+    return Member(either(*types), is_optional, any(p.readonly for p in found_all), writes=writes)
+
+
+@suffix_case(ast.Index, ast.ChainedIndex)
+def _index(node: Tree, operand: Typed, want: TypeWant) -> Typed:
+    is_chained = type(node) is ast.ChainedIndex
+    owner = link_owner(operand, is_chained)
+    world, type_ = owner.scope.world, Array(ANY) if owner.fault else owner.type
+    require(
+        is_generic(type_) or has_members(constraint_of(world, type_)),
+        lambda: f"{owner} is {described(type_)}, which has no elements",
+    )
+    if (type(type_) is Array or type_ is STRING) and world.has_option("noImplicitAny"):
+        wanted = _POSITION
+        if not (owner.scope.facts.known or owner.unless_skipped or owner.fault):
+            want.require(world, type_.element if type(type_) is Array else STRING)
+    else:
+        wanted = _Indexing(
+            "the index", ANY if type_ in WILD else world.resolved(keys_of(type_)), type_
+        )
+    index = checked(node.children[0], owner.scope, wanted)
+    result = element_read(replace(owner, type=type_, scope=index.scope), index)
+    result = continued(result, owner, operand)
+    return replace(result, writes=None) if is_chained and result.writes else result
+
+
+def element_read(owner: Typed, index: Typed) -> Typed:
+    world, key = owner.scope.world, _key_type(index, owner.type)
+    if (found := element_at(world, owner.type, key)) is None:
+        raise Refused(lambda: f"{described(key)} is no key of {shown(owner.type)}")
+    declared, writes = found.type, None if found.readonly else found.writes or found.type
+    if (text := key_name(key)) and not _is_writable(owner, text, found):
+        writes = None
+    if found.kind == "index" and world.has_option("noUncheckedIndexedAccess"):
+        declared = optional(declared)
+    form = Form.ACCESS | owner.form & Form.DOUBTFUL
+    if writes and (
+        found.optional
+        or found.kind == "index"
+        or is_generic(key)
+        or assignable(world, optional(NEVER), declared)
+    ):
+        form |= Form.OPTIONAL
+    if owner.form & Form.EVOLVING:
+        form, writes = form | Form.GROWS, ANY
+    name = key_name(key) if not index.reference or index.writes is None else None
+    result = _narrowed_part(owner, name or constant_key(index), declared, form, writes)
+    return replace(result, fault=owner.fault) if owner.fault else result
+
+
+@suffix_case(ast.Assertion)
+def _assertion(node: Tree, operand: Typed, want: TypeWant) -> Typed:
+    world, reference = operand.scope.world, operand.reference
+    require(not operand.form & Form.NEVER_EQUAL, "a new array, object or function needs no `!`")
+    type_ = operand.type if operand.type is UNKNOWN else defined(world, operand.type)
+    if (
+        type_ is NEVER
+        and operand.type is not NEVER
+        and reference
+        and not operand.form & Form.PARENTHESIZED
+    ):
+        # Where `!` would leave nothing of a reference, `tsc` goes back to its declared type.
+        type_ = ANY if reference.declared is AUTO else defined(world, reference.declared)
+    return replace(
+        operand,
+        type=defined(world, type_),
+        form=operand.form
+        & ~Form.NULLISH
+        & (Form.IN_CAST | Form.DOUBTFUL | Form.PURE | Form.OF_CONTEXT),
+        writes=operand.writes and defined(world, operand.writes),
+        unless_skipped=operand.unless_skipped and defined(world, operand.unless_skipped),
+    )

@@ -1,0 +1,1 @@
+"""The real TypeScript compiler, as a source of declarations and as a judge."""

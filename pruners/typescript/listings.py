@@ -1,0 +1,309 @@
+"""Lists of statements, and how text that relied on later text is checked again.
+
+A name that is not declared yet is let through as `UNSETTLED`, and is owed. When a statement pays
+that debt, the statements from the first that relied on it are checked again, with the later
+declarations in scope, until their types no longer change. Only such a round counts in the end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Final
+
+from chopchop.rules import Refused, narrow, prefer, require, rule
+
+from . import hints
+from .facts import AUTO_ARRAY, IN_LOOP, Path
+from .judgements import Flow, executed, shortest_value
+from .mentions import names_assigned, names_assigned_in_functions, words_in
+from .scopes import (
+    GLOBAL,
+    NO_NOTES,
+    TYPES,
+    VALUES,
+    Debt,
+    FlowScope,
+    NameBinding,
+    Notes,
+    generation_in,
+)
+from .syntax import Tree, ast
+from .types import NEVER
+
+_EXPORTING: Final = (ast.Export, ast.ExportDefault)
+
+_MAX_ROUNDS: Final = 12
+_DECLARING: Final = (
+    ast.Variables,
+    ast.Function,
+    ast.Overload,
+    ast.Class,
+    ast.Enum,
+    ast.Export,
+    ast.ExportDefault,
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Listing:
+    """The statements of a block so far. It is the `Announcer` of the next one."""
+
+    flow: Flow
+    """After the last of them. Its scope has no notes, so that more rules see equal scopes."""
+    notes: Notes = NO_NOTES
+    previous: Listing | None = None
+    tree: Tree = None
+    declared: frozenset[tuple[str, str]] = frozenset()
+    """By the last statement."""
+    pending: Listing | None = None
+    """The list before the first statement that has let something through."""
+    foreseen: frozenset[str] = frozenset()
+    """The variables whose assignments have been looked for in all of the statements."""
+
+    def back_to(self, start: Listing | None) -> Iterator[Listing]:
+        """One for each statement after `start`, the last first."""
+        listing = self
+        while listing is not start and listing.previous:
+            yield listing
+            listing = listing.previous
+
+    @property
+    def is_program(self) -> bool:
+        return self.flow.outer.site.level == GLOBAL
+
+    @property
+    def root(self) -> Listing:
+        return [self, *[each.previous or each for each in self.back_to(None)]][-1]
+
+    def is_owed(self, name: str) -> bool:
+        return Debt(VALUES, name) in self.notes.debts
+
+    def __call__(self, kind: str, binding: NameBinding, scope: FlowScope) -> None:
+        start = self._affected_by({(kind, binding.name)})
+        if start:
+            _checked_again(self, start, scope, {(kind, binding.name): binding})
+
+    def _affected_by(
+        self, declared: frozenset[tuple[str, str]] | set[tuple[str, str]]
+    ) -> Listing | None:
+        """The list before the first statement whose meaning these names may change."""
+        outer, start = self.flow.outer, None
+        if any(debt[:2] in declared for debt in self.notes.debts):
+            start = self.pending
+        hiding = {
+            name
+            for kind, name in declared
+            if name in outer.of_kind(kind) or name in outer.world.library.globals
+        }
+        for listing in self.back_to(None) if hiding else ():
+            if not listing.declared >= declared and not hiding.isdisjoint(words_in(listing.tree)):
+                return self.root
+        return start
+
+
+def _stripped(flow: Flow) -> Flow:
+    notes = flow.scope.notes
+    kept = Notes(variables=notes.variables) if notes.variables else NO_NOTES
+    flow = flow.then(flow.scope.with_notes(kept))
+    return replace(flow, announce=None) if flow.announce else flow
+
+
+@rule
+def listed(node: Tree, start: Flow) -> Listing:
+    """A list of statements that grows to the left. `start` has no notes."""
+    if type(node) is ast.Nothing:
+        return Listing(start)
+    listing = listed(node.children[0], start) if type(node) is ast.Then else Listing(start)
+    last = node.children[-1]
+    prefer(last, hints.statements(lambda: _helpful(listing)))
+    has_outer_names = listing.previous and (listing.notes.debts or not listing.is_program)
+    result = _announcing(last, listing) if has_outer_names else executed(last, listing.flow)
+    return advanced(listing, narrow(last), result)
+
+
+@rule
+def _announcing(node: Tree, listing: Listing) -> Flow:
+    flow = listing.flow
+    return executed(node, replace(flow, announce=listing) if type(node) in _DECLARING else flow)
+
+
+def _helpful(listing: Listing) -> Iterator[str]:
+    """Statements that may let the list end, if it cannot end without another."""
+    flow, is_program = listing.flow, listing.is_program
+    if flow.overloads:
+        yield f"function {flow.overloads[0]}(...a:any[]):any{{}}"
+        return
+    if flow.required:
+        yield flow.required.example
+        return
+    if is_program and (debts := owed(listing)):
+        kind, name, _ = debts[0]
+        count = max(debt.detail for debt in debts if debt[:2] == (kind, name))
+        parameters = ",".join(f"T{number}=any" for number in range(count))
+        alias = f"type {name}{f'<{parameters}>' * bool(count)}=any"
+        variables = ",".join(f"{debt.name}:any" for debt in debts if debt.kind == VALUES)
+        yield {VALUES: f"var {variables}", TYPES: alias}.get(kind, "export{}")
+        return
+    if flow.scope.is_reachable and not is_program:
+        want = flow.scope.site.returns
+        if want and not want.is_inferred and want.type is not NEVER:
+            yield f"return {shortest_value(flow.scope.world, want)}"
+        yield "throw 0"
+    # Text that counted on a wider type is right once the variable is given one.
+    for name in sorted(_assumed(listing)):
+        yield f"{name}={name}"
+    for path, fact in listing.root.flow.scope.facts.known.items():
+        if fact.doubt & IN_LOOP and all(isinstance(key, str) for key in path[2:]):
+            place = ".".join([path[0], *path[2:]])
+            if all(key.isidentifier() for key in path[2:]):
+                yield (
+                    f"{place}.push(0 as any)"
+                    if fact.declared is AUTO_ARRAY
+                    else f"{place}=0 as any"
+                )
+
+
+def owed(listing: Listing) -> list[Debt]:
+    """What no statement of the list has declared, in a fixed order."""
+    scope, outer = listing.flow.scope, listing.flow.outer
+
+    def is_paid(debt: Debt) -> bool:
+        if debt.kind in (VALUES, TYPES):
+            return generation_in(scope.of_kind(debt.kind), debt.name) > generation_in(
+                outer.of_kind(debt.kind), debt.name
+            )
+        return debt.kind == "module" and scope.site.is_module
+
+    return sorted(
+        (debt for debt in listing.notes.debts if not is_paid(debt)),
+        key=lambda debt: (*debt[:2], str(debt.detail)),
+    )
+
+
+def _appended(listing: Listing, tree: Tree, result: Flow) -> Listing:
+    if (overloads := listing.flow.overloads) and result.overloads is overloads:
+        raise Refused(f'the body of "{overloads[0]}" must follow its overloads')
+    if overloads and (type(tree) in _EXPORTING) != (type(listing.tree) in _EXPORTING):
+        raise Refused(f'all of the overloads of "{overloads[0]}" must be exported, or none')
+    notes = result.scope.notes
+    pending = listing.pending or (listing if notes.is_provisional else None)
+    gathered = listing.notes.merged(
+        notes._replace(declared=NO_NOTES.declared, is_guessed=False)
+        if notes.declared or notes.is_guessed
+        else notes
+    )
+    return Listing(
+        _stripped(result), gathered, listing, tree, notes.declared, pending, listing.foreseen
+    )
+
+
+def advanced(before: Listing, tree: Tree, result: Flow) -> Listing:
+    """The list with one more statement, and checked again where that statement requires it."""
+    listing = _appended(before, tree, result)
+    if listing.declared and (start := listing._affected_by(listing.declared)):
+        listing = _settled(listing, start)
+    if assumed := _assumed(listing) | listing.foreseen:
+        is_new = result.scope.notes.assumed - before.notes.assumed
+        trees = [each.tree for each in listing.back_to(None if is_new else listing.previous)]
+        if broken := assumed & frozenset().union(*map(names_assigned, trees)):
+            listing = _foreseeing(listing, broken)
+    if listing.pending and listing.is_program and not listing.flow.scope.world.is_judged:
+        is_waiting = any(debt.kind != "module" for debt in owed(listing))
+        require(is_waiting, "a type that is inferred here depends on itself. Write it out")
+    return listing
+
+
+def _is_own(listing: Listing, path: Path) -> bool:
+    return bool(path[1] > generation_in(listing.flow.outer.names, path[0]))
+
+
+def _assumed(listing: Listing) -> frozenset[str]:
+    return frozenset([path[0] for path in listing.notes.assumed if _is_own(listing, path)])
+
+
+def _foreseeing(listing: Listing, names: frozenset[str]) -> Listing:
+    return _settled(replace(listing, foreseen=listing.foreseen | names), listing.root)
+
+
+def _settled(listing: Listing, start: Listing) -> Listing:
+    """Checks the statements after `start` again, until what they declare no longer changes."""
+    count = len(list(listing.back_to(start)))
+    for _ in range(_MAX_ROUNDS):
+        before, start = (
+            listing,
+            [listing, *[each.previous or each for each in listing.back_to(None)]][count],
+        )
+        listing = _checked_again(listing, start, listing.flow.scope, {})
+        if _summary(listing, count) == _summary(before, count):
+            return listing
+    raise Refused("these declarations depend on one another. Give them types")
+
+
+def _summary(listing: Listing, count: int) -> object:
+    scope = listing.flow.scope
+    declared = [
+        name
+        for each, _ in zip(listing.back_to(None), range(count), strict=False)
+        for name in each.declared
+    ]
+    return scope.world, {(kind, name): scope.of_kind(kind)[name].type for kind, name in declared}
+
+
+def _checked_again(
+    listing: Listing, start: Listing, now: FlowScope, announced: dict[tuple[str, str], NameBinding]
+) -> Listing:
+    steps = list(listing.back_to(start))[::-1]
+    later = {
+        (kind, name): now.of_kind(kind)[name] for step in steps for kind, name in step.declared
+    }
+    scope = start.flow.scope.in_world(now.world)
+    for (kind, _), binding in (later | announced).items():
+        scope = scope.binding(
+            kind,
+            replace(
+                binding, is_ahead=True, stands_for=binding.stands_for if kind == TYPES else None
+            ),
+        )
+    foreseen = listing.foreseen
+    trees = [each.tree for each in listing.back_to(None)] if foreseen else []
+    listing = replace(start, flow=start.flow.then(scope), foreseen=foreseen)
+    for position, step in enumerate(steps):
+        listing = _with_foresight(listing, trees, len(steps) - position)
+        listing = _appended(listing, step.tree, executed(step.tree, listing.flow))
+    return _with_foresight(listing, trees, 0)
+
+
+def _with_foresight(listing: Listing, trees: list[Tree], ahead: int) -> Listing:
+    """Tells the next statement about all assignments. `trees` has the last statement first."""
+    if not (names := listing.foreseen):
+        return listing
+    scope, none = listing.flow.scope, frozenset[str]()
+    unstable = none.union(
+        *map(names_assigned, trees[:ahead]), *map(names_assigned_in_functions, trees)
+    )
+    scope = scope.at(
+        foreseen=scope.site.foreseen | names,
+        reassigned=scope.site.reassigned | names & none.union(*map(names_assigned, trees)),
+        unstable=scope.site.unstable - names | names & unstable,
+    )
+    return replace(listing, flow=listing.flow.then(scope))
+
+
+def closed(listing: Listing) -> Listing:
+    """The list, where no more statements will come."""
+    if overloads := listing.flow.overloads:
+        raise Refused(f'"{overloads[0]}" has no body')
+    if assumed := _assumed(listing) - listing.foreseen:
+        return _foreseeing(listing, assumed)
+    return listing
+
+
+def run_through(statements: Tree, start: Flow) -> Flow:
+    """The flow at the end of a block's statements. Its own names are still in scope."""
+    listing = closed(listed(statements, _stripped(start)))
+    notes, flow = listing.notes, listing.flow
+    if notes.debts or notes.assumed:
+        assumed = frozenset([path for path in notes.assumed if not _is_own(listing, path)])
+        notes = notes._replace(debts=frozenset(owed(listing)), assumed=assumed)
+    return flow.then(flow.scope.noting(start.scope.notes.merged(notes)))

@@ -1,0 +1,301 @@
+"""Binding the names of a pattern, and assigning to the places of one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from chopchop import Leaf
+from chopchop.rules import Refused, narrow, require, rule, through, word
+
+from .access import element_read, member_named, reached
+from .annotations import literal_type
+from .assignability import best
+from .expressions import store
+from .facts import NO_FACTS
+from .judgements import expression_case, grown, trusted, typed
+from .names import declare, named
+from .narrowing import assigned, stored_test
+from .operators import KEY
+from .protocols import element_of
+from .scopes import VALUES, FlowScope, NameBinding
+from .shapes import as_array, constraint_of, is_generic, is_object, shape_of
+from .spelling import described
+from .syntax import Tree, ast, elements
+from .types import (
+    NEVER,
+    UNDEFINED,
+    UNSETTLED,
+    WILD,
+    Array,
+    InferenceVariable,
+    LiteralType,
+    Member,
+    Object,
+    Tuple,
+    Type,
+    TypeParameter,
+    UnionType,
+    either,
+    members,
+)
+from .unions import each, is_fresh, key_name, settled, text_type, widened, without_undefined
+from .wants import OPERAND, AccessPath, Form, StoredTest, Typed, TypeWant, guided, readable
+
+_ANY_PART = InferenceVariable(TypeParameter("part"))
+
+
+class Binder(NamedTuple):
+    """How the names of a pattern are declared."""
+
+    kind: str
+    """The keyword, "parameter", or "=" where they are places that exist already."""
+    outer: FlowScope
+    is_ahead: bool = False
+    is_annotated: bool = False
+
+
+class _PatternSoFar(NamedTuple):
+    source: Typed
+    binder: Binder
+    scope: FlowScope
+    taken: tuple[str, ...] = ()
+    is_over: bool = False
+    """Whether `...` has taken the rest."""
+    whole: AccessPath | None = None
+    """A union that is taken apart. It has no name, so its path starts with the first part's."""
+
+
+def names_ahead(pattern: Tree, scope: FlowScope, binder: Binder) -> FlowScope:
+    """The scope while the value for a pattern is being written."""
+    after = bound(pattern, Typed(UNSETTLED, scope), binder._replace(is_ahead=True))
+    return after.with_notes(
+        scope.notes._replace(debts=after.notes.debts & _module_debts(after) | scope.notes.debts)
+    )
+
+
+def _module_debts(scope: FlowScope) -> frozenset[Any]:
+    return frozenset([debt for debt in scope.notes.debts if debt.kind == "module"])
+
+
+def implied(pattern: Tree) -> Type:
+    """The context that a finished pattern gives its value, which makes an array a tuple."""
+    if type(pattern) in (ast.Slot, ast.KeyedSlot):
+        return implied(pattern.children[-2])
+    if type(pattern) is ast.BindElements:
+        parts = tuple(map(implied, pattern.children[0]))
+        return Tuple(parts, len(parts), Array(_ANY_PART))
+    if type(pattern) is ast.BindMembers:
+        keyed = [
+            e
+            for e in elements(pattern.children[0])
+            if type(e) is ast.KeyedSlot and type(e.children[0]) is Leaf
+        ]
+        return Object(tuple([(e.children[0].text, Member(implied(e))) for e in keyed]))
+    return _ANY_PART
+
+
+@rule
+def bound(node: Tree, source: Typed, binder: Binder) -> FlowScope:
+    """The scope after `source` is taken apart by a pattern."""
+    scope, world = source.scope, source.scope.world
+    match node:
+        case ast.Bind(leaf) | ast.Lone(leaf):
+            return _one_name(word(leaf), source, binder)
+        case ast.BindElements(slots):
+            upper = constraint_of(world, source.type)
+            require(
+                upper is not NEVER and element_of(world, upper),
+                lambda: f"{described(source.type)} cannot be taken apart as an array",
+            )
+            state: _PatternSoFar = through(slots, _slot, _PatternSoFar(source, binder, scope))
+            return state.scope
+        case ast.BindMembers(entries):
+            state = grown(entries, _entry, _PatternSoFar(reached(source), binder, scope))
+            assert isinstance(state, _PatternSoFar)
+            if is_fresh(source.type) and not state.is_over:
+                fields = shape_of(world, source.type).fields
+                extra = [
+                    name
+                    for name in fields
+                    if name not in state.taken and fields[name].kind != "spread"
+                ]
+                require(not extra or not state.taken, lambda: f'the pattern has no "{extra[0]}"')
+            return state.scope
+    return _one_place(typed(node, scope, OPERAND), source, binder)
+
+
+def _one_name(name: str, source: Typed, binder: Binder) -> FlowScope:
+    type_ = source.type
+    if not binder.is_annotated:
+        type_ = settled(type_) if binder.kind == "const" else widened(type_)
+    test = stored_test(source) if binder.kind == "const" and not binder.is_annotated else None
+    form = (Form.EXPLICIT if binder.is_annotated else 0) | source.form & (
+        Form.NUMERIC_KEY | Form.DOUBTFUL
+    )
+    binding = NameBinding(
+        name, binder.kind, type_, is_ahead=binder.is_ahead, form=form, stands_for=test
+    )
+    scope = declare(source.scope, binder.outer, VALUES, binding)
+    if binder.is_ahead:
+        return scope
+    reference = AccessPath(scope.names[name].path, scope.world.resolved(type_))
+    return (
+        assigned(scope, reference, source.type)
+        if type_ is not source.type or binder.kind == "var"
+        else scope
+    )
+
+
+def _one_place(target: Typed, source: Typed, binder: Binder) -> FlowScope:
+    if target.writes is None or target.form & Form.GROWS:
+        raise Refused(lambda: target.fault or f"{target} cannot be assigned to")
+    if binder.is_ahead:
+        return target.scope
+    TypeWant("what is assigned here", target.writes).require(
+        target.scope.world, settled(source.type)
+    )
+    return store(target, target.scope, source)
+
+
+def _defaulted(part: Typed, default: Tree, binder: Binder) -> Typed:
+    if default is None:
+        return trusted(readable(part))
+    world, type_ = part.scope.world, part.type
+    want = TypeWant("this default", type_) if binder.is_annotated else guided(type_)
+    given = typed(default, part.scope, want)
+    kept = type_ if UNDEFINED in members(given.type) else without_undefined(type_)
+    whole = kept if binder.is_annotated else best(world, kept, given.type)
+    return trusted(Typed(whole, part.scope.noting(given.scope.notes)))
+
+
+@rule
+def _slot(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
+    source, binder, scope, taken, is_over, _ = state
+    require(not is_over, "nothing can follow `...` in a pattern")
+    world, position = scope.world, len(taken)
+    is_indexed = all(
+        as_array(world, member) for member in members(constraint_of(world, source.type))
+    )
+    element = element_of(world, source.type) or NEVER
+    if type(node) is ast.RestSlot:
+
+        def others(member: Type) -> Type:
+            if type(member) is not Tuple:
+                return Array(element)
+            return Tuple(
+                member.elements[position:], max(member.required - position, 0), member.rest
+            ).map(lambda t: t)
+
+        rest = element if source.type in WILD else each(constraint_of(world, source.type), others)
+        scope = bound(node.children[0], trusted(Typed(rest, scope)), binder)
+    elif type(node) is ast.Slot:
+        part = Typed(element, scope)
+        if is_indexed:
+            index = Typed(LiteralType("number", float(position)), scope)
+            is_beyond = (
+                type(source.type) is Tuple
+                and not source.type.rest
+                and position >= len(source.type.elements)
+            )
+            if is_beyond and node.children[1] is not None and not binder.is_annotated:
+                part = Typed(UNDEFINED, scope)
+            else:
+                part = element_read(replace(source, scope=scope, form=0), index)
+        scope = _with_default(node.children[0], node.children[1], part, binder)
+    return _PatternSoFar(source, binder, scope, (*taken, str(position)), type(node) is ast.RestSlot)
+
+
+def _with_default(pattern: Tree, default: Tree, part: Typed, binder: Binder) -> FlowScope:
+    if default is not None:
+        bound(pattern, Typed(UNSETTLED, part.scope), binder._replace(is_ahead=True))
+    return bound(pattern, _defaulted(part, default, binder), binder)
+
+
+@rule
+def _entry(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
+    source, binder, scope, taken, is_over, _ = state
+    require(not is_over, "nothing can follow `...` in a pattern")
+    if type(node) is ast.Nothing:  # A comma at the end.
+        return state
+    owner = replace(source, scope=scope, form=0)
+    if type(node) is ast.RestSlot:
+        scope = _rest_name(node.children[0], trusted(Typed(_others(owner, taken), scope)), binder)
+        return state._replace(scope=scope, is_over=True)
+    if type(node) is ast.KeyedSlot:
+        name, part = _keyed(node.children[0], owner)
+        scope = _with_default(node.children[1], node.children[2], part, binder)
+        return state._replace(scope=scope, taken=(*taken, name))
+    leaf, default = node.children
+    name = word(leaf)
+    part = _defaulted(member_named(owner, name), default, binder)
+    if binder.kind == "=":
+        scope = _one_place(named(leaf, part.scope, OPERAND), part, binder)
+    else:
+        scope = _one_name(name, part, binder)
+        if (
+            default is None
+            and type(source.type) is UnionType
+            and binder.kind in ("const", "parameter")
+        ):
+            state, scope = _linked(state, name, scope)
+    return state._replace(scope=scope, taken=(*taken, name))
+
+
+def _linked(state: _PatternSoFar, name: str, scope: FlowScope) -> tuple[_PatternSoFar, FlowScope]:
+    """Makes a test of one part of a union narrow the other parts."""
+    binding = scope.names[name]
+    whole = state.whole or AccessPath((*binding.path, ("whole",)), state.source.type)
+    sibling = AccessPath((*whole.path, name), scope.world.resolved(binding.type), whole)
+    test = (binding.stands_for or StoredTest(None, NO_FACTS, NO_FACTS))._replace(sibling=sibling)
+    return state._replace(whole=whole), scope.binding(VALUES, replace(binding, stands_for=test))
+
+
+@rule
+def _rest_name(node: Tree, rest: Typed, binder: Binder) -> FlowScope:
+    require(
+        type(node) not in (ast.BindElements, ast.BindMembers), "only a name can follow `...` here"
+    )
+    return bound(node, rest, binder)
+
+
+@rule
+def _keyed(node: Tree, owner: Typed) -> tuple[str, Typed]:
+    if isinstance(node, Leaf):
+        name = word(node) if node.terminal == "WORD" else str(key_name(literal_type(word(node))))
+        return name, member_named(owner, name)
+    key = typed(node.children[0], owner.scope, KEY)
+    return key_name(key.type) or "", element_read(replace(owner, scope=key.scope), key)
+
+
+def _others(owner: Typed, taken: tuple[str, ...]) -> Type:
+    """What `...` leaves of an object."""
+    world, type_ = owner.scope.world, owner.type
+    if type_ in WILD:
+        return type_
+    require(
+        all(map(is_object, members(constraint_of(world, type_)))),
+        "`...` in a pattern needs an object",
+    )
+    if is_generic(type_):
+        return world.standard("Omit", type_, either(*map(text_type, taken)))
+
+    def without(member: Type) -> Type:
+        shape = shape_of(world, member)
+        kept = [
+            (name, Member(m.type, m.optional))
+            for name, m in shape.fields.items()
+            if name not in taken and m.access == "public" and not (m.owner and m.kind != "property")
+        ]
+        return Object(tuple(kept), (), (), shape.indexes)
+
+    return each(type_, without)
+
+
+@expression_case(ast.Unpack)
+def _unpack(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
+    pattern, source = node.children
+    binder = Binder("=", scope)
+    names_ahead(pattern, scope, binder)
+    given = typed(source, scope, guided(implied(narrow(pattern))))
+    return Typed(given.type, bound(pattern, given, binder), Form.ACCESS)

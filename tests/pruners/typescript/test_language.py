@@ -1,0 +1,62 @@
+"""The whole language, a line at a time, held to `tsc` as a checker and as a constraint."""
+
+from pathlib import Path
+
+import pytest
+
+
+def programs(name):
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return [line.replace("⏎", "\n") for line in lines if line and not line.startswith("#")]
+
+
+WELL_TYPED, ILL_TYPED = programs("well_typed.txt"), programs("ill_typed.txt")
+
+
+def test_what_tsc_accepts_is_accepted(typed, passes):
+    assert [text for text in WELL_TYPED if not (passes(text) and typed.accepts(text))] == []
+
+
+def test_what_tsc_refuses_is_refused(typed, passes):
+    assert [text for text in ILL_TYPED if passes(text) or typed.accepts(text)] == []
+
+
+def test_the_tables_have_the_verdicts_of_tsc(tsc):
+    assert [text for text in WELL_TYPED if tsc.errors(text)] == []
+    assert [text for text in ILL_TYPED if not tsc.errors(text)] == []
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "namespace Shapes {}",
+        "@sealed class A {}",
+        "class A { static { } }",
+        "function f() { return arguments.length; }",
+        "declare const n: number;",
+        "interface A {} interface A {}",
+    ],
+)
+def test_what_is_not_supported_is_reported_as_such(typed, program):
+    assert "not supported" in typed.explain(program).reason
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "function f(n: number): number { return g(n, 1) + h(n); } function g(",
+        "function f(x: Later<number>) { return x.y; }",
+        "class A { x: number; f() { return this.g(",
+        "class A { f(): number { return this.g(1, 2) + 1; } private g(x: number",
+        "interface I { a: number; m(): void } class A implements I { b: string; constructor(",
+        "function f(a: number[]): number { return a.reduce((s, x) => s.foo",
+        "function f(a: number[]) { const r = []; for (const x of a) { if (r[0]",
+        "function f(a: string[]) { let p: string | null = null; while (a) { if (p) { p.length",
+        "function f(b: boolean) { if (b) { [1].map(() => b === false",
+        "function f(c: boolean) { let x: number | null = 0; while (c) { x + 1; x = null; ",
+        "function f(a: string): void; function f(a: number",
+        "class Map {",
+    ],
+)
+def test_text_that_relies_on_later_text_can_be_finished(typed, tsc, prefix):
+    assert tsc.errors(typed.complete(prefix)) == []
