@@ -70,6 +70,12 @@ def search(
     return Witness(found.text, tuple(tokens), found.tail)
 
 
+def _joins_a_word(cursor: Cursor, ending: bytes) -> bool:
+    """After `f(x`, the ending `0)` would make another name, which is found out only late."""
+    lexeme = cursor.readings[0].text_key
+    return isinstance(lexeme, bytes) and lexeme[-1:].isalnum() and ending[:1].isalnum()
+
+
 class Budget:
     """Finds a witness after each candidate for one position, where `left` tokens are left."""
 
@@ -111,7 +117,10 @@ class Budget:
         if (found := self._known.get(key := (patience, *cursor.situation()))) is None:
             start, longest = thread_time(), self.room * self.vocabulary.index.trie.longest
             quick, full = Effort(patience, longest), Effort(patience, longest)
-            found = self._reused(cursor, quick) or self._mended(cursor, quick)
+            if _joins_a_word(cursor, self.held.text):
+                found = self._mended(cursor, quick) or self._reused(cursor, quick)
+            else:
+                found = self._reused(cursor, quick) or self._mended(cursor, quick)
             found = self._known[key] = found or self._searched(cursor, full)
             self.steps += quick.spent + full.spent
             self.seconds += 0 if isinstance(found, Witness) else thread_time() - start
