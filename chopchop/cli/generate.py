@@ -44,17 +44,12 @@ _OPTIONS = (
 )
 
 
-def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    about = "have a model write a text that the constraint accepts"
-    parser = commands.add_parser(
-        "generate", help=about, description=f"{about}. Without a PROMPT, standard input is read."
-    )
-    add_constraint_arguments(parser, operands="PROMPT")
+def add_model_arguments(parser: argparse.ArgumentParser, forms: str) -> None:
     add = parser.add_argument_group("the model").add_argument
     add(
         "--model",
         default=os.environ.get("CHOPCHOP_MODEL") or DEFAULT_MODEL,
-        help=f"a name, folder, GGUF file or URL (default: $CHOPCHOP_MODEL, or {DEFAULT_MODEL})",
+        help=f"{forms} (default: $CHOPCHOP_MODEL, or {DEFAULT_MODEL})",
     )
     add("--device", help="where transformers runs the model, such as cpu or cuda")
     add(
@@ -64,6 +59,15 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
         metavar="NAME=VALUE",
         help="an option of load_model, such as n_ctx=8192 or dtype=float32",
     )
+
+
+def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    about = "have a model write a text that the constraint accepts"
+    parser = commands.add_parser(
+        "generate", help=about, description=f"{about}. Without a PROMPT, standard input is read."
+    )
+    add_constraint_arguments(parser, operands="PROMPT")
+    add_model_arguments(parser, "a name, folder, GGUF file or URL")
     add = parser.add_argument_group("sampling").add_argument
     for name, kind, description in _OPTIONS:
         metavar = {int: "N", float: "X", str: "TEXT"}[kind]

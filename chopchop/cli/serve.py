@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from chopchop import ChopChopError, Constraint, Recipe
 from chopchop.cli.choice import _look_up, add_constraint_arguments, add_recipe_arguments, choose
-from chopchop.cli.generate import DEFAULT_MODEL, _assignments
+from chopchop.cli.generate import _assignments, add_model_arguments
 from chopchop.cli.program import complain
 from chopchop.serving.limits import ServerLimits
 
@@ -19,21 +19,7 @@ from chopchop.serving.limits import ServerLimits
 def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     about = "offer a local model, with constraints, to clients of OpenAI's API"
     parser = commands.add_parser("serve", help=about, description=f"{about}.", allow_abbrev=False)
-    add = parser.add_argument_group("the model").add_argument
-    add(
-        "--model",
-        default=os.environ.get("CHOPCHOP_MODEL") or DEFAULT_MODEL,
-        help=f"a name, folder or GGUF file (default: $CHOPCHOP_MODEL, or {DEFAULT_MODEL})",
-    )
-    add("--name", help="what clients call the model (default: as given to --model)")
-    add("--device", help="where transformers runs the model, such as cpu or cuda")
-    add(
-        "--model-option",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="an option of load_model, such as n_ctx=8192 or dtype=float32",
-    )
+    add_model_arguments(parser, "a name, folder or GGUF file")
     add = parser.add_argument_group("the server").add_argument
     add("--host", default="127.0.0.1", help="any but a loopback address needs an API key")
     add("--port", type=int, default=8000, help="0 is any free port (default: 8000)")
