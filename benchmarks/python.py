@@ -12,6 +12,7 @@ import sys
 import sysconfig
 import tokenize
 import warnings
+from itertools import islice
 from pathlib import Path
 from random import Random
 from time import perf_counter
@@ -20,9 +21,9 @@ import numpy as np
 
 from benchmarks.python_mutants import reported_mutants
 from benchmarks.replay import Bench, Timing
-from chopchop import BudgetError, Constraint
+from chopchop import Constraint
 
-WALKS, WALK_TOKENS = 2000, 40
+WALKS, WALK_TOKENS, DRAWS = 2000, 30, 8
 _IMPORTS = "import numpy as np, pandas as pd\n"
 
 
@@ -58,7 +59,7 @@ def solutions(bench: Bench, every: int = 1, show: bool = False) -> None:
         chosen = [row for row in rows if row["expected"] == expected][::every]
         wrong = [r for r in chosen if constraint.accepts(r["code"]) != (expected == "accept")]
         for row in wrong if show else ():
-            print(row["task"], row["mypy"], constraint.explain(row["code"]) or row["code"])
+            print(row["task"], row["mypy"], constraint.explain(row["code"]) or row["outcome"])
         _share(f"solutions to {expected}", len(chosen) - len(wrong), len(chosen), target)
 
 
@@ -96,42 +97,37 @@ def unbound_names(text: str) -> set[str]:
         tables += table.get_children()
     symbols = [s for table in tables for s in table.get_symbols() if table is top or s.is_global()]
     bound = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
-    # A function that is called `top` would have its own variables taken for globals.
     read = {s.get_name() for s in symbols if s.is_referenced() and not s.is_parameter()}
     return read - bound - {*dir(builtins), "__file__", "__annotations__", "__builtins__"}
 
 
 def walks(bench: Bench, every: int = 1, show: bool = False) -> None:
-    """Half start from nothing, and half inside a solution. No judge is asked, and none backs up."""
+    """Half start from nothing, and half inside a solution. No judge is asked, and none backs up.
+
+    A step draws a few tokens and takes the first that is allowed, or else follows the witness. To
+    ask `best` instead takes seconds at each of the last steps, where hardly any token still fits.
+    """
     constraint, random = _valid_program().without_judges(), Random(0)
     texts = [row["code"] for row in _rows(bench, "solutions") if row["expected"] == "accept"]
-    bodies = [text.rpartition('"""')[2] for text in texts]
-    # Tokens of real code are favoured, since uniform scores would only write one long name.
-    counts = np.bincount(
-        [t for body in bodies[::4] for t in bench.tokens(body)], minlength=len(bench.tokenizer)
-    )
-    scores, noise = np.log(counts + 0.002) * 0.7, np.random.default_rng(0)
-    good = count = 0
-    while count < WALKS // every:
+    # Tokens of real code are favoured, since uniform draws would only write one long name.
+    common = [token for text in texts[::4] for token in bench.tokens(text.rpartition('"""')[2])]
+    weights = np.cumsum((np.bincount(common, minlength=len(bench.tokenizer)) + 0.002) ** 0.7)
+    ids, cumulative, good, count = range(len(weights)), weights.tolist(), 0, WALKS // every
+    for number in range(count):
         text = random.choice(texts)
         start = len(text) - random.randrange(len(text.rpartition('"""')[2]) + 1)
-        try:
-            prefix = text[:start] if count % 2 else ""
-            matcher = constraint.matcher(bench.tokenizer, WALK_TOKENS, prefix=prefix)
-        except BudgetError:  # A budget that is too small is refused at the start.
-            continue
-        count += 1
+        prefix = text[:start] if number % 2 else ""
+        matcher = constraint.matcher(bench.tokenizer, WALK_TOKENS, prefix=prefix)
         for _ in range(WALK_TOKENS):
-            best = matcher.best(scores + noise.gumbel(size=len(scores)))
-            if not best or best[0] == bench.tokenizer.eos_token_id:
+            drawn = random.choices(ids, cum_weights=cumulative, k=DRAWS)
+            drawn = [token for token in drawn if token != bench.tokenizer.eos_token_id]
+            if not (chosen := list(islice(filter(matcher.allows, drawn), 1)) or matcher.witness()):
                 break
-            matcher.advance(best[0])
-        fault = (
-            fault_of(matcher.text.decode(errors="replace")) if matcher.is_complete else "unfinished"
-        )
+            matcher.advance(chosen[0])
+        fault = fault_of(matcher.text.decode()) if matcher.is_complete else "unfinished"
         good += fault is None
         if fault and show:
-            print(fault, repr(matcher.text[max(len(prefix) - 80, 0) :]))
+            print(fault, repr(matcher.text[max(len(prefix) - 80, 0) :]), flush=True)
     _share("random walks that finish, compile and bind their names", good, count, 1)
 
 
@@ -194,7 +190,7 @@ def _fresh_process(bench: Bench) -> None:
         )
 
 
-PARTS = {part.__name__: part for part in (solutions, library, mutants, walks, speed, start)}
+PARTS = {part.__name__: part for part in (start, speed, solutions, library, mutants, walks)}
 
 
 def run(bench: Bench) -> None:

@@ -12,6 +12,7 @@ from .fitting import Degree, Matching, fits
 from .members import ancestors, attribute, lacks, owner_of
 from .types import (
     ANY_PARAMETERS,
+    NONE,
     Alternatives,
     ClassObject,
     FormalParameter,
@@ -66,9 +67,19 @@ def routine_of(callee: Value, world: World) -> Routine | None:
             method = attribute(callee, "__call__", world)
             return method if type(method) is Routine else None
         case Alternatives():
-            callable_ones = [each for each in callee.options if not is_of(each, "types.NoneType")]
-            return routine_of(callable_ones[0], world) if len(callable_ones) == 1 else None
+            first, *others = [each for each in callee.options if not is_of(each, NONE)]
+            if not others:
+                return routine_of(first, world)
+            # Methods of several classes can still be held to the parameters that they all have.
+            if type(first) is Routine and all(_shape(each) == _shape(first) for each in others):
+                return forms.without_types(forms.without_results(first))
     return None
+
+
+def _shape(value: Value) -> object:
+    if type(value) is not Routine:
+        return None
+    return len(value.receiver), [[each[:3] for each in one.parameters] for one in value.overloads]
 
 
 def _constructor(instance: Instance, is_exact: bool, world: World) -> Routine | None:

@@ -106,6 +106,7 @@ def f(a, b=1): pass⏎f(1, a¦=2)
 def f(a, *, b): pass⏎f(1¦)
 sorted("ab", revers¦=True)
 len(1¦)
+import sys⏎sys.stderr.write("a", ¦flush=True)
 def f(): return g(1, 2)⏎def g(a¦): pass
 def f(): return g(1)⏎def g(a, b¦): pass
 class A:⏎  def f(self): self.g(size=1)⏎  def g(self¦): pass
