@@ -50,3 +50,11 @@ def value(kind: type[T]) -> type[T]:
     made: Any = dataclass(slots=True, eq=False)(kind)
     made._fields = attrgetter(*made.__match_args__)
     return made  # type: ignore[no-any-return]
+
+
+def replace(old: T, /, **changes: Any) -> T:
+    """As `dataclasses.replace`, without the checks that are most of its cost."""
+    kind: Any = type(old)
+    fields = [changes.pop(n) if n in changes else getattr(old, n) for n in kind.__match_args__]
+    made: T = kind(*fields, **changes)
+    return made

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Final, NamedTuple
 
 from chopchop import Leaf
 from chopchop.rules import Refused, prefer, require, rule, through, word
 
+from ..values import replace
 from .access import member_read
 from .assignability import assignable
 from .hints import any_type, one_of
@@ -286,7 +286,9 @@ def _listed_parameters(node: Tree, scope: FlowScope) -> Any:
 
 @rule
 def _type_parameter(node: Tree, state: tuple[tuple[TypeParameter, ...], FlowScope]) -> Any:
-    (leaf, extended, default), (earlier, scope) = node.children, state
+    (constant, leaf, extended, default), (earlier, scope) = node.children, state
+    if constant and (scope.site.is_ambient or not scope.world.is_judged):
+        word(constant, among=(), why="a `const` type parameter is not supported without a project")
     name = word(
         leaf, excluding=[p.name for p in earlier], why="that type parameter is already declared"
     )
@@ -308,7 +310,7 @@ def _type_parameter(node: Tree, state: tuple[tuple[TypeParameter, ...], FlowScop
         _check_bound(
             inner.world, fallback, substituted(bound or UNKNOWN, {bare.identity: fallback})
         )
-    parameter = TypeParameter(name, bare.owner, bound, fallback)
+    parameter = TypeParameter(name, bare.owner, bound, fallback, constant is not None)
     return (*earlier, parameter), inner.binding(TYPES, replace(inner.types[name], type=parameter))
 
 

@@ -139,8 +139,10 @@ def derives(world: TypeWorld, source: Type, target: Type) -> bool:
         return as_array(world, source) is not None
     if is_standard(target, "Object", "Function"):
         shape = shape_of(world, source)
-        return is_object(source) and (
-            is_standard(target, "Object") or bool(shape.calls or shape.constructs)
+        return (
+            is_object(source)
+            and source is not SOMETHING
+            and (is_standard(target, "Object") or bool(shape.calls or shape.constructs))
         )
     if type(source) is not Named or type(target) is not Named:
         return False
@@ -202,8 +204,14 @@ class _TypeComparison(StructuralComparison):
                 return False
             return all(self.holds(source, member, True) for member in target.members)
         if type(source) is IntersectionType and not is_fresh(target):
-            if self.relation is COMPARABLE and is_primitive(target) and is_generic(source):
-                return self.holds(constraint_of(world, source), target)
+            is_plain = not (is_generic(target) or isinstance(target, Array | Tuple))
+            if self.relation is COMPARABLE and is_generic(source) and is_plain:
+                upper = constraint_of(world, source)
+                if upper is NON_PRIMITIVE and is_object(target):
+                    upper = SOMETHING
+                return self.holds(upper, target) or (
+                    is_primitive(target) and self.holds(target, upper)
+                )
             parts = [m for m in source.members if m is not NON_PRIMITIVE or m is target]
             if _has_loose_parts(world, target) and not is_generic(source) and target not in parts:
                 parts = []  # Each of its members could break what one alone would fit.

@@ -1,37 +1,29 @@
-"""Calls and `new`. Each argument is checked as it is written, and all of them at the `)`."""
+"""Calls, `new` and `super`."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from chopchop.rules import Refused, prefer, require, rule, through
 
-from chopchop.rules import Refused, narrow, prefer, require, rule, through
-
-from ..values import Value, value
+from ..values import replace, value
 from . import hints
 from .access import STATIC, continued, link_owner, member_read, reached
-from .ambiguities import after_less
 from .annotations import completed, type_arguments
-from .assignability import assignable, best, derives
+from .arguments import CallSoFar, check_enough, next_argument
+from .assignability import best, derives
 from .facts import NarrowedType
 from .filters import truthy
-from .judgements import checked, expression_case, suffix_case, typed
+from .judgements import expression_case, suffix_case, typed
 from .names import SUPER_CALLED, this_value
 from .narrowing import grown_by, guarded, unfolded
 from .overloads import (
-    ARGUMENT,
     Argument,
     CallSetting,
-    GenericCall,
     OverloadResolution,
     has_enough,
-    has_room,
 )
-from .protocols import element_of
 from .scopes import FlowScope
 from .shapes import (
-    as_array,
     constraint_of,
-    is_generic,
     member_of,
     parameter_at,
     rest_element,
@@ -43,21 +35,16 @@ from .substitution import instantiated
 from .syntax import Tree, ast
 from .types import (
     ANY,
-    HAS_PARAMETER,
     HAS_UNMODELED,
-    HAS_UNSETTLED,
     NEVER,
     TRUE,
-    UNKNOWN,
     UNMODELED,
     UNSETTLED,
     VOID,
     WILD,
     Array,
-    InferenceVariable,
     IntersectionType,
     Signature,
-    Tuple,
     Type,
     TypeParameter,
     either,
@@ -65,15 +52,6 @@ from .types import (
 )
 from .wants import ANYTHING, Form, Iterated, Typed, TypeWant, readable
 from .world import TypeWorld, is_standard, remembered
-
-
-@value
-class _CallSoFar(Value):
-    setting: CallSetting
-    signatures: tuple[Signature, ...]
-    """Those that the arguments so far may fit."""
-    scope: FlowScope
-    arguments: tuple[Argument, ...] = ()
 
 
 @remembered
@@ -131,9 +109,11 @@ def _combined(world: TypeWorld, group: list[Signature]) -> Signature:
     )
 
 
-@suffix_case(ast.Call, ast.ChainedCall)
+@suffix_case(ast.Call, ast.ChainedCall, ast.Tagged)
 def _call(node: Tree, operand: Typed, want: TypeWant) -> Typed:
     is_chained = type(node) is ast.ChainedCall
+    is_in_chain = operand.chain or operand.unless_skipped or operand.form & Form.GROWS
+    require(type(node) is not ast.Tagged or not is_in_chain, "a template cannot follow this")
     callee = link_owner(operand, is_chained)
     result = _invoked(node, callee, want, False)
     if callee.form & Form.GROWS and callee.inner and callee.inner.reference:
@@ -145,14 +125,14 @@ def _call(node: Tree, operand: Typed, want: TypeWant) -> Typed:
 
 
 def _pushed(node: Tree, callee: Typed) -> list[Type]:
-    state = _CallSoFar(
+    state = CallSoFar(
         CallSetting(callee.scope.world, None, None),
         (Signature((), 0, Array(ANY), ANY),),
         callee.scope,
     )
     return [
         argument.type
-        for argument in through(node.children[-1], _argument, state, _enough).arguments
+        for argument in through(node.children[-1], next_argument, state, check_enough).arguments
     ]
 
 
@@ -237,7 +217,10 @@ def _invoked(node: Tree, callee: Typed, want: TypeWant, is_new: bool) -> Typed:
     if len(node.children) > 1 and node.children[0] is not None:
         signatures, scope = _given_types(node.children[0], signatures, callee)
     is_generic_call = any(signature.variables for signature in signatures)
-    is_settled = len(signatures) == 1 and not is_generic_call
+    strings = (
+        (Argument(world.standard("TemplateStringsArray")),) if type(node) is ast.Tagged else ()
+    )
+    is_settled = len(signatures) == 1 and not is_generic_call and not strings
     if is_settled and not callee.unless_skipped and signatures[0].returns is not NEVER:
         want.require(world, signatures[0].returns)
     this = callee.inner.type if callee.inner and callee.form & Form.ACCESS else None
@@ -246,7 +229,10 @@ def _invoked(node: Tree, callee: Typed, want: TypeWant, is_new: bool) -> Typed:
         expected = either(expected, world.standard("PromiseLike", expected))
     uses_this = any(signature.this for signature in signatures)
     setting = CallSetting(world, this if uses_this else None, expected)
-    state = through(node.children[-1], _argument, _CallSoFar(setting, signatures, scope), _enough)
+    listed = node.children[-1] if node.children else None
+    state = through(
+        listed, next_argument, CallSoFar(setting, signatures, scope, strings), check_enough
+    )
     signature, arguments, scope = state.signatures[0], state.arguments, state.scope
     if (
         is_settled
@@ -341,124 +327,3 @@ def _result(
         if predicate.asserts
         else Typed(type_, scope, form, branches=tested)
     )
-
-
-def _enough(state: _CallSoFar) -> None:
-    world = state.setting.world
-    require(
-        any(has_enough(world, s, state.arguments) for s in state.signatures),
-        "an argument is missing",
-    )
-    if any(a.form & Form.SENSITIVE and a.type.traits & HAS_UNSETTLED for a in state.arguments):
-        # The call checks this too. To refuse the end here tells a search to add an argument.
-        fitting = [s for s in state.signatures if has_enough(world, s, state.arguments)]
-        if not world.is_judged:
-            OverloadResolution(state.setting, state.arguments).chosen(tuple(fitting))
-
-
-def _taken(state: _CallSoFar, signature: Signature) -> Type | None:
-    """The type of the next parameter."""
-    position = len(state.arguments)
-    if not signature.variables:
-        return parameter_at(state.setting.world, signature, position)
-    call = GenericCall(state.setting, signature)
-    for place, argument in enumerate(state.arguments):
-        call.learn(place, argument.type)
-    return call.context(position, False)
-
-
-@rule
-def _argument(node: Tree, state: _CallSoFar) -> _CallSoFar:
-    scope, world, before = state.scope, state.setting.world, state.arguments
-    choices = {s: taken for s in state.signatures if (taken := _taken(state, s))}
-    require(choices, "this call has too many arguments")
-    if any(argument.form & Form.HAS_LESS for argument in before):
-        after_less(node)
-    wanted = either(*choices.values())
-    if len(choices) > 1 and wanted in (ANY, UNKNOWN) and len(set(choices.values())) > 1:
-        wanted = UNSETTLED
-    if type(node) is ast.Spread:
-        has_rests = all(type(s.rest) is Array and len(before) >= len(s.parameters) for s in choices)
-        result = typed(
-            node.children[0], scope, _Spread("what is spread", Array(wanted), False, has_rests)
-        )
-        added = _spread(result, scope)
-    else:
-        if any(argument.type.traits & HAS_UNSETTLED for argument in before):
-            prefer(node, hints.any_value)  # With it, `reduce` allows whatever its callback did.
-        result = checked(node, scope, TypeWant(ARGUMENT, wanted))
-        tree = narrow(node) if result.form & Form.OF_CONTEXT else None
-        added = [Argument(result.type, result, scope, None, tree)]
-    arguments = (*before, *added)
-    fitting = [
-        s
-        for s, taken in choices.items()
-        if has_room(s, arguments) and _may_fit(world, s, taken, added, len(before))
-    ]
-    require(fitting, lambda: f"no signature takes {described(result.type)} here")
-    return _CallSoFar(
-        state.setting, tuple(fitting), result.scope.with_notes(scope.notes), arguments
-    )
-
-
-def _may_fit(
-    world: TypeWorld, signature: Signature, taken: Type, added: list[Argument], start: int
-) -> bool:
-    if (
-        len(added) == 1
-        and not added[0].spread
-        and added[0].before
-        and added[0].written
-        and added[0].type is added[0].written.type
-    ):
-        if (
-            type(taken) is InferenceVariable
-            and (bound := taken.parameter.bound)
-            and not bound.traits & HAS_PARAMETER
-        ):
-            taken = bound
-        return bool(added[0].form & Form.OF_CONTEXT) or assignable(world, added[0].type, taken)
-    for place, argument in enumerate(added if not signature.variables else (), start):
-        for position in range(
-            place, max(place, len(signature.parameters) if argument.spread else 0) + 1
-        ):
-            if not assignable(
-                world, argument.type, parameter_at(world, signature, position) or NEVER
-            ):
-                return False
-    return True
-
-
-@value
-class _Spread(Iterated):
-    is_binding: bool = False
-    """Whether each element must fit that of `type`."""
-
-    @property
-    def goal(self) -> str:
-        return f"iterable, as {described(self.type)} is" if self.is_binding else "iterable"
-
-    def admits(self, world: TypeWorld, type_: Type) -> bool:
-        if not Iterated.admits(self, world, type_):
-            return False
-        return not self.is_binding or assignable(
-            world, Array(element_of(world, type_) or NEVER), self.type
-        )
-
-
-def _spread(result: Typed, before: FlowScope) -> list[Argument]:
-    """A tuple counts as its elements. The first stands for the tree, and carries what it owes."""
-    world, type_ = before.world, result.type
-    carrier = Typed(UNKNOWN, result.scope)
-    if type(type_) is not Tuple or not type_.elements:
-        if type_ is Tuple((), 0):
-            raise Refused("spreading an empty tuple is not supported")
-        element = element_of(world, type_) or NEVER
-        whole = type_ if is_generic(type_) else Array(element)
-        if as_array(world, constraint_of(world, whole)):
-            element = rest_element(world, whole) or NEVER
-        return [Argument(element, carrier, before, whole)]
-    found = [Argument(world.resolved(element)) for element in type_.elements]
-    if type_.rest:
-        found.append(Argument(rest_element(world, type_.rest) or NEVER, spread=type_.rest))
-    return [found[0]._replace(written=carrier, before=before), *found[1:]]

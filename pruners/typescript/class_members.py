@@ -1,236 +1,53 @@
-"""The members of a class, one at a time."""
+"""Fields, methods, accessors and constructors."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from chopchop.rules import narrow, require, rule, word
 
-from ..values import Value, value
+from ..values import replace
 from .access import assigned_mark
 from .annotations import annotation_of
 from .assignability import assignable
-from .functions import (
-    check_implementation,
-    checked_body,
-    constructed,
-    entered,
-    left_function,
-    provisional,
+from .bodies import checked_body, constructed, left_function, provisional
+from .class_bodies import (
+    VISIBILITY,
+    ClassHead,
+    ClassSoFar,
+    MemberName,
+    body_of,
+    check_overriding,
+    existing_member,
+    inherited_member,
+    inside_member,
+    marks_of,
+    name_of,
+    with_body,
+    with_member,
 )
+from .functions import check_implementation
 from .headers import CONSTRUCTOR, Header, function_type, header, in_order_of_trial
-from .interfaces import member_name, own_parameters
+from .interfaces import own_parameters
 from .judgements import checked, unsupported
 from .mentions import words_in
 from .names import SUPER_CALLED
-from .scopes import FlowScope, Receiver
+from .scopes import FlowScope
 from .shapes import shape_of
-from .spelling import shown
 from .substitution import generalized
 from .syntax import Tree, ast
 from .types import (
     HAS_UNSETTLED,
-    THIS,
     UNDEFINED,
     UNMODELED,
     UNSETTLED,
     VOID,
     Member,
-    Named,
-    Object,
-    OwnDeclaration,
     Signature,
     Type,
 )
 from .unions import only, optional, settled, widened
 from .wants import ANYTHING, TypeWant
-from .world import TypeWorld
-
-_VISIBILITY = ("private", "protected", "public")
-
-
-class ClassHead(NamedTuple):
-    """What stands before the `{` of a class."""
-
-    instance: Named
-    statics: Named
-    is_abstract: bool
-    outer: FlowScope
-    """Static members see its types, and not the class's type parameters."""
-    base: Type | None = None
-    base_class: Type | None = None
-    """Its static members, and its constructors with the type arguments that it is given."""
-    interfaces: tuple[Type, ...] = ()
-
-
-@value
-class ClassSoFar(Value):
-    head: ClassHead
-    scope: FlowScope
-    seen: frozenset[tuple[bool, str, str]] = frozenset()
-    """Whether it is static, its name, and "get" or "set". Other members count as both."""
-    unassigned: frozenset[str] = frozenset()
-    """The fields that the constructor must assign."""
-    initialized: frozenset[str] = frozenset()
-    assigned: frozenset[str] | None = None
-    """What the constructor has assigned, once there is one. It has "" if it never ends."""
-    overloads: tuple[tuple[bool, str], tuple[Signature, ...]] | None = None
-
-
-class _MemberName(NamedTuple):
-    name: str
-    words: tuple[str, ...]
-    scope: FlowScope
-
-    @property
-    def is_static(self) -> bool:
-        return "static" in self.words
-
-    @property
-    def access(self) -> str:
-        written = next((each for each in self.words if each in _VISIBILITY), "public")
-        return "private" if self.name.startswith("#") else written
-
-    @property
-    def role(self) -> str:
-        return (
-            CONSTRUCTOR
-            if self.name == CONSTRUCTOR
-            else next((w for w in self.words if w in ("get", "set")), "")
-        )
-
-
-@rule
-def _name(node: Tree, state: ClassSoFar) -> _MemberName:
-    words = tuple((word(node.children[0]) or "").split())
-    require(
-        "abstract" not in words or state.head.is_abstract,
-        "only an abstract class has abstract members",
-    )
-    require(
-        "abstract" not in words or not {"private", "async", "*"} & set(words),
-        "this member cannot be abstract",
-    )
-    require("override" not in words or state.head.base, "this class extends no other")
-    name, scope = member_name(node.children[1], state.scope)
-    found = _MemberName(name, words, scope)
-    require(
-        not (name.startswith("#") and {*_VISIBILITY, "abstract"} & set(words)),
-        "a name with `#` is private already",
-    )
-    require(
-        name != "#constructor" and not (name == "prototype" and found.is_static),
-        f'a member cannot be called "{name}"',
-    )
-    require(
-        name != CONSTRUCTOR or set(words) <= set(_VISIBILITY),
-        "a constructor cannot have these modifiers",
-    )
-    if state.overloads:
-        require(
-            state.overloads[0] == (found.is_static, name),
-            f'the body of "{state.overloads[0][1]}" must come next',
-        )
-        first = state.head.statics if found.is_static else state.head.instance
-        earlier = dict(body_of(scope.world, first).fields).get(name)
-        require(not earlier or earlier.access == found.access, "overloads must be equally visible")
-    require(state.seen.isdisjoint(_marks(found)), f'"{name}" is already declared')
-    require(
-        "override" not in words or _inherited(state, found),
-        f'the base class has no "{name}" to override',
-    )
-    return found
-
-
-def _marks(name: _MemberName) -> set[tuple[bool, str, str]]:
-    roles = (name.role,) if name.role in ("get", "set") else ("get", "set")
-    return {(name.is_static, name.name, role) for role in roles}
-
-
-def _this(head: ClassHead) -> Type:
-    return replace(THIS, bound=head.instance)
-
-
-def _inherited(state: ClassSoFar, name: _MemberName) -> Member | None:
-    head = state.head
-    base = head.base_class if name.is_static else head.base
-    if base is None or name.name.startswith("#"):
-        return None
-    shape = shape_of(state.scope.world, base, None if name.is_static else _this(head))
-    return shape.fields.get(name.name) or (Member(UNSETTLED, kind="") if shape.is_open else None)
-
-
-def _inside(state: ClassSoFar, name: _MemberName, **making: frozenset[str]) -> FlowScope:
-    head, scope = state.head, name.scope
-    receiver = Receiver(
-        _this(head), head.base, head.base_class if name.role == CONSTRUCTOR else None, **making
-    )
-    if name.is_static:
-        scope, receiver = (
-            replace(scope, types=head.outer.types),
-            Receiver(head.statics, head.base_class, None, **making),
-        )
-    return entered(scope, " ".join(word for word in name.words if word in ("async", "*")), receiver)
-
-
-def body_of(world: TypeWorld, type_: Named) -> Object:
-    body = world.definition(type_.declaration).body
-    assert type(body) is Object
-    return body
-
-
-def with_body(world: TypeWorld, type_: Named, body: Object) -> TypeWorld:
-    assert type(type_.declaration) is OwnDeclaration
-    return world.defining(
-        type_.declaration, world.definition(type_.declaration)._replace(body=body)
-    )
-
-
-def _existing(state: ClassSoFar, name: _MemberName) -> Member | None:
-    """The member as an earlier round, or its other accessor, has left it."""
-    owner = state.head.statics if name.is_static else state.head.instance
-    return dict(body_of(state.scope.world, owner).fields).get(name.name)
-
-
-def _defined(state: ClassSoFar, name: _MemberName, member: Member, scope: FlowScope) -> ClassSoFar:
-    owner = state.head.statics if name.is_static else state.head.instance
-    member = member._replace(
-        access=name.access, owner=owner.declaration, is_abstract="abstract" in name.words
-    )
-    body = body_of(world := state.scope.world, owner)
-    world = with_body(
-        world, owner, replace(body, fields=tuple({**dict(body.fields), name.name: member}.items()))
-    )
-    state = replace(state, scope=scope.in_world(world), seen=state.seen | _marks(name))
-    _check_overriding(state, name, member)
-    return state
-
-
-def _check_overriding(state: ClassSoFar, name: _MemberName, member: Member) -> None:
-    world, head = state.scope.world, state.head
-    if (old := _inherited(state, name)) and old.kind:
-        kinds = (old.kind, member.kind)
-        require(
-            "private" not in (old.access, member.access)
-            and _VISIBILITY.index(member.access) >= _VISIBILITY.index(old.access)
-            and member.optional <= old.optional
-            and (
-                old.kind == member.kind
-                or kinds == ("method", "property")
-                or ("method" not in kinds and (old.is_abstract or not old.owner))
-            )
-            and assignable(world, member.type, old.type),
-            f'"{name.name}" does not fit the member of the base class',
-        )
-    for interface in () if name.is_static else head.interfaces:
-        if wanted := shape_of(world, interface, _this(head)).fields.get(name.name):
-            fits = (
-                member.access == "public"
-                and member.optional <= wanted.optional
-                and assignable(world, member.type, wanted.type)
-            )
-            require(fits, f'"{name.name}" does not fit the member of {shown(interface)}')
 
 
 @rule
@@ -242,20 +59,20 @@ def class_member(node: Tree, state: ClassSoFar) -> ClassSoFar:
         unsupported("a static block")
     if type(node) is ast.ClassField:
         return _initialized(node.children[1], _field(node.children[0], state), state)
-    name = _name(node.children[0], state)
+    name = name_of(node.children[0], state)
     making = {"unassigned": state.unassigned} if name.role == CONSTRUCTOR else {}
     getter = (
-        _existing(state, name)
+        existing_member(state, name)
         if name.role == "set" and (name.is_static, name.name, "get") in state.seen
         else None
     )
     context = getter and Signature((getter.type,), 1, None, VOID)
-    written = header(node.children[1], _inside(state, name, **making), context, name.role)
+    written = header(node.children[1], inside_member(state, name, **making), context, name.role)
     return _method(node.children[2], name, written, state)
 
 
 class _FieldHead(NamedTuple):
-    name: _MemberName
+    name: MemberName
     mark: str | None
     type: Type | None
 
@@ -263,7 +80,7 @@ class _FieldHead(NamedTuple):
 @rule
 def _field(node: Tree, state: ClassSoFar) -> _FieldHead:
     name, mark, annotation = (
-        _name(node.children[0], state),
+        name_of(node.children[0], state),
         word(node.children[1]),
         node.children[2],
     )
@@ -274,9 +91,9 @@ def _field(node: Tree, state: ClassSoFar) -> _FieldHead:
     )
     if annotation is None:
         return _FieldHead(name, mark, None)
-    type_, inner = annotation_of(annotation, _inside(state, name))
+    type_, inner = annotation_of(annotation, inside_member(state, name))
     type_ = optional(type_) if mark == "?" else type_
-    _check_overriding(state, name, Member(type_, mark == "?", access=name.access))
+    check_overriding(state, name, Member(type_, mark == "?", access=name.access))
     return _FieldHead(name._replace(scope=left_function(inner, name.scope)), mark, type_)
 
 
@@ -301,7 +118,7 @@ def _initialized(node: Tree, head: _FieldHead, state: ClassSoFar) -> ClassSoFar:
             or assignable(world, UNDEFINED, only(world.resolved(type_), lambda m: m is not VOID))
         )
         is_free = is_free or not world.has_option("strictPropertyInitialization")
-        old = _inherited(state, name)
+        old = inherited_member(state, name)
         is_reset = (
             old
             and old.owner
@@ -315,16 +132,16 @@ def _initialized(node: Tree, head: _FieldHead, state: ClassSoFar) -> ClassSoFar:
             is_free or state.assigned is None or {name.name, ""} & state.assigned,
             f'the constructor does not assign "{name.name}"',
         )
-        state = _defined(state, name, Member(type_, mark == "?", is_readonly), name.scope)
+        state = with_member(state, name, Member(type_, mark == "?", is_readonly), name.scope)
         if mark == "!":
             return replace(state, initialized=state.initialized | {key})
         return state if is_free else replace(state, unassigned=state.unassigned | {name.name})
     require(mark != "!" and not is_abstract, "this field cannot have a value")
-    early = _defined(
+    early = with_member(
         state,
         name,
         Member(
-            type_ or (old.type if (old := _existing(state, name)) else UNSETTLED),
+            type_ or (old.type if (old := existing_member(state, name)) else UNSETTLED),
             mark == "?",
             is_readonly,
         ),
@@ -337,7 +154,7 @@ def _initialized(node: Tree, head: _FieldHead, state: ClassSoFar) -> ClassSoFar:
             if each.startswith("static ") == name.is_static
         ]
     )
-    inner = _inside(early, name._replace(scope=early.scope), initialized=ready)
+    inner = inside_member(early, name._replace(scope=early.scope), initialized=ready)
     if name.is_static:
         inner = inner.at(runs_from=name.scope.site.runs_from)
     given = checked(node, inner, TypeWant("the value of this field", type_) if type_ else ANYTHING)
@@ -346,14 +163,14 @@ def _initialized(node: Tree, head: _FieldHead, state: ClassSoFar) -> ClassSoFar:
         if given.scope.notes.is_guessed and not type_.traits & HAS_UNSETTLED:
             type_ = UNSETTLED
         type_ = optional(type_) if mark == "?" else type_
-    state = _defined(
+    state = with_member(
         state, name, Member(type_, mark == "?", is_readonly), left_function(given.scope, name.scope)
     )
     return replace(state, initialized=state.initialized | {key})
 
 
 @rule
-def _method(body: Tree, name: _MemberName, written: Header, state: ClassSoFar) -> ClassSoFar:
+def _method(body: Tree, name: MemberName, written: Header, state: ClassSoFar) -> ClassSoFar:
     is_ambient, is_abstract = state.scope.site.is_ambient, "abstract" in name.words
     earlier = state.overloads[1] if state.overloads else ()
     if type(body) is ast.Nothing:
@@ -376,7 +193,7 @@ def _method(body: Tree, name: _MemberName, written: Header, state: ClassSoFar) -
         if (
             is_ambient
             and not name.role
-            and (old := _existing(state, name))
+            and (old := existing_member(state, name))
             and (name.is_static, name.name, "overloaded") in state.seen
         ):
             signatures = (*shape_of(scope.world, old.type).calls, *signatures)
@@ -399,7 +216,7 @@ def _method(body: Tree, name: _MemberName, written: Header, state: ClassSoFar) -
     require(not (is_abstract or is_ambient), "this method cannot have a body")
     if earlier:
         check_implementation(state.scope.world, earlier, provisional(written))
-    old = _existing(state, name)
+    old = existing_member(state, name)
     is_known = (
         old
         and written.returns is None
@@ -412,9 +229,9 @@ def _method(body: Tree, name: _MemberName, written: Header, state: ClassSoFar) -
         else _with_signatures(state, name, earlier or (provisional(written),), name.scope)
     )
     for key, member in written.properties:
-        field = _MemberName(key, (member.access,), early.scope)
-        require(early.seen.isdisjoint(_marks(field)), f'"{key}" is already declared')
-        early = _defined(early, field, member, early.scope)
+        field = MemberName(key, (member.access,), early.scope)
+        require(early.seen.isdisjoint(marks_of(field)), f'"{key}" is already declared')
+        early = with_member(early, field, member, early.scope)
     written = written._replace(scope=written.scope.in_world(early.scope.world))
     if name.role == CONSTRUCTOR:
         return _constructor(body, written, replace(early, overloads=None))
@@ -425,7 +242,7 @@ def _method(body: Tree, name: _MemberName, written: Header, state: ClassSoFar) -
 
 
 def _with_signatures(
-    state: ClassSoFar, name: _MemberName, signatures: tuple[Signature, ...], scope: FlowScope
+    state: ClassSoFar, name: MemberName, signatures: tuple[Signature, ...], scope: FlowScope
 ) -> ClassSoFar:
     head, world = state.head, state.scope.world
     if name.role == CONSTRUCTOR:
@@ -440,11 +257,11 @@ def _with_signatures(
                 body_of(world, head.statics), constructs=in_order_of_trial(made), origin=origin
             ),
         )
-        return replace(state, scope=scope.in_world(world), seen=state.seen | _marks(name))
+        return replace(state, scope=scope.in_world(world), seen=state.seen | marks_of(name))
     if not name.role:
         type_ = function_type(*[replace(signature, is_method=True) for signature in signatures])
-        return _defined(state, name, Member(type_, kind="method"), scope)
-    old, signature = _existing(state, name), signatures[0]
+        return with_member(state, name, Member(type_, kind="method"), scope)
+    old, signature = existing_member(state, name), signatures[0]
     has_other = (name.is_static, name.name, "set" if name.role == "get" else "get") in state.seen
     require(
         not (has_other and old and old.access != name.access and name.role == "get"),
@@ -463,14 +280,14 @@ def _with_signatures(
         taken = signature.parameters[0]
         require(
             not (has_other and old)
-            or _VISIBILITY.index(old.access) >= _VISIBILITY.index(name.access),
+            or VISIBILITY.index(old.access) >= VISIBILITY.index(name.access),
             "a getter must be as visible as its setter",
         )
         member = Member(
             old.type if old else taken, kind="accessor", writes=taken, write_access=name.access
         )
         name = name._replace(words=(old.access, *name.words)) if old and has_other else name
-    return _defined(state, name, member, scope)
+    return with_member(state, name, member, scope)
 
 
 def constructor_signature(head: ClassHead, signature: Signature) -> Signature:

@@ -4,24 +4,19 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import replace
 from typing import Final, NamedTuple
 
 from chopchop import union
 from chopchop.rules import Refused, narrow, prefer, require, rule, word
 
+from ..values import replace
 from . import hints
 from .access import STATIC
 from .annotations import completed, type_arguments
 from .assignability import assignable
 from .calls import CLASS, signatures_of
-from .class_members import (
-    ClassHead,
-    ClassSoFar,
-    body_of,
-    class_member,
-    constructor_signature,
-)
+from .class_bodies import ClassHead, ClassSoFar, body_of
+from .class_members import class_member, constructor_signature
 from .interfaces import base_types, check_indexes, declared_type, own_parameters
 from .judgements import Flow, expression_case, statement_case, typed, unsupported
 from .names import declare

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from chopchop import EMPTY, Leaf, pruner
 from chopchop.rules import narrow, prefer, require, rule, word
 
-from ..values import Value, value
-from .access import well_known_symbol
+from ..values import Value, replace, value
 from .ambiguities import after_less
 from .annotations import literal_type
 from .assignability import assignable, best
+from .bodies import checked_body, entered
 from .contexts import element_context, member_context, signature_context, stored, wants_tuple
 from .filters import truthy
-from .functions import checked_body, entered
 from .headers import function_type, header
+from .indexing import well_known_symbol
 from .judgements import checked, expression_case, grown, trusted, typed, unsupported
 from .mentions import words_in
 from .names import named

@@ -7,11 +7,11 @@ member that the compiler asks for, or reach another overload than the compiler d
 from __future__ import annotations
 
 import warnings
-from dataclasses import replace
 
 from chopchop import ChopChopError
 from chopchop.rules import Refused
 
+from ..values import replace
 from .judgements import Flow, around, executed
 from .outlines import (
     Outline,

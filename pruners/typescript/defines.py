@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from chopchop import ChopChopError, Constraint
 
+from ..values import replace
 from .judgements import Flow, RequiredFunction, executed
 from .program import program
 from .scopes import VALUES

@@ -25,6 +25,7 @@ from .types import (
     HAS_VARIABLE,
     NEVER,
     NON_PRIMITIVE,
+    NULL,
     NULLISH,
     NUMBER,
     SOMETHING,
@@ -131,12 +132,14 @@ def _intersected(world: TypeWorld, chosen: tuple[Type, ...]) -> Type:
     units = [part for part in plain if is_unit(part)]
     if len(kinds) > 1 or len(units) > 1 or (plain and NON_PRIMITIVE in parts):
         return NEVER
-    if kinds & NULLISH and any(map(is_object, parts)):
+    if (NULL in parts or UNDEFINED in parts) and any(map(is_object, parts)):
         return NEVER
     parts = [part for part in parts if not units or part not in plain or part is units[0]]
     bounds = [constraint_of(world, part) for part in parts if part is not SOMETHING]
     if any(b is not UNKNOWN and NULLISH.isdisjoint(members(b)) for b in bounds):
         parts = [part for part in parts if part is not SOMETHING]
+    if any(isinstance(part, Array | Tuple) for part in parts):
+        parts = [part for part in parts if part is not NON_PRIMITIVE]
     if len(parts) < 2:
         return parts[0] if parts else UNKNOWN
     if any(map(is_generic, parts)):

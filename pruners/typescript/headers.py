@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 from chopchop.rules import Refused, narrow, prefer, require, rule, through, word
 
+from ..values import replace
 from .annotations import annotated, annotation_of, is_array, type_parameters
 from .assignability import assignable
 from .facts import NarrowedType

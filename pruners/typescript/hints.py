@@ -125,6 +125,14 @@ def loose_signature(node: Tree) -> Any:
 
 
 @pruner
+def loose_value(node: Tree) -> Any:
+    """A value of the type `any`, or an arrow with a loose signature."""
+    if type(node) is not ast.Arrow:
+        return any_value(node)
+    return ast.Arrow(node.children[0], loose_signature(node.children[1]), node.children[2])
+
+
+@pruner
 def loose_method(node: Tree, names: tuple[str, ...]) -> Any:
     """A method with one of the names and a loose signature."""
     if type(node) is Leaf:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from chopchop.rules import require, rule, through, word
 
+from ..values import replace
 from .annotations import OTHER_TYPES, Annotation, annotated, annotation_of, type_parameters
 from .assignability import assignable
 from .containers import member_key

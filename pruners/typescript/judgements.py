@@ -7,14 +7,13 @@ import one another in one direction only, each registers its cases of these rule
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeVar
 
 from chopchop.rules import Refused, prefer, rule
 
-from ..values import Value, value
+from ..values import Value, replace, value
 from . import hints
-from .facts import THIS_PATH, Facts
+from .facts import Facts
 from .scopes import GUESSED, PROVISIONAL, FlowScope, NameBinding
 from .syntax import Tree, ast
 from .types import (
@@ -178,11 +177,9 @@ def trusted(result: Typed) -> Typed:
     if result.type is UNMODELED and not result.scope.world.is_judged:
         unsupported(f"the type of {result}")
     if result.type.traits & HAS_UNSETTLED and not result.scope.notes.is_guessed:
-        # While an object is being written, a part of `this` can be known before the whole is.
-        is_this = (
-            result.reference and result.reference.path == THIS_PATH and type(result.type) is Object
-        )
-        return replace(result, scope=result.scope.noting(PROVISIONAL if is_this else GUESSED))
+        # While an object is being written, one of its members can be known before all are.
+        is_object = result.reference and type(result.type) is Object and result.type.fields
+        return replace(result, scope=result.scope.noting(PROVISIONAL if is_object else GUESSED))
     return result
 
 

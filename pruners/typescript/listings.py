@@ -8,11 +8,12 @@ declarations in scope, until their types no longer change. Only such a round cou
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Final
 
 from chopchop.rules import Refused, narrow, prefer, require, rule
 
+from ..values import replace
 from . import hints
 from .facts import AUTO_ARRAY, IN_LOOP, Path
 from .judgements import Flow, executed, shortest_value
@@ -29,11 +30,13 @@ from .scopes import (
     generation_in,
 )
 from .syntax import Tree, ast
-from .types import NEVER
+from .types import ANY, NEVER, UNKNOWN, VOID
 
 _EXPORTING: Final = (ast.Export, ast.ExportDefault)
 
 _MAX_ROUNDS: Final = 12
+_TAKES_CALLBACKS: Final = "(...a:({}|null|void|((...a:any[])=>any))[])=>any"
+"""Unlike `any`, this type gives one to the parameters of `x` in `later(x => x)`."""
 _DECLARING: Final = (
     ast.Variables,
     ast.Function,
@@ -116,7 +119,8 @@ def listed(node: Tree, start: Flow) -> Listing:
         return Listing(start)
     listing = listed(node.children[0], start) if type(node) is ast.Then else Listing(start)
     last = node.children[-1]
-    prefer(last, hints.statements(lambda: _helpful(listing)))
+    if _may_need_more(listing, start):  # A hint doubles the work of a search on each statement.
+        prefer(last, hints.statements(lambda: _helpful(listing)))
     has_outer_names = listing.previous and (listing.notes.debts or not listing.is_program)
     result = _announcing(last, listing) if has_outer_names else executed(last, listing.flow)
     return advanced(listing, narrow(last), result)
@@ -126,6 +130,17 @@ def listed(node: Tree, start: Flow) -> Listing:
 def _announcing(node: Tree, listing: Listing) -> Flow:
     flow = listing.flow
     return executed(node, replace(flow, announce=listing) if type(node) in _DECLARING else flow)
+
+
+def _may_need_more(listing: Listing, start: Flow) -> bool:
+    """Whether the list might not be able to end here."""
+    flow, notes = listing.flow, listing.notes
+    if flow.overloads or flow.required or notes.assumed or (notes.debts and listing.is_program):
+        return True
+    want, is_body = flow.scope.site.returns, flow.outer.site.returns is None
+    if want and is_body and flow.scope.is_reachable and want.type not in (VOID, UNKNOWN, ANY):
+        return True
+    return any(fact.doubt & IN_LOOP for fact in start.scope.facts.known.values())
 
 
 def _helpful(listing: Listing) -> Iterator[str]:
@@ -144,6 +159,8 @@ def _helpful(listing: Listing) -> Iterator[str]:
         alias = f"type {name}{f'<{parameters}>' * bool(count)}=any"
         variables = ",".join(f"{debt.name}:any" for debt in debts if debt.kind == VALUES)
         yield {VALUES: f"var {variables}", TYPES: alias}.get(kind, "export{}")
+        if kind == VALUES:
+            yield f"var {variables}".replace(":any", f":{_TAKES_CALLBACKS}", 1)
         return
     if flow.scope.is_reachable and not is_program:
         want = flow.scope.site.returns

@@ -103,15 +103,15 @@ def names_assigned_in_functions(tree: Tree) -> frozenset[str]:
 
 def _changed(node: Tree) -> Iterable[str]:
     is_deletion = type(node) is ast.Unary and node.children[0].text == "delete"
-    target = node.children[1] if is_deletion else _target(node)
+    target: Tree = node.children[1] if is_deletion else _target(node)
     while type(target) is ast.Access and type(target.children[1]) is ast.Assertion:
         target = target.children[0]
     if type(target) is ast.Access:
         key = target.children[1]
         if type(key) is ast.Member:
             return words_in(key)
-        index = key.children[0] if key.children else None
-        quoted = [index.children[0].text[1:-1]] if type(index) is ast.Constant else []
+        index: Tree = key.children[0] if key.children else None
+        quoted = [index.children[0].text[1:-1]] if index and type(index) is ast.Constant else []
         return (ANY_ELEMENT, *quoted, *words_in(key))
     return () if target is None else words_in(target)
 

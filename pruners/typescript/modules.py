@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from chopchop import Texts
 from chopchop.automata.texts import Words
 from chopchop.rules import Refused, prefer, require, rule, word
 
+from ..values import replace
 from . import hints
 from .facts import AUTO, AUTO_ARRAY
 from .judgements import Flow, executed, expression_case, grown, statement_case, typed, unsupported

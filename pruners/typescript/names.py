@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 from chopchop import Texts
 from chopchop.automata.texts import Words
 from chopchop.rules import Refused, prefer, require, word
 
+from ..values import replace
 from .assignability import best
 from .facts import AUTO, AUTO_ARRAY, IN_CLOSURE, THIS_PATH, Path
 from .hints import ANY_NEW_NAME, DECOY, one_of

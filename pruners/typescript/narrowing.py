@@ -208,7 +208,8 @@ def equality(left: Typed, right: Typed, is_strict: bool) -> BranchScopes:
             fails = partial(lambda n, t: of_kind(world, t, n, False), name)
         elif other.form & Form.KEYWORD and one.branches and not one.reference:
             assert type(value) is LiteralType
-            return one.branches if value.value else (one.branches[1], one.branches[0])
+            held, failed = unfolded(one)
+            return (held, failed) if value.value else (failed, held)
         elif one.reference or one.chain:
             if other.form & Form.DOUBTFUL:
                 continue
@@ -241,6 +242,9 @@ def assigned(scope: FlowScope, reference: AccessPath, value: Type, form: int = 0
     world, declared = scope.world, reference.declared
     type_ = declared
     if declared is AUTO or declared is AUTO_ARRAY:
+        # A generic value whose bound is a union is stored as that union.
+        upper = constraint_of(world, value)
+        value = upper if type(upper) is UnionType and type(value) is not UnionType else value
         type_ = Evolving(NEVER) if form & Form.EMPTY_ARRAY else widened(value)
         if declared is AUTO_ARRAY and not (form & Form.EMPTY_ARRAY or as_array(world, type_)):
             type_ = UNSETTLED if value is UNSETTLED else Array(ANY)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import Final
 
 from chopchop.rules import Refused, require
 
-from ..values import value
+from ..values import replace, value
 from .assignability import assignable, best, comparable
 from .facts import AUTO, AUTO_ARRAY
 from .filters import TYPEOF, defined, falsy, falsy_values, having, missing, truthy
@@ -344,9 +343,7 @@ def uncalled(test: Typed) -> tuple[str, ...]:
     choices = members(constraint_of(world, type_))
     if choices and all(promised(world, member) for member in choices):
         return (str(name),)
-    is_function = choices and all(
-        m not in WILD and not is_primitive(m) and shape_of(world, m).calls for m in choices
-    )
+    is_function = choices and all(m not in WILD and shape_of(world, m).calls for m in choices)
     return (str(name),) if is_function and test.form & Form.ACCESS and (name or test.inner) else ()
 
 
@@ -373,8 +370,10 @@ def _logical(left: Typed, operator: str, right: Typed, form: int) -> Typed:
     form |= right.form & Form.OF_CONTEXT | (left.form | right.form) & Form.DOUBTFUL
     names = uncalled(right) if operator == "&&" else ("",) * bool(uncalled(left) + uncalled(right))
     if operator == "??":
-        scope = joined(narrowed(left.scope, left, partial(defined, world)), right.scope)
-        return Typed(type_, scope, form | right.form & Form.ACCESS, uncalled=names)
+        # As a condition, `tsc` takes it to hold whenever the left side is there.
+        there, (yes, no) = narrowed(left.scope, left, partial(defined, world)), unfolded(right)
+        scope, tested = joined(there, right.scope), (joined(there, yes), no)
+        return Typed(type_, scope, form | right.form & Form.ACCESS, branches=tested, uncalled=names)
     (held, failed), (yes, no) = branches(left), branches(right)
     tested = (yes, joined(failed, no)) if operator == "&&" else (joined(held, yes), no)
     return Typed(type_, joined(*tested), form | Form.ACCESS, branches=tested, uncalled=names)

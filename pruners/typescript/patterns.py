@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from chopchop import Leaf
 from chopchop.rules import Refused, narrow, require, rule, through, word
 
-from .access import element_read, member_named, reached
+from ..values import replace
+from .access import member_named, reached
 from .annotations import literal_type
 from .assignability import best
-from .expressions import store
+from .assignments import store
 from .facts import NO_FACTS
+from .indexing import element_read
 from .judgements import expression_case, grown, trusted, typed
 from .names import declare, named
 from .narrowing import assigned, stored_test

@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from chopchop.rules import Refused, Scope, rule
 
-from . import calls, classes, containers, expressions, loops, modules, statements, variables  # noqa: F401  # They register their cases.
+from ..values import replace
+from . import (  # noqa: F401  # They register their cases.
+    assignments,
+    calls,
+    classes,
+    constants,
+    containers,
+    functions,
+    indexing,
+    loops,
+    modules,
+    statements,
+    variables,
+)
 from .declarations import declared
 from .judgements import Flow
 from .listings import Listing, closed, listed, owed

@@ -7,10 +7,12 @@ Unicode properties.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Final
 
 from chopchop import Texts
+
+from ..values import replace
 
 _PROPERTIES: Final = (
     *"""L Lu Ll Lt Lm Lo M Mn Mc N Nd P Pd S Sc Sm Z Zs C Cc Cf Letter Lowercase_Letter Mark Number

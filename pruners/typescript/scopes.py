@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Final, NamedTuple
 
 from chopchop.rules import Refused, Scope
 
-from ..values import Value, value
+from ..values import Value, replace, value
 from .facts import AUTO, NO_FACTS, Facts, NarrowedType, Path
 from .symbols import Symbol
 from .types import ANY, UNASSIGNED, UNDEFINED, Named, Type, either

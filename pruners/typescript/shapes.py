@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ..values import replace
 from .substitution import Chosen, bound_of, pairing, substituted
 from .types import (
     ANY,

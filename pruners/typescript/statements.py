@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from typing import Any
 
 from chopchop.rules import narrow, require, rule, word
 
+from ..values import replace
 from .annotations import annotated
 from .assignability import comparable
+from .bodies import RETURN, may_fall_off, returned_value
 from .facts import AUTO, AUTO_ARRAY, Facts, NarrowedType, is_untouched
 from .filters import TYPEOF, of_kind
-from .functions import RETURN, may_fall_off, returned_value
 from .judgements import (
     Destination,
     Flow,
     Switching,
     checked,
     executed,
+    expression_case,
     grown,
     statement_case,
     typed,
@@ -54,15 +56,16 @@ def _nothing(node: Tree, flow: Flow) -> Flow:
     return flow
 
 
+@expression_case(ast.Unsupported)
 @statement_case(ast.Unsupported)
-def _unsupported(node: Tree, flow: Flow) -> Flow:
+def _unsupported(node: Tree, *place: object) -> Any:
     word(node.children[0], among=(), why=_not_supported)
-    return flow
 
 
 def _not_supported(text: str) -> str:
     keyword = text.removeprefix("declare ").split()[0]
-    return f"{'a decorator' if keyword == '@' else f'`{keyword}`'} is not supported"
+    names = {"@": "a decorator", "class": "a class as an expression"}
+    return f"{names.get(keyword.rstrip('{'), f'`{keyword}`')} is not supported"
 
 
 @statement_case(ast.Evaluate)
@@ -224,7 +227,7 @@ def _is_exhaustive(switch: Switching) -> bool:
         return left is NEVER or switch.cases.issuperset(members(TYPEOF))
     values = members(regular(constraint_of(world, subject.type)))
     return subject.type is UNSETTLED or (
-        bool(switch.cases) and all(is_unit(v) and v in switch.cases for v in values)
+        bool(switch.cases and values) and all(is_unit(v) and v in switch.cases for v in values)
     )
 
 
@@ -248,7 +251,7 @@ def _case(node: Tree, flow: Flow) -> Flow:
         if other in (NULL, UNDEFINED) and given.type not in (NULL, UNDEFINED):
             require(comparable(scope.world, other, given.type), "this case can never match")
         if subject.form & Form.KEYWORD and given.branches:
-            matched, unmatched = given.branches
+            matched, unmatched = branches(given)
         else:
             matched, unmatched = equality(subject, given, True)
             if regular(given.type) in switch.cases:

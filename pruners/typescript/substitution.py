@@ -113,7 +113,7 @@ def generalized(signature: Signature, parameters: tuple[TypeParameter, ...]) -> 
         bound, default = (
             t and substituted(t, renamed) for t in (parameter.bound, parameter.default)
         )
-        variables.append(TypeParameter(parameter.name, owner, bound, default))
+        variables.append(TypeParameter(parameter.name, owner, bound, default, parameter.is_const))
         renamed[parameter.identity] = variables[-1]
     s = substituted(signature, renamed)
     assert isinstance(s, Signature)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Final
 
-from chopchop.rules import Refused, narrow, require, rule, through, word
+from chopchop.rules import Refused, narrow, prefer, require, rule, through, word
 
+from ..values import replace
+from . import hints
 from .annotations import annotation_of, literal_type
 from .assignability import assignable
 from .facts import AUTO, AUTO_ARRAY, NarrowedType
@@ -58,10 +59,8 @@ def _variable(node: Tree, kind: str, flow: Flow) -> Flow:
             kind != "const" and not scope.site.is_ambient,
             "`!` is only for a variable that is assigned later",
         )
-        name = word(node.children[0])
-        scope = declare(
-            scope, flow.outer, VALUES, NameBinding(name, kind, UNSETTLED, is_ahead=True)
-        )
+        scope = names_ahead(node.children[0], scope, binder)
+        name = narrow(node.children[0]).children[0].text
         if flow.announce:
             flow.announce(VALUES, scope.names[name], scope)
         type_, scope = annotation_of(node.children[1], scope)
@@ -77,6 +76,8 @@ def _variable(node: Tree, kind: str, flow: Flow) -> Flow:
     for each in sorted(names_bound(pattern)) if flow.announce else ():
         if flow.announce and each in scope.names:
             flow.announce(VALUES, scope.names[each], scope)
+    if flow.announce and flow.announce.is_owed(name):
+        prefer(initializer, hints.loose_value)
     if annotation is None:
         return flow.then(_inferred(pattern, name, initializer, scope, binder))
     type_, scope = annotation_of(annotation, scope)

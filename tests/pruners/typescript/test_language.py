@@ -33,6 +33,8 @@ def test_the_tables_have_the_verdicts_of_tsc(tsc):
         "@sealed class A {}",
         "class A { static { } }",
         "function f() { return arguments.length; }",
+        "const A = class {};",
+        "function f<const T>(x: T) {}",
         "declare const n: number;",
         "interface A {} interface A {}",
     ],

@@ -1,0 +1,94 @@
+"""`as`, `as const`, `satisfies` and `<T>`."""
+
+from __future__ import annotations
+
+from chopchop.rules import Refused, prefer, require, rule
+
+from ..values import replace
+from . import hints, operators
+from .annotations import annotated, annotation_of
+from .judgements import expression_case, extended, suffix_case, typed
+from .scopes import FlowScope
+from .shapes import shape_of
+from .syntax import Tree, ast
+from .types import (
+    ANY,
+    NEVER,
+    LiteralType,
+)
+from .unions import regular
+from .wants import (
+    FROZEN,
+    Form,
+    Typed,
+    TypeWant,
+    guided,
+)
+from .world import TypeWorld
+
+
+@rule
+def recast(node: Tree, written: tuple[Tree, FlowScope], operand: Typed, want: TypeWant) -> Typed:
+    """`written` has the tree of the operand and the scope before it, to type it again."""
+    if type(node) is ast.ConstCast:
+        return extended(node, typed(*written, FROZEN), want)
+    if type(node) in (ast.Cast, ast.Satisfies):
+        _hint_cast(node.children[0], operand.scope.world, want)
+        target, _ = annotated(node.children[0], operand.scope)
+        operand = typed(*written, guided(target))
+    return extended(node, operand, want)
+
+
+def _hint_cast(node: Tree, world: TypeWorld, want: TypeWant) -> None:
+    if want.admits(world, ANY):
+        prefer(node, hints.any_type)
+    elif world.resolved(want.type) is NEVER:
+        prefer(node, hints.never_type)
+    else:  # `any` is no key of an object.
+        prefer(
+            node, lambda space: hints.literal_type(space, tuple(hints.literal_spellings(want.type)))
+        )
+
+
+@suffix_case(ast.Cast, ast.Satisfies)
+def _cast(node: Tree, operand: Typed, want: TypeWant) -> Typed:
+    if str(operand).strip('"') in ("type", "namespace", "module", "declare", "abstract", "using"):
+        raise Refused(f"{operand} before `as` would be read as the start of a declaration")
+    if type(node) is ast.Satisfies:
+        want.require(operand.scope.world, operand.type, operand)
+    _hint_cast(node.children[0], operand.scope.world, want)
+    target, scope = annotated(node.children[0], operand.scope)
+    if type(node) is ast.Cast:
+        return operators.cast(operand, target, scope)
+    TypeWant("what stands before `satisfies`", target).check(operand)
+    return Typed(
+        operand.type, scope, operand.form & (Form.IN_CAST | Form.HAS_LESS) | Form.ENDS_IN_TYPE
+    )
+
+
+@suffix_case(ast.ConstCast)
+def _const_cast(node: Tree, operand: Typed, want: TypeWant) -> Typed:
+    is_of_enum = (
+        operand.inner and shape_of(operand.scope.world, operand.inner.type).origin == "enum"
+    )
+    is_literal = type(operand.type) is LiteralType and (
+        is_of_enum or not operand.form & Form.ACCESS
+    )
+    is_new = (
+        operand.form & Form.CONTEXTUAL
+        and operand.form & Form.NEVER_EQUAL
+        and not operand.form & Form.LAMBDA
+    )
+    require((is_literal and not operand.branches) or is_new, "`as const` is only for a literal")
+    return Typed(
+        regular(operand.type), operand.scope, operand.form & Form.IN_CAST | Form.ENDS_IN_TYPE
+    )
+
+
+@expression_case(ast.PrefixCast)
+def _prefix_cast(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
+    target, scope = annotation_of(node.children[0], scope)
+    want.require(scope.world, target)
+    operand = typed(node.children[1], scope, guided(target))
+    result = operators.cast(operand, target, operand.scope)
+    return replace(result, form=result.form & ~Form.ENDS_IN_TYPE, writes=None)

@@ -1,0 +1,184 @@
+"""Reading an element: `[key]` and `?.[key]`."""
+
+from __future__ import annotations
+
+from chopchop.rules import Refused, require
+
+from ..values import replace, value
+from .access import continued, is_writable, link_owner, narrowed_part
+from .assignability import assignable
+from .judgements import checked, suffix_case
+from .narrowing import constant_key
+from .scopes import GLOBAL
+from .shapes import (
+    constraint_of,
+    has_members,
+    is_generic,
+    member_of,
+    shape_of,
+)
+from .spelling import described, shown
+from .substitution import keys_of
+from .syntax import Tree, ast
+from .types import (
+    ANY,
+    NEVER,
+    NUMBER,
+    STRING,
+    UNMODELED,
+    UNSETTLED,
+    WILD,
+    Array,
+    IntersectionType,
+    LiteralType,
+    Member,
+    Operator,
+    Tuple,
+    Type,
+    UnionType,
+    either,
+    members,
+)
+from .unions import key_name, optional, primitive
+from .wants import Form, Typed, TypeWant, readable
+from .world import TypeWorld, remembered
+
+
+@value
+class _Indexing(TypeWant):
+    """A key of `owner`."""
+
+    owner: Type = ANY
+
+    @property
+    def context(self) -> None:
+        return None
+
+    @property
+    def goal(self) -> str:
+        return "a number" if self.type is NUMBER else f"a key of {shown(self.owner)}"
+
+    def admits(self, world: TypeWorld, type_: Type) -> bool:
+        return element_at(world, self.owner, type_) is not None
+
+    def takes_objects(self, world: TypeWorld) -> bool:
+        return False
+
+    def check(self, typed: Typed) -> Typed:
+        self.require(typed.scope.world, _key_type(readable(typed), self.owner), typed)
+        return typed
+
+
+_POSITION = _Indexing("an index", NUMBER, Array(ANY))
+
+
+def _key_type(index: Typed, owner: Type) -> Type:
+    if name := well_known_symbol(index):
+        return LiteralType("string", name)
+    world = index.scope.world
+    return (
+        NUMBER
+        if index.form & Form.NUMERIC_KEY and not element_at(world, owner, index.type)
+        else index.type
+    )
+
+
+def well_known_symbol(key: Typed) -> str | None:
+    path = key.reference.path if key.reference else ()
+    return f"[Symbol.{path[2]}]" if len(path) == 3 and path[:2] == ("Symbol", GLOBAL) else None
+
+
+@remembered
+def element_at(world: TypeWorld, owner: Type, key: Type) -> Member | None:
+    """What `value[key]` reads."""
+    key = NUMBER if key is UNSETTLED and (type(owner) is Array or owner is STRING) else key
+    if key in (UNSETTLED, UNMODELED) or owner in (UNSETTLED, UNMODELED):
+        return Member(key if key in (UNSETTLED, UNMODELED) else owner, kind="index")
+    if is_generic(key):
+        if owner is not ANY and assignable(world, key, keys_of(owner)):
+            found = element_at(world, owner, constraint_of(world, key))
+            is_readonly = bool(found and found.readonly)
+            return Member(world.resolved(Operator("index", (owner, key))), False, is_readonly)
+        return element_at(world, owner, constraint_of(world, key))
+    parts: list[Member | None] = []
+    for one in members(key) or (NUMBER,):
+        if (name := key_name(one)) is not None:
+            found = member_of(world, owner, name)
+            is_negative = type(owner) is Tuple and name.startswith("-")
+            parts.append(
+                None
+                if is_negative
+                else found or Member(UNSETTLED)
+                if found or shape_of(world, owner).is_open
+                else None
+            )
+            continue
+        kind = NUMBER if one is ANY else constraint_of(world, primitive(one))
+        kind = next((k for k in (STRING, NUMBER) if assignable(world, kind, k)), kind)
+        for member in members(constraint_of(world, owner)) or (NEVER,):
+            if member is ANY:
+                parts.append(
+                    Member(ANY, kind="index") if assignable(world, kind, keys_of(ANY)) else None
+                )
+                continue
+            index = shape_of(world, member).index_by(kind)
+            is_readonly = bool(index and index.readonly) or (is_generic(owner) and kind is STRING)
+            parts.append(
+                index and Member(world.resolved(index.type), False, is_readonly, kind="index")
+            )
+    found_all = [part for part in parts if part]
+    if len(found_all) < len(parts):
+        return None if world.has_option("noImplicitAny") else Member(ANY, kind="index")
+    if len(found_all) == 1:
+        return found_all[0]
+    types = tuple([part.type for part in found_all])
+    writes = world.resolved(IntersectionType(types)) if type(key) is UnionType else None
+    is_optional = all(part.optional or part.kind == "index" for part in found_all)
+    return Member(either(*types), is_optional, any(p.readonly for p in found_all), writes=writes)
+
+
+@suffix_case(ast.Index, ast.ChainedIndex)
+def _index(node: Tree, operand: Typed, want: TypeWant) -> Typed:
+    is_chained = type(node) is ast.ChainedIndex
+    owner = link_owner(operand, is_chained)
+    world, type_ = owner.scope.world, Array(ANY) if owner.fault else owner.type
+    require(
+        is_generic(type_) or has_members(constraint_of(world, type_)),
+        lambda: f"{owner} is {described(type_)}, which has no elements",
+    )
+    if (type(type_) is Array or type_ is STRING) and world.has_option("noImplicitAny"):
+        wanted = _POSITION
+        if not (owner.scope.facts.known or owner.unless_skipped or owner.fault):
+            want.require(world, type_.element if type(type_) is Array else STRING)
+    else:
+        wanted = _Indexing(
+            "the index", ANY if type_ in WILD else world.resolved(keys_of(type_)), type_
+        )
+    index = checked(node.children[0], owner.scope, wanted)
+    result = element_read(replace(owner, type=type_, scope=index.scope), index)
+    result = continued(result, owner, operand)
+    return replace(result, writes=None) if is_chained and result.writes else result
+
+
+def element_read(owner: Typed, index: Typed) -> Typed:
+    world, key = owner.scope.world, _key_type(index, owner.type)
+    if (found := element_at(world, owner.type, key)) is None:
+        raise Refused(lambda: f"{described(key)} is no key of {shown(owner.type)}")
+    declared, writes = found.type, None if found.readonly else found.writes or found.type
+    if (text := key_name(key)) and not is_writable(owner, text, found):
+        writes = None
+    if found.kind == "index" and world.has_option("noUncheckedIndexedAccess"):
+        declared = optional(declared)
+    form = Form.ACCESS | owner.form & Form.DOUBTFUL
+    if writes and (
+        found.optional
+        or found.kind == "index"
+        or is_generic(key)
+        or assignable(world, optional(NEVER), declared)
+    ):
+        form |= Form.OPTIONAL
+    if owner.form & Form.EVOLVING:
+        form, writes = form | Form.GROWS, ANY
+    name = key_name(key) if not index.reference or index.writes is None else None
+    result = narrowed_part(owner, name or constant_key(index), declared, form, writes)
+    return replace(result, fault=owner.fault) if owner.fault else result
