@@ -21,6 +21,7 @@ def register(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") ->
     parser = commands.add_parser("serve", help=about, description=f"{about}.", allow_abbrev=False)
     add_model_arguments(parser, "a name, folder or GGUF file")
     add = parser.add_argument_group("the server").add_argument
+    add("--name", help="what clients call the model (default: as given to --model)")
     add("--host", default="127.0.0.1", help="any but a loopback address needs an API key")
     add("--port", type=int, default=8000, help="0 is any free port (default: 8000)")
     add("--api-key", metavar="KEY", help="what clients must send (default: $CHOPCHOP_API_KEY)")
