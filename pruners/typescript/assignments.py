@@ -16,7 +16,7 @@ from .judgements import checked, expression_case, suffix_case, typed
 from .narrowing import assigned, branches, grown_by, narrowed, unfolded, updated
 from .operators import LOGICAL, NUMBERS
 from .scopes import FlowScope, joined
-from .shapes import constraint_of, is_primitive
+from .shapes import constraint_of
 from .syntax import Tree, ast
 from .types import (
     ANY,
@@ -26,7 +26,7 @@ from .types import (
     WILD,
     members,
 )
-from .unions import base, primitive
+from .unions import base, primitive, settled
 from .wants import (
     OPERAND,
     Form,
@@ -102,8 +102,8 @@ def store(target: Typed, scope: FlowScope, given: Typed) -> FlowScope:
     """The scope after a value is assigned."""
     reference = target.reference
     if target.form & Form.GROWS and target.inner and target.inner.reference:
-        if reference and all(map(is_primitive, members(given.type))):
-            scope = scope.narrowed(reference.path, NarrowedType(base(given.type), ANY))
+        if reference and not given.form & Form.EMPTY_ARRAY:
+            scope = scope.narrowed(reference.path, NarrowedType(settled(base(given.type)), ANY))
         return grown_by(scope, target.inner.reference, given.type)
     if reference is None:
         return scope

@@ -205,6 +205,8 @@ def _indexed(world: TypeWorld, owner: Type, key: Type) -> Type:
         return Operator("index", (owner, key))
 
     def at(one: Type, its_key: Type) -> Type:
+        if type(its_key) is IntersectionType:  # A branded key counts as its primitive part.
+            its_key = next(filter(is_primitive, its_key.members), its_key)
         if (name := key_name(its_key)) is not None:
             found = member_of(world, one, name)
             return found.type if found else UNSETTLED if shape_of(world, one).is_open else UNKNOWN

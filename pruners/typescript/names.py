@@ -232,7 +232,9 @@ def value_of(binding: NameBinding, scope: FlowScope) -> Typed:
         writes = writes and (ANY if declared is AUTO else Array(ANY))
         if type(type_) is Evolving or type_ is AUTO_ARRAY:
             form |= Form.EVOLVING
-        if type_ is declared or type_ is Evolving(NEVER):
+        # An array that is still empty swallows any other but an `any[]`.
+        is_untyped = Evolving(NEVER) in members(type_) and Array(ANY) not in members(type_)
+        if type_ is declared or is_untyped:
             if doubt or not scope.is_reachable:
                 type_ = Array(UNSETTLED) if doubt else ANY if declared is AUTO else Array(ANY)
             else:
