@@ -256,7 +256,7 @@ class StructuralComparison(ABC):
             return True
         if own := found.index_by(index.key):
             return self.holds(own.type, index.type)
-        is_literal = found.origin in ("fresh", "literal", "type", "mapped", "enum")
+        is_literal = found.origin in ("fresh", "literal", "widened", "type", "mapped", "enum")
         if not is_literal or found.calls or found.constructs:
             return False
         if self.relation is STRICT_SUBTYPE and found.origin != "fresh":

@@ -321,7 +321,8 @@ class Object(Type):
     constructs: tuple[Signature, ...] = ()
     indexes: tuple[Index, ...] = ()
     origin: str = "type"
-    """Or "literal" for an object that an expression made, or "fresh" while it is that expression.
+    """Or "literal" for an object that an expression made, or "fresh" while it is that expression,
+    or "widened" once a variable holds it.
     A class itself is "class", "abstract", or by its constructor "private" or "protected"."""
 
     def _classify(self) -> None:

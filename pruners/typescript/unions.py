@@ -106,7 +106,7 @@ def _settled_among(type_: Type, names: list[str]) -> Type:
     if type(type_) is Object and type_.origin == "fresh":
         fields = {name: member.map(settled) for name, member in type_.fields}
         fields |= {name: Member(UNDEFINED, True) for name in names if name not in fields}
-        return Object(tuple(fields.items()), (), (), type_.indexes, "literal")
+        return Object(tuple(fields.items()), (), (), type_.indexes, "widened")
     return type_.map(settled) if isinstance(type_, Array | Tuple) else type_
 
 
