@@ -29,6 +29,10 @@ from chopchop.witness.plans import NO_LEXEMES, Plan, PlannedLexeme, Tail
 
 _TASKS_PER_STEP: Final = 4
 """Putting this many tasks on the agenda takes about as long as one step."""
+_INVENTED_NAME: Final = 4
+"""The discrepancies of ending a lexeme as any new text, where it could become a known one.
+
+A pruner may let `tot` through as a name to be declared later, but `total` makes no such debt."""
 _HALF_A_FRAME: Final = 4
 """Inside one frame, a rule that is this many rules from finishing it lies half a frame deeper."""
 
@@ -129,12 +133,17 @@ class Search:
                 blank = PlannedLexeme(IGNORED, rest, engine.any_text, lexer_state)
                 self._begin_after_ignored(before, lexer_state, Plan.of(blank, 0))
         for terminal in engine.terminals(before.explore(lexer_state.candidates)):
+            states = [reading.state(initial) for initial in before.expected(terminal).states]
+            is_known = any([state is not None and not state.free for state in states])
             for item, frame in _in_grammar_order(before.expecting(terminal)):
-                for initial in self._items.expected(terminal, item.hole).states:
+                expected = self._items.expected(terminal, item.hole)
+                for initial in expected.states:
                     if state := reading.state(initial):
                         rests = self.speller.rests(lexer_state, terminal, state)
                         lexemes = _lexemes(terminal, rests, state, lexer_state)
-                        self._write(item, self._owner(item, frame), NO_LEXEMES, lexemes, reading, 0)
+                        is_invented = is_known and state.free and expected.reads
+                        plan = NO_LEXEMES.departing(_INVENTED_NAME * is_invented)
+                        self._write(item, self._owner(item, frame), plan, lexemes, reading, 0)
 
     def _begin_after_ignored(self, before: EarleySet, lexer_state: LexerState, plan: Plan) -> None:
         banned = before.picky & ~self.speller.followers(lexer_state) if before.picky else 0

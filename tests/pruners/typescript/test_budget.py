@@ -49,3 +49,8 @@ def test_a_few_walks_finish(typed, tsc):
 @pytest.mark.parametrize("start", range(0, 1000, 100))
 def test_a_thousand_walks_finish(typed, tsc, start):
     check(typed, tsc, range(start, start + 100))
+
+
+def test_an_ending_finishes_a_known_name_and_does_not_declare_its_half():
+    start = "function f(maskedValue: number): number { return masked"
+    assert well_typed().complete(start) == start + "Value}"
