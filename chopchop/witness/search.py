@@ -134,7 +134,7 @@ class Search:
                 self._begin_after_ignored(before, lexer_state, Plan.of(blank, 0))
         for terminal in engine.terminals(before.explore(lexer_state.candidates)):
             states = [reading.state(initial) for initial in before.expected(terminal).states]
-            is_known = any([state is not None and not state.free for state in states])
+            is_known = any(state is not None and not state.free for state in states)
             for item, frame in _in_grammar_order(before.expecting(terminal)):
                 expected = self._items.expected(terminal, item.hole)
                 for initial in expected.states:

@@ -42,7 +42,7 @@ def check(typed, tsc, seeds):
 
 
 def test_a_few_walks_finish(typed, tsc):
-    check(typed, tsc, range(3, 7))
+    check(typed, tsc, range(16))
 
 
 @pytest.mark.large
@@ -51,6 +51,6 @@ def test_a_thousand_walks_finish(typed, tsc, start):
     check(typed, tsc, range(start, start + 100))
 
 
-def test_an_ending_finishes_a_known_name_and_does_not_declare_its_half():
+def test_an_ending_finishes_a_known_name_and_does_not_declare_its_half(typed):
     start = "function f(maskedValue: number): number { return masked"
-    assert well_typed().complete(start) == start + "Value}"
+    assert typed.complete(start) == start + "Value}"
