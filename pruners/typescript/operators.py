@@ -278,7 +278,11 @@ def _as_written(operand: Typed) -> Type:
         return operand.type
     return each(
         operand.type,
-        lambda m: replace(m, origin="fresh") if type(m) is Object and m.origin in ("literal", "widened") else m,
+        lambda m: (
+            replace(m, origin="fresh")
+            if type(m) is Object and m.origin in ("literal", "widened")
+            else m
+        ),
     )
 
 
