@@ -322,7 +322,9 @@ class Matcher:
             for point in _path(self._point):
                 cursor = read(cursor, point.data)
                 assert cursor is not None, "a pruner that is not pure refused a text on rereading"
-                latest = point._replace(previous=latest, cursor=cursor)
+                # A witness's tail points into the old caches, and would keep them all alive.
+                witness = point.witness and point.witness._replace(tail=None)
+                latest = point._replace(previous=latest, cursor=cursor, witness=witness)
         assert latest is not None
         self._maskers, self._point, self._candidates, self._hinted = maskers, latest, None, None
         self._most_entries = max(self._caches.limits.cache_entries, 2 * maskers.size)

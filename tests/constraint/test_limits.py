@@ -25,6 +25,7 @@ from chopchop import (
     pruner,
 )
 from chopchop.pruners.typescript import well_typed
+from chopchop.space.store import Store
 
 ROOT = Path(__file__).parents[2]
 PARENTHESES = Grammar('?start: "(" start ")" -> group | "x" -> x')
@@ -231,3 +232,17 @@ def test_a_long_text_leaves_full_caches_behind_and_can_still_be_taken_back():
     assert first() is None and matcher.text == text
     matcher.rollback(len(text) - 20)
     assert (matcher.mask() == plain.matcher(BYTES, prefix=text[:20]).mask()).all()
+
+
+def test_the_witnesses_of_a_long_text_keep_no_full_caches_alive():
+    def stores():
+        gc.collect()
+        return sum(type(each) is Store for each in gc.get_objects())
+
+    text = "".join(f"let v{i} = {i};" for i in range(60)).encode()
+    matcher = well_typed(limits=Limits(cache_entries=500)).matcher(BYTES, len(text) + 50)
+    matcher.advance(text[0])
+    before = stores()
+    for byte in text[1:]:
+        matcher.advance(byte)
+    assert stores() <= before + 1
