@@ -34,8 +34,8 @@ PUBLIC = {
     "chopchop.pruners.sql": "describe grammar valid_query",
     "chopchop.pruners.typescript": "grammar well_typed",
     "chopchop.rules": """
-        Debts Refused Scheme Scope Substitution SuchThat Term each expect fits lookup narrow prefer
-        require rule through word
+        Debts Refused Scheme Scope Substitution SuchThat Term avoid each expect fits lookup narrow
+        prefer require rule through word
     """,
     "chopchop.seeing": "Picture Profile Trace picture profile",
     "chopchop.serving": "Server ServerLimits",

@@ -48,8 +48,8 @@ class Item:
     """
 
     __slots__ = (
-        "after", "alternative", "dot", "goal", "hole", "last", "node", "rule", "serial", "symbol",
-        "waiting",
+        "after", "alternative", "dot", "goal", "hole", "is_avoided", "last", "node", "rule",
+        "serial", "symbol", "waiting",
     )  # fmt: skip
 
     def __init__(
@@ -62,11 +62,13 @@ class Item:
         waiting: int,
         node: PartialNode,
         hole: Goal,
+        is_avoided: bool,
     ) -> None:
         self.serial, self.rule, self.dot, self.goal, self.hole = serial, rule, dot, goal, hole
         self.alternative, self.node = alternative, node
         self.waiting = waiting
         """The unfinished parts that the pruners asked `done` about, as in `Outcome.waiting`."""
+        self.is_avoided = is_avoided
         self.symbol = rule.symbols[dot]
         self.after = rule.ahead[dot + 1]
         """The terminals that the grammar alone allows after the hole."""
@@ -153,9 +155,10 @@ class Items:
         items = self._started.get(key := pair(goal.serial, rule.index))
         if items is None:
             node, outcome = self._blank(rule), self._first_outcome(rule, goal.demand)
+            waiting, is_avoided = outcome.waiting, outcome.is_avoided
             items = self._started[key] = packed(
                 [
-                    self._item(rule, 0, goal, alternative, outcome.waiting, node)
+                    self._item(rule, 0, goal, alternative, waiting, node, is_avoided)
                     for alternative in outcome.alternatives
                     if self._all_inhabited(rule, 1, alternative)
                 ]
@@ -181,8 +184,8 @@ class Items:
             return (item.node.trees[0] if tree is None else tree,)
         node = item.node if tree is None else store.extended(item.node, tree)
         whole = store.finished(node)
+        _note_passed(node.trees, item.alternative)
         if item.waiting & WHOLE or (tree is not None and item.awaits_hole):
-            _note_passed(node.trees, item.alternative)
             for alternative in store.outcome(item.goal.demand, node, whole).alternatives:
                 if store.all_survive(node.trees, alternative):
                     break
@@ -214,11 +217,11 @@ class Items:
         """The pruners' last answer stands, unless they asked `done` about the child just read."""
         rule, dot, goal, store = item.rule, item.dot + 1, item.goal, self.store
         node = item.node if tree is None else store.extended(item.node, tree)
-        alternatives, waiting = [item.alternative], item.waiting
+        alternatives, waiting, is_avoided = [item.alternative], item.waiting, item.is_avoided
         if tree is not None and item.awaits_hole:
             _note_passed(node.trees, item.alternative)
             outcome = store.outcome(goal.demand, node)
-            waiting = outcome.waiting
+            waiting, is_avoided = outcome.waiting, outcome.is_avoided
             alternatives = [
                 each
                 for each in outcome.alternatives
@@ -232,7 +235,8 @@ class Items:
             for slot, _ in rule.children_from[dot]:
                 serials.append(alternative[slot].serial)
             if (made := self._items.get(key := tuple(serials))) is None:
-                made = self._items[key] = self._item(rule, dot, goal, alternative, waiting, node)
+                made = self._item(rule, dot, goal, alternative, waiting, node, is_avoided)
+                self._items[key] = made
             items.append(made)
         return items if len(items) < 2 else list(dict.fromkeys(items))
 
@@ -244,11 +248,12 @@ class Items:
         alternative: Alternative,
         waiting: int,
         node: PartialNode,
+        is_avoided: bool,
     ) -> Item:
         slot, keep = rule.slots[dot], goal.keep or waiting != 0
         hole = self._any_tree if slot is None else self.goal(alternative[slot], keep)
         self._serials += 1
-        return Item(self._serials, rule, dot, goal, alternative, waiting, node, hole)
+        return Item(self._serials, rule, dot, goal, alternative, waiting, node, hole, is_avoided)
 
     # What is left of a terminal.
 

@@ -1,6 +1,6 @@
 """Checkers that are written once and also prune, and the parts that typed languages share."""
 
-from chopchop.rules.checkers import narrow, prefer, rule
+from chopchop.rules.checkers import avoid, narrow, prefer, rule
 from chopchop.rules.debts import Debts
 from chopchop.rules.lists import each, through
 from chopchop.rules.refusals import Refused, require
@@ -17,6 +17,7 @@ __all__ = [
     "Substitution",
     "SuchThat",
     "Term",
+    "avoid",
     "each",
     "expect",
     "fits",

@@ -68,6 +68,12 @@ class CallSites:
             name, frame = code.co_name, caller
         return outer if found == _RETURNED or outer == FAILURE else found
 
+    def is_dropped(self, name: str, frame: FrameType) -> bool:
+        """Whether a body itself makes the call, and has no interest in it. A helper may cache."""
+        if frame.f_back is None or frame.f_back.f_code is not self.driver:
+            return False
+        return self.interest(name, frame, VALUE) == NOTHING
+
 
 def _sites_in(code: CodeType) -> dict[int, _Site]:
     """By each offset at which a frame can stand outside any `try`."""

@@ -11,11 +11,12 @@ from types import MethodType
 from typing import Any, Generic, TypeVar
 
 from chopchop.errors import PrunerError
-from chopchop.rules.call_sites import FAILURE, NOTHING, VALUE, CallSites
-from chopchop.rules.evaluation import CURRENT, Evaluation, TrustingEvaluation, shielded
+from chopchop.rules.call_sites import CallSites
+from chopchop.rules.evaluation import CURRENT, Evaluation, shielded
 from chopchop.rules.placeholders import tree_in
 from chopchop.rules.pruning import UNFINISHED, Ancestor, Narrow, PruningRun, Requirement
 from chopchop.rules.refusals import Refused, Why
+from chopchop.space.narrowings import Verdict
 from chopchop.space.nodes import Leaf, done
 from chopchop.space.pruner import Pruner, positional, pruner
 
@@ -48,7 +49,7 @@ class Checker(Generic[Value]):
             raise PrunerError(f"@rule marks a function that returns its value, not {body!r}")
         update_wrapper(self, body)
         self.body: Callable[..., Any] = body
-        sites = CallSites(Evaluation.run.__code__)
+        sites = self._sites = CallSites(Evaluation.run.__code__)
 
         @wraps(body)
         def pruned(node: Any, *arguments: Any) -> Any:
@@ -58,19 +59,19 @@ class Checker(Generic[Value]):
             return PruningRun(node, ancestors, arguments, sites, replay).space(body)
 
         @wraps(body)
-        def verdict(tree: Any, is_trusted: bool, *arguments: Any) -> tuple[Any, Why | None]:
-            """The value and no reason, or else the tree at fault and the reason."""
-            evaluation = TrustingEvaluation(sites) if is_trusted else Evaluation()
+        def verdict(tree: Any, *arguments: Any) -> Verdict:
+            """With a reason, the value is the tree at fault."""
+            evaluation = Evaluation(tree)
             try:
-                return evaluation.run(body, tree, arguments), None
+                return evaluation.run(body, tree, arguments), None, evaluation.is_avoided
             except Refused as refusal:
-                return tree if refusal.where is None else refusal.where, refusal.why
+                return tree if refusal.where is None else refusal.where, refusal.why, False
 
         replayed.__name__, replayed.__module__ = body.__name__, body.__module__
         replay: Pruner = pruner(replayed)
         replay.rule, replay.hidden = self, 1
         self.pruner, self._verdict = pruner(pruned), verdict
-        self.pruner.rule = self
+        self.pruner.rule, self.pruner.judge = self, self._judged
 
     def __call__(self, node: Any, /, *arguments: Any, **named: Any) -> Value:
         evaluation: Any = CURRENT.get()
@@ -83,11 +84,10 @@ class Checker(Generic[Value]):
             if type(evaluation) is PruningRun:
                 value = evaluation.call(self, node, arguments, sys._getframe(1))
             else:
-                interest = FAILURE
-                if type(evaluation) is TrustingEvaluation:
-                    interest = evaluation.interest_in(self.__name__, sys._getframe(1))
-                if interest != NOTHING:
-                    value = self.value(tree_in(node, self.__name__), arguments, interest == VALUE)
+                tree = tree_in(node, self.__name__)
+                is_dropped = evaluation and self._sites.is_dropped(self.__name__, sys._getframe(1))
+                if not (is_dropped and self._has_passed(tree, arguments)):
+                    value = self.value(tree, arguments)
         except BaseException as error:
             if evaluation and not isinstance(error, Refused):
                 evaluation.interruption = error
@@ -110,18 +110,34 @@ class Checker(Generic[Value]):
             self.check_hashable(arguments)
             raise
 
-    def value(self, tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
+    def value(self, tree: Any, arguments: tuple[Any, ...]) -> Any:
         try:
             if tree is None or tree.store is None:
-                value, why = self._verdict(tree, is_trusted, *arguments)
+                value, why, is_avoided = self._verdict(tree, *arguments)
             else:
-                value, why = tree.store.memo.value(self._verdict, tree, (is_trusted, *arguments))
+                value, why, is_avoided = tree.store.memo.value(self._verdict, tree, arguments)
         except PrunerError:
             self.check_hashable(arguments)
             raise
         if why is not None:
             raise Refused(why, value)
+        if is_avoided and (caller := CURRENT.get()) and caller.tree is tree:
+            caller.is_avoided = True
         return value
+
+    def _judged(self, tree: Any, arguments: tuple[Any, ...]) -> Verdict:
+        """A plain run judges a finished tree, and leaves the value that its parent will ask for."""
+        verdict: Verdict = tree.store.memo.value(self._verdict, tree, arguments)
+        return verdict
+
+    def _has_passed(self, tree: Any, arguments: tuple[Any, ...]) -> bool:
+        """Whether the engine has parsed the tree under this very call."""
+        if tree is None or tree.store is None:
+            return False
+        return any(
+            call.narrowing is self.pruner and _are_same(call.arguments, arguments)
+            for call in tree.passed.calls
+        )
 
     def _positional(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         try:
@@ -184,12 +200,10 @@ class Given:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        """As for any demand, an argument of 1 differs from one of `True`."""
         return (
             type(other) is Given
             and self.rule is other.rule
-            and self.arguments == other.arguments
-            and all(map(is_, map(type, self.arguments), map(type, other.arguments)))
+            and _are_same(self.arguments, other.arguments)
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -197,6 +211,11 @@ class Given:
 
     def __repr__(self) -> str:
         return f"{self.__name__}.given({', '.join(map(repr, self.arguments))})"
+
+
+def _are_same(these: tuple[Any, ...], those: tuple[Any, ...]) -> bool:
+    """As for any demand, an argument of 1 differs from one of `True`."""
+    return these == those and all(map(is_, map(type, these), map(type, those)))
 
 
 def rule(body: Callable[..., Value]) -> Checker[Value]:
@@ -221,7 +240,7 @@ class _Survival:
         return arguments[0](space)
 
     @staticmethod
-    def value(tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
+    def value(tree: Any, arguments: tuple[Any, ...]) -> Any:
         pruner, why = arguments
         if isinstance(pruner, Given):
             pruner.rule(tree, *pruner.arguments)
@@ -237,6 +256,12 @@ def prefer(node: Any, pruner: Narrow) -> None:
         run.prefer(node, pruner)
 
 
+def avoid() -> None:
+    """In a rule: have the search for a witness write this node only if all else fails."""
+    if evaluation := CURRENT.get():
+        evaluation.is_avoided = True
+
+
 def demanded(name: str, node: Any, requirement: Requirement, arguments: tuple[Any, ...]) -> Any:
     """The value of `requirement`, for the function `name` that a rule has called on `node`."""
     evaluation: Any = CURRENT.get()
@@ -245,9 +270,9 @@ def demanded(name: str, node: Any, requirement: Requirement, arguments: tuple[An
     try:  # As in `Checker.__call__`.
         if type(evaluation) is not PruningRun or (index := evaluation.index_of(node)) is None:
             tree = node if type(node) is Leaf else tree_in(node, name)
-            return requirement.value(tree, arguments, False)
+            return requirement.value(tree, arguments)
         interest = evaluation.sites.interest(name, sys._getframe(2), evaluation.interest)
-        value = evaluation.demand(node, index, requirement, arguments, interest, False)
+        value = evaluation.demand(node, index, requirement, arguments, interest)
     except BaseException as error:
         if evaluation and not isinstance(error, Refused):
             evaluation.interruption = error

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from types import FrameType
 from typing import Any
 
 from chopchop.errors import LimitError, PrunerError
-from chopchop.rules.call_sites import FAILURE, VALUE, CallSites
 from chopchop.rules.refusals import Refused
 
 Body = Callable[..., Any]
@@ -22,10 +20,12 @@ class Evaluation:
     It is raised again at the body's next such call, and when the body ends.
     """
 
-    __slots__ = ("interruption",)
+    __slots__ = ("interruption", "is_avoided", "tree")
 
-    def __init__(self) -> None:
+    def __init__(self, tree: Any) -> None:
+        self.tree = tree
         self.interruption: BaseException | None = None
+        self.is_avoided = False
 
     def run(self, body: Body, node: Any, arguments: tuple[Any, ...]) -> Any:
         token = CURRENT.set(self)
@@ -53,24 +53,6 @@ class Evaluation:
         if not catcher.get("__name__", "").startswith(("chopchop.space.", "chopchop.analysis.")):
             raise error
         self.interruption = None
-
-
-class TrustingEvaluation(Evaluation):
-    """Of a tree that the engine holds to the rule anyway, so that only its value is still needed.
-
-    The body's calls whose value it drops are skipped.
-    """
-
-    __slots__ = ("sites",)
-
-    def __init__(self, sites: CallSites) -> None:
-        self.interruption, self.sites = None, sites
-
-    def interest_in(self, name: str, frame: FrameType) -> int:
-        """The body's interest in a call. A helper's calls are made in full, since it may cache."""
-        if frame.f_back is None or frame.f_back.f_code is not self.sites.driver:
-            return FAILURE
-        return self.sites.interest(name, frame, VALUE)
 
 
 CURRENT: ContextVar[Evaluation | None] = ContextVar("evaluation", default=None)

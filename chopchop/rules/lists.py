@@ -48,7 +48,7 @@ class _Each:
         return _each(space, *arguments)
 
     @staticmethod
-    def value(tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> tuple[Any, ...]:
+    def value(tree: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         if not isinstance(tree, Cons | Nil | None):
             raise _no_list(tree, "each")
         [step] = arguments

@@ -17,7 +17,7 @@ from types import FrameType
 from typing import Any, Final, NamedTuple, NoReturn, Protocol
 
 from chopchop.errors import PrunerError
-from chopchop.rules.call_sites import FAILURE, NOTHING, VALUE, CallSites
+from chopchop.rules.call_sites import FAILURE, NOTHING, CallSites
 from chopchop.rules.evaluation import Body, Evaluation, shielded
 from chopchop.rules.placeholders import Placeholder, misused, tree_in
 from chopchop.rules.refusals import Refused
@@ -46,8 +46,8 @@ class Requirement(Protocol):
 
     def narrowed(self, space: Any, arguments: tuple[Any, ...]) -> Any: ...
 
-    def value(self, tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
-        """Of a finished tree. If the engine holds it to the requirement, it `is_trusted`."""
+    def value(self, tree: Any, arguments: tuple[Any, ...]) -> Any:
+        """Of a finished tree."""
 
 
 class CalledRule(Requirement, Protocol):
@@ -109,7 +109,7 @@ class PruningRun(Evaluation):
         replay: Callable[..., Any],
         interest: int = NOTHING,
     ) -> None:
-        self.interruption = None
+        self.tree, self.interruption, self.is_avoided = None, None, False
         self._node, self._ancestors, self._arguments = node, ancestors, arguments
         self.sites, self._replay, self.interest = sites, replay, interest
         self._alternatives: list[Any] = []
@@ -164,6 +164,8 @@ class PruningRun(Evaluation):
         finally:
             # Without these cycles, the run is freed at once and not by the garbage collector.
             self._is_over, self.root, self.interruption, self._explained = True, None, None, None
+        if self.is_avoided and self._node.visit:
+            self._node.visit.is_avoided = True
         return self._alternatives[0] if len(self._alternatives) == 1 else union(*self._alternatives)
 
     def index_of(self, part: Any) -> int | None:
@@ -181,12 +183,12 @@ class PruningRun(Evaluation):
         index = self.index_of(part)
         arguments = self.finished_arguments(arguments)
         if index is None:
-            return rule.value(tree_in(part, rule.__name__), arguments, False)
+            return rule.value(tree_in(part, rule.__name__), arguments)
         interest = self.sites.interest(rule.__name__, frame, self.interest)
         # The subject of a replay is left to the rule's own pruner, which starts with no ancestors.
         if part is self.root or (index == _ELSEWHERE and part._opened is not None):
             return self._inline(rule, part, arguments, interest)
-        return self.demand(part, index, rule, arguments, interest, interest == VALUE)
+        return self.demand(part, index, rule, arguments, interest)
 
     def finished_arguments(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """A call that hands down a part of the node waits for that part."""
@@ -223,24 +225,22 @@ class PruningRun(Evaluation):
         requirement: Requirement,
         arguments: tuple[Any, ...],
         interest: int,
-        is_trusted: bool,
     ) -> Any:
         """The value of `requirement` on `part`, which is at `index`, or else `UNFINISHED`."""
         tree = None
         if interest != NOTHING and (tree := self.tree_of(part)) is None:
             self._alternatives.append(self._narrowed(index, requirement, arguments))
             return UNFINISHED
-        if interest == NOTHING or is_trusted:
+        if interest == NOTHING:
             # From here on the run describes only the trees whose part meets the requirement.
             self._assumed = True
             if index >= 0:
                 self._children[index] = requirement.narrowed(self._children[index], arguments)
             elif index == _SUBJECT:
                 self._on_subject += ((requirement, arguments),)
-            if interest == NOTHING:
-                return None
+            return None
         try:
-            return requirement.value(tree, arguments, is_trusted)
+            return requirement.value(tree, arguments)
         except Refused as refusal:
             # This alternative is empty. It shows `explain` and pictures the way to the fault.
             self._alternatives.append(self._narrowed(index, requirement, arguments))

@@ -82,7 +82,7 @@ class _Word:
         return space if within is None else space.within(within, why=why)
 
     @staticmethod
-    def value(tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> str:
+    def value(tree: Any, arguments: tuple[Any, ...]) -> str:
         allowed, barred, further, why = arguments
         if type(tree) is not Leaf:
             raise _no_leaf("word", tree)
@@ -105,7 +105,7 @@ class _Lookup:
         return space.narrowed_by(WITHIN, (fitting.names, why)) if why or fitting else EMPTY
 
     @staticmethod
-    def value(tree: Any, arguments: tuple[Any, ...], is_trusted: bool) -> Any:
+    def value(tree: Any, arguments: tuple[Any, ...]) -> Any:
         fitting, why = arguments
         if type(tree) is not Leaf:
             raise _no_leaf("lookup", tree)

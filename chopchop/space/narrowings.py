@@ -16,6 +16,11 @@ def is_framework(module: str) -> bool:
     return module.startswith("chopchop.") and not module.startswith("chopchop.pruners.")
 
 
+Verdict = tuple[Any, Any, bool]
+"""What a rule makes of a finished tree: a value, the reason if it refuses the tree, and whether the
+search for a witness is to try the tree last."""
+
+
 class Narrowing:
     """A named function that the framework runs for the user, when a demand calls for it."""
 
@@ -25,6 +30,8 @@ class Narrowing:
     """The `@rule` that it runs, if it runs one."""
     hidden = 0
     """How many of its first arguments are the framework's own, and not the rule's."""
+    judge: Callable[[Any, tuple[Any, ...]], Verdict] | None = None
+    """Judges a finished tree, if that can be done more quickly than by pruning it."""
 
     def __init__(self, name: str, body: Callable[..., Any]) -> None:
         self.name = name

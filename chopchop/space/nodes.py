@@ -34,6 +34,7 @@ class RunningPruner(Protocol):
     """What a node and its children need of the `Visit` in which a pruner's body sees them."""
 
     store: TreeStore
+    is_avoided: bool
 
     @property
     def is_running(self) -> bool: ...

@@ -9,7 +9,7 @@ from typing import Any, Final
 from chopchop.limits import Limits
 from chopchop.space.demands import NOTHING, Call, Demand, Demands
 from chopchop.space.memo import Memo
-from chopchop.space.narrowings import Restriction, TreeLabels
+from chopchop.space.narrowings import Restriction, TreeLabels, Verdict
 from chopchop.space.nodes import Join, Leaf, Reason, Tree
 from chopchop.space.splicing import ON_SPLICED, Spliced, spliced_children
 from chopchop.space.visit import Alternative, Shape, Trees, Visit, shape_of
@@ -49,12 +49,18 @@ class Outcome:
     `reasons` are those of the refusals, and are kept only by a store that is explaining.
     """
 
-    __slots__ = ("alternatives", "reasons", "waiting")
+    __slots__ = ("alternatives", "is_avoided", "reasons", "waiting")
 
     def __init__(
-        self, alternatives: tuple[Alternative, ...], waiting: int, reasons: tuple[Reason, ...] = ()
+        self,
+        alternatives: tuple[Alternative, ...],
+        waiting: int,
+        reasons: tuple[Reason, ...] = (),
+        is_avoided: bool = False,
     ) -> None:
         self.alternatives, self.waiting, self.reasons = alternatives, waiting, reasons
+        self.is_avoided = is_avoided
+        """Whether the search for a witness is to try the node last."""
 
 
 class Store:
@@ -160,6 +166,9 @@ class Store:
         if whole is not None and _is_spliced(node):
             survivors = ((NOTHING,) * len(node.trees),) if self.survives(whole, demand) else ()
             return Outcome(survivors, 0)
+        if whole is not None and (verdict := self._verdict(whole, demand)) is not None:
+            width = 1 if isinstance(node.shape, str) else len(node.trees)
+            return Outcome(((NOTHING,) * width,) if verdict[1] is None else (), 0)
         key = pair(demand.serial, node.serial if whole is None else whole.serial)
         outcome = self._outcomes.get(key)
         if outcome is None:
@@ -178,13 +187,14 @@ class Store:
             alternatives = visit.run(call)
         else:
             alternatives = self._meter(f"pruner {call.narrowing.name}", visit.run, call)
-        return self._held_once(alternatives, visit.waiting, visit.reasons)
+        is_avoided = visit.is_avoided and self.hinting
+        return self._held_once(Outcome(alternatives, visit.waiting, visit.reasons, is_avoided))
 
     def _intersected(self, demand: Demand, node: PartialNode, whole: Tree | None) -> Outcome:
         """Several pruners on one node: every way to take one alternative from each of them."""
         width = 1 if isinstance(node.shape, str) else len(node.shape[1])
         joint: tuple[Alternative, ...] = ((NOTHING,) * width,)
-        waiting = 0
+        waiting, is_avoided = 0, False
         reasons: tuple[Reason, ...] = ()
         for call in demand.calls:
             outcome = self.outcome(call, node, whole)
@@ -199,22 +209,18 @@ class Store:
             ]
             joint = tuple(dict.fromkeys(met))
             waiting, reasons = waiting | outcome.waiting, reasons + outcome.reasons
-        return self._held_once(joint, waiting, reasons)
+            is_avoided = is_avoided or outcome.is_avoided
+        return self._held_once(Outcome(joint, waiting, reasons, is_avoided))
 
-    def _held_once(
-        self, alternatives: tuple[Alternative, ...], waiting: int, reasons: tuple[Reason, ...]
-    ) -> Outcome:
+    def _held_once(self, outcome: Outcome) -> Outcome:
         """Many runs of pruners have equal outcomes, which then share one object."""
-        if reasons:
-            return Outcome(alternatives, waiting, reasons)
-        serials = [waiting, len(alternatives)]
-        for alternative in alternatives:
+        if outcome.reasons or outcome.is_avoided:
+            return outcome
+        serials = [outcome.waiting, len(outcome.alternatives)]
+        for alternative in outcome.alternatives:
             for demand in alternative:
                 serials.append(demand.serial)
-        outcome = self._distinct_outcomes.get(key := tuple(serials))
-        if outcome is None:
-            outcome = self._distinct_outcomes[key] = Outcome(alternatives, waiting)
-        return outcome
+        return self._distinct_outcomes.setdefault(tuple(serials), outcome)
 
     # Judging finished trees.
 
@@ -222,9 +228,28 @@ class Store:
         if demand is NOTHING or demand is tree.passed:
             return True
         for call in demand.calls:
-            if call not in tree.passed.calls and not self.memo.value(_survives, tree, (call,)):
+            if call in tree.passed.calls:
+                continue
+            if (verdict := self._verdict(tree, call)) is not None:
+                if verdict[1] is not None:
+                    return False
+            elif not self.memo.value(_survives, tree, (call,)):
                 return False
         return True
+
+    def avoids(self, tree: Tree, demand: Demand) -> bool:
+        """Whether a rule that accepts `tree` has asked the search for a witness to try it last."""
+        for call in demand.calls:
+            if (verdict := self._verdict(tree, call)) is not None and verdict[2]:
+                return True
+        return False
+
+    def _verdict(self, tree: Tree, demand: Demand) -> Verdict | None:
+        """That of a rule. An explaining store takes none, since it needs the pruner's result."""
+        if self.explaining or not isinstance(demand, Call):
+            return None
+        judge = demand.narrowing.judge
+        return None if judge is None else judge(tree, demand.arguments)
 
     def all_survive(self, trees: Trees, alternative: Alternative) -> bool:
         """Whether each of a node's finished children meets its demand in `alternative`."""

@@ -48,8 +48,8 @@ class Visit:
     """
 
     __slots__ = (
-        "_active", "_caller", "_demands", "_pruner", "_shape", "_trees", "_whole", "reasons",
-        "store", "waiting",
+        "_active", "_caller", "_demands", "_pruner", "_shape", "_trees", "_whole", "is_avoided",
+        "reasons", "store", "waiting",
     )  # fmt: skip
 
     def __init__(
@@ -72,6 +72,8 @@ class Visit:
         self.waiting = 0
         """A bit for each unfinished part that the body has asked about."""
         self.reasons: tuple[Reason, ...] = ()
+        self.is_avoided = False
+        """Whether the body has asked the search for a witness to try this node last."""
 
     # Running the body.
 
@@ -229,7 +231,11 @@ class Visit:
         if kind is Hint:
             plain = self._in_place(index, space.space)
             preferred = self._in_place(index, space.preferred) if self.store.hinting else []
-            return [self._demands.meet(one, other) for one in preferred for other in plain] + plain
+            both = [self._demands.meet(one, other) for one in preferred for other in plain]
+            for demand in both:
+                if demand not in plain:
+                    demand.is_preferred = True
+            return both + plain
         if kind is Child and space._visit is self and space._index == index:
             return [space._demand]
         if space is None:

@@ -50,42 +50,46 @@ class _ClosedFrame:
 class Plan:
     """A sequence of lexemes, held as a tree so that two plans are joined in constant time.
 
-    `cost` is its length in bytes. `discrepancies` counts the places where it departs from the
-    search's first choice, as in limited discrepancy search (Harvey and Ginsberg, 1995).
+    `cost` is its length in bytes, and `weight` what those count for in the agenda. `discrepancies`
+    counts the places where it departs from the search's first choice, as in limited discrepancy
+    search (Harvey and Ginsberg, 1995).
     """
 
-    __slots__ = ("_closed", "_parts", "cost", "count", "discrepancies", "tail")
+    __slots__ = ("_closed", "_parts", "cost", "count", "discrepancies", "tail", "weight")
 
     def __init__(
         self,
         parts: PlannedLexeme | tuple[Plan, Plan] | None,
         count: int,
         cost: int,
+        weight: int,
         discrepancies: int,
         closed: _ClosedFrame | None = None,
     ) -> None:
         self._parts, self.cost, self.discrepancies = parts, cost, discrepancies
-        self._closed = closed
+        self._closed, self.weight = closed, weight
         self.count = count
         """The number of its lexemes."""
         self.tail: Tail | None = None
         """The part of an earlier ending that is to follow them."""
 
     @staticmethod
-    def of(lexeme: PlannedLexeme, discrepancies: int) -> Plan:
-        return Plan(lexeme, 1, len(lexeme.text), discrepancies)
+    def of(lexeme: PlannedLexeme, byte_weight: int, discrepancies: int) -> Plan:
+        return Plan(lexeme, 1, len(lexeme.text), len(lexeme.text) * byte_weight, discrepancies)
 
     def then(self, other: Plan) -> Plan:
         discrepancies = self.discrepancies + other.discrepancies
         if not (self.count and other.count):
             return (self if self.count else other).with_discrepancies(discrepancies)
         count, cost = self.count + other.count, self.cost + other.cost
-        return Plan((self, other), count, cost, discrepancies, self._closed)
+        return Plan(
+            (self, other), count, cost, self.weight + other.weight, discrepancies, self._closed
+        )
 
     def with_discrepancies(self, discrepancies: int) -> Plan:
         if discrepancies == self.discrepancies:
             return self
-        return Plan(self._parts, self.count, self.cost, discrepancies, self._closed)
+        return Plan(self._parts, self.count, self.cost, self.weight, discrepancies, self._closed)
 
     def departing(self, more: int) -> Plan:
         """The same plan, with `more` discrepancies."""
@@ -94,10 +98,12 @@ class Plan:
     def closing(self, frame: Frame) -> Plan:
         """The same plan, with a note that it has just finished what `frame` predicted."""
         closed = _ClosedFrame(frame, self.count, self._closed)
-        return Plan(self._parts, self.count, self.cost, self.discrepancies, closed)
+        return Plan(self._parts, self.count, self.cost, self.weight, self.discrepancies, closed)
 
     def followed_by(self, tail: Tail) -> Plan:
-        joined = Plan(self._parts, self.count, self.cost, self.discrepancies, self._closed)
+        joined = Plan(
+            self._parts, self.count, self.cost, self.weight, self.discrepancies, self._closed
+        )
         joined.tail = tail
         return joined
 
@@ -121,4 +127,4 @@ class Plan:
         return tail
 
 
-NO_LEXEMES: Final = Plan(None, 0, 0, 0)
+NO_LEXEMES: Final = Plan(None, 0, 0, 0, 0)

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Final
 
 from chopchop.automata.states import State
+from chopchop.automata.texts import ALL_BYTES
 from chopchop.engine.cursor import Reading
 from chopchop.engine.earley_sets import EarleySet, Frame, OpenItem
 from chopchop.engine.engine import Engine
@@ -23,16 +24,12 @@ from chopchop.space.nodes import Tree
 from chopchop.syntax.lexer import LexerState
 from chopchop.syntax.rules import END, IGNORED, Nonterminal, Rule, Terminal
 from chopchop.syntax.spelling import Speller
-from chopchop.witness.agenda import Agenda, SearchTask, Subtree
+from chopchop.witness.agenda import BYTE, HINTED_BYTE, Agenda, SearchTask, Subtree
 from chopchop.witness.effort import Effort
 from chopchop.witness.plans import NO_LEXEMES, Plan, PlannedLexeme, Tail
 
 _TASKS_PER_STEP: Final = 4
 """Putting this many tasks on the agenda takes about as long as one step."""
-_INVENTED_NAME: Final = 4
-"""The discrepancies of ending a lexeme as any new text, where it could become a known one.
-
-A pruner may let `tot` through as a name to be declared later, but `total` makes no such debt."""
 _HALF_A_FRAME: Final = 4
 """Inside one frame, a rule that is this many rules from finishing it lies half a frame deeper."""
 
@@ -42,8 +39,13 @@ class _Unwritten(Subtree):
 
     __slots__ = ("callers", "has_choice", "results")
 
-    def __init__(self, outer: Subtree, cost: int, discrepancies: int) -> None:
-        super().__init__(outer.depth, outer.cost + cost, outer.discrepancies + discrepancies)
+    def __init__(self, outer: Subtree, before: Plan, rest: int, goal: Goal) -> None:
+        """`before` is the plan up to its hole, and at least `rest` bytes follow that."""
+        super().__init__(outer.depth)
+        self.cost = outer.cost + before.cost + rest
+        self.weight = outer.weight + before.weight + rest * outer.byte_weight
+        self.discrepancies = outer.discrepancies + before.discrepancies
+        self.byte_weight = HINTED_BYTE if goal.demand.is_preferred else outer.byte_weight
         outer.inner.append(self)
         self.callers: list[tuple[Item, Subtree, Plan]] = []
         """The items that wait for it, each with its own subtree and its plan up to the hole."""
@@ -59,7 +61,7 @@ class _Unfinished(Subtree):
 
     def __init__(self, frame: Frame, item: Item) -> None:
         distance = frame.prediction.distance(item.goal, item.rule.head)
-        super().__init__(frame.depth + distance / (distance + _HALF_A_FRAME), 0, 0)
+        super().__init__(frame.depth + distance / (distance + _HALF_A_FRAME))
         self.frame = frame
 
 
@@ -76,7 +78,7 @@ class Search:
         self._tail = tail
         self._engine, self._items, self.speller = engine, engine.items, speller
         self._patience, self.effort = patience, effort
-        self._agenda = Agenda()
+        self._agenda = Agenda(patience)
         self._unwritten: dict[tuple[Nonterminal, Goal, float], _Unwritten] = {}
         self._subtrees: list[_Unwritten] = []
         self._unfinished: dict[tuple[Frame, Goal, Nonterminal], _Unfinished] = {}
@@ -89,8 +91,9 @@ class Search:
 
     def plans(self, readings: tuple[Reading, ...], later_patience: int) -> Iterator[Plan]:
         """Plans that finish the text. After the first, the patience is `later_patience`."""
+        is_whole = any(_is_whole(reading) for reading in readings)
         for reading in readings:
-            self._begin(reading)
+            self._begin(reading, is_whole)
         agenda, store, counted = self._agenda, self._items.store, 0
         while True:
             while self._found:
@@ -111,7 +114,7 @@ class Search:
 
     def close(self) -> None:
         """Breaks the search's reference cycles, which the garbage collector is slow to free."""
-        self._agenda = Agenda()
+        self._agenda = Agenda(0)
         for subtree in self._subtrees:
             subtree.callers.clear()
 
@@ -119,31 +122,50 @@ class Search:
         self, owner: Subtree, plan: Plan, rest: int, step: Callable[..., None], *arguments: Any
     ) -> None:
         """Puts a step on the agenda. At least `rest` more bytes must follow `plan` in its rule."""
-        if (cost := owner.cost + plan.cost + rest) <= self.effort.longest:
-            self._agenda.add(SearchTask(owner, cost, rest, plan.discrepancies, step, arguments))
+        if owner.cost + plan.cost + rest <= self.effort.longest:
+            weight = owner.weight + plan.weight + rest * owner.byte_weight
+            self._agenda.add(SearchTask(owner, weight, rest, plan.discrepancies, step, arguments))
+
+    def _last(self, owner: Subtree, plan: Plan, step: Callable[..., None], *arguments: Any) -> None:
+        """The same for a step that is to be taken only if the others fail."""
+        if owner.cost + plan.cost <= self.effort.longest:
+            weight = owner.weight + plan.weight
+            self._agenda.put_aside(
+                SearchTask(owner, weight, 0, plan.discrepancies, step, arguments)
+            )
 
     # Where the text stops.
 
-    def _begin(self, reading: Reading) -> None:
-        """Finishes the lexeme that is being read, as each thing that it may be."""
+    def _begin(self, reading: Reading, is_whole: bool) -> None:
+        """Finishes the lexeme that is being read, as each thing that it may be.
+
+        To invent a text comes last, if the lexeme could become a known one: a pruner may let `tot`
+        through as a name to be declared later, but `total` is no debt. It also does if the lexeme
+        `is_whole` as something else, so that `if` is not made into the name `if0`.
+        """
         before, lexer_state, engine = reading.before, reading.lexer_state, self._engine
         if lexer_state.candidates & IGNORED.first:
             rest = self.speller.rest(lexer_state, IGNORED, engine.any_text)
             if rest is not None:
                 blank = PlannedLexeme(IGNORED, rest, engine.any_text, lexer_state)
-                self._begin_after_ignored(before, lexer_state, Plan.of(blank, 0))
+                self._begin_after_ignored(before, lexer_state, Plan.of(blank, BYTE, 0))
         for terminal in engine.terminals(before.explore(lexer_state.candidates)):
             states = [reading.state(initial) for initial in before.expected(terminal).states]
-            is_known = any(state is not None and not state.free for state in states)
+            is_known = any(state is not None and not _is_open(state) for state in states)
+            has_better = is_known or (is_whole and not lexer_state.ends_as(terminal))
             for item, frame in _in_grammar_order(before.expecting(terminal)):
                 expected = self._items.expected(terminal, item.hole)
                 for initial in expected.states:
                     if state := reading.state(initial):
                         rests = self.speller.rests(lexer_state, terminal, state)
                         lexemes = _lexemes(terminal, rests, state, lexer_state)
-                        is_invented = is_known and state.free and expected.reads
-                        plan = NO_LEXEMES.departing(_INVENTED_NAME * is_invented)
-                        self._write(item, self._owner(item, frame), plan, lexemes, reading, 0)
+                        owner = self._owner(item, frame)
+                        arguments = (item, owner, NO_LEXEMES, lexemes, reading, 0)
+                        is_invented = has_better and expected.reads and _is_open(state)
+                        if is_invented:
+                            self._last(owner, NO_LEXEMES, self._write, *arguments)
+                        else:
+                            self._write(*arguments)
 
     def _begin_after_ignored(self, before: EarleySet, lexer_state: LexerState, plan: Plan) -> None:
         banned = before.picky & ~self.speller.followers(lexer_state) if before.picky else 0
@@ -186,8 +208,8 @@ class Search:
         if inner is None or (
             not inner.results and inner.discrepancies > owner.discrepancies + plan.discrepancies
         ):
-            around = plan.cost + item.rule.rest_cost[item.dot + 1]
-            inner = self._unwritten[key] = _Unwritten(owner, around, plan.discrepancies)
+            rest = item.rule.rest_cost[item.dot + 1]
+            inner = self._unwritten[key] = _Unwritten(owner, plan, rest, goal)
             self._subtrees.append(inner)
             self._later(inner, NO_LEXEMES, symbol.cost, self._predict, inner, symbol.flat, 0, goal)
         inner.callers.append((item, owner, plan))
@@ -209,7 +231,9 @@ class Search:
             owner.has_choice = True
             self._finish(rule, goal, owner, NO_LEXEMES, tree)
         for item in self._items.start(rule, goal) if rule.symbols else ():
-            if self._items.inhabited(item.symbol, item.hole.demand):
+            if item.is_avoided:
+                self._last(owner, NO_LEXEMES, self._open, item, owner, NO_LEXEMES)
+            elif self._items.inhabited(item.symbol, item.hole.demand):
                 plan = NO_LEXEMES.departing(int(owner.has_choice and item.waiting != 0))
                 self._later(owner, plan, rule.rest_cost[0], self._open, item, owner, plan)
                 owner.has_choice = True
@@ -230,7 +254,7 @@ class Search:
         if (lexeme := next(lexemes, None)) is None:
             return
         store, hole = self._items.store, item.hole
-        longer = plan.then(Plan.of(lexeme, rank.bit_length()))
+        longer = plan.then(Plan.of(lexeme, owner.byte_weight, rank.bit_length()))
         if not self._items.expected(lexeme.terminal, hole).reads:
             self._offer(item, owner, longer, None)  # No other text could fare better.
             return
@@ -244,8 +268,11 @@ class Search:
         self._later(owner, longer.departing(1), rest, self._write, *arguments)
 
     def _offer(self, item: Item, owner: Subtree, plan: Plan, tree: Tree | None) -> None:
-        rest = item.rule.rest_cost[item.dot + 1]
-        self._later(owner, plan, rest, self._fill, item, owner, plan, tree)
+        if item.is_avoided:
+            self._last(owner, plan, self._fill, item, owner, plan, tree)
+        else:
+            rest = item.rule.rest_cost[item.dot + 1]
+            self._later(owner, plan, rest, self._fill, item, owner, plan, tree)
 
     def _fill(self, item: Item, owner: Subtree, plan: Plan, tree: Tree | None) -> None:
         """Puts a tree into the item's hole, and goes on with its rule."""
@@ -256,8 +283,13 @@ class Search:
             for rank, advanced in enumerate(self._items.advance(item, tree)):
                 self._open(advanced, owner, plan.departing(int(rank > 0 and advanced.waiting != 0)))
             return
+        store = self._items.store
         for whole in self._items.finish(item, tree):
-            self._finish(item.rule, item.goal, owner, plan, whole)
+            arguments = (item.rule, item.goal, owner, plan, whole)
+            if whole is not None and item.waiting and store.avoids(whole, item.goal.demand):
+                self._last(owner, plan, self._finish, *arguments)
+            else:
+                self._finish(*arguments)
 
     def _finish(
         self, rule: Rule, goal: Goal, owner: Subtree, plan: Plan, tree: Tree | None
@@ -299,6 +331,16 @@ class Search:
         if tail is not None and tail.frame is frame:
             self._found.append(plan.followed_by(tail))
             self._tail = None
+
+
+def _is_whole(reading: Reading) -> bool:
+    """Whether the lexeme can end where it is."""
+    return any(reading.ended(terminal) for terminal, _ in reading.lexer_state.endings)
+
+
+def _is_open(state: State) -> bool:
+    """Whether a leaf's automaton lets any byte come next, as no set of known names does."""
+    return state.firsts == ALL_BYTES
 
 
 def _in_grammar_order(items: list[OpenItem]) -> list[OpenItem]:

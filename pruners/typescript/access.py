@@ -207,6 +207,8 @@ def member_named(owner: Typed, name: str) -> Typed:
     )
     form |= Form.OPTIONAL if is_deletable and writes else 0
     result = narrowed_part(owner, name, declared, form, writes)
+    if owner.fault and form & Form.GROWS:
+        return replace(result, form=form | Form.ONLY_CALLED, writes=None, fault=owner.fault)
     is_own_class = owner.type is owner.scope.site.receiver.this and type(owner.type) is Named
     if found.owner and (is_own_class or (owner.reference and owner.reference.path == THIS_PATH)):
         return _of_this(result, name, found)

@@ -92,6 +92,8 @@ def well_known_symbol(key: Typed) -> str | None:
 def element_at(world: TypeWorld, owner: Type, key: Type) -> Member | None:
     """What `value[key]` reads."""
     key = NUMBER if key is UNSETTLED and (type(owner) is Array or owner is STRING) else key
+    if owner is UNSETTLED and element_at(world, ANY, key) is None:
+        return None  # No declaration could make it a key.
     if key in (UNSETTLED, UNMODELED) or owner in (UNSETTLED, UNMODELED):
         return Member(key if key in (UNSETTLED, UNMODELED) else owner, kind="index")
     if is_generic(key):

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple, NoReturn, Protocol, TypeVar
 
-from chopchop.rules import Refused, prefer, rule
+from chopchop.rules import Refused, avoid, prefer, rule
 
 from ..values import Value, replace, value
 from . import hints
@@ -25,12 +25,13 @@ from .types import (
     STRING,
     UNKNOWN,
     UNMODELED,
+    UNSETTLED,
     Array,
     Object,
     Signature,
     Type,
 )
-from .wants import Form, Typed, TypeWant, readable
+from .wants import OPERAND, Form, Typed, TypeWant, readable
 from .world import TypeWorld
 
 Case = TypeVar("Case", bound=Callable[..., Any])
@@ -139,7 +140,21 @@ _EXCUSES: Final = {
 @rule
 def typed(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     """An expression, which must meet `want`."""
-    return want.check(trusted(_EXPRESSIONS[type(node)](node, scope, want)))
+    if want is OPERAND and type(node) in (ast.Arrow, ast.ShortArrow):
+        raise Refused("what stands before this comma has no effect")
+    result = want.check(trusted(_EXPRESSIONS[type(node)](node, scope, want)))
+    if result.type is UNSETTLED and _may_misfit(result, scope, want):
+        avoid()
+    return result
+
+
+def _may_misfit(result: Typed, before: FlowScope, want: TypeWant) -> bool:
+    """Whether a search had better cast an unsettled value, than learn at its very end that it must.
+
+    An owed name can be declared as `any`, but then `later * 2` is a number and fits no string.
+    """
+    is_owed = result.form & Form.ACCESS and result.scope.notes.debts != before.notes.debts
+    return not is_owed and want.type not in (UNKNOWN, ANY) and want.left is OPERAND
 
 
 @rule
@@ -147,12 +162,16 @@ def extended(node: Tree, operand: Typed, want: TypeWant) -> Typed:
     """An operand with the suffix `node`, such as `.length` or `+ 1`."""
     if not operand.form & _EXCUSES.get(type(node), 0):
         readable(operand)
+    if operand.type is UNSETTLED and type(node) is ast.Call and node.children[0] is not None:
+        avoid()  # In `later < 1`, a comparison is far likelier than type arguments.
     return want.check(trusted(_SUFFIXES[type(node)](node, operand, want)))
 
 
 @rule
 def executed(node: Tree, flow: Flow) -> Flow:
     """A statement."""
+    if type(node) in (ast.Overload, ast.Labeled):  # They are short, but call for more text.
+        avoid()
     return _STATEMENTS[type(node)](node, flow)
 
 

@@ -8,6 +8,7 @@ declarations in scope, until their types no longer change. Only such a round cou
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Final
 
@@ -20,6 +21,7 @@ from .judgements import Flow, executed, shortest_value
 from .mentions import names_assigned, names_assigned_in_functions, words_in
 from .scopes import (
     GLOBAL,
+    NO_NAMES,
     NO_NOTES,
     TYPES,
     VALUES,
@@ -27,16 +29,34 @@ from .scopes import (
     FlowScope,
     NameBinding,
     Notes,
+    Site,
     generation_in,
 )
-from .syntax import Tree, ast
-from .types import ANY, NEVER, UNKNOWN, VOID
+from .syntax import GRAMMAR, Tree, ast, elements
+from .types import ANY, NEVER, UNKNOWN, VOID, Type
+from .wants import Form
+from .world import TypeWorld, remembered
 
 _EXPORTING: Final = (ast.Export, ast.ExportDefault)
 
 _MAX_ROUNDS: Final = 12
-_TAKES_CALLBACKS: Final = "(...a:({}|null|void|((...a:any[])=>any))[])=>any"
-"""Unlike `any`, this type gives one to the parameters of `x` in `later(x => x)`."""
+_GENERIC: Final = "<A=any,B=any>"
+_TAKES_CALLBACKS: Final = "(...a:({}|null|void|((...a:any[])=>any))[])"
+_TYPES_OF_OWED: Final = (
+    "any",
+    "any[]",
+    "(...a:any[])=>any[]",
+    f"{_GENERIC}(...a:any[])=>any",
+    f"new{_GENERIC}(...a:any[])=>any",
+    f"{_TAKES_CALLBACKS}=>any",
+    f"{_GENERIC}{_TAKES_CALLBACKS}=>any[]",
+    f"new{_GENERIC}{_TAKES_CALLBACKS}=>any",
+    f"{{[a:string]:{_TAKES_CALLBACKS}=>any}}",
+    "{[a:string]:(...a:any[])=>any[]}",
+    "{[a:string]:any[]}",
+)
+"""In the order in which they are tried. `any` takes no type arguments, and gives `x` in
+`f(x => x)` no type."""
 _DECLARING: Final = (
     ast.Variables,
     ast.Function,
@@ -157,10 +177,9 @@ def _helpful(listing: Listing) -> Iterator[str]:
         count = max(debt.detail for debt in debts if debt[:2] == (kind, name))
         parameters = ",".join(f"T{number}=any" for number in range(count))
         alias = f"type {name}{f'<{parameters}>' * bool(count)}=any"
-        variables = ",".join(f"{debt.name}:any" for debt in debts if debt.kind == VALUES)
+        names = dict.fromkeys(debt.name for debt in debts if debt.kind == kind == VALUES)
+        variables = ",".join(f"{name}:{_fitting_type(listing, name)}" for name in names)
         yield {VALUES: f"var {variables}", TYPES: alias}.get(kind, "export{}")
-        if kind == VALUES:
-            yield f"var {variables}".replace(":any", f":{_TAKES_CALLBACKS}", 1)
         return
     if flow.scope.is_reachable and not is_program:
         want = flow.scope.site.returns
@@ -179,6 +198,24 @@ def _helpful(listing: Listing) -> Iterator[str]:
                     if fact.declared is AUTO_ARRAY
                     else f"{place}=0 as any"
                 )
+
+
+def _fitting_type(listing: Listing, name: str) -> str:
+    """A type for an owed variable that lets all of its uses stand, if one is known."""
+    scope = listing.flow.scope
+    for text in _TYPES_OF_OWED:
+        binding = NameBinding(name, "var", _type_written(scope.world, text), form=Form.EXPLICIT)
+        with suppress(Refused):
+            listing(VALUES, binding, scope)
+            return text
+    return "any"
+
+
+@remembered
+def _type_written(world: TypeWorld, text: str) -> Type:
+    scope = FlowScope(world, NO_NAMES, NO_NAMES, Site())
+    [statement] = elements(GRAMMAR.parse(f"var a$:{text}").children[0])
+    return executed(statement, Flow(scope, scope)).scope.names["a$"].type
 
 
 def owed(listing: Listing) -> list[Debt]:

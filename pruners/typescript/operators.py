@@ -159,6 +159,8 @@ def right_side(left: Typed, operator: str, want: TypeWant) -> tuple[FlowScope, T
         raise Refused(f"`{operator}` would be read as a part of the type. Add parentheses")
     if operator in NUMERIC:
         if type_ in WILD or type_ is NEVER:
+            if not want.admits(world, BIGINT):
+                want.require(world, NUMBER)
             return scope, ARITHMETIC if operator == ">>>" else _EITHER_SIZE
         is_big = operator != ">>>" and _is(world, type_, BIGINT)
         (_BIG if is_big else ARITHMETIC).check(left)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Final, NamedTuple
 
-from chopchop.rules import Refused, Scope
+from chopchop.rules import Refused, Scope, avoid
 
 from ..values import Value, replace, value
 from .facts import AUTO, NO_FACTS, Facts, NarrowedType, Path
@@ -161,6 +161,8 @@ class FlowScope(Value):
         return self.with_notes(self.notes.merged(notes))
 
     def owing(self, debt: Debt) -> FlowScope:
+        if debt.kind == TYPES and debt.name in self.names:
+            avoid()  # In `later < n`, the variable `n` is far likelier than a type argument.
         return self.noting(Notes(frozenset([debt]), debt.kind != "module"))
 
     def assuming(self, path: Path) -> FlowScope:

@@ -54,3 +54,38 @@ def test_a_thousand_walks_finish(typed, tsc, start):
 def test_an_ending_finishes_a_known_name_and_does_not_declare_its_half(typed):
     start = "function f(maskedValue: number): number { return masked"
     assert typed.complete(start) == start + "Value}"
+
+
+@pytest.mark.parametrize(
+    ("start", "ending"),
+    [
+        ("function f(list1: number[]): number { return 1 * list", "1.length}"),
+        ("function f(): number { if", "(0){}return 0}"),
+        ("function f(): number", "{return 0}"),
+        ("function f(): number { return helper(1", ")}var helper:any"),
+    ],
+)
+def test_an_ending_makes_no_needless_debt(typed, start, ending):
+    assert typed.complete(start) == start + ending
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "function f(): string { return x*y",
+        "function f(): number { return later<number>(1)",
+        "function f(): number[] { const seen = new Queue<string>",
+        "function f(a: number[]): number[] { return sorted(a).map(x => x",
+        "function f(): number[] { return numbers.filter(x => x",
+        "function f() { emitter.on('a', x => x",
+        "function f(s: string) { for (i = 0; i < s.",
+        "function f(m: number): boolean { let maskedValue = n & m; return masked",
+        "function f(keys: number[]) { counts[keys",
+    ],
+)
+def test_a_debt_is_paid_with_a_type_that_suits_its_use(typed, tsc, start):
+    assert tsc.errors(typed.complete(start)) == []
+
+
+def test_an_arrow_cannot_start_a_statement(typed):
+    assert not typed.realizable("(...")
