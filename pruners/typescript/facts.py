@@ -5,7 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
-from .types import NULL, SOMETHING, UNASSIGNED, UNDEFINED, UNKNOWN, Primitive, Type, either, members
+from .types import (
+    NULL,
+    SOMETHING,
+    UNASSIGNED,
+    UNDEFINED,
+    UNKNOWN,
+    UNSETTLED,
+    Primitive,
+    Type,
+    either,
+    members,
+)
 from .unions import regular
 
 Path = tuple[Any, ...]
@@ -60,7 +71,9 @@ class Facts:
         known = {}
         for path, fact in {**other.known, **self.known}.items():
             one, two = self.known.get(path), other.known.get(path)
-            if one and two:
+            if one and two and fact.declared is AUTO and _is_unreached(one) != _is_unreached(two):
+                fact = (two if _is_unreached(one) else one)._replace(doubt=one.doubt | two.doubt)
+            elif one and two:
                 fact = NarrowedType(
                     either(one.type, two.type), fact.declared, one.doubt | two.doubt
                 )
@@ -84,6 +97,11 @@ def is_untouched(path: Path, changed: frozenset[str]) -> bool:
     keys = [key if isinstance(key, str) else key[0] for key in path[2:]]
     keys += [ANY_ELEMENT for key in keys if not key.isidentifier()]
     return changed.isdisjoint(keys) and path[0] not in changed
+
+
+def _is_unreached(fact: NarrowedType) -> bool:
+    """Whether only a later round of a loop can tell the type, which then comes from other ways."""
+    return fact.type is UNSETTLED and bool(fact.doubt & IN_LOOP)
 
 
 def _says_nothing(fact: NarrowedType) -> bool:

@@ -358,6 +358,8 @@ class Inference:
 
     def _sequences(self, source: Type, target: Array | Tuple) -> None:
         if (array := as_array(self._world, source)) is None:
+            if type(target) is Array and is_standard(source, "Iterable", "ArrayLike"):
+                self._match(next(iter(source.parts())), target.element)
             return
         if isinstance(target, Array):
             return self._match(array.element, target.element)

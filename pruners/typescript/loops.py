@@ -14,12 +14,13 @@ from typing import Final, NamedTuple
 from chopchop.rules import narrow, require, rule, word
 
 from ..values import value
+from .circles import check_inference
 from .expressions import may_await
 from .facts import AUTO, AUTO_ARRAY, IN_LOOP, Facts, is_untouched
 from .filters import defined
 from .judgements import Flow, executed, statement_case, typed
 from .listings import run_through
-from .mentions import check_inference, names_assigned, words_changed
+from .mentions import names_assigned, words_changed
 from .narrowing import branches
 from .operators import Container
 from .patterns import Binder, bound, names_ahead
@@ -95,6 +96,12 @@ class _Enumerable(Container):
 
 
 @rule
+def _keyword(node: Tree) -> str:
+    """That of a loop's variable, or "=" for one that is declared already."""
+    return "=" if type(node) is ast.Nothing else str(word(node))
+
+
+@rule
 def _header(node: Tree, flow: Flow, facts: Facts | None) -> _LoopStart:
     """`facts` are those at the start of each round, once they are known."""
     scope = flow.scope
@@ -113,9 +120,9 @@ def _header(node: Tree, flow: Flow, facts: Facts | None) -> _LoopStart:
         )
     is_async, keyword, pattern, over, source = node.children
     require(is_async is None or may_await(scope), "`await` is only for an async function")
-    binder = Binder(word(keyword), flow.outer)
+    binder = Binder(_keyword(keyword), flow.outer)
     ahead = names_ahead(pattern, scope, binder)
-    is_plain = type(narrow(pattern)) is ast.Bind
+    is_plain = type(narrow(pattern)) in (ast.Bind, ast.Counter)
     if (
         word(
             over,

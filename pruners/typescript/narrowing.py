@@ -251,6 +251,8 @@ def assigned(scope: FlowScope, reference: AccessPath, value: Type, form: int = 0
     elif type(declared) is UnionType:
         type_ = holding(world, declared, value)
     doubt = IN_LOOP if form & Form.DOUBTFUL else EXACT
+    if type_ is UNSETTLED and declared is AUTO:  # It may be made from the variable's own value.
+        doubt |= fact_of(scope, reference).doubt & IN_LOOP
     facts = scope.facts.overwritten(reference.path)
     return scope.knowing(facts.having(reference.path, NarrowedType(type_, declared, doubt)))
 

@@ -90,12 +90,22 @@ class GenericCall:
             outer = filled(setting.expected, lambda variable: variable.expected or variable)
             self.inference.infer(outer, self.signature.returns, FROM_RESULT)
             self._expected = {p: self.inference.inferred(p) for p in self.variables}
+            if outer.traits & HAS_VARIABLE:
+                self._expect_shapes(filled(outer, lambda variable: variable.parameter))
             # In `pipe(map(f), map(g))`, the argument before says what `g` takes.
             if (known := filled(setting.expected, _as_inferred)) is not outer:
                 self.inference = Inference(world, self.variables, self.signature.returns)
                 self.inference.infer(known, self.signature.returns, FROM_RESULT)
         if self.signature.this and setting.this:
             self.inference.infer(setting.this, self.signature.this)
+
+    def _expect_shapes(self, outer: Type) -> None:
+        """In `new Map(a.map(x => [x, 1]))` a pair is expected, though not yet of which types."""
+        shapes = Inference(self._world, self.variables, self.signature.returns)
+        shapes.infer(outer, self.signature.returns, FROM_RESULT)
+        for parameter, known in self._expected.items():
+            if known is None and (found := shapes.inferred(parameter)) and not is_generic(found):
+                self._expected[parameter] = found
 
     def takes_whole_rest(self, position: int) -> bool:
         rest = self.signature.rest

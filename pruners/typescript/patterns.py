@@ -41,7 +41,17 @@ from .types import (
     members,
 )
 from .unions import each, is_fresh, key_name, settled, text_type, widened, without_undefined
-from .wants import OPERAND, AccessPath, Form, StoredTest, Typed, TypeWant, guided, readable
+from .wants import (
+    ANYTHING,
+    OPERAND,
+    AccessPath,
+    Form,
+    StoredTest,
+    Typed,
+    TypeWant,
+    guided,
+    readable,
+)
 
 _ANY_PART = InferenceVariable(TypeParameter("part"))
 
@@ -103,6 +113,8 @@ def bound(node: Tree, source: Typed, binder: Binder) -> FlowScope:
     match node:
         case ast.Bind(leaf) | ast.Lone(leaf):
             return _one_name(word(leaf), source, binder)
+        case ast.Counter(leaf):
+            return _one_place(named(leaf, scope, ANYTHING), source, binder)
         case ast.BindElements(slots):
             upper = constraint_of(world, source.type)
             require(

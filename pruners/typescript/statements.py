@@ -159,7 +159,7 @@ def _labeled(node: Tree, flow: Flow) -> Flow:
 @rule
 def _labeled_body(node: Tree, flow: Flow) -> Flow:
     require(
-        type(node) in (ast.Loop, ast.Switch),
+        type(node) in (ast.Loop, ast.Switch, ast.Repeat),
         "a label is supported only before a loop or a `switch`",
     )
     return executed(node, flow)

@@ -1,0 +1,160 @@
+"""Types that `tsc` cannot infer in a loop, since it needs each of them to find itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import networkx as nx
+
+from chopchop import Join
+from chopchop.rules import Refused, require
+
+from .facts import AUTO, AUTO_ARRAY, Facts
+from .mentions import gathered, mention, names_assigned, names_bound, words_in
+from .syntax import Tree, ast, elements
+from .types import NEVER, Evolving, UnionType
+
+
+def _root(tree: Tree) -> list[str]:
+    """The variable that a reference starts with."""
+    while isinstance(tree, ast.Access | ast.Parenthesized | ast.Unary):
+        tree = tree.children[-1 if isinstance(tree, ast.Unary) else 0]
+    return list(mention(tree))
+
+
+def _dependency(node: Tree) -> Iterable[tuple[str, str, str]]:
+    """`(how, a, b)`, where `tsc` may ask for the type of `b` to learn that of `a`."""
+    match node:
+        case ast.Variable(pattern, None, source) | ast.Each(_, _, pattern, _, source) if source:
+            links = [("declares", list(names_bound(pattern)), source)]
+        case ast.Assign(ast.Name(name), operator, source) if operator.text == "=":
+            links = [("assigns", [name.text], source)]
+        case ast.Assign(target, operator, source) if operator.text == "=":
+            links = [("pushes", _root(target), source)]
+        case ast.Access(ast.Access(array, ast.Member()), ast.Call(_, source)):
+            links = [("pushes", _root(array), source)]
+        case ast.Extend(left, ast.Operation(operator, right)) if operator.terminal == "EQUALITY":
+            links = [("tests", _root(left), right), ("tests", _root(right), left)]
+        case _:
+            return ()
+    return [(how, a, b) for how, names, tree in links for a in names for b in _needed(tree)]
+
+
+def _needed(tree: Tree) -> Iterable[str]:
+    """A cast gives its type without a look at its operand."""
+    while type(tree) is ast.Parenthesized:
+        tree = tree.children[0]
+    is_cast = type(tree) is ast.Extend and type(tree.children[1]) is ast.Cast
+    return () if is_cast else gathered(tree, mention)
+
+
+def _in_order(trees: Iterable[Tree]) -> Iterator[Tree]:
+    """Every node, in the order of the text."""
+    todo = [*trees][::-1]
+    while todo:
+        if isinstance(node := todo.pop(), Join):
+            yield node
+            todo += node.children[::-1]
+
+
+def _written(node: Tree) -> tuple[str, Tree]:
+    """The variable that `a = b`, `a[i] = b` or `a.push(b)` writes to, and `b`."""
+    match node:
+        case ast.Assign(ast.Name(name) | ast.Access(ast.Name(name), ast.Index()), _, source):
+            return name.text, source
+        case ast.Access(ast.Access(ast.Name(name), ast.Member(method)), ast.Call(_, source)):
+            return (name.text, source) if method.text in ("push", "unshift") else ("", None)
+    return "", None
+
+
+def _reads(tree: Tree, name: str) -> bool:
+    """Whether it uses an array for more than its length."""
+    nodes = list(_in_order([tree]))
+    uses = [node for node in nodes if name in mention(node)]
+    lengths = [
+        node
+        for node in nodes
+        if type(node) is ast.Access and name in mention(node.children[0])
+        if type(node.children[1]) is ast.Member and "length" in words_in(node.children[1])
+    ]
+    return len(uses) > len(lengths)
+
+
+def _tested(node: Tree) -> tuple[Tree, ...]:
+    """The parts of a node whose truth decides what runs next."""
+    match node:
+        case ast.Branch(test, _) | ast.While(test) | ast.For(_, test, _) | ast.Repeat(_, test):
+            return (test,)
+        case ast.Extend(test, ast.Choice()):
+            return (test,)
+        case ast.Extend(left, ast.Operation(operator, right)) if operator.text in ("&&", "||"):
+            return left, right
+    return ()
+
+
+def _calls_method(test: Tree, name: str) -> bool:
+    while type(test) is ast.Parenthesized or (
+        type(test) is ast.Unary and test.children[0].text == "!"
+    ):
+        test = test.children[-1]
+    match test:
+        case ast.Access(ast.Access(ast.Name(owner), ast.Member(method)), ast.Call()):
+            return owner.text == name and method.text not in ("push", "unshift")
+    return False
+
+
+def _compared(node: Tree) -> list[tuple[Tree, Tree]]:
+    match node:
+        case ast.Extend(left, ast.Operation(operator, right)) if operator.terminal == "EQUALITY":
+            return [(left, right), (right, left)]
+        case ast.Switch(subject, cases):
+            return [(subject, case) for case in elements(cases) if type(case) is ast.Case]
+    return []
+
+
+def _check_first_write(trees: tuple[Tree, ...], name: str) -> None:
+    """Refuses a loop in which `tsc` reads an empty, untyped array to learn what is put into it.
+
+    It reads what is pushed, what that was compared with, and each method that is called as a test.
+    """
+    why = f'"{name}" needs a type, since this loop uses it before anything is put into it'
+    changed = frozenset[str]().union(*map(names_assigned, trees))
+    narrowed: set[Tree] = set()
+    listed = type(trees[-1]) in (ast.First, ast.Then)
+    for statement in (*trees[:-1], *(elements(trees[-1]) if listed else trees[-1:])):
+        for node in _in_order([statement]):
+            require(not any(_calls_method(test, name) for test in _tested(node)), why)
+            for one, other in _compared(node):
+                has_fixed_key = type(one) is ast.Access and changed.isdisjoint(
+                    words_in(one.children[1])
+                )
+                if (type(one) is ast.Name or has_fixed_key) and _reads(other, name):
+                    narrowed.add(one)
+            if (write := _written(node))[0] == name:
+                require(narrowed.isdisjoint(_in_order([write[1]])), why)
+                require(not _reads(write[1], name), why)
+        if type(statement) is ast.Evaluate and _written(statement.children[0])[0] == name:
+            return  # From here on the array has a type.
+
+
+def check_inference(trees: tuple[Tree, ...], start: Facts) -> None:
+    """Refuse `const y = !x; x = y;` in a loop that `x` enters narrowed: `y` would be `any`."""
+    for path, fact in start.known.items():
+        if fact.type is Evolving(NEVER):
+            _check_first_write(trees, path[0])
+    needs = {need for tree in trees for need in gathered(tree, _dependency)}
+    inferred = {name for how, name, _ in needs if how == "declares"}
+    if not inferred:
+        return
+    flows: set[tuple[str, object]] = set()
+    for path, fact in start.known.items():
+        flows.add(("tests", path[0]))
+        if fact.declared is AUTO or fact.declared is AUTO_ARRAY:
+            flows |= {("assigns", path[0]), ("pushes", path[0])}
+        elif isinstance(fact.declared, UnionType):
+            flows.add(("assigns" if len(path) == 2 else "pushes", path[0]))
+    graph = nx.DiGraph((a, b) for how, a, b in needs if how == "declares" or (how, a) in flows)
+    for circle in nx.strongly_connected_components(graph):
+        if len(circle) > 1 and circle & inferred:
+            name = min(circle & inferred)
+            raise Refused(f'"{name}" needs a type, since in this loop its value depends on itself')
