@@ -1,13 +1,15 @@
 """Immutable records that are hashed once, because a pruner's arguments are hashed at every call."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from operator import attrgetter
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Value:
     """A record that is compared by its fields. Declare one with `@value`:
 
@@ -17,12 +19,8 @@ class Value:
         y: int
     """
 
-    __slots__ = ("_hash",)
-    _hash: int
+    _hash: int = field(default=0, init=False, repr=False)
     _fields: ClassVar[Callable[[Any], object]]
-
-    def __post_init__(self) -> None:
-        self._hash = 0
 
     def __hash__(self) -> int:
         if not self._hash:
@@ -55,6 +53,17 @@ def value(kind: type[T]) -> type[T]:
 def replace(old: T, /, **changes: Any) -> T:
     """As `dataclasses.replace`, without the checks that are most of its cost."""
     kind: Any = type(old)
-    fields = [changes.pop(n) if n in changes else getattr(old, n) for n in kind.__match_args__]
-    made: T = kind(*fields, **changes)
+    read, places = _layout(kind)
+    fields = list(read(old))
+    for name, changed in changes.items():
+        fields[places[name]] = changed
+    made: T = kind(*fields)
     return made
+
+
+@cache
+def _layout(kind: Any) -> tuple[Callable[[Any], Any], dict[str, int]]:
+    """A function that gives all the fields of a record, and the place of each."""
+    names = kind.__match_args__
+    read = attrgetter(*names) if len(names) > 1 else lambda old: (getattr(old, names[0]),)
+    return read, {name: place for place, name in enumerate(names)}

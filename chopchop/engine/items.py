@@ -220,7 +220,8 @@ class Items:
         alternatives, waiting, is_avoided = [item.alternative], item.waiting, item.is_avoided
         if tree is not None and item.awaits_hole:
             _note_passed(node.trees, item.alternative)
-            outcome = store.outcome(goal.demand, node)
+            early = store.early_outcome(goal.demand, node) if goal.keep else None
+            outcome = early or store.outcome(goal.demand, node)
             waiting, is_avoided = outcome.waiting, outcome.is_avoided
             alternatives = [
                 each

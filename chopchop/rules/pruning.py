@@ -313,8 +313,9 @@ class PruningRun(Evaluation):
                 children[index] = requirement.narrowed(children[index], arguments)
             for place, preferred in self._hints:
                 if place >= 0:
-                    child = children[place]
-                    children[place] = hint(partial(preferred, child), child)
+                    # The hint is given the bare child, so that it refuses before the rule runs.
+                    bare = space.children[place]
+                    children[place] = hint(partial(preferred, bare), children[place])
             space = _new(type(space))
             space.children, space.store, space.visit = tuple(children), None, None
         for demanded, its_arguments in self._on_subject:

@@ -237,6 +237,18 @@ class Store:
                 return False
         return True
 
+    def early_outcome(self, demand: Demand, node: PartialNode) -> Outcome | None:
+        """Of a node that has all its children and lacks only punctuation, if a rule accepts it.
+
+        The plain run that shows this also leaves the value that the node's parent will ask for.
+        """
+        if isinstance(node.shape, str) or len(node.trees) < len(node.shape[1]):
+            return None
+        verdict = self._verdict(self.finished(node), demand)
+        if verdict is None or verdict[1] is not None:
+            return None
+        return Outcome(((NOTHING,) * len(node.trees),), 0, (), verdict[2])
+
     def avoids(self, tree: Tree, demand: Demand) -> bool:
         """Whether a rule that accepts `tree` has asked the search for a witness to try it last."""
         for call in demand.calls:

@@ -163,15 +163,33 @@ class _Sweep:
                     self._end_lexeme(before, terminal, initial, scan, reading)
 
     def begin(self, starts: LexemeStarts, before: EarleySet) -> None:
-        """Takes the tokens that begin a lexeme at `starts`."""
-        for terminal in self._engine.terminals(before.explore(starts.terminals)):
-            for initial in before.expected(terminal).states:
-                scan = self._own.from_starts(starts, terminal, initial.horizon(self._longest))
-                if scan.has_tokens:
-                    self.found.append((scan, before, terminal, initial, None))
-                self._end_lexeme(before, terminal, initial, scan, None)
+        """Takes the tokens that begin a lexeme at `starts`.
+
+        The parser is not asked about a keyword whose tokens have been allowed as a name's.
+        """
+        engine, later = self._engine, 0
+        if starts.is_wide and not before.shared:
+            for terminal in engine.terminals(starts.terminals & before.ahead):
+                later |= self._shared.covered(starts, terminal, engine.terminals(starts.terminals))
+        for terminal in engine.terminals(before.explore(starts.terminals & ~later)):
+            if self._begin_as(starts, before, terminal) and later:
+                later &= ~starts.covered[terminal]
+        for terminal in engine.terminals(before.explore(later)) if later else ():
+            self._begin_as(starts, before, terminal)
         if starts.ignored.has_tokens and (before.viable or before.picky):
             self._allow_ignored(starts.ignored, before, None)
+
+    def _begin_as(self, starts: LexemeStarts, before: EarleySet, terminal: Terminal) -> bool:
+        """Returns whether the pruners leave the terminal all of its tokens."""
+        has_all = False
+        for initial in before.expected(terminal).states:
+            scan = self._own.from_starts(starts, terminal, initial.horizon(self._longest))
+            if scan.has_tokens:
+                self.found.append((scan, before, terminal, initial, None))
+            self._end_lexeme(before, terminal, initial, scan, None)
+            if scan.bits and (whole := starts.unrestricted.get(terminal)) is not None:
+                has_all = has_all or (scan.bits == whole.bits and scan.few == whole.few)
+        return has_all
 
     def _allow_ignored(self, scan: TokenScan, before: EarleySet, reading: Reading | None) -> None:
         allowed = scan if before.viable else self._shared.followed_by(scan, before.picky)

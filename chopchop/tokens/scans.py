@@ -24,6 +24,8 @@ from chopchop.tokens.walks import Exit, ProductState, TokensByState, TrieWalk, T
 
 _MANY_TOKENS: Final = 256
 """From this many tokens on, a set is cheaper to join as the bits of an integer than as a list."""
+_MANY_STARTS: Final = 26
+"""With fewer places than this, too few keywords can begin for `Scanner.covered` to pay."""
 _FEW_NODES: Final = 400
 """If a narrowed lexeme differs from its terminal in more nodes than this, it gets its own walk."""
 
@@ -82,8 +84,10 @@ class LexemeStarts:
         "_by_terminal",
         "_starts",
         "by_team",
+        "covered",
         "exits",
         "ignored",
+        "is_wide",
         "terminals",
         "unrestricted",
     )
@@ -97,6 +101,9 @@ class LexemeStarts:
         """The tokens that end inside the ignored text."""
         self.unrestricted: dict[Terminal, TokenScan] = {}
         """The scan of each terminal from here, when no pruner has narrowed it."""
+        self.is_wide = len(starts) >= _MANY_STARTS
+        self.covered: dict[Terminal, int] = {}
+        """See `Scanner.covered`."""
         self.terminals = 0
         """The terminals that the next lexeme may turn out to be."""
         for _, lexer_state in starts:
@@ -173,6 +180,22 @@ class Scanner:
         if scan is None:
             scan = self._from_starts[key] = self._joined(starts, terminal, state)
         return scan
+
+    def covered(self, starts: LexemeStarts, wide: Terminal, terminals: tuple[Terminal, ...]) -> int:
+        """Those of `terminals`, which are all at `starts`, whose tokens are also those of `wide`.
+
+        Where any name may come, so may each token of a keyword, unless one goes on past its end.
+        """
+        if wide not in starts.covered:
+            whole, found = self.from_starts(starts, wide, self.any_text), 0
+            few = set(whole.few)
+            for terminal in terminals if whole.bits else ():
+                scan = self.from_starts(starts, terminal, self.any_text)
+                if scan.exits is None and not scan.bits:
+                    if all(token in few or whole.bits >> token & 1 for token in scan.few):
+                        found |= terminal.first
+            starts.covered[wide] = found
+        return starts.covered[wide]
 
     def _joined(self, starts: LexemeStarts, terminal: Terminal, state: State) -> TokenScan:
         """Joins one scan for each first byte. Two sets of words have most of those in common."""

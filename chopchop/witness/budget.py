@@ -94,6 +94,7 @@ class Budget:
         """The searches here that found nothing that fits."""
         self.seconds = 0.0
         """The CPU time of those searches."""
+        self._first: tuple[int, Cursor, Witness | NoWitness] | None = None
         self._known: dict[tuple[object, ...], Witness | NoWitness] = {}
 
     def after_token(
@@ -105,6 +106,11 @@ class Budget:
             return Witness(text[len(data) :], tokens[1:], tail)
         if text.startswith(data) and (rest := self._if_it_fits(text[len(data) :], tail)):
             return rest
+        # A witness has no space that it can do without, and the token may begin it but for one.
+        if (bare := data.lstrip()) and bare != data and text.startswith(bare):
+            rest = self._if_it_fits(text[len(bare) :], tail)
+            if rest and cursor.is_finished_by(rest.text):
+                return rest
         return self.after(cursor, patience)
 
     def after(self, cursor: Cursor, patience: int) -> Witness | NoWitness:
@@ -114,16 +120,25 @@ class Budget:
             return Witness(b"", ())
         if self.room == 0:
             return NoWitness.NONE_FITS
+        if self._first is None:  # Mostly there is no second candidate, and a key costs pruner runs.
+            self._first = (patience, cursor, self._ending(cursor, patience))
+            return self._first[2]
+        if not self._known:
+            self._known[self._first[0], *self._first[1].situation()] = self._first[2]
         if (found := self._known.get(key := (patience, *cursor.situation()))) is None:
-            start, longest = thread_time(), self.room * self.vocabulary.index.trie.longest
-            quick, full = Effort(patience, longest), Effort(patience, longest)
-            if _joins_a_word(cursor, self.held.text):
-                found = self._mended(cursor, quick) or self._reused(cursor, quick)
-            else:
-                found = self._reused(cursor, quick) or self._mended(cursor, quick)
-            found = self._known[key] = found or self._searched(cursor, full)
-            self.steps += quick.spent + full.spent
-            self.seconds += 0 if isinstance(found, Witness) else thread_time() - start
+            found = self._known[key] = self._ending(cursor, patience)
+        return found
+
+    def _ending(self, cursor: Cursor, patience: int) -> Witness | NoWitness:
+        start, longest = thread_time(), self.room * self.vocabulary.index.trie.longest
+        quick, full = Effort(patience, longest), Effort(patience, longest)
+        if _joins_a_word(cursor, self.held.text):
+            mended = self._mended(cursor, quick) or self._reused(cursor, quick)
+        else:
+            mended = self._reused(cursor, quick) or self._mended(cursor, quick)
+        found = mended or self._searched(cursor, full)
+        self.steps += quick.spent + full.spent
+        self.seconds += 0 if isinstance(found, Witness) else thread_time() - start
         return found
 
     def _reused(self, cursor: Cursor, effort: Effort) -> Witness | None:

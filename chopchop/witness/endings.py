@@ -25,6 +25,8 @@ from chopchop.witness.writing import written_out
 
 _PLANS = 6
 """Plans that are read back at the text's own end. Later ones tend to fail for the same reason."""
+_MENDED_PLANS = 2
+"""One plan with the old tail, and if that fails, one without."""
 _SHORT_PATIENCE = 200
 """For a search that is one of many: for a second plan, or after a detour."""
 _STEPS_PER_DETOUR = 50
@@ -65,8 +67,10 @@ def mended_ending(
     """A quick try: new text for the innermost rules, and then the `tail` of an earlier ending."""
     patience = min(effort.patience, _SHORT_PATIENCE)
     search = Search(cursor.engine, cursor.engine.speller, patience, effort, tail)
-    for found in _proposals(cursor, search, 0, 1):
-        if found and fits(found.text) and cursor.is_finished_by(found.text):
+    for found in _proposals(cursor, search, patience, _MENDED_PLANS):
+        if found and not fits(found.text):
+            break
+        if found and cursor.is_finished_by(found.text):
             return found
     return None
 

@@ -91,9 +91,9 @@ class Search:
 
     def plans(self, readings: tuple[Reading, ...], later_patience: int) -> Iterator[Plan]:
         """Plans that finish the text. After the first, the patience is `later_patience`."""
-        is_whole = any(_is_whole(reading) for reading in readings)
+        whole = _whole_terminal(readings)
         for reading in readings:
-            self._begin(reading, is_whole)
+            self._begin(reading, whole)
         agenda, store, counted = self._agenda, self._items.store, 0
         while True:
             while self._found:
@@ -136,12 +136,10 @@ class Search:
 
     # Where the text stops.
 
-    def _begin(self, reading: Reading, is_whole: bool) -> None:
+    def _begin(self, reading: Reading, whole: Terminal | None) -> None:
         """Finishes the lexeme that is being read, as each thing that it may be.
 
-        To invent a text comes last, if the lexeme could become a known one: a pruner may let `tot`
-        through as a name to be declared later, but `total` is no debt. It also does if the lexeme
-        `is_whole` as something else, so that `if` is not made into the name `if0`.
+        If it is a `whole` keyword, such as `if`, to make it into the name `if0` comes last.
         """
         before, lexer_state, engine = reading.before, reading.lexer_state, self._engine
         if lexer_state.candidates & IGNORED.first:
@@ -149,23 +147,36 @@ class Search:
             if rest is not None:
                 blank = PlannedLexeme(IGNORED, rest, engine.any_text, lexer_state)
                 self._begin_after_ignored(before, lexer_state, Plan.of(blank, BYTE, 0))
-        for terminal in engine.terminals(before.explore(lexer_state.candidates)):
-            states = [reading.state(initial) for initial in before.expected(terminal).states]
-            is_known = any(state is not None and not _is_open(state) for state in states)
-            has_better = is_known or (is_whole and not lexer_state.ends_as(terminal))
-            for item, frame in _in_grammar_order(before.expecting(terminal)):
-                expected = self._items.expected(terminal, item.hole)
-                for initial in expected.states:
-                    if state := reading.state(initial):
-                        rests = self.speller.rests(lexer_state, terminal, state)
-                        lexemes = _lexemes(terminal, rests, state, lexer_state)
-                        owner = self._owner(item, frame)
-                        arguments = (item, owner, NO_LEXEMES, lexemes, reading, 0)
-                        is_invented = has_better and expected.reads and _is_open(state)
-                        if is_invented:
-                            self._last(owner, NO_LEXEMES, self._write, *arguments)
-                        else:
-                            self._write(*arguments)
+        terminals = lexer_state.candidates & before.ahead
+        for terminal in engine.terminals(terminals) if whole else ():
+            if whole and terminal.cost < whole.cost and not lexer_state.ends_as(terminal):
+                terminals &= ~terminal.first
+                owner = Subtree(before.depth)
+                self._last(owner, NO_LEXEMES, self._begin_as, reading, terminal, False)
+        for terminal in engine.terminals(before.explore(terminals)):
+            self._begin_as(reading, terminal, bool(whole) and not lexer_state.ends_as(terminal))
+
+    def _begin_as(self, reading: Reading, terminal: Terminal, has_better: bool) -> None:
+        """To invent a text comes last if the lexeme `has_better` ends, or can become a known text.
+
+        A pruner may let `tot` through as a name to be declared later, but `total` is no debt.
+        """
+        before, lexer_state = reading.before, reading.lexer_state
+        expecting = _in_grammar_order(before.expecting(terminal))
+        for initial in before.expected(terminal).states:
+            state = reading.state(initial)
+            has_better = has_better or (state is not None and not _is_open(state))
+        for item, frame in expecting:
+            expected, owner = self._items.expected(terminal, item.hole), self._owner(item, frame)
+            for initial in expected.states:
+                if state := reading.state(initial):
+                    rests = self.speller.rests(lexer_state, terminal, state)
+                    lexemes = _lexemes(terminal, rests, state, lexer_state)
+                    arguments = (item, owner, NO_LEXEMES, lexemes, reading, 0)
+                    if has_better and expected.reads and _is_open(state):
+                        self._last(owner, NO_LEXEMES, self._write, *arguments)
+                    else:
+                        self._write(*arguments)
 
     def _begin_after_ignored(self, before: EarleySet, lexer_state: LexerState, plan: Plan) -> None:
         banned = before.picky & ~self.speller.followers(lexer_state) if before.picky else 0
@@ -333,9 +344,14 @@ class Search:
             self._tail = None
 
 
-def _is_whole(reading: Reading) -> bool:
-    """Whether the lexeme can end where it is."""
-    return any(reading.ended(terminal) for terminal, _ in reading.lexer_state.endings)
+def _whole_terminal(readings: tuple[Reading, ...]) -> Terminal | None:
+    """What the lexeme can end as where it is. Of several, a keyword goes before a name."""
+    found: Terminal | None = None
+    for reading in readings:
+        for terminal, _ in reading.lexer_state.endings:
+            if (found is None or terminal.cost > found.cost) and reading.ended(terminal):
+                found = terminal
+    return found
 
 
 def _is_open(state: State) -> bool:

@@ -101,7 +101,7 @@ def _parenthesized(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
 
 @expression_case(ast.Comma)
 def _comma(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
-    left = readable(typed(node.children[0], scope, OPERAND))
+    left = typed(node.children[0], scope, want if want is DISCARDED else ANYTHING)
     require(not left.form & Form.PURE, "what stands before this comma has no effect")
     if left.form & Form.HAS_LESS:
         after_less(node.children[1])

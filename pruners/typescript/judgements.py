@@ -140,8 +140,6 @@ _EXCUSES: Final = {
 @rule
 def typed(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     """An expression, which must meet `want`."""
-    if want is OPERAND and type(node) in (ast.Arrow, ast.ShortArrow):
-        raise Refused("what stands before this comma has no effect")
     result = want.check(trusted(_EXPRESSIONS[type(node)](node, scope, want)))
     if result.type is UNSETTLED and _may_misfit(result, scope, want):
         avoid()

@@ -79,8 +79,10 @@ class Notes(NamedTuple):
     def merged(self, other: Notes) -> Notes:
         if self is other or other is NO_NOTES:
             return self
-        parts: list[Any] = [mine | theirs for mine, theirs in zip(self, other, strict=True)]  # type: ignore[operator]
-        return Notes(*parts)
+        if self is NO_NOTES:
+            return other
+        pairs: Any = zip(self, other, strict=True)
+        return Notes(*[one | two if one and two else one or two for one, two in pairs])
 
 
 NO_NOTES: Final = Notes()
