@@ -14,6 +14,7 @@ _MODULES = {
     "engine": "cursor earley_sets empties engine items lookahead predictions",
     "tokens": "masks scans trie walks",
     "witness": "agenda effort plans search writing",
+    "rules": "evaluation pruning",
 }
 SOURCES = [
     _FOLDER / package / f"{name}.py"

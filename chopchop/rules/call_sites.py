@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import dis
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from types import CodeType, FrameType
@@ -36,6 +36,11 @@ _RETURNED: Final = 3
 _Site = tuple[str | None, int]
 """The name that is called, if it is known, and the interest in the call."""
 _UNKNOWN: Final[_Site] = (None, FAILURE)
+
+
+def drive(body: Callable[..., Any], node: Any, arguments: tuple[Any, ...]) -> Any:
+    """Calls a rule's body. Its frame marks where that body begins, and compiled code has none."""
+    return body(node, *arguments)
 
 
 class CallSites:
@@ -130,12 +135,12 @@ def _passes_the_trial() -> bool:
         shortfalls.append(found < least)
         return 1
 
-    def drive() -> None:
+    def try_out() -> None:
         _trial(probe)
 
-    sites = CallSites(drive.__code__, is_on_trial=True)
+    sites = CallSites(try_out.__code__, is_on_trial=True)
     try:
-        drive()
+        try_out()
     except Exception:
         return False
     return not any(shortfalls)

@@ -11,7 +11,7 @@ from types import MethodType
 from typing import Any, Generic, TypeVar
 
 from chopchop.errors import PrunerError
-from chopchop.rules.call_sites import CallSites
+from chopchop.rules.call_sites import CallSites, drive
 from chopchop.rules.evaluation import CURRENT, Evaluation, shielded
 from chopchop.rules.placeholders import tree_in
 from chopchop.rules.pruning import UNFINISHED, Ancestor, Narrow, PruningRun, Requirement
@@ -49,7 +49,7 @@ class Checker(Generic[Value]):
             raise PrunerError(f"@rule marks a function that returns its value, not {body!r}")
         update_wrapper(self, body)
         self.body: Callable[..., Any] = body
-        sites = self._sites = CallSites(Evaluation.run.__code__)
+        sites = self._sites = CallSites(drive.__code__)
 
         @wraps(body)
         def pruned(node: Any, *arguments: Any) -> Any:

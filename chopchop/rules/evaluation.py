@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Final
 
 from chopchop.errors import LimitError, PrunerError
+from chopchop.rules.call_sites import drive
 from chopchop.rules.refusals import Refused
 
 Body = Callable[..., Any]
@@ -30,7 +31,7 @@ class Evaluation:
     def run(self, body: Body, node: Any, arguments: tuple[Any, ...]) -> Any:
         token = CURRENT.set(self)
         try:
-            return body(node, *arguments)
+            return drive(body, node, arguments)
         except Refused as refusal:
             if type(refusal) is Refused or not refusal.is_real:
                 raise
@@ -55,7 +56,7 @@ class Evaluation:
         self.interruption = None
 
 
-CURRENT: ContextVar[Evaluation | None] = ContextVar("evaluation", default=None)
+CURRENT: Final[ContextVar[Evaluation | None]] = ContextVar("evaluation", default=None)
 """The innermost evaluation of this thread."""
 
 

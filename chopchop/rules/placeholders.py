@@ -7,6 +7,7 @@ from typing import Any, Final, NoReturn, Protocol
 
 from chopchop.errors import PrunerError
 from chopchop.rules.evaluation import shielded
+from chopchop.rules.refusals import Refused
 from chopchop.space.nodes import Join, Leaf, Space
 
 _NARROWING_METHODS: Final = {"narrowed_by", "among", "excluding", "matching", "between", "within"}
@@ -14,6 +15,8 @@ _NARROWING_METHODS: Final = {"narrowed_by", "among", "excluding", "matching", "b
 
 class _PlaceholderOwner(Protocol):
     """What a placeholder needs of the `PruningRun` that made it."""
+
+    is_over: bool
 
     def tree_of(self, part: Any) -> Any: ...
     def stop(self) -> NoReturn: ...
@@ -60,6 +63,27 @@ class Placeholder:
 
     def __repr__(self) -> str:
         return repr(self._finished())
+
+
+class Stopped(BaseException):
+    """The body cannot go on before more text is written."""
+
+
+class Supposed(Refused):
+    """The refusal of a child that is not finished, and may yet pass."""
+
+    is_real, why, where = False, "the text is not finished", None
+
+    _run: _PlaceholderOwner
+    __init__ = Exception.__init__
+
+    def __str__(self) -> str:
+        if not self._run.is_over:
+            self._run.stop()  # The handler may decide by the reason, which nobody knows yet.
+        return super().__str__()
+
+    def __format__(self, specification: str) -> str:
+        return format(self.why, specification)
 
 
 def tree_in(node: Any, name: str) -> Any:

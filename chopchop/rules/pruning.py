@@ -19,7 +19,7 @@ from typing import Any, Final, NamedTuple, NoReturn, Protocol
 from chopchop.errors import PrunerError
 from chopchop.rules.call_sites import FAILURE, NOTHING, CallSites
 from chopchop.rules.evaluation import Body, Evaluation, shielded
-from chopchop.rules.placeholders import Placeholder, misused, tree_in
+from chopchop.rules.placeholders import Placeholder, Stopped, Supposed, misused, tree_in
 from chopchop.rules.refusals import Refused
 from chopchop.space.nodes import Join, Leaf, Nil, done, hint, refuse, union
 
@@ -70,33 +70,12 @@ class Ancestor(NamedTuple):
     """Which of the later children are present."""
 
 
-class _Stopped(BaseException):
-    """The body cannot go on before more text is written."""
-
-
-class _Supposed(Refused):
-    """The refusal of a child that is not finished, and may yet pass."""
-
-    is_real, why, where = False, "the text is not finished", None
-
-    _run: PruningRun
-    __init__ = Exception.__init__
-
-    def __str__(self) -> str:
-        if not self._run._is_over:
-            self._run.stop()  # The handler may decide by the reason, which nobody knows yet.
-        return super().__str__()
-
-    def __format__(self, specification: str) -> str:
-        return format(self.why, specification)
-
-
 class PruningRun(Evaluation):
     """Finds what a rule leaves of `node`. In a replay, the rule is of the first ancestor."""
 
     __slots__ = (
         "_alternatives", "_ancestors", "_arguments", "_assumed", "_children", "_explained",
-        "_hints", "_is_over", "_node", "_on_subject", "_replay", "_supposed", "interest",
+        "_hints", "_node", "_on_subject", "_replay", "_supposed", "interest", "is_over",
         "root", "sites",
     )  # fmt: skip
 
@@ -115,7 +94,7 @@ class PruningRun(Evaluation):
         self._alternatives: list[Any] = []
         self._on_subject: tuple[tuple[Requirement, tuple[Any, ...]], ...] = ()
         self._hints: tuple[tuple[int, Narrow], ...] = ()
-        self._is_over = False
+        self.is_over = False
         self._assumed = self._supposed = False
         """Whether the body has been told that an unfinished child passes, and that one fails."""
         self._explained: Refused | None = None
@@ -150,7 +129,7 @@ class PruningRun(Evaluation):
                     root = self.finished(self.root)
             self.run(body, root, arguments)
             self._alternatives.append(self._narrowed())
-        except _Stopped:
+        except Stopped:
             pass
         except Refused as refusal:
             if not self._supposed and refusal is not self._explained:
@@ -163,7 +142,7 @@ class PruningRun(Evaluation):
             return PruningRun(*start, FAILURE).space(body)
         finally:
             # Without these cycles, the run is freed at once and not by the garbage collector.
-            self._is_over, self.root, self.interruption, self._explained = True, None, None, None
+            self.is_over, self.root, self.interruption, self._explained = True, None, None, None
         if self.is_avoided and self._node.visit:
             self._node.visit.is_avoided = True
         return self._alternatives[0] if len(self._alternatives) == 1 else union(*self._alternatives)
@@ -249,7 +228,7 @@ class PruningRun(Evaluation):
 
     def supposition(self) -> Refused:
         """What to raise into the body for `UNFINISHED`."""
-        supposed: _Supposed = _Supposed()
+        supposed: Supposed = Supposed()
         supposed._run, self._supposed = self, True
         return supposed
 
@@ -263,7 +242,7 @@ class PruningRun(Evaluation):
             return None if self._ancestors else done(self._node)
         if part._tree is not None:
             return part._tree
-        if self._is_over:
+        if self.is_over:
             shielded(misused, "a rule handed down its own node inside a value. Pass it by itself")
         index = part._index
         if self._ancestors and (index < 0 or not any(self._children[index + 1 :])):
@@ -299,7 +278,7 @@ class PruningRun(Evaluation):
         if self.interruption:
             self.resume_interruption()
         self._alternatives.append(self._narrowed(index, requirement, arguments))
-        self.interruption = _Stopped()
+        self.interruption = Stopped()
         raise self.interruption
 
     def _narrowed(
