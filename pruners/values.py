@@ -9,7 +9,27 @@ from typing import Any, ClassVar, TypeVar, dataclass_transform
 T = TypeVar("T")
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def value(kind: type[T]) -> type[T]:
+    """Makes a subclass of `Value` a dataclass. Only mypy keeps it frozen, which costs no time."""
+    made: Any = dataclass(slots=True, eq=False)(kind)
+    made._fields = _layout(made)[0]
+    return made  # type: ignore[no-any-return]
+
+
+@cache
+def _layout(kind: Any) -> tuple[Callable[[Any], Any], dict[str, int]]:
+    """A function that gives all the fields of a record, and the place of each."""
+    names = kind.__match_args__
+
+    def read(record: Any) -> tuple[Any, ...]:
+        return tuple([getattr(record, name) for name in names])
+
+    places = {name: place for place, name in enumerate(names)}
+    return attrgetter(*names) if len(names) > 1 else read, places
+
+
+@value
 class Value:
     """A record that is compared by its fields. Declare one with `@value`:
 
@@ -25,7 +45,7 @@ class Value:
     def __hash__(self) -> int:
         if not self._hash:
             kind = type(self)
-            self._hash = hash((kind, kind._fields(self)))
+            self._hash = hash((kind, kind._fields(self)))  # type: ignore[misc]
         return self._hash
 
     def __eq__(self, other: Any) -> bool:
@@ -42,14 +62,6 @@ class Caching(Value):
     """A value with room for `cached_property`."""
 
 
-@dataclass_transform(frozen_default=True)
-def value(kind: type[T]) -> type[T]:
-    """Makes a subclass of `Value` a dataclass. Only mypy keeps it frozen, which costs no time."""
-    made: Any = dataclass(slots=True, eq=False)(kind)
-    made._fields = attrgetter(*made.__match_args__)
-    return made  # type: ignore[no-any-return]
-
-
 def replace(old: T, /, **changes: Any) -> T:
     """As `dataclasses.replace`, without the checks that are most of its cost."""
     kind: Any = type(old)
@@ -59,11 +71,3 @@ def replace(old: T, /, **changes: Any) -> T:
         fields[places[name]] = changed
     made: T = kind(*fields)
     return made
-
-
-@cache
-def _layout(kind: Any) -> tuple[Callable[[Any], Any], dict[str, int]]:
-    """A function that gives all the fields of a record, and the place of each."""
-    names = kind.__match_args__
-    read = attrgetter(*names) if len(names) > 1 else lambda old: (getattr(old, names[0]),)
-    return read, {name: place for place, name in enumerate(names)}

@@ -191,9 +191,10 @@ class Scanner:
             few = set(whole.few)
             for terminal in terminals if whole.bits else ():
                 scan = self.from_starts(starts, terminal, self.any_text)
-                if scan.exits is None and not scan.bits:
-                    if all(token in few or whole.bits >> token & 1 for token in scan.few):
-                        found |= terminal.first
+                if scan.exits is not None or scan.bits:
+                    continue
+                if all(token in few or whole.bits >> token & 1 for token in scan.few):
+                    found |= terminal.first
             starts.covered[wide] = found
         return starts.covered[wide]
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from chopchop import EMPTY, BudgetError, Constraint, Grammar, Limits, done, pruner
 from chopchop.formats import with_words
+from chopchop.rules import avoid, narrow, require, rule, word
 from chopchop.witness import safe_mask
 from tests.constraint.test_matcher import (
     PROGRAM,
@@ -193,3 +194,22 @@ def test_a_budget_does_not_let_an_excluded_word_in(tokenizer):
     story, [cat] = with_words(include=["dog"], exclude=["cat"]), tokenizer.encode(" cat")
     for max_tokens in (4, 64, 500):
         assert not story.matcher(tokenizer, max_tokens, prefix="I saw a").mask()[cat]
+
+
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_what_a_rule_avoids_is_written_only_if_nothing_else_will_do(is_finished):
+    grammar = Grammar('start: item\n?item: SHORT -> short | "long" -> long\nSHORT: "s"')
+
+    @rule
+    def item(node, may_be_long):
+        if isinstance(node, grammar.ast.Long):
+            require(may_be_long)
+        elif not is_finished or word(node.children[0]):
+            avoid()
+
+    @rule
+    def start(node, may_be_long):
+        item(narrow(node.children[0], item.given(may_be_long)), may_be_long)
+
+    assert Constraint(grammar, start.given(True)).complete("") == "long"
+    assert Constraint(grammar, start.given(False)).complete("") == "s"
