@@ -8,7 +8,6 @@ declarations in scope, until their types no longer change. Only such a round cou
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Final
 
@@ -19,9 +18,9 @@ from . import hints
 from .facts import AUTO_ARRAY, IN_LOOP, Path
 from .judgements import Flow, executed, shortest_value
 from .mentions import names_assigned, names_assigned_in_functions, words_in
+from .payments import payments
 from .scopes import (
     GLOBAL,
-    NO_NAMES,
     NO_NOTES,
     TYPES,
     VALUES,
@@ -29,34 +28,14 @@ from .scopes import (
     FlowScope,
     NameBinding,
     Notes,
-    Site,
     generation_in,
 )
-from .syntax import GRAMMAR, Tree, ast, elements
-from .types import ANY, NEVER, UNKNOWN, VOID, Type
-from .wants import Form
-from .world import TypeWorld, remembered
+from .syntax import Tree, ast
+from .types import ANY, NEVER, UNKNOWN, VOID
 
 _EXPORTING: Final = (ast.Export, ast.ExportDefault)
 
 _MAX_ROUNDS: Final = 12
-_GENERIC: Final = "<A=any,B=any>"
-_TAKES_CALLBACKS: Final = "(...a:({}|null|void|((...a:any[])=>any))[])"
-_TYPES_OF_OWED: Final = (
-    "any",
-    "any[]",
-    "(...a:any[])=>any[]",
-    f"{_GENERIC}(...a:any[])=>any",
-    f"new{_GENERIC}(...a:any[])=>any",
-    f"{_TAKES_CALLBACKS}=>any",
-    f"{_GENERIC}{_TAKES_CALLBACKS}=>any[]",
-    f"new{_GENERIC}{_TAKES_CALLBACKS}=>any",
-    f"{{[a:string]:{_TAKES_CALLBACKS}=>any}}",
-    "{[a:string]:(...a:any[])=>any[]}",
-    "{[a:string]:any[]}",
-)
-"""In the order in which they are tried. `any` takes no type arguments, and gives `x` in
-`f(x => x)` no type."""
 _DECLARING: Final = (
     ast.Variables,
     ast.Function,
@@ -158,6 +137,8 @@ def _may_need_more(listing: Listing, start: Flow) -> bool:
     if flow.overloads or flow.required or notes.assumed or (notes.debts and listing.is_program):
         return True
     want, is_body = flow.scope.site.returns, flow.outer.site.returns is None
+    if want and is_body and want.is_inferred:
+        return True
     if want and is_body and flow.scope.is_reachable and want.type not in (VOID, UNKNOWN, ANY):
         return True
     return any(fact.doubt & IN_LOOP for fact in start.scope.facts.known.values())
@@ -173,16 +154,12 @@ def _helpful(listing: Listing) -> Iterator[str]:
         yield flow.required.example
         return
     if is_program and (debts := owed(listing)):
-        kind, name, _ = debts[0]
-        count = max(debt.detail for debt in debts if debt[:2] == (kind, name))
-        parameters = ",".join(f"T{number}=any" for number in range(count))
-        alias = f"type {name}{f'<{parameters}>' * bool(count)}=any"
-        names = dict.fromkeys(debt.name for debt in debts if debt.kind == kind == VALUES)
-        variables = ",".join(f"{name}:{_fitting_type(listing, name)}" for name in names)
-        yield {VALUES: f"var {variables}", TYPES: alias}.get(kind, "export{}")
+        trees = [each.tree for each in listing.back_to(listing.pending)]
+        yield from payments(debts, trees, flow.scope, listing)
         return
+    if (want := flow.scope.site.returns) and want.is_inferred:
+        yield "return 0 as any"  # Then the result suits every call that came before.
     if flow.scope.is_reachable and not is_program:
-        want = flow.scope.site.returns
         if want and not want.is_inferred and want.type is not NEVER:
             yield f"return {shortest_value(flow.scope.world, want)}"
         yield "throw 0"
@@ -198,24 +175,6 @@ def _helpful(listing: Listing) -> Iterator[str]:
                     if fact.declared is AUTO_ARRAY
                     else f"{place}=0 as any"
                 )
-
-
-def _fitting_type(listing: Listing, name: str) -> str:
-    """A type for an owed variable that lets all of its uses stand, if one is known."""
-    scope = listing.flow.scope
-    for text in _TYPES_OF_OWED:
-        binding = NameBinding(name, "var", _type_written(scope.world, text), form=Form.EXPLICIT)
-        with suppress(Refused):
-            listing(VALUES, binding, scope)
-            return text
-    return "any"
-
-
-@remembered
-def _type_written(world: TypeWorld, text: str) -> Type:
-    scope = FlowScope(world, NO_NAMES, NO_NAMES, Site())
-    [statement] = elements(GRAMMAR.parse(f"var a$:{text}").children[0])
-    return executed(statement, Flow(scope, scope)).scope.names["a$"].type
 
 
 def owed(listing: Listing) -> list[Debt]:

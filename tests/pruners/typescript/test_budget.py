@@ -81,6 +81,11 @@ def test_an_ending_makes_no_needless_debt(typed, start, ending):
         "function f(s: string) { for (i = 0; i < s.",
         "function f(m: number): boolean { let maskedValue = n & m; return masked",
         "function f(keys: number[]) { counts[keys",
+        "console.log(sorted([1]).map(x => x",
+        "function f() { let timer: NodeJS.Timeout",
+        "function f() { const stack: Stack<char> = []; stack.some(s => s",
+        "function f(n: number): number { return 1 / g(n); } function g(n: number) {",
+        "function f(n: number): number { return g(n); } function g(n: number) { if (n) { return",
     ],
 )
 def test_a_debt_is_paid_with_a_type_that_suits_its_use(typed, tsc, start):

@@ -1,0 +1,88 @@
+"""The declarations with which the search for a witness pays for names that are used too early.
+
+`var later:any` suits most uses. But `any` takes no type arguments, and gives the `x` in
+`later(x => x)` no type. So each of a few declarations is tried on the text that uses the name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Final
+
+from chopchop import Leaf
+from chopchop.rules import Refused
+
+from ..values import replace
+from .judgements import Announcer, Flow, executed
+from .mentions import gathered
+from .scopes import NO_NAMES, TYPES, VALUES, Debt, FlowScope, NameBinding, Site
+from .syntax import GRAMMAR, Tree, ast, elements
+from .world import TypeWorld, remembered
+
+_NAME: Final = "$owed"
+_ANY: Final = f"var {_NAME}:any"
+_GENERIC, _ANYTHING = "<A=any,B=any>", "(...a:any[])"
+_CALLBACKS: Final = "(...a:({}|null|void|((...a:any[])=>any))[])"
+_DECLARATIONS: Final = (
+    _ANY,
+    f"var {_NAME}:any[]",
+    f"function {_NAME}{_ANYTHING}:any[]{{throw 0}}",
+    f"function {_NAME}{_GENERIC}{_ANYTHING}:any{{}}",
+    f"var {_NAME}:new{_GENERIC}{_ANYTHING}=>any",
+    f"function {_NAME}{_CALLBACKS}:any{{}}",
+    f"function {_NAME}{_GENERIC}{_CALLBACKS}:any[]{{throw 0}}",
+    f"var {_NAME}:new{_GENERIC}{_CALLBACKS}=>any",
+    f"var {_NAME}:{{[a:string]:{_CALLBACKS}=>any}}",
+    f"var {_NAME}:{{[a:string]:{_ANYTHING}=>any[]}}",
+    f"var {_NAME}:{{[a:string]:any[]}}",
+)
+
+
+def payments(
+    debts: list[Debt], statements: list[Tree], scope: FlowScope, announce: Announcer
+) -> Iterator[str]:
+    """Statements that may pay the first of `debts`, which `statements` have run up."""
+    kind, name, _ = debts[0]
+    if kind == TYPES:
+        yield from _types(name, debts, statements)
+    elif kind != VALUES:
+        yield "export{}"
+    elif (declaration := _suitable(name, scope, announce)) != _ANY:
+        yield declaration.replace(_NAME, name)
+    else:
+        others = dict.fromkeys(debt.name for debt in debts if debt.kind == VALUES)
+        plain = [each for each in others if _suitable(each, scope, announce) == _ANY]
+        yield "var " + ",".join(f"{each}:any" for each in plain)
+
+
+def _suitable(name: str, scope: FlowScope, announce: Announcer) -> str:
+    for declaration in _DECLARATIONS:
+        with suppress(Refused):
+            announce(VALUES, replace(_declared(scope.world, declaration), name=name), scope)
+            return declaration
+    return _ANY
+
+
+@remembered
+def _declared(world: TypeWorld, declaration: str) -> NameBinding:
+    scope = FlowScope(world, NO_NAMES, NO_NAMES, Site())
+    [statement] = elements(GRAMMAR.parse(declaration).children[0])
+    return executed(statement, Flow(scope, scope)).scope.names[_NAME]
+
+
+def _types(name: str, debts: list[Debt], statements: list[Tree]) -> Iterator[str]:
+    """Only an enum has members that are types. `never` is a key, and `any[]` types callbacks."""
+    qualified = [pair for tree in statements for pair in gathered(tree, _qualified)]
+    if members := sorted({member for owner, member in qualified if owner == name}):
+        yield f"enum {name}{{{','.join(members)}}}"
+        return
+    count = max(debt.detail for debt in debts if debt[:2] == (TYPES, name))
+    parameters = ",".join(f"T{number}=any" for number in range(count))
+    for type_ in ("any", "never", "any[]"):
+        yield f"type {name}{f'<{parameters}>' * bool(count)}={type_}"
+
+
+def _qualified(node: Tree) -> Iterable[tuple[str, str]]:
+    is_pair = type(node) is ast.Qualified and type(node.children[0]) is Leaf
+    return [(node.children[0].text, node.children[1].text)] if is_pair else []
