@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import warnings
 from collections.abc import Iterator
 from itertools import islice
@@ -24,6 +25,8 @@ from chopchop.witness.budget import Witness, quick_steps, search
 from chopchop.witness.effort import Effort
 
 _TOKENS_BETWEEN_SIZE_CHECKS = 128
+_LONG_TEXT_ENTRIES = 100_000
+"""To read a text with so many entries again takes far longer than a pass of the collector."""
 
 
 class Matcher:
@@ -194,6 +197,7 @@ class Matcher:
             point = self._with_witness(point, quick_steps(self._caches.limits))
         self._point = point
         if point.tokens % _TOKENS_BETWEEN_SIZE_CHECKS == 0:
+            del point  # It would keep the old caches alive.
             self._leave_full_caches()
 
     def rollback(self, tokens: int = 1) -> None:
@@ -315,6 +319,13 @@ class Matcher:
         """
         if self._maskers.size <= self._most_entries:
             return
+        self._read_again()
+        size, limit = self._maskers.size, self._caches.limits.cache_entries
+        self._most_entries = max(limit, 2 * size)
+        if size > _LONG_TEXT_ENTRIES and gc.isenabled():
+            gc.collect()  # The old caches have cycles, and would stay while the new ones fill.
+
+    def _read_again(self) -> None:
         maskers = self._caches.current(hinting=self._max_tokens is not None)
         latest: TextPoint | None = None
         with maskers.engine.lock:
@@ -327,7 +338,6 @@ class Matcher:
                 latest = point._replace(previous=latest, cursor=cursor, witness=witness)
         assert latest is not None
         self._maskers, self._point, self._candidates, self._hinted = maskers, latest, None, None
-        self._most_entries = max(self._caches.limits.cache_entries, 2 * maskers.size)
 
 
 def _path(last: TextPoint, since: TextPoint | None = None) -> list[TextPoint]:

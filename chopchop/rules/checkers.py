@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable
-from functools import update_wrapper, wraps
+from functools import cache, update_wrapper, wraps
 from operator import is_
 from types import MethodType
 from typing import Any, Generic, TypeVar
@@ -49,7 +49,7 @@ class Checker(Generic[Value]):
             raise PrunerError(f"@rule marks a function that returns its value, not {body!r}")
         update_wrapper(self, body)
         self.body: Callable[..., Any] = body
-        sites = self._sites = CallSites(drive.__code__)
+        sites = self._sites = _call_sites()
 
         @wraps(body)
         def pruned(node: Any, *arguments: Any) -> Any:
@@ -211,6 +211,12 @@ class Given:
 
     def __repr__(self) -> str:
         return f"{self.__name__}.given({', '.join(map(repr, self.arguments))})"
+
+
+@cache
+def _call_sites() -> CallSites:
+    """All rules share one reader, since they share helpers and bytecode is slow to read."""
+    return CallSites(drive.__code__)
 
 
 def _are_same(these: tuple[Any, ...], those: tuple[Any, ...]) -> bool:

@@ -22,10 +22,12 @@ class Demand:
     object, so a demand's `serial` can stand for it in the key of a cache.
     """
 
-    __slots__ = ("_calls", "is_preferred", "serial")
+    __slots__ = ("_calls", "has_hint", "is_preferred", "serial")
 
     def __init__(self, serial: int, calls: tuple[Call, ...]) -> None:
         self.serial, self._calls = serial, calls
+        self.has_hint = False
+        """Whether a hint has said which of its trees are likely, so that the others are not."""
         self.is_preferred = False
         """Whether a hint has made it, so that the search for a witness follows it further."""
 

@@ -235,6 +235,8 @@ class Visit:
             for demand in both:
                 if demand not in plain:
                     demand.is_preferred = True
+            for demand in plain if self.store.hinting else []:
+                demand.has_hint = demand is not NOTHING
             return both + plain
         if kind is Child and space._visit is self and space._index == index:
             return [space._demand]

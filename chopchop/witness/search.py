@@ -30,6 +30,8 @@ from chopchop.witness.plans import NO_LEXEMES, Plan, PlannedLexeme, Tail
 
 _TASKS_PER_STEP: Final = 4
 """Putting this many tasks on the agenda takes about as long as one step."""
+_UNHINTED_TEXTS: Final = 100
+"""Where a hint lists the likely texts of a leaf, only so many others are guessed."""
 _HALF_A_FRAME: Final = 4
 """Inside one frame, a rule that is this many rules from finishing it lies half a frame deeper."""
 
@@ -263,6 +265,9 @@ class Search:
     ) -> None:
         """Fills a terminal's hole with the next of its texts, of which `rank` have been tried."""
         if (lexeme := next(lexemes, None)) is None:
+            return
+        if rank == _UNHINTED_TEXTS and item.hole.demand.has_hint:
+            self.effort.gave_up = True
             return
         store, hole = self._items.store, item.hole
         longer = plan.then(Plan.of(lexeme, owner.byte_weight, rank.bit_length()))
