@@ -34,9 +34,13 @@ from .types import (
     UNMODELED,
     UNSETTLED,
     Array,
+    Declaration,
     IntersectionType,
+    LiteralType,
     Member,
     Named,
+    Object,
+    OwnDeclaration,
     Type,
     UnionType,
     either,
@@ -46,6 +50,7 @@ from .unions import is_numeric, optional, present
 from .wants import OPERAND, AccessPath, Form, Typed, TypeWant
 from .world import TypeWorld, remembered
 
+ONLY_MEMBERS: Final = "only the members of a const enum are values"
 STATIC: Final = "typeof "
 """Starts the name of the declaration that has the static members of a class."""
 _TESTS: Final = ("every", "find", "includes", "some")
@@ -136,9 +141,19 @@ def member_read(leaf: Tree, owner: Typed, want: TypeWant = OPERAND) -> Typed:
         if owner.fault
         else _reachable_names(scope.world, type_, bool(scope.site.classes))
     )
+    names = None if _may_gain_members(owner) else names
     require(names is None or names, lambda: f"{owner} is {described(type_)}, which has no members")
     prefer(leaf, one_of(lambda: _fitting(owner, want)))
     return member_named(owner, word(leaf) if names is None else _member_name(leaf, names, type_))
+
+
+def _may_gain_members(owner: Typed) -> bool:
+    """`f.cache = ...` declares a member of a function of the file. That is left to the judge."""
+    if not (owner.scope.world.is_judged and type(owner.type) is Object and owner.type.calls):
+        return False
+    path = owner.reference.path if owner.reference else ()
+    binding = owner.scope.names.get(path[0]) if len(path) == 2 else None
+    return binding is not None and binding.kind in ("function", "const")
 
 
 @rule
@@ -188,7 +203,19 @@ def member_named(owner: Typed, name: str) -> Typed:
     found = member_of(world, type_, name)
     if found is None:
         return _declared_later(owner, name)
-    require(name[0] != "#" or found.owner, _no_member(type_, name))
+    require(not owner.form & Form.CONST_ENUM or type(found.type) is LiteralType, ONLY_MEMBERS)
+    form &= ~Form.EXPLICIT if found.is_inferred else form
+    if name[0] == "#" and not (found.owner or type_ in (UNSETTLED, UNMODELED)):
+        raise Refused(_no_member(type_, name))
+    if (
+        name[0] == "#"
+        and found.owner
+        and not any(
+            _is_class(found.owner, c)
+            for c in owner.scope.site.classes[0 if world.is_judged else -1 :]
+        )
+    ):
+        return _declared_later(owner, name)  # A class may have its own, beside that of its base.
     if found.access != "public":
         _check_visible(owner, name, found)
     writes = found.writes or found.type if is_writable(owner, name, found) else None
@@ -205,12 +232,19 @@ def member_named(owner: Typed, name: str) -> Typed:
     is_deletable = (
         found.optional or found.kind == "index" or assignable(world, optional(NEVER), declared)
     )
-    form |= Form.OPTIONAL if is_deletable and writes else 0
+    form |= Form.OPTIONAL if is_deletable and writes and name[0] != "#" else 0
     result = narrowed_part(owner, name, declared, form, writes)
+    if name[0] == "#" and found.kind == "setter":
+        return replace(result, fault=f'"{name}" has no getter')
     if owner.fault and form & Form.GROWS:
         return replace(result, form=form | Form.ONLY_CALLED, writes=None, fault=owner.fault)
     is_own_class = owner.type is owner.scope.site.receiver.this and type(owner.type) is Named
-    if found.owner and (is_own_class or (owner.reference and owner.reference.path == THIS_PATH)):
+    # The value of a field may not read a later field of any instance.
+    is_of_instance = found.owner and not found.owner.name.startswith(STATIC) and not owner.inner
+    is_early = is_of_instance and owner.scope.site.receiver.initialized is not None
+    if found.owner and (
+        is_own_class or is_early or (owner.reference and owner.reference.path == THIS_PATH)
+    ):
         return _of_this(result, name, found)
     return result
 
@@ -249,16 +283,20 @@ def _of_this(result: Typed, name: str, found: Member) -> Typed:
     scope = result.scope
     receiver = scope.site.receiver
     is_making = receiver.unassigned is not None or receiver.initialized is not None
-    if not is_making or found.kind != "property":
+    if not is_making or found.kind == "method":
         return result
     require(not found.is_abstract, f'the abstract field "{name}" has no value yet')
+    if found.kind != "property":
+        return result
     if (
         found.owner is None
         or found.owner.name.removeprefix(STATIC) != scope.site.classes[-1].declaration.name
     ):
         return result
     if receiver.unassigned is None:
-        is_early = name not in (receiver.initialized or ()) and not found.optional
+        is_early = name not in (receiver.initialized or ()) and not (
+            found.optional and scope.world.is_judged
+        )
     else:
         is_early = (
             name in receiver.unassigned
@@ -271,6 +309,8 @@ def _of_this(result: Typed, name: str, found: Member) -> Typed:
 
 def _declared_later(owner: Typed, name: str) -> Typed:
     scope = owner.scope
+    if _may_gain_members(owner):
+        return Typed(UNMODELED, scope, Form.ACCESS | Form.OPTIONAL, writes=UNMODELED)
     for member in members(constraint_of(scope.world, owner.type)):
         if shape_of(scope.world, member).is_open and scope.site.may_owe:
             type_ = UNMODELED if scope.world.is_judged else UNSETTLED  # Its base class may have it.
@@ -278,6 +318,8 @@ def _declared_later(owner: Typed, name: str) -> Typed:
                 scope, type_ = scope.owing(Debt("member", name, member.declaration)), UNSETTLED
             form = Form.ACCESS | Form.EXPLICIT | Form.OPTIONAL
             return narrowed_part(replace(owner, scope=scope), name, type_, form, type_)
+    if member_of(scope.world, owner.type, name):
+        raise Refused(f'"{name}" is private')
     raise Refused(lambda: _no_member(owner.type, name))
 
 
@@ -287,7 +329,7 @@ def _check_visible(owner: Typed, name: str, found: Member) -> None:
     is_static = home.name.startswith(STATIC)
     for around in owner.scope.site.classes:
         if found.access == "private":
-            if home.name.removeprefix(STATIC) == around.declaration.name:
+            if _is_class(home, around):
                 return
         elif is_static:
             if _descends(world, around, home.name.removeprefix(STATIC)):
@@ -297,6 +339,13 @@ def _check_visible(owner: Typed, name: str, found: Member) -> None:
         ):
             return
     raise Refused(f'"{name}" is {found.access}')
+
+
+def _is_class(home: Declaration | OwnDeclaration, class_: Named) -> bool:
+    """Whether a member's owner is a class, or is the static side of that class."""
+    if type(home) is OwnDeclaration:
+        home = home._replace(name=home.name.removeprefix(STATIC))
+    return home == class_.declaration
 
 
 def _descends(world: TypeWorld, type_: Type, name: str) -> bool:
@@ -309,6 +358,7 @@ def _descends(world: TypeWorld, type_: Type, name: str) -> bool:
 @suffix_case(ast.Assertion)
 def _assertion(node: Tree, operand: Typed, want: TypeWant) -> Typed:
     world, reference = operand.scope.world, operand.reference
+    require(not operand.form & Form.CONST_ENUM, ONLY_MEMBERS)
     require(not operand.form & Form.NEVER_EQUAL, "a new array, object or function needs no `!`")
     type_ = operand.type if operand.type is UNKNOWN else defined(world, operand.type)
     if (
@@ -324,7 +374,8 @@ def _assertion(node: Tree, operand: Typed, want: TypeWant) -> Typed:
         type=defined(world, type_),
         form=operand.form
         & ~Form.NULLISH
-        & (Form.IN_CAST | Form.DOUBTFUL | Form.PURE | Form.OF_CONTEXT),
+        & (Form.IN_CAST | Form.DOUBTFUL | Form.PURE | Form.OF_CONTEXT)
+        | Form.PARENTHESIZED,
         writes=operand.writes and defined(world, operand.writes),
         unless_skipped=operand.unless_skipped and defined(world, operand.unless_skipped),
     )

@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from typing import Any, Final, NamedTuple
 
 from chopchop import Leaf
-from chopchop.rules import Refused, prefer, require, rule, through, word
+from chopchop.rules import Refused, narrow, prefer, require, rule, through, word
 
 from ..values import replace
 from .access import member_read
 from .assignability import assignable
+from .circles import check_not_circular
 from .hints import any_type, one_of
-from .judgements import grown, unsupported
-from .names import undeclared, value_of, visible_name
-from .scopes import TYPES, VALUES, Debt, FlowScope, NameBinding
+from .judgements import grown, trusted
+from .mentions import words_in
+from .names import implicit, this_value, undeclared, value_of, visible_name
+from .scopes import GLOBAL, TYPES, VALUES, Debt, FlowScope, NameBinding
 from .shapes import PROPERTY_KEY, as_array, constraint_of, is_generic, member_of, shape_of
 from .spelling import shown
 from .substitution import keys_of, pairing, substituted
@@ -48,17 +50,19 @@ from .types import (
     Tuple,
     Type,
     TypeParameter,
+    UnionType,
     either,
     members,
 )
 from .unions import key_name, optional, regular, settled, text_type
-from .wants import Typed, readable
+from .unmodeled import needs_judge
+from .wants import ANYTHING, Typed, readable
 from .world import TypeWorld, is_standard
 
 Annotation = tuple[Type, FlowScope]
 """A type, and the scope with what it owes."""
 
-_KEYWORDS: Final = {
+KEYWORD_TYPES: Final = {
     **{t.name: t for t in (ANY, BIGINT, NEVER, NULL, NUMBER, NON_PRIMITIVE, STRING, SYMBOL)},
     **{t.name: t for t in (UNDEFINED, UNKNOWN, VOID)},
     **{"boolean": BOOLEAN, "true": TRUE, "false": FALSE},
@@ -80,7 +84,7 @@ def annotated(node: Tree, scope: FlowScope) -> Annotation:
     match node:
         case ast.KeywordType(leaf):
             if (name := word(leaf)) != "this":
-                return _KEYWORDS[name], scope
+                return KEYWORD_TYPES[name], scope
             this = scope.site.receiver.this
             require(
                 type(this) is TypeParameter, "the type `this` is only for a class or an interface"
@@ -114,18 +118,30 @@ def annotated(node: Tree, scope: FlowScope) -> Annotation:
         case ast.IndexedType(left, right):
             owner, scope = annotated(left, scope)
             key, scope = annotation_of(right, scope)
+            check_not_circular(owner, scope)
             _check_key(scope.world, owner, key)
             return Operator("index", (owner, key)), scope
         case ast.QueryType(name):
-            queried = _queried(name, scope)
+            queried = trusted(readable(_queried(name, scope)))
+            if queried.type is SYMBOL and queried.writes is None:
+                needs_judge(scope, "the type of a unique symbol")
             return regular(settled(queried.type)), queried.scope
         case ast.ConditionalType():
             return _conditional(node, scope)
-        case ast.InferType(leaf):
+        case ast.UnmodeledType():
+            leaf = node.children[0]
+            what = "`unique symbol`" if leaf.terminal == "UNIQUE_SYMBOL" else "`import()` in a type"
+            needs_judge(scope, what, leaf)
+            return UNMODELED, scope
+        case ast.InferType(leaf, extended):
             require(
                 _IN_PATTERN in scope.types, "`infer` is only for the pattern of a conditional type"
             )
-            return _with_parameter(scope, word(leaf), None, "infer")
+            bound, scope = annotation_of(extended, scope) if extended else (None, scope)
+            mentioned = words_in(narrow(extended)) | {word(leaf)} if extended else frozenset()
+            if any(n in scope.types and scope.types[n].kind == "infer" for n in mentioned):
+                needs_judge(scope, "an `infer` with a bound, which repeats a name of another,")
+            return _with_parameter(scope, word(leaf), bound, "infer")
         case ast.MappedType():
             return _mapped(node, scope)
         case ast.TemplateType(head, first, others, tail):
@@ -141,7 +157,10 @@ def annotated(node: Tree, scope: FlowScope) -> Annotation:
 def literal_type(text: str, fresh: bool = False) -> LiteralType:
     if text[0] in "\"'`":
         return LiteralType("string", string_value(text), fresh)
-    return LiteralType("bigint" if text.endswith("n") else "number", number_value(text), fresh)
+    if text.endswith("n"):  # Python limits the digits of an integer.
+        require(len(text) < 4000, "this number is too long")
+        return LiteralType("bigint", int(text[:-1], 0), fresh)
+    return LiteralType("number", number_value(text), fresh)
 
 
 @rule
@@ -157,6 +176,8 @@ def _meaning(node: Tree, scope: FlowScope) -> NameBinding | str:
     owner = _meaning(left, scope)
     if isinstance(owner, str) or (owner.type is UNMODELED):
         return owner
+    if owner.kind == "namespace" and owner.symbol is None:
+        return owner.name  # Its end has not come yet.
     namespace = owner.symbol and owner.symbol.namespace
     if owner.kind == "enum":
         values = dict(owner.stands_for)
@@ -185,11 +206,17 @@ def _reference(name: Tree, listed: Tree, scope: FlowScope) -> Annotation:
             return UNSETTLED, scope.owing(Debt(TYPES, meaning, len(given)))
         return UNMODELED, scope
     if meaning.symbol is None:
+        require(meaning.kind != "namespace", f'"{meaning.name}" is no type')
         require(listed is None, f'"{meaning.name}" takes no type arguments')
         return meaning.type, scope
     if (declaration := meaning.symbol.type) is None:
         raise Refused(f'"{meaning.name}" is no type')
-    arguments, scope = type_arguments(listed, scope.world.definition(declaration).parameters, scope)
+    parameters = scope.world.definition(declaration).parameters
+    if listed and not parameters and meaning.generation == GLOBAL and scope.world.library.is_judged:
+        # A module may declare its own `Node<T>` further down, which hides that of the DOM.
+        given, scope = type_arguments(listed, None, scope)
+        return UNSETTLED, scope.owing(Debt(TYPES, meaning.name, len(given)))
+    arguments, scope = type_arguments(listed, parameters, scope)
     type_ = Named(declaration, arguments)
     if is_standard(type_, "Array", "ReadonlyArray"):
         return Array(arguments[0], declaration.name != "Array"), scope
@@ -269,7 +296,8 @@ def completed(
 def _with_parameter(
     scope: FlowScope, name: str, bound: Type | None, kind: str
 ) -> tuple[TypeParameter, FlowScope]:
-    generation = scope.types[name].generation + 1 if name in scope.types else 0
+    old = scope.types.get(name)
+    generation = old.generation + (not old.is_ahead or old.kind != kind) if old else 0
     parameter = TypeParameter(name, (kind, generation), bound)
     return parameter, scope.binding(TYPES, NameBinding(name, kind, parameter, generation))
 
@@ -281,14 +309,32 @@ def type_parameters(node: Tree, scope: FlowScope) -> tuple[tuple[TypeParameter, 
 
 @rule
 def _listed_parameters(node: Tree, scope: FlowScope) -> Any:
-    return through(node.children[0], _type_parameter, ((), scope))
+    parameters, inner = through(node.children[0], _type_parameter, ((), scope))
+    trees = list(narrow(node.children[0]))
+    later = [
+        parameter
+        for place, parameter in enumerate(parameters)
+        if any(parameter.name in words_in(tree) for tree in trees[:place])
+    ]
+    if not later:
+        return parameters, inner
+    # In `<K extends keyof T, T>` the first bound knows of `T`, though not of the bound of `T`.
+    for parameter in later:
+        bare = TypeParameter(
+            parameter.name, parameter.owner, UNMODELED if scope.world.is_judged else None
+        )
+        scope = scope.binding(TYPES, replace(inner.types[bare.name], type=bare, is_ahead=True))
+    state = ((), scope)
+    for tree in trees:
+        state = _type_parameter(tree, state)
+    return state
 
 
 @rule
 def _type_parameter(node: Tree, state: tuple[tuple[TypeParameter, ...], FlowScope]) -> Any:
     (constant, leaf, extended, default), (earlier, scope) = node.children, state
-    if constant and (scope.site.is_ambient or not scope.world.is_judged):
-        word(constant, among=(), why="a `const` type parameter is not supported without a project")
+    if constant:
+        needs_judge(scope, "`const`, `in` or `out` before a type parameter", constant)
     name = word(
         leaf, excluding=[p.name for p in earlier], why="that type parameter is already declared"
     )
@@ -302,25 +348,52 @@ def _type_parameter(node: Tree, state: tuple[tuple[TypeParameter, ...], FlowScop
     if extended:
         bound, inner = annotation_of(extended, inner)
         bound = substituted(bound, {bare.identity: bare})
-        require(bare not in members(bound), f'"{name}" cannot extend itself')
-        bound = None if bound is ANY else bound
+        require(not _leads_to(inner.world, bound, bare), f'"{name}" cannot extend itself')
+        bound = None if inner.world.resolved(bound) is ANY else bound
     if default:
         fallback, after = annotation_of(default, scope.with_notes(inner.notes))
+        require(
+            not any(
+                _is_later(scope.types[n].type, scope)
+                for n in words_in(narrow(default))
+                if n in scope.types
+            ),
+            "a default can use only the type parameters before it",
+        )
         inner = inner.noting(after.notes)
         _check_bound(
             inner.world, fallback, substituted(bound or UNKNOWN, {bare.identity: fallback})
         )
-    parameter = TypeParameter(name, bare.owner, bound, fallback, constant is not None)
+    parameter = TypeParameter(name, bare.owner, bound, fallback, word(constant) == "const ")
     return (*earlier, parameter), inner.binding(TYPES, replace(inner.types[name], type=parameter))
+
+
+def _leads_to(world: TypeWorld, bound: Type, parameter: TypeParameter) -> bool:
+    """Whether the parameter is needed to learn what its own bound is."""
+    if type(bound) is TypeParameter:
+        return bound.identity == parameter.identity or _leads_to(
+            world, bound.bound or UNKNOWN, parameter
+        )
+    is_open = isinstance(bound, UnionType | IntersectionType) or (
+        type(bound) is Operator and bound.name == "index"
+    )
+    return is_open and any(_leads_to(world, part, parameter) for part in bound.parts())
+
+
+def _is_later(type_: Type, scope: FlowScope) -> bool:
+    binding = scope.types.get(type_.name) if type(type_) is TypeParameter else None
+    return bool(binding and binding.is_ahead and binding.type is type_)
 
 
 @rule
 def _tuple_element(node: Tree, state: tuple[Tuple, FlowScope]) -> tuple[Tuple, FlowScope]:
     before, scope = state
     if before.rest:
-        unsupported("an element after `...` in a tuple type")
+        needs_judge(scope, "an element after `...` in a tuple type")
+        return Tuple(before.elements, before.required, Array(UNMODELED)), scope
     if type(node) is ast.RestElement:
         type_, scope = annotated(node.children[-1], scope)
+        check_not_circular(type_, scope)
         rest = scope.world.resolved(type_)
         require(is_array(scope.world, rest), "what follows `...` must be an array type")
         return Tuple(before.elements, before.required, Array(rest) if rest in WILD else rest), scope
@@ -356,10 +429,15 @@ def _check_key(world: TypeWorld, owner: Type, key: Type) -> None:
         name = key_name(one)
         if name is None or is_generic(owner):
             return assignable(world, one, keys_of(owner)) and one is not ANY
-        return bool(member_of(world, owner, name)) or shape_of(world, owner).is_open
+        found = member_of(world, owner, name)
+        if (type(owner) is Tuple and name.startswith("-")) or (
+            found and found.owner and name[:1] == "#"
+        ):
+            return False
+        return bool(found) or shape_of(world, owner).is_open
 
     require(
-        owner in WILD or all(map(is_there, members(key))),
+        assignable(world, key, PROPERTY_KEY) if owner in WILD else all(map(is_there, members(key))),
         lambda: f"{shown(key)} is no key of {shown(owner)}",
     )
 
@@ -368,14 +446,18 @@ def _check_key(world: TypeWorld, owner: Type, key: Type) -> None:
 def _queried(node: Tree, scope: FlowScope) -> Typed:
     if not isinstance(node, Leaf):
         return member_read(node.children[1], _queried(node.children[0], scope))
+    if node.terminal == "THIS":
+        return this_value(None, scope, ANYTHING)
     prefer(node, one_of(lambda: scope.names))
     name = visible_name(node, scope, VALUES, scope.site.may_owe)
-    if (binding := scope.find(VALUES, name)) is None:
+    if (binding := scope.find(VALUES, name) or implicit(name, scope)) is None:
         require(scope.site.may_owe, undeclared(VALUES, name))
         return Typed(UNSETTLED, scope.owing(Debt(VALUES, name)))
+    check_not_circular(binding.type, scope)
     if binding.type is UNSETTLED:
         return Typed(UNSETTLED, scope.owing(Debt(VALUES, name)))
-    return readable(value_of(replace(binding, is_ahead=False, kind="const"), scope))
+    kind = binding.kind if binding.type is SYMBOL and binding.is_mutable else "const"
+    return readable(value_of(replace(binding, is_ahead=False, kind=kind), scope))
 
 
 def _conditional(node: Tree, outer: FlowScope) -> Annotation:

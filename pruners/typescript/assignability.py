@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Final
 
 from chopchop.rules import Refused
@@ -20,10 +19,11 @@ from .shapes import (
 )
 from .structures import ASSIGNABLE, COMPARABLE, STRICT_SUBTYPE, SUBTYPE, StructuralComparison
 from .substitution import bound_of, keys_of, substituted
+from .templates import fits_template
 from .types import (
     ANY,
     BASES,
-    BIGINT,
+    HAS_PARAMETER,
     HAS_VARIABLE,
     NEVER,
     NON_PRIMITIVE,
@@ -56,7 +56,7 @@ from .types import (
     either,
     members,
 )
-from .unions import is_fresh, key_name, regular
+from .unions import is_fresh, regular
 from .world import TypeWorld, is_standard, remembered
 
 _MAX_DEPTH: Final = 24
@@ -66,7 +66,6 @@ _MAX_STEPS: Final = 20_000
 _MAX_STEPS_BEFORE_JUDGE: Final = 300
 _MAX_REDUCED: Final = 128
 _LOW = TypeParameter("low", "marker", _HIGH := TypeParameter("high", "marker"))
-_NUMERAL = r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 def assignable(world: TypeWorld, source: Type, target: Type) -> bool:
@@ -92,7 +91,10 @@ def comparable(world: TypeWorld, one: Type, other: Type) -> bool:
 
 @remembered
 def related(world: TypeWorld, source: Type, target: Type, relation: str) -> bool:
-    return _TypeComparison(world, relation).holds(source, target)
+    try:
+        return _TypeComparison(world, relation).holds(source, target)
+    except RecursionError:  # The bound of a generic method can lead back to the same question.
+        raise Refused("a type is defined by itself, or is nested too deeply") from None
 
 
 def best(world: TypeWorld, *types: Type) -> Type:
@@ -164,6 +166,14 @@ def _variances(world: TypeWorld, generic: Named) -> tuple[tuple[bool, bool], ...
     return tuple(found)
 
 
+def _computes(type_: Type) -> bool:
+    if not type_.traits & HAS_PARAMETER:
+        return False
+    return (type_.is_deferred and type(type_) is not UnionType) or any(
+        map(_computes, type_.parts())
+    )
+
+
 def _has_loose_parts(world: TypeWorld, type_: Type) -> bool:
     """Whether it is a plain object type with an index signature or an optional member."""
     if type(type_) is not Object:
@@ -212,6 +222,13 @@ class _TypeComparison(StructuralComparison):
                 return self.holds(upper, target) or (
                     is_primitive(target) and self.holds(target, upper)
                 )
+            if not is_part and self.shares_nothing(source, target):
+                return False
+            if is_generic(source) and is_plain and is_object(target):
+                offered, wanted = shape_of(world, source).fields, shape_of(world, target).fields
+                for name in [name for name in wanted if name in offered and wanted[name].optional]:
+                    if not self.holds(offered[name].type, wanted[name].type):
+                        return False
             parts = [m for m in source.members if m is not NON_PRIMITIVE or m is target]
             if _has_loose_parts(world, target) and not is_generic(source) and target not in parts:
                 parts = []  # Each of its members could break what one alone would fit.
@@ -220,7 +237,7 @@ class _TypeComparison(StructuralComparison):
         if is_generic(source) or is_generic(target):
             return self._generic(source, target, is_part)
         if type(target) is Operator:
-            return _matches(source, target)
+            return fits_template(source, target)
         if not is_object(target) or target is NON_PRIMITIVE or source is UNKNOWN:
             return False
         if source in (NULL, UNDEFINED, VOID) or (
@@ -302,6 +319,9 @@ class _TypeComparison(StructuralComparison):
                 if source.identity == target.identity:
                     return True
                 return source.bound is not None and self.holds(bound_of(source), target)
+            case Operator("template", ones), Operator("template", others):
+                if (ones[0], ones[-1]) != (others[0], others[-1]) and not world.is_judged:
+                    return False
             case Operator("keyof", (one,)), Operator("keyof", (other,)) if self.holds(other, one):
                 return True
             case Operator("index", ones), Operator("index", others) if all(
@@ -355,6 +375,12 @@ class _TypeComparison(StructuralComparison):
         key = TypeParameter(target.key.name, target.key.owner, target.keys)
         value = substituted(target.value, {key.identity: key})
         has_keys = target.optional > 0 or self.holds(target.keys, keys_of(source))
+        if (
+            not is_generic(source)
+            and (shape := shape_of(self.world, source)).indexes
+            and shape.origin != "mapped"
+        ):
+            return False  # An index signature does not say that any key is there.
         return has_keys and self.holds(Operator("index", (source, key)), value)
 
     def _structurally(self, source: Type, target: Type) -> bool:
@@ -433,18 +459,8 @@ class _TypeComparison(StructuralComparison):
                     rises = falls = True
                 if not ((up and rises) or (down and falls)):
                     return None if rises and falls else False
-        return True
-
-
-def _matches(source: Type, template: Operator) -> bool:
-    """Whether a literal fits a template literal type."""
-    patterns: dict[Type, str] = {STRING: ".*", ANY: ".*", NUMBER: _NUMERAL, BIGINT: "-?[0-9]+"}
-    parts = [
-        patterns.get(part) or re.escape(text)
-        if (text := key_name(part) or "") or part in patterns or type(part) is LiteralType
-        else "(?!)"
-        for part in template.operands
-    ]
-    if type(source) is not LiteralType or source.base != "string":
-        return False
-    return re.fullmatch("".join(parts), str(source.value), re.DOTALL) is not None
+        # What is computed from an argument need not vary with it.
+        is_own = type(target.declaration) is OwnDeclaration
+        return (
+            None if is_own and _computes(self.world.definition(target.declaration).body) else True
+        )

@@ -6,6 +6,7 @@ from functools import partial
 
 from chopchop.rules import Refused, rule
 
+from ..values import replace
 from . import operators
 from .access import assigned_mark
 from .assignability import assignable
@@ -24,6 +25,8 @@ from .types import (
     NUMBER,
     TRUE,
     WILD,
+    Object,
+    Type,
     members,
 )
 from .unions import base, primitive, settled
@@ -49,10 +52,18 @@ def _stored_in(target: Typed, operator: str) -> TypeWant:
     return TypeWant("what is assigned here", base(target.type) if is_narrower else target.writes)
 
 
+def _as_method(want: TypeWant, owner: Type) -> TypeWant:
+    """In `a.f = function () { ... }`, `this` is `a`."""
+    type_ = want.type
+    if type(type_) is not Object or len(type_.calls) != 1 or type_.calls[0].this:
+        return want
+    return replace(want, type=replace(type_, calls=(replace(type_.calls[0], this=owner),)))
+
+
 def _assigned_want(target: Typed, operator: str) -> tuple[FlowScope, TypeWant]:
     stored = _stored_in(target, operator)
     if operator == "=":
-        return target.scope, stored
+        return target.scope, _as_method(stored, target.inner.type) if target.inner else stored
     if operator == "??=":
         return narrowed(target.scope, target, partial(missing, target.scope.world)), stored
     if operator[:-1] in LOGICAL:

@@ -9,7 +9,8 @@ from chopchop.rules import Refused, narrow, require, rule
 from ..values import replace
 from .assignability import assignable, best
 from .contexts import stored
-from .facts import AUTO_ARRAY, IN_CLOSURE, NO_FACTS, THIS_PATH, Facts
+from .escapes import EscapingTypes
+from .facts import AUTO, AUTO_ARRAY, IN_CLOSURE, NO_FACTS, THIS_PATH, Facts
 from .headers import CONSTRUCTOR, Header
 from .judgements import (
     Flow,
@@ -18,6 +19,7 @@ from .judgements import (
 )
 from .listings import run_through
 from .mentions import names_assigned
+from .names import ARROW
 from .narrowing import unfolded
 from .protocols import ASYNC_ITERABLES, Iteration, awaited, iteration_of, promised
 from .scopes import FlowScope, Notes, Receiver, joined
@@ -32,6 +34,7 @@ from .types import (
     UNASSIGNED,
     UNDEFINED,
     UNKNOWN,
+    UNMODELED,
     UNSETTLED,
     VOID,
     WILD,
@@ -49,6 +52,7 @@ RETURN: Final = ("return", "")
 
 
 _RESULT = "what this function returns"
+SETTER_RESULT: Final = "what a setter returns"
 
 
 def entered(
@@ -61,7 +65,7 @@ def entered(
         is_async=flavor.startswith("async"), is_generator="*" in flavor, returns=None, yields=None,
         receiver=receiver,
     )  # fmt: skip
-    facts = _captured(outer, name == "=>") if keeps_facts and outer.facts.known else NO_FACTS
+    facts = _captured(outer, name == ARROW) if keeps_facts and outer.facts.known else NO_FACTS
     return FlowScope(outer.world, outer.names, outer.types, site, facts)
 
 
@@ -74,6 +78,8 @@ def _captured(outer: FlowScope, is_arrow: bool) -> Facts:
             kept[path] = fact
         elif binding is None or binding.path != path or UNASSIGNED in members(fact.type):
             continue
+        elif fact.declared is AUTO and UNDEFINED in members(fact.type):
+            continue  # A closure takes it to have been assigned, and so cannot tell its type.
         elif not binding.is_mutable:
             kept |= {} if fact.declared is AUTO_ARRAY else {path: fact}
         elif binding.kind != "var" and binding.level and binding.name not in site.unstable:
@@ -110,7 +116,10 @@ def _with_results(written: Header, context: Signature | None) -> FlowScope:
     scope, world = written.scope, written.scope.world
     site = scope.site
     if written.role in (CONSTRUCTOR, "set"):
-        return scope.at(returns=Returned(_RESULT, VOID if written.role == "set" else NEVER))
+        is_setter = written.role == "set"
+        return scope.at(
+            returns=Returned(SETTER_RESULT, VOID) if is_setter else Returned(_RESULT, NEVER)
+        )
     is_inferred = written.returns is None
     declared = written.returns or (context.returns if context else UNKNOWN)
     found = _unwrapped(world, declared, scope)
@@ -139,7 +148,7 @@ def may_fall_off(world: TypeWorld, want: Returned, has_return: bool) -> bool:
     type_ = world.resolved(want.type)
     if want.is_inferred:
         return want.admits(world, VOID) or (
-            want.admits(world, UNDEFINED) and (has_return or UNDEFINED in members(type_))
+            want.admits(world, UNDEFINED) and (has_return or type_ is UNDEFINED)
         )
     if type_ in WILD or type_ is UNDEFINED or VOID in members(type_):
         return True
@@ -223,9 +232,12 @@ def checked_body(
     predicate = (
         _inferred_predicate(written, flow, narrow(body), scope) if returns is BOOLEAN else None
     )
-    return written.signature(returns, predicate), after.in_world(
-        flow.scope.world
-    ) if returns.traits & HAS_OWN else after
+    if returns.traits & HAS_OWN:
+        unknown = {variable.identity: UNMODELED for variable in written.variables}
+        escape = EscapingTypes(flow.scope.world, outer, narrow(body), unknown)
+        returns = escape.type(returns)
+        after = after.in_world(escape.world)
+    return written.signature(returns, predicate), after
 
 
 def constructed(body: Tree, written: Header, outer: FlowScope) -> tuple[FlowScope, FlowScope]:
@@ -259,7 +271,7 @@ def _inferred(flow: Flow, may_never_return: bool) -> Type:
     elif not may_end and may_never_return and not site.is_generator:
         found = NEVER
     else:
-        found = UNDEFINED if UNDEFINED in members(world.resolved(context)) else VOID
+        found = UNDEFINED if world.resolved(context) is UNDEFINED else VOID
     if site.is_generator:
         yields = best(world, *sorted(scope.notes.yielded, key=lambda type_: type_.serial))
         yields = awaited(world, yields) if site.is_async else yields

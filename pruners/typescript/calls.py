@@ -14,7 +14,7 @@ from .facts import NarrowedType
 from .filters import truthy
 from .judgements import expression_case, suffix_case, typed
 from .names import SUPER_CALLED, this_value
-from .narrowing import grown_by, guarded, unfolded
+from .narrowing import grown_by, guarded, narrowed, unfolded
 from .overloads import (
     Argument,
     CallSetting,
@@ -24,6 +24,8 @@ from .overloads import (
 from .scopes import FlowScope
 from .shapes import (
     constraint_of,
+    is_generic,
+    may_be_absent,
     member_of,
     parameter_at,
     rest_element,
@@ -35,27 +37,38 @@ from .substitution import instantiated
 from .syntax import Tree, ast
 from .types import (
     ANY,
+    BASES,
     HAS_UNMODELED,
     NEVER,
     TRUE,
+    UNKNOWN,
     UNMODELED,
     UNSETTLED,
     VOID,
     WILD,
     Array,
+    Computed,
     IntersectionType,
     Signature,
     Type,
     TypeParameter,
+    UnionType,
     either,
     members,
 )
+from .unions import primitive
 from .wants import ANYTHING, Form, Iterated, Typed, TypeWant, readable
 from .world import TypeWorld, is_standard, remembered
 
 
 @remembered
 def signatures_of(world: TypeWorld, callee: Type, is_new: bool) -> tuple[Signature, ...]:
+    if (
+        world.is_judged
+        and type(callee) is UnionType
+        and any(isinstance(m, Computed) and is_generic(m) for m in callee.members)
+    ):
+        callee = UNMODELED
     callee = constraint_of(world, callee)
     if callee in WILD or (is_standard(callee, "Function") and not is_new):
         wild = callee if callee in WILD else ANY
@@ -69,10 +82,9 @@ def signatures_of(world: TypeWorld, callee: Type, is_new: bool) -> tuple[Signatu
         return tuple(lists[0]) if len(lists) == 1 else ()
 
     def alike(one: Signature, other: Signature) -> bool:
-        return (one.parameters, one.rest, one.variables) == (
-            other.parameters,
-            other.rest,
-            other.variables,
+        return all(
+            getattr(one, part) == getattr(other, part)
+            for part in ("parameters", "rest", "variables", "this")
         )
 
     shared = [
@@ -88,6 +100,8 @@ def signatures_of(world: TypeWorld, callee: Type, is_new: bool) -> tuple[Signatu
         for group in groups
         if sum(bool(s.variables) for s in set(group)) < 2 or alike(*group[:2])
     ]
+    if not found and world.is_judged:
+        return signatures_of(world, UNMODELED, is_new)
     return tuple(found)
 
 
@@ -97,15 +111,19 @@ def _combined(world: TypeWorld, group: list[Signature]) -> Signature:
     def both(types: list[Type | None]) -> Type:
         return world.resolved(IntersectionType(tuple([type_ for type_ in types if type_])))
 
-    size = max(len(signature.parameters) for signature in group)
+    # One that needs the most arguments may stand for them all, and then limits their number.
+    first = max(group, key=lambda s: (s.required, bool(s.rest), len(s.parameters)))
+    size = len(first.parameters) if not first.rest else max(len(s.parameters) for s in group)
+    selves = [signature.this for signature in group]
     parameters = [both([parameter_at(world, s, place) for s in group]) for place in range(size)]
     rests = [rest_element(world, signature.rest) for signature in group]
     return Signature(
         tuple(parameters),
         max(signature.required for signature in group),
-        Array(both(rests)) if any(rests) else None,
+        Array(both(rests)) if first.rest else None,
         best(world, *[world.resolved(signature.returns) for signature in group]),
         max((signature.variables for signature in group), key=len),
+        this=both(selves) if any(selves) else None,
     )
 
 
@@ -186,7 +204,7 @@ def _after_super(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     receiver = scope.site.receiver
     if type(node) is ast.Call:
         require(
-            receiver.base_class and node.children[0] is None,
+            receiver.base_class and scope.site.returns and node.children[0] is None,
             "`super(...)` is only for a constructor",
         )
         after = _invoked(node, Typed(receiver.base_class or ANY, scope), ANYTHING, True).scope
@@ -260,7 +278,23 @@ def _invoked(node: Tree, callee: Typed, want: TypeWant, is_new: bool) -> Typed:
             t.traits & HAS_UNMODELED for t in compared
         ):
             return Typed(UNMODELED, scope, Form.ACCESS)
+    may_guard = signature.predicate and signature.returns is UNSETTLED
+    if (may_guard or callee.type in (UNSETTLED, UNMODELED)) and not is_new:
+        return _of_unknown_callee(signature.returns, arguments, scope)
     return _result(signature, callee, arguments, scope, Form.CONTEXTUAL if is_generic_call else 0)
+
+
+def _of_unknown_callee(wild: Type, arguments: tuple[Argument, ...], scope: FlowScope) -> Typed:
+    """It may turn out to be a type guard, or an assertion, of its first argument."""
+    subject, world = arguments[0].written if arguments else None, scope.world
+    if subject is None or subject.reference is None or subject.type in WILD:
+        return Typed(wild, scope, Form.ACCESS)
+    is_vague = subject.type is UNKNOWN or may_be_absent(world, subject.type)
+    if not is_vague and (primitive(subject.type) in BASES.values() or type(subject.type) is Array):
+        return Typed(wild, scope, Form.ACCESS)
+    tested = narrowed(scope, replace(subject, chain=()), lambda _: wild)
+    after = tested if is_vague and wild is UNSETTLED else None
+    return Typed(wild, scope, Form.ACCESS, branches=(tested, tested), afterwards=after)
 
 
 def _given_types(

@@ -14,7 +14,10 @@ from .syntax import Tree, ast
 from .types import (
     ANY,
     NEVER,
+    Array,
     LiteralType,
+    Tuple,
+    members,
 )
 from .unions import regular
 from .wants import (
@@ -31,7 +34,13 @@ from .world import TypeWorld
 def recast(node: Tree, written: tuple[Tree, FlowScope], operand: Typed, want: TypeWant) -> Typed:
     """`written` has the tree of the operand and the scope before it, to type it again."""
     if type(node) is ast.ConstCast:
-        return extended(node, typed(*written, FROZEN), want)
+        frozen = typed(*written, FROZEN)
+        wanted = members(frozen.scope.world.resolved(want.context or NEVER))
+        if type(frozen.type) is Tuple and any(
+            isinstance(part, Array | Tuple) and not part.readonly for part in wanted
+        ):
+            frozen = replace(frozen, type=replace(frozen.type, readonly=False))
+        return extended(node, frozen, want)
     if type(node) in (ast.Cast, ast.Satisfies):
         _hint_cast(node.children[0], operand.scope.world, want)
         target, _ = annotated(node.children[0], operand.scope)
@@ -72,7 +81,9 @@ def _const_cast(node: Tree, operand: Typed, want: TypeWant) -> Typed:
         operand.inner and shape_of(operand.scope.world, operand.inner.type).origin == "enum"
     )
     is_literal = type(operand.type) is LiteralType and (
-        is_of_enum or not operand.form & Form.ACCESS
+        is_of_enum
+        or operand.form & Form.LITERAL
+        or operand.form & (Form.PURE | Form.ACCESS | Form.PARENTHESIZED) == Form.PURE
     )
     is_new = (
         operand.form & Form.CONTEXTUAL

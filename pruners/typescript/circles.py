@@ -1,8 +1,9 @@
-"""Types that `tsc` cannot infer in a loop, since it needs each of them to find itself."""
+"""Types that `tsc` cannot work out, since it needs each of them to find itself."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import Final
 
 import networkx as nx
 
@@ -11,8 +12,63 @@ from chopchop.rules import Refused, require
 
 from .facts import AUTO, AUTO_ARRAY, Facts
 from .mentions import gathered, mention, names_assigned, names_bound, words_in
+from .scopes import FlowScope
 from .syntax import Tree, ast, elements
-from .types import NEVER, Evolving, UnionType
+from .types import (
+    HAS_OWN,
+    NEVER,
+    Array,
+    Conditional,
+    Evolving,
+    IntersectionType,
+    Mapped,
+    Named,
+    Operator,
+    OwnDeclaration,
+    Type,
+    UnionType,
+)
+from .world import TypeWorld
+
+ALIAS: Final = "type "
+"""Starts the name of the `Site` of an alias's body."""
+
+
+def check_not_circular(type_: Type, scope: FlowScope) -> None:
+    """Refuses to look into a type, with `typeof`, `[]` or `...`, if it leads to the open alias."""
+    if not scope.site.name.startswith(ALIAS) or scope.world.is_judged:
+        return
+    name, todo, seen = scope.site.name.removeprefix(ALIAS), [type_], set()
+    while todo:
+        if (part := todo.pop()) in seen or not part.traits & HAS_OWN:
+            continue
+        seen.add(part)
+        todo += part.parts()
+        if type(part) is Named and part.is_deferred and type(part.declaration) is OwnDeclaration:
+            require(part.declaration.name != name, f'"{name}" is defined by itself')
+            todo.append(scope.world.definition(part.declaration).body)
+
+
+def check_alias(world: TypeWorld, alias: Named, body: Type) -> None:
+    """Refuses `type Json = Record<string, Json>`: the arguments of an alias are needed at once."""
+    todo, seen = [body], set()
+    while todo:
+        if (part := todo.pop()) in seen or not part.traits & HAS_OWN:
+            continue
+        seen.add(part)
+        if type(part) is Named and part.is_deferred:
+            require(
+                part.declaration != alias.declaration,
+                f'"{alias.declaration.name}" is defined by itself',
+            )
+            inner = world.definition(part.declaration).body
+            todo += [inner, *part.arguments]
+            if type(inner) is Mapped and inner.source:
+                todo += [a.element for a in part.arguments if type(a) is Array]
+        elif isinstance(part, UnionType | IntersectionType | Operator):
+            todo += part.parts()
+        elif type(part) is Conditional:
+            todo += [part.checked, part.pattern]
 
 
 def _root(tree: Tree) -> list[str]:

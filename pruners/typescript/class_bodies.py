@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from chopchop.rules import require, rule, word
+from chopchop.rules import narrow, require, rule, word
 
 from ..values import Value, replace, value
 from .assignability import assignable
@@ -17,6 +17,7 @@ from .spelling import shown
 from .syntax import Tree
 from .types import (
     THIS,
+    UNDEFINED,
     UNSETTLED,
     Member,
     Named,
@@ -25,9 +26,12 @@ from .types import (
     Signature,
     Type,
 )
+from .unmodeled import needs_judge
 from .world import TypeWorld
 
 VISIBILITY = ("private", "protected", "public")
+HIDDEN_CONSTRUCTOR = "#constructor"
+"""No member can have this name. An abstract class has it if its constructor is not public."""
 
 
 class ClassHead(NamedTuple):
@@ -56,6 +60,8 @@ class ClassSoFar(Value):
     assigned: frozenset[str] | None = None
     """What the constructor has assigned, once there is one. It has "" if it never ends."""
     overloads: tuple[tuple[bool, str], tuple[Signature, ...]] | None = None
+    access: str = "public"
+    """That of the overloads."""
 
 
 class MemberName(NamedTuple):
@@ -93,6 +99,8 @@ def name_of(node: Tree, state: ClassSoFar) -> MemberName:
         "this member cannot be abstract",
     )
     require("override" not in words or state.head.base, "this class extends no other")
+    for modifier in {"declare", "accessor"}.intersection(words):
+        needs_judge(state.scope, f"`{modifier}` before a field")
     name, scope = member_name(node.children[1], state.scope)
     found = MemberName(name, words, scope)
     require(
@@ -112,9 +120,16 @@ def name_of(node: Tree, state: ClassSoFar) -> MemberName:
             state.overloads[0] == (found.is_static, name),
             f'the body of "{state.overloads[0][1]}" must come next',
         )
-        first = state.head.statics if found.is_static else state.head.instance
-        earlier = dict(body_of(scope.world, first).fields).get(name)
-        require(not earlier or earlier.access == found.access, "overloads must be equally visible")
+        require(state.access == found.access, "overloads must be equally visible")
+        require(
+            "abstract" not in words and found.role in ("", CONSTRUCTOR),
+            f'the body of "{name}" must come next',
+        )
+    if name.startswith("#"):
+        if getattr(narrow(node.children[1]), "terminal", "") != "PRIVATE_NAME":
+            needs_judge(scope, "a member whose name is a string that starts with `#`")
+        twin = found._replace(words=("static",) * (not found.is_static))
+        require(state.seen.isdisjoint(marks_of(twin)), f'"{name}" is already declared')
     require(state.seen.isdisjoint(marks_of(found)), f'"{name}" is already declared')
     require(
         "override" not in words or inherited_member(state, found),
@@ -167,6 +182,18 @@ def with_body(world: TypeWorld, type_: Named, body: Object) -> TypeWorld:
     )
 
 
+def with_access(statics: Object, head: ClassHead, access: str) -> Object:
+    """The static side of a class, which says how visible its constructor is."""
+    if access == "public":
+        return statics
+    if not head.is_abstract:
+        return replace(statics, origin=access)
+    marker = Member(UNDEFINED, True, access=access, owner=head.statics.declaration)
+    return replace(
+        statics, fields=tuple({**dict(statics.fields), HIDDEN_CONSTRUCTOR: marker}.items())
+    )
+
+
 def existing_member(state: ClassSoFar, name: MemberName) -> Member | None:
     """The member as an earlier round, or its other accessor, has left it."""
     owner = state.head.statics if name.is_static else state.head.instance
@@ -180,7 +207,7 @@ def with_member(
     member = member._replace(
         access=name.access, owner=owner.declaration, is_abstract="abstract" in name.words
     )
-    body = body_of(world := state.scope.world, owner)
+    body = body_of(world := scope.world, owner)
     world = with_body(
         world, owner, replace(body, fields=tuple({**dict(body.fields), name.name: member}.items()))
     )
@@ -191,14 +218,14 @@ def with_member(
 
 def check_overriding(state: ClassSoFar, name: MemberName, member: Member) -> None:
     world, head = state.scope.world, state.head
-    if (old := inherited_member(state, name)) and old.kind:
-        kinds = (old.kind, member.kind)
+    if (old := inherited_member(state, name)) and old.kind and member.kind:
+        kinds = tuple([kind.replace("setter", "accessor") for kind in (old.kind, member.kind)])
         require(
             "private" not in (old.access, member.access)
             and VISIBILITY.index(member.access) >= VISIBILITY.index(old.access)
             and member.optional <= old.optional
             and (
-                old.kind == member.kind
+                kinds[0] == kinds[1]
                 or kinds == ("method", "property")
                 or ("method" not in kinds and (old.is_abstract or not old.owner))
             )

@@ -12,13 +12,14 @@ from chopchop.rules import Refused, narrow, prefer, require, rule, word
 from ..values import replace
 from . import hints
 from .access import STATIC
-from .annotations import completed, type_arguments
+from .annotations import KEYWORD_TYPES, completed, type_arguments
 from .assignability import assignable
 from .calls import CLASS, signatures_of
-from .class_bodies import ClassHead, ClassSoFar, body_of
+from .class_bodies import HIDDEN_CONSTRUCTOR, ClassHead, ClassSoFar, body_of, with_access
 from .class_members import class_member, constructor_signature
-from .interfaces import base_types, check_indexes, declared_type, own_parameters
-from .judgements import Flow, expression_case, statement_case, typed, unsupported
+from .interfaces import base_types, check_indexes, declared_type, is_declared, own_parameters
+from .judgements import Flow, expression_case, statement_case, typed
+from .mentions import words_in
 from .names import declare
 from .scopes import NO_NOTES, VALUES, FlowScope, NameBinding, Notes
 from .shapes import is_generic, is_object, shape_of, spread_out
@@ -29,6 +30,7 @@ from .types import (
     ANY,
     NEVER,
     SOMETHING,
+    UNMODELED,
     UNSETTLED,
     WILD,
     Array,
@@ -40,6 +42,7 @@ from .types import (
     Type,
     TypeDefinition,
 )
+from .unmodeled import left_to_judge, needs_judge
 from .wants import Form, Typed, TypeWant
 from .world import TypeWorld
 
@@ -58,7 +61,10 @@ class _ClassListing(NamedTuple):
 def _class(node: Tree, flow: Flow) -> Flow:
     keyword, leaf, heritage, body = node.children
     is_abstract, name = word(keyword) != "class", word(leaf)
-    require(name not in _NO_CLASS_NAMES, f'a class cannot be called "{name}"')
+    require(name not in KEYWORD_TYPES, f'a class cannot be called "{name}"')
+    if is_declared(flow, name, "interface"):
+        needs_judge(flow.scope, "merging a class with an interface")
+        return flow.then(left_to_judge(flow.scope, name))
     scope = declare(
         flow.scope, flow.outer, VALUES, NameBinding(name, "class", UNSETTLED, is_ahead=True)
     )
@@ -90,13 +96,11 @@ def _class(node: Tree, flow: Flow) -> Flow:
 @expression_case(ast.NewTarget)
 def _new_target(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     if scope.site.receiver.unassigned is None:
-        unsupported("`new.target` outside a constructor")
+        needs_judge(scope, "`new.target` outside a constructor")
+        return Typed(UNMODELED, scope, Form.ACCESS)
     own = scope.site.classes[-1].declaration
     assert type(own) is OwnDeclaration
     return Typed(Named(OwnDeclaration(STATIC + own.name, False, own.depth)), scope, Form.ACCESS)
-
-
-_NO_CLASS_NAMES = frozenset("any bigint boolean never number object string symbol unknown".split())
 
 
 @rule
@@ -104,7 +108,8 @@ def _heritage(node: Tree, written: tuple[Tree, bool], flow: Flow) -> tuple[Class
     """The state before the first member, and the scope after the class but for its members."""
     (generic, extended, implemented), (leaf, is_abstract) = node.children, written
     name = leaf.text
-    is_known = name in flow.scope.types and flow.scope.types[name].is_ahead
+    old = flow.scope.types.get(name)
+    is_known = old and old.is_ahead and old.symbol
     instance, outer, inner = declared_type(leaf, generic, flow, "class")
     base, base_class, inner = _superclass(extended, inner) if extended else (None, None, inner)
     interfaces, inner = base_types(implemented, inner) if implemented else ((), inner)
@@ -149,12 +154,17 @@ def _superclass(node: Tree, scope: FlowScope) -> tuple[Type, Type, FlowScope]:
     prefer(node.children[0], hints.expression("Object"))
     class_ = typed(node.children[0], scope, CLASS)
     world, signatures = scope.world, signatures_of(scope.world, class_.type, True)
+    for name in sorted(words_in(narrow(node.children[0]))):
+        is_parameter = name in scope.types and scope.types[name].kind == "parameter"
+        require(world.is_judged or not is_parameter, f'what a class extends cannot use "{name}"')
+    if is_generic(class_.type):
+        needs_judge(scope, "extending a type parameter")
+        class_ = replace(class_, type=UNMODELED)
     if class_.type in WILD:
         return class_.type, class_.type, type_arguments(node.children[1], None, class_.scope)[1]
     shape = shape_of(world, class_.type)
-    require(
-        shape.origin != "private" and not is_generic(class_.type), "this class cannot be extended"
-    )
+    access = marker.access if (marker := shape.fields.get(HIDDEN_CONSTRUCTOR)) else shape.origin
+    require(access != "private", "this class cannot be extended")
     given, scope = type_arguments(
         node.children[1], signatures[0].variables if len(signatures) == 1 else None, class_.scope
     )
@@ -170,13 +180,17 @@ def _superclass(node: Tree, scope: FlowScope) -> tuple[Type, Type, FlowScope]:
             continue
     require(fitting, "no constructor of this class takes these type arguments")
     base = world.resolved(fitting[0].returns)
+    require(
+        world.is_judged or all(world.resolved(each.returns) is base for each in fitting),
+        "the constructors of this class make different types",
+    )
     require(is_object(base), "this class cannot be extended")
-    fields = tuple([(name, member) for name, member in shape.fields.items() if name != "prototype"])
+    fields = tuple(
+        [(name, m) for name, m in shape.fields.items() if name != "prototype" and name[:1] != "#"]
+    )
     return (
         base,
-        Object(
-            fields, (), tuple(fitting), (), "protected" if shape.origin == "protected" else "class"
-        ),
+        Object(fields, (), tuple(fitting), (), "protected" if access == "protected" else "class"),
         scope,
     )
 
@@ -287,12 +301,8 @@ def _closed(state: ClassSoFar) -> TypeWorld:
                     [constructor_signature(head, signature) for signature in inherited]
                 ),
             )
-            if (
-                type(head.base_class) is Object
-                and head.base_class.origin == "protected"
-                and not head.is_abstract
-            ):
-                body = replace(body, origin="protected")
+            if type(head.base_class) is Object and head.base_class.origin == "protected":
+                body = with_access(body, head, "protected")
         assert type(type_.declaration) is OwnDeclaration
         definition = world.definition(type_.declaration)
         world = world.defining(type_.declaration, definition._replace(body=body, is_open=False))
@@ -312,5 +322,9 @@ def _check_whole(state: ClassSoFar, is_closed: bool) -> None:
             assignable(world, head.instance, interface),
             f"this class does not fit {shown(interface)}",
         )
-    if is_closed and head.base:
+    if is_closed and (indexes := shape_of(world, head.instance).indexes):
         check_indexes(world, head.instance)
+        for index in indexes if head.base else ():
+            old = shape_of(world, head.base or ANY).index_by(index.key)
+            fits = old is None or assignable(world, index.type, old.type)
+            require(fits, "this index signature does not fit that of the base class")

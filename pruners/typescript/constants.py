@@ -78,8 +78,8 @@ def _literal(leaf: Tree, world: TypeWorld, want: TypeWant) -> tuple[Type, int]:
         prefer(leaf, hints.one_of(lambda: hints.literal_spellings(wanted)))
     type_ = literal_type(text := word(leaf), fresh=True)
     if kind is STRING:
-        return type_, Form.TRUTHY if type_.value else Form.FALSY
-    return type_, Form.NUMERAL | (0 if text in ("0", "1") else Form.TRUTHY)
+        return type_, Form.LITERAL | (Form.TRUTHY if type_.value else Form.FALSY)
+    return type_, Form.LITERAL | Form.NUMERAL | (0 if text in ("0", "1") else Form.TRUTHY)
 
 
 @expression_case(ast.Template)

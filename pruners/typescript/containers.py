@@ -33,6 +33,7 @@ from .types import (
     STRING,
     SYMBOL,
     UNKNOWN,
+    UNMODELED,
     UNSETTLED,
     WILD,
     Array,
@@ -55,11 +56,13 @@ from .unions import (
     settled,
     without_undefined,
 )
+from .unmodeled import needs_judge, prefixed
 from .wants import ANYTHING, CONDITION, FROZEN, Form, Iterated, Returned, Typed, TypeWant, guided
 from .world import TypeWorld
 
 _NEW = Form.TRUTHY | Form.NEVER_EQUAL | Form.CONTEXTUAL | Form.PURE
 _MAX_CHOICES = 32
+_MAX_TUPLE = 10_000
 _COMPUTED = "a computed key"
 
 
@@ -138,6 +141,7 @@ def _element(node: Tree, state: _ArraySoFar) -> _ArraySoFar:
         source = result.type
         if state.is_tuple and not rest and (type(source) is Tuple or is_generic(source)):
             added, rest = (source.elements, source.rest) if type(source) is Tuple else ((), source)
+            require(len(elements + added) < _MAX_TUPLE, "this tuple is too long")
             return _ArraySoFar(want, result.scope, True, elements + added, rest, state.form)
         type_, is_spread = element_of(world, source) or NEVER, True
     else:
@@ -162,6 +166,8 @@ def member_key(node: Tree, scope: FlowScope) -> tuple[str | Type, FlowScope]:
         ) else text, scope
     key = typed(node.children[0], scope, KEY)
     name = well_known_symbol(key) or key_name(key.type)
+    if name is None and key.type is SYMBOL and key.reference and key.writes is None:
+        needs_judge(scope, "a unique symbol as a name")
     return key.type if name is None else name, key.scope
 
 
@@ -215,6 +221,11 @@ def _named_property(node: Tree, name: str) -> Any:
 @rule
 def _property(node: Tree, state: _ObjectSoFar) -> _ObjectSoFar:
     scope, want, world = state.scope, state.want, state.scope.world
+    if type(node) is ast.Prefixed:
+        scope = prefixed(node.children[0], scope)
+        if world.is_judged:
+            return replace(state, scope=scope, others=(*state.others, UNMODELED))
+        return _property(node.children[1], state)
     if type(node) is ast.Spread:
         return _spread(
             typed(node.children[0], scope, _Spreadable("what is spread", want.type)), state
@@ -317,10 +328,13 @@ def _method(node: Tree, state: _ObjectSoFar, key: str | Type, context: Type | No
         member = Member(function_type(replace(signature, is_method=True)), kind="method")
         return _with_member(state, key, member, scope, form)
     old = dict(state.choices[0].fields).get(key) if isinstance(key, str) else None
-    type_ = signature.returns if role == "get" else old.type if old else signature.parameters[0]
-    return _with_member(
-        state, key, Member(type_, False, role == "get" and not old), scope, form, role
-    )
+    type_ = signature.returns if role == "get" else signature.parameters[0]
+    if old and UNSETTLED not in (old.type, type_) and old.type is not type_:
+        needs_judge(scope, "a pair of accessors with different types, in an object,")
+        type_ = UNMODELED
+    kind = "setter" if role == "set" and not old else "property"
+    member = Member(type_, False, role == "get" and not old, kind=kind)
+    return _with_member(state, key, member, scope, form, role)
 
 
 @value
@@ -362,8 +376,13 @@ def _spread(source: Typed, state: _ObjectSoFar) -> _ObjectSoFar:
     for before, shape in [(before, shape) for before in state.choices for shape in shapes]:
         fields = dict(before.fields)
         for name, member in shape.fields.items():
-            if member.access != "public" or (member.owner and member.kind != "property"):
+            if member.access != "public":
+                fields.pop(name, None)
                 continue
+            if member.owner and member.kind != "property":
+                continue
+            if member.kind == "setter":
+                needs_judge(source.scope, "spreading a setter")
             found, is_optional = world.resolved(member.type), member.optional or is_partial
             if (old := fields.get(name)) and is_optional:
                 found, is_optional = best(world, old.type, without_undefined(found)), old.optional

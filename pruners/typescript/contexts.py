@@ -7,6 +7,7 @@ from .shapes import (
     constraint_of,
     is_generic,
     is_object,
+    is_primitive,
     parameter_at,
     rest_element,
     shape_of,
@@ -55,6 +56,10 @@ def member_context(world: TypeWorld, context: Type | None, name: str) -> Type | 
         if choice in (UNSETTLED, UNMODELED):
             return choice
         shape = shape_of(world, choice) if is_object(choice) else None
+        if is_primitive(choice) and not world.is_judged:
+            # In `string | { match: (x: T) => U }`, the method of strings is a context too.
+            method = shape_of(world, choice).fields.get(name)
+            return method.type if method and method.kind == "method" else None
         found = shape and (shape.fields.get(name) or shape.index_for(name))
         return found.type if found else None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from itertools import product
 from math import prod
@@ -17,10 +18,11 @@ from .shapes import (
     member_of,
     shape_of,
 )
-from .substitution import keys_of, pairing, substituted
+from .substitution import Chosen, keys_of, pairing, substituted
 from .types import (
     ANY,
     BASES,
+    HAS_PARAMETER,
     HAS_UNMODELED,
     HAS_VARIABLE,
     NEVER,
@@ -153,13 +155,21 @@ def _intersected(world: TypeWorld, chosen: tuple[Type, ...]) -> Type:
 
 
 def _have_clashing_tags(world: TypeWorld, parts: list[Type]) -> bool:
-    tags: dict[str, set[Type]] = {}
-    for part in parts:
-        for name, member in shape_of(world, part).fields.items() if is_object(part) else ():
-            values = set(members(member.type))
-            if values and not member.optional and all(type(v) is LiteralType for v in values):
-                tags[name] = tags.get(name, values) & values
-    return not all(tags.values())
+    """Whether they share a member that is private, or is a literal which another rules out."""
+    shapes = [shape_of(world, part).fields for part in parts if is_object(part)]
+    counts = Counter(name for fields in shapes for name in fields)
+    for name in [name for name, count in counts.items() if count > 1 and name[:1] != "#"]:
+        found = [fields[name] for fields in shapes if name in fields]
+        if len({m.owner for m in found}) > 1 and any(m.access == "private" for m in found):
+            return True
+        types = tuple([member.type for member in found])
+        if all(member.optional for member in found) or NEVER in types:
+            continue
+        plain = [t if type(t) is not Named else world.resolved(t) for t in types]
+        is_tag = any(all(map(is_unit, members(type_))) for type_ in plain)
+        if is_tag and world.resolved(IntersectionType(types)) is NEVER:
+            return True
+    return False
 
 
 def _keys(world: TypeWorld, type_: Type) -> Type:
@@ -174,7 +184,9 @@ def _keys(world: TypeWorld, type_: Type) -> Type:
     shape = shape_of(world, type_)
     if shape.is_open:
         return UNSETTLED
-    names = [n for n, m in shape.fields.items() if m.access == "public" and n[:1] not in ("[", "#")]
+    names = [
+        n for n, m in shape.fields.items() if m.access == "public" and not n.startswith("[Symbol.")
+    ]
     keys = [
         shape.fields[name].key
         or (
@@ -301,6 +313,29 @@ def _has_template(type_: Type) -> bool:
     return is_template or any(map(_has_template, type_.parts()))
 
 
+def _rigid_parameters(type_: Type) -> set[TypeParameter]:
+    if type(type_) is TypeParameter:
+        return (
+            {type_} if isinstance(type_.owner, tuple) and type_.owner[0] == "parameter" else set()
+        )
+    parts = [part for part in type_.parts() if part.traits & HAS_PARAMETER]
+    return set().union(*map(_rigid_parameters, parts))
+
+
+def _depends_on_parameters(world: TypeWorld, checked: Type, pattern: Type) -> bool:
+    """Whether `T[] extends string[]` could go either way, whatever the bound of `T` is."""
+    if not (rigid := _rigid_parameters(checked) | _rigid_parameters(pattern)):
+        return False
+    if type(checked) is Tuple and type(pattern) is Tuple:
+        return any(map(is_generic, (*checked.elements, *pattern.elements)))
+
+    def holds(chosen: Chosen) -> bool:
+        return world.assignable(substituted(checked, chosen), substituted(pattern, chosen))
+
+    bare = {p.identity: TypeParameter(p.name, p.owner) for p in rigid}
+    return holds(dict.fromkeys(bare, UNSETTLED)) and not holds(bare)
+
+
 def _conditional(world: TypeWorld, type_: Conditional) -> Type:
     checked, pattern = world.resolved(type_.checked), type_.pattern
     if checked in (UNSETTLED, UNMODELED):
@@ -319,6 +354,8 @@ def _conditional(world: TypeWorld, type_: Conditional) -> Type:
         chosen = pairing(type_.inferred, inference.solution())
         pattern, then = substituted(pattern, chosen), substituted(then, chosen)
     if is_generic(pattern := world.resolved(pattern)) and not is_primitive(pattern):
+        return type_
+    if _depends_on_parameters(world, checked, pattern):
         return type_
     if checked is ANY and pattern not in (ANY, UNKNOWN):
         return world.resolved(either(then, type_.otherwise))

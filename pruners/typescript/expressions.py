@@ -8,21 +8,26 @@ from chopchop.rules import Refused, narrow, require, rule, word
 
 from ..values import replace
 from . import operators
+from .access import ONLY_MEMBERS
 from .ambiguities import after_less, like_a_type
 from .assignability import best
 from .casts import recast
 from .judgements import checked, expression_case, extended, suffix_case, typed
-from .mentions import names_assigned, words_in
+from .mentions import names_assigned, references_in
 from .narrowing import branches, unfolded
-from .operators import LOGICAL, NUMERIC
-from .protocols import element_of
+from .operators import KEY, LOGICAL, NUMERIC
+from .protocols import element_of, iteration_of
 from .scopes import NO_NAMES, FlowScope, Notes, Site, joined
 from .syntax import Tree, ast
 from .types import (
     ANY,
+    HAS_VARIABLE,
     UNASSIGNED,
     UNDEFINED,
+    UNKNOWN,
+    UNMODELED,
     UNSETTLED,
+    WILD,
     Array,
     Type,
     members,
@@ -93,7 +98,7 @@ def _parenthesized(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     inner = checked(node.children[0], scope, want if want is CONDITION else want.inner)
     return replace(
         inner,
-        form=inner.form & Form.IN_PARENTHESES | Form.PARENTHESIZED,
+        form=inner.form & (Form.IN_PARENTHESES | Form.LITERAL) | Form.PARENTHESIZED,
         unless_skipped=None,
         afterwards=None,
     )
@@ -129,6 +134,7 @@ def _access(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
 def _extend(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     head, suffix = node.children
     operand = readable(typed(head, scope, want.left))
+    require(not operand.form & Form.CONST_ENUM, ONLY_MEMBERS)
     if operand.form & Form.OF_CONTEXT:  # A cast gives a context to the array or call before it.
         return recast(suffix, (narrow(head), scope), operand, want)
     return _suffixed(suffix, operand, scope, want)
@@ -173,7 +179,7 @@ def _operation(node: Tree, left: Typed, want: TypeWant) -> Typed:
 
 def _used_in(tree: Tree) -> frozenset[str]:
     """A tested function counts as used only inside a larger expression."""
-    return frozenset() if type(tree) is ast.Name else words_in(tree)
+    return frozenset() if type(tree) is ast.Name else references_in(tree)
 
 
 @suffix_case(ast.Choice)
@@ -221,6 +227,14 @@ def _unary(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     return operators.unary(operator, typed(node.children[1], scope, wanted))
 
 
+def _returned_by(world: TypeWorld, iterable: Type) -> Type:
+    """The value of `yield* iterable`."""
+    if iterable in WILD:
+        return iterable
+    known = iteration_of(iterable)
+    return world.resolved(known.returns) if known else UNMODELED if world.is_judged else UNKNOWN
+
+
 @expression_case(ast.Yield, ast.BareYield)
 def _yield(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     site, world = scope.site, scope.world
@@ -236,14 +250,15 @@ def _yield(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
         type_, scope, result = (
             element_of(world, source.type, site.is_async) or ANY,
             source.scope,
-            ANY,
+            _returned_by(world, source.type),
         )
     elif type(node) is ast.Yield:
         given = checked(node.children[1], scope, site.yields)
         type_, scope = given.type, given.scope
     site.yields.require(world, type_)
     is_implicit = result is ANY and site.yields.is_inferred and world.has_option("noImplicitAny")
-    if is_implicit and want is not DISCARDED and want.context is None:
+    is_told = type(want) is TypeWant and want is not KEY and want.type not in (ANY, UNKNOWN)
+    if is_implicit and want is not DISCARDED and (not is_told or want.type.traits & HAS_VARIABLE):
         raise Refused("to use the result of `yield`, the generator needs a return type")
     return Typed(
         result,

@@ -96,6 +96,8 @@ def is_untouched(path: Path, changed: frozenset[str]) -> bool:
     """Whether assignments to targets with only the `changed` words leave a reference alone."""
     keys = [key if isinstance(key, str) else key[0] for key in path[2:]]
     keys += [ANY_ELEMENT for key in keys if not key.isidentifier()]
+    if len(path) > 2:  # `a[key] = ...` may assign to any member of `a`.
+        keys += [f"{owner}{ANY_ELEMENT}" for owner in (path[0], *path[2:-1])]
     return changed.isdisjoint(keys) and path[0] not in changed
 
 

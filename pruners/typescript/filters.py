@@ -39,6 +39,7 @@ from .types import (
     IntersectionType,
     LiteralType,
     Member,
+    Named,
     Object,
     Type,
     either,
@@ -160,7 +161,7 @@ def equal_to(world: TypeWorld, type_: Type, other: Type, is_strict: bool, holds:
 def of_kind(world: TypeWorld, type_: Type, name: str, holds: bool) -> Type:
     """By `typeof x === name`."""
     if type_ is ANY:
-        return _PRIMITIVES.get(name, ANY) if holds and name != "undefined" else ANY
+        return _PRIMITIVES.get(name, ANY) if holds else ANY
     implied = _PRIMITIVES.get(name) or (
         world.standard("Function") if name == "function" else NON_PRIMITIVE
     )
@@ -237,6 +238,21 @@ def guarded_as(world: TypeWorld, type_: Type, guard: Type, by_descent: bool, hol
         if assignable(world, guard, type_)
         else world.resolved(IntersectionType((type_, guard)))
     )
+
+
+def constructed_by(world: TypeWorld, class_: Type, type_: Type) -> Type:
+    """By `x.constructor === class_`."""
+    prototype = shape_of(world, class_).fields.get("prototype") if is_object(class_) else None
+    made = world.resolved(prototype.type) if prototype else ANY
+    if made in WILD or is_standard(made, "Object", "Function") or type_ in (UNSETTLED, UNMODELED):
+        return type_
+
+    def is_made(member: Type) -> bool:
+        if type(member) is Named and type(made) is Named and not made.declaration.is_standard:
+            return member.declaration == made.declaration
+        return subtype(world, member, made)
+
+    return made if type_ is ANY else only(type_, is_made)
 
 
 @remembered

@@ -19,7 +19,7 @@ from .judgements import (
     statement_case,
     unsupported,
 )
-from .names import declare
+from .names import ARROW, declare
 from .scopes import VALUES, FlowScope, NameBinding, Notes, Receiver
 from .shapes import parameter_at
 from .substitution import instantiated
@@ -27,12 +27,14 @@ from .syntax import Tree, ast
 from .types import (
     ANY,
     HAS_UNSETTLED,
+    UNMODELED,
     UNSETTLED,
     VOID,
     Signature,
     Type,
+    TypePredicate,
 )
-from .wants import CALLED_AT_ONCE, CONDITION, DISCARDED, Form, Initial, Typed, TypeWant
+from .wants import ANYTHING, CALLED_AT_ONCE, CONDITION, DISCARDED, Form, Initial, Typed, TypeWant
 from .world import TypeWorld
 
 _FUNCTION = Form.TRUTHY | Form.NEVER_EQUAL | Form.LAMBDA | Form.CONTEXTUAL | Form.PURE
@@ -45,7 +47,9 @@ def _knowing_itself(written: Header, name: str) -> Header:
         return written
     if binding.type is UNSETTLED or written.returns:
         scope = scope.binding(VALUES, replace(binding, type=function_type(provisional(written))))
-    return written._replace(scope=scope.at(name=name))
+    if not binding.is_mutable:
+        scope = scope.at(name=ARROW * (scope.site.name == ARROW) + name)
+    return written._replace(scope=scope)
 
 
 @expression_case(ast.Arrow, ast.ShortArrow, ast.FunctionValue)
@@ -56,7 +60,9 @@ def _function_value(node: Tree, outer: FlowScope, want: TypeWant) -> Typed:
         want is not DISCARDED and want.takes_objects(world),
         lambda: f"this is a function, and {want.place} must be {want.goal}",
     )
-    context = signature_context(world, want.context)
+    # In parentheses, a later cast or call may give its parameters their types.
+    is_open = world.is_judged and want in (ANYTHING, CALLED_AT_ONCE)
+    context = signature_context(world, UNMODELED if is_open else want.context)
     require(
         context or type(node) is not ast.ShortArrow or not world.has_option("noImplicitAny"),
         "this parameter needs a type",
@@ -74,7 +80,7 @@ def _function_value(node: Tree, outer: FlowScope, want: TypeWant) -> Typed:
         inner = entered(around, flavor, Receiver(context and context.this), keeps_facts=True)
     else:
         receiver = outer.site.receiver
-        inner = entered(outer, flavor, Receiver(receiver.this, receiver.super), "=>", True)
+        inner = entered(outer, flavor, Receiver(receiver.this, receiver.super), ARROW, True)
     if want is CALLED_AT_ONCE:
         inner = inner.at(runs_from=outer.site.runs_from)
         inner = (
@@ -113,7 +119,9 @@ class _Fitting(NamedTuple):
 
 @rule
 def _own_name(node: Tree) -> str:
-    return "" if type(node) is ast.Nothing else str(word(node))
+    name = "" if type(node) is ast.Nothing else str(word(node))
+    require(name not in ("arguments", "eval"), f'"{name}" cannot be declared')
+    return name
 
 
 @statement_case(ast.Function, ast.Overload)
@@ -183,7 +191,10 @@ class _Called(NamedTuple):
     scope: FlowScope
 
     def __call__(self, written: Header) -> None:
-        type_ = function_type(provisional(written))
+        signature = provisional(written)
+        if written.returns is None:  # It may yet turn out to be a type guard.
+            signature = replace(signature, predicate=TypePredicate(0, UNSETTLED))
+        type_ = function_type(signature)
         self.announce(VALUES, replace(self.binding, type=type_), self.scope)
 
 
@@ -192,11 +203,21 @@ def _declares(name: str) -> Notes:
 
 
 def check_implementation(
-    world: TypeWorld, overloads: tuple[Signature, ...], signature: Signature
+    world: TypeWorld,
+    overloads: tuple[Signature, ...],
+    signature: Signature,
+    is_method: bool = False,
 ) -> None:
+    def takes(taken: Type | None, given: Type | None) -> bool:
+        if is_method or not (taken and given):
+            return overlap(taken, given)
+        return assignable(world, given, taken)
+
     def overlap(one: Type | None, other: Type | None) -> bool:
         return not (one and other) or assignable(world, one, other) or assignable(world, other, one)
 
+    if world.is_judged:  # `tsc` compares these more loosely than any other types.
+        return
     body = instantiated(signature, [ANY] * len(signature.variables))
     for generic in overloads:
         overload = instantiated(generic, [ANY] * len(generic.variables))
@@ -204,8 +225,9 @@ def check_implementation(
         require(
             (overload.rest or body.required <= len(overload.parameters))
             and (overload.returns is VOID or overlap(overload.returns, body.returns))
+            and overlap(overload.this, body.this)
             and all(
-                overlap(parameter_at(world, body, at), parameter_at(world, overload, at))
+                takes(parameter_at(world, body, at), parameter_at(world, overload, at))
                 for at in places
             ),
             "this function does not fit one of its overloads",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from chopchop.rules import Refused, narrow, prefer, require, rule, through, word
@@ -13,11 +13,13 @@ from .assignability import assignable
 from .facts import NarrowedType
 from .hints import any_type
 from .judgements import around, checked
-from .patterns import Binder, bound, names_ahead
+from .mentions import gathered, names_bound, names_used
+from .names import ARROW
+from .patterns import Binder, bound, implied, names_ahead, of_defaults
 from .scopes import NO_NOTES, FlowScope
 from .shapes import parameter_at, parameters_from
 from .spelling import shown
-from .substitution import generalized
+from .substitution import generalized, occurs
 from .syntax import Tree, ast
 from .types import (
     ANY,
@@ -39,7 +41,8 @@ from .types import (
     members,
 )
 from .unions import optional, widened, without_undefined
-from .wants import ANYTHING, Form, Typed, TypeWant
+from .unmodeled import needs_judge, prefixed
+from .wants import ANYTHING, Form, Typed, TypeWant, guided
 
 BODILESS = "bodiless"
 CONSTRUCTOR = "constructor"
@@ -62,10 +65,13 @@ class Header(NamedTuple):
     this: Type | None = None
     returns: Type | None = None
     predicate: TypePredicate | None = None
-    properties: tuple[tuple[str, Member], ...] = ()
-    """Those that a constructor declares by its parameters."""
+    properties: tuple[tuple[str, Member, bool], ...] = ()
+    """Those that a constructor declares by its parameters, and whether each has `override`."""
     has_optional: bool = False
     has_default: bool = False
+    """Whether it has a default or a renaming, which only a function with a body may have."""
+    mentioned: frozenset[str] = frozenset()
+    """The variables that its defaults use."""
     is_sensitive: bool = False
 
     def signature(self, returns: Type, predicate: TypePredicate | None = None) -> Signature:
@@ -161,9 +167,11 @@ def _parameter(node: Tree, state: Header) -> Header:
         role != "get" and not (role == "set" and state.parameters),
         "this accessor has too many parameters",
     )
+    if type(node) is ast.Prefixed:
+        return _parameter(node.children[1], state._replace(scope=prefixed(node.children[0], scope)))
     if type(node) is ast.ThisParameter:
         require(
-            not (state.parameters or state.this or scope.site.name == "=>")
+            not (state.parameters or state.this or scope.site.name == ARROW)
             and role in ("", BODILESS),
             "`this` cannot be declared here",
         )
@@ -181,7 +189,9 @@ def _parameter(node: Tree, state: Header) -> Header:
         declared = after.scope.names[after.names[-1]].type
         is_optional = type(narrow(node.children[1])) is ast.OptionalParameter
         member = Member(declared, is_optional, "readonly" in words, access)
-        return after._replace(properties=(*after.properties, (after.names[-1], member)))
+        return after._replace(
+            properties=(*after.properties, (after.names[-1], member, "override" in words))
+        )
     pattern, annotation, default = (*node.children, None)[:3]
     is_rest, is_optional = type(node) is ast.RestParameter, type(node) is ast.OptionalParameter
     require(
@@ -206,16 +216,28 @@ def _parameter(node: Tree, state: Header) -> Header:
     world = scope.world
     if default is not None:
         ahead = ahead.with_notes(scope.notes).at(is_async=False, is_generator=False)
+        is_name = type(narrow(pattern)) is ast.Bind
+        context = ANYTHING if is_name else guided(implied(narrow(pattern)))
         given = checked(
-            default, ahead, ANYTHING if type_ is None else TypeWant("this default", type_)
+            default, ahead, context if type_ is None else TypeWant("this default", type_)
         )
         is_typed = type_ or not given.form & Form.EMPTY_ARRAY or type(narrow(pattern)) is ast.Bind
         require(is_typed or world.is_judged, "this parameter needs a type")
+        if type_ is None and given.type is Object(origin="fresh"):
+            type_ = of_defaults(narrow(pattern), ahead)
         scope, type_ = scope.noting(given.scope.notes), type_ or widened(given.type)
     assert type_ is not None
     tree = narrow(pattern)
     name = tree.children[0].text if type(tree) is ast.Bind else ""
-    require(name or not is_optional or role == BODILESS, "a pattern cannot be optional")
+    require(name or not is_optional or world.is_judged, "a pattern cannot be optional")
+    needs_body = not name and not world.is_judged and bool(gathered(tree, _renaming_or_default))
+    require(not needs_body or role != BODILESS, "this pattern is only for a function with a body")
+    for early in sorted(state.mentioned & names_bound(tree)) if state.mentioned else ():
+        needs_judge(scope, f'using "{early}" in the default of an earlier parameter')
+    if default is not None:
+        state = state._replace(mentioned=state.mentioned | names_used(narrow(default)))
+    if role == CONSTRUCTOR and (own := scope.site.receiver.this):
+        require(not occurs(own, type_), "a constructor's parameter cannot have the type `this`")
     require(not is_rest or is_array(world, type_), "a parameter with `...` must be an array")
     inside = optional(type_) if is_optional and name else type_
     resolved = world.resolved(inside)
@@ -224,6 +246,8 @@ def _parameter(node: Tree, state: Header) -> Header:
         if default is None or UNDEFINED in members(given.type)
         else without_undefined(resolved)
     )
+    if not name:
+        binder = binder._replace(names=tuple(sorted(names_bound(tree))))
     scope = bound(tree, Typed(inside if name else present, scope), binder)
     if name and present is not resolved:
         scope = scope.narrowed(scope.names[name].path, NarrowedType(present, resolved))
@@ -235,8 +259,14 @@ def _parameter(node: Tree, state: Header) -> Header:
         names=(*state.names, name),
         required=len(state.parameters) + 1 if is_required else state.required,
         has_optional=state.has_optional or is_optional,
-        has_default=state.has_default or default is not None,
+        has_default=state.has_default or default is not None or needs_body,
     )
+
+
+def _renaming_or_default(node: Tree) -> Iterable[bool]:
+    is_renaming = type(node) is ast.KeyedSlot and type(node.children[1]) is ast.Bind
+    has_default = type(node) in (ast.Slot, ast.ShortSlot, ast.KeyedSlot) and node.children[-1]
+    return (True,) if is_renaming or has_default else ()
 
 
 @rule
@@ -245,6 +275,7 @@ def _result(node: Tree, state: Header) -> Header:
     if type(node) not in (ast.TypePredicate, ast.AssertionPredicate):
         returns, scope = annotated(node, scope)
         return state._replace(scope=scope, returns=returns)
+    require(state.role != "get", "a getter cannot be a type guard")
     leaf, written = node.children
     has_this = type(scope.site.receiver.this) is TypeParameter
     name = word(

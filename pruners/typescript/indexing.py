@@ -5,7 +5,7 @@ from __future__ import annotations
 from chopchop.rules import Refused, require
 
 from ..values import replace, value
-from .access import continued, is_writable, link_owner, narrowed_part
+from .access import ONLY_MEMBERS, continued, is_writable, link_owner, narrowed_part
 from .assignability import assignable
 from .judgements import checked, suffix_case
 from .narrowing import constant_key
@@ -25,12 +25,15 @@ from .types import (
     NEVER,
     NUMBER,
     STRING,
+    SYMBOL,
     UNMODELED,
     UNSETTLED,
     WILD,
     Array,
+    Index,
     IntersectionType,
     LiteralType,
+    Mapped,
     Member,
     Operator,
     Tuple,
@@ -39,7 +42,7 @@ from .types import (
     either,
     members,
 )
-from .unions import key_name, optional, primitive
+from .unions import is_fresh, key_name, optional, primitive
 from .wants import Form, Typed, TypeWant, readable
 from .world import TypeWorld, remembered
 
@@ -96,16 +99,23 @@ def element_at(world: TypeWorld, owner: Type, key: Type) -> Member | None:
         return None  # No declaration could make it a key.
     if key in (UNSETTLED, UNMODELED) or owner in (UNSETTLED, UNMODELED):
         return Member(key if key in (UNSETTLED, UNMODELED) else owner, kind="index")
+    if world.is_judged and key in (SYMBOL, NEVER):  # A symbol may be unique.
+        return Member(UNMODELED, kind="index")
     if is_generic(key):
         if owner is not ANY and assignable(world, key, keys_of(owner)):
             found = element_at(world, owner, constraint_of(world, key))
-            is_readonly = bool(found and found.readonly)
+            is_readonly = (
+                owner.readonly > 0 if type(owner) is Mapped else bool(found and found.readonly)
+            )
             return Member(world.resolved(Operator("index", (owner, key))), False, is_readonly)
-        return element_at(world, owner, constraint_of(world, key))
+        found = element_at(world, owner, constraint_of(world, key))
+        return found or (Member(UNMODELED, kind="index") if world.is_judged else None)
     parts: list[Member | None] = []
     for one in members(key) or (NUMBER,):
         if (name := key_name(one)) is not None:
             found = member_of(world, owner, name)
+            if found and found.owner and name.startswith("#"):
+                return None
             is_negative = type(owner) is Tuple and name.startswith("-")
             parts.append(
                 None
@@ -124,6 +134,11 @@ def element_at(world: TypeWorld, owner: Type, key: Type) -> Member | None:
                 )
                 continue
             index = shape_of(world, member).index_by(kind)
+            if index is None and is_fresh(owner) and key in (STRING, NUMBER):
+                # An object that is written in place can be looked up by any name.
+                found_in_place = [m.type for m in shape_of(world, owner).fields.values()]
+                is_spread = any(m.kind == "spread" for m in shape_of(world, owner).fields.values())
+                index = None if is_spread else Index(kind, optional(either(*found_in_place)), True)
             is_readonly = bool(index and index.readonly) or (is_generic(owner) and kind is STRING)
             parts.append(
                 index and Member(world.resolved(index.type), False, is_readonly, kind="index")
@@ -162,6 +177,19 @@ def _index(node: Tree, operand: Typed, want: TypeWant) -> Typed:
     return replace(result, writes=None) if is_chained and result.writes else result
 
 
+def _narrowing_key(index: Typed, key: Type) -> object:
+    """An element is narrowed only where its index is a literal, a constant or a plain variable."""
+    if index.form & Form.PARENTHESIZED:
+        return None
+    is_constant = (
+        index.reference
+        and index.writes is None
+        and (len(index.reference.path) == 2 or getattr(key, "enum", None) or key is not index.type)
+    )
+    name = key_name(key) if index.form & Form.LITERAL or is_constant else None
+    return name or constant_key(index)
+
+
 def element_read(owner: Typed, index: Typed) -> Typed:
     world, key = owner.scope.world, _key_type(index, owner.type)
     if (found := element_at(world, owner.type, key)) is None:
@@ -181,6 +209,6 @@ def element_read(owner: Typed, index: Typed) -> Typed:
         form |= Form.OPTIONAL
     if owner.form & Form.EVOLVING:
         form, writes = form | Form.GROWS, ANY
-    name = key_name(key) if not index.reference or index.writes is None else None
-    result = narrowed_part(owner, name or constant_key(index), declared, form, writes)
+    require(not owner.form & Form.CONST_ENUM or index.form & Form.LITERAL, ONLY_MEMBERS)
+    result = narrowed_part(owner, _narrowing_key(index, key), declared, form, writes)
     return replace(result, fault=owner.fault) if owner.fault else result

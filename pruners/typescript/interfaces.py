@@ -2,30 +2,36 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-from chopchop.rules import require, rule, through, word
+from chopchop.rules import narrow, require, rule, through, word
 
 from ..values import replace
+from .access import STATIC
 from .annotations import OTHER_TYPES, Annotation, annotated, annotation_of, type_parameters
 from .assignability import assignable
+from .bodies import left_function
+from .circles import ALIAS, check_alias
 from .containers import member_key
-from .headers import function_type, in_order_of_trial, written_signature
+from .headers import function_type, header, in_order_of_trial, written_signature
 from .judgements import Flow, grown, statement_case, unsupported
 from .names import declare
-from .scopes import TYPES, FlowScope, NameBinding, Receiver
+from .scopes import TYPES, VALUES, FlowScope, NameBinding, Receiver
 from .shapes import is_generic, is_object, shape_of
 from .spelling import shown
 from .symbols import Symbol
 from .syntax import Tree, ast
 from .types import (
+    NEVER,
     NUMBER,
     SOMETHING,
     STRING,
     SYMBOL,
     THIS,
+    UNMODELED,
     UNSETTLED,
     WILD,
+    Evolving,
     Index,
     LiteralType,
     Member,
@@ -33,13 +39,19 @@ from .types import (
     Object,
     Operator,
     OwnDeclaration,
+    Signature,
     Type,
     TypeDefinition,
     TypeParameter,
+    either,
     members,
 )
-from .unions import is_numeric, optional
+from .unions import is_numeric, is_unit, optional
+from .unmodeled import left_to_judge, needs_judge
 from .world import TypeWorld
+
+COMPUTED: Final = "[computed "
+"""Starts the name of a member whose key is not modeled."""
 
 
 class _FieldsSoFar(NamedTuple):
@@ -60,9 +72,16 @@ def _object_type(node: Tree, scope: FlowScope) -> Annotation:
 
 def _function_type(node: Tree, scope: FlowScope) -> Annotation:
     signature, scope = written_signature(node.children[1], scope)
-    return function_type(signature) if node.children[0] is None else Object(
-        constructs=(signature,)
-    ), scope
+    if (new := word(node.children[0])) is None:
+        return function_type(signature), scope
+    _check_construct(signature)
+    return Object(constructs=(signature,), origin="type" if new == "new" else "abstract"), scope
+
+
+def _check_construct(signature: Signature) -> None:
+    require(
+        not (signature.this or signature.predicate), "a constructor has no `this`, and is no guard"
+    )
 
 
 OTHER_TYPES.update({ast.ObjectType: _object_type, ast.FunctionType: _function_type})
@@ -71,8 +90,42 @@ OTHER_TYPES.update({ast.ObjectType: _object_type, ast.FunctionType: _function_ty
 def member_name(node: Tree, scope: FlowScope) -> tuple[str, FlowScope]:
     name, scope = member_key(node, scope)
     if not isinstance(name, str):
-        unsupported("this computed name")
+        needs_judge(scope, "this computed name")
+        return f"{COMPUTED}{hash(narrow(node))}]", scope
     return name, scope
+
+
+def index_signatures(node: Tree, scope: FlowScope) -> tuple[tuple[Index, ...], FlowScope]:
+    """One for each type of key in `[key: string | symbol]: T`."""
+    readonly, written_key, written = node.children
+    key, scope = annotated(written_key, scope)
+    keys = members(scope.world.resolved(key))
+    is_plain = bool(keys) and {STRING, NUMBER, SYMBOL}.issuperset(keys)
+    if not is_plain:
+        require(
+            keys and not any(map(is_unit, keys)) and not is_generic(either(*keys)),
+            "an index signature is for string, number or symbol",
+        )
+        needs_judge(scope, "an index signature with this type of key")
+    type_, scope = annotation_of(written, scope)
+    if not is_plain:
+        return (Index(STRING, UNMODELED),), scope
+    return tuple([Index(one, type_, readonly is not None) for one in keys]), scope
+
+
+def _accessor(
+    head: Tree, role: str, old: Member | None, scope: FlowScope
+) -> tuple[Member, FlowScope]:
+    """A getter, a setter, or the setter after a getter."""
+    is_pair = old and role == "set" and old.kind == "accessor" and old.writes is None
+    require(old is None or is_pair, "only a setter can repeat a name, after its getter")
+    found = header(head, scope.at(level=scope.site.level + 1, name=""), None, role)
+    scope = left_function(found.scope, scope)
+    if role == "get":
+        require(found.returns and not found.predicate, "this getter needs a type")
+        return Member(found.returns or NEVER, False, True, kind="accessor"), scope
+    taken = found.parameters[0]
+    return Member(old.type if old else taken, kind="accessor", writes=taken), scope
 
 
 @rule
@@ -82,28 +135,25 @@ def _field(node: Tree, state: _FieldsSoFar) -> _FieldsSoFar:
     match node:
         case ast.CallableField(new, head):
             signature, scope = written_signature(head, scope)
+            if new:
+                _check_construct(signature)
             body = (
                 replace(body, constructs=in_order_of_trial((*body.constructs, signature)))
                 if new
                 else replace(body, calls=in_order_of_trial((*body.calls, signature)))
             )
             return _FieldsSoFar(body, scope, bases)
-        case ast.IndexField(readonly, written_key, written):
-            key, scope = annotated(written_key, scope)
-            keys = members(scope.world.resolved(key))
-            require(
-                keys and {STRING, NUMBER, SYMBOL}.issuperset(keys),
-                "an index signature is for string, number or symbol",
-            )
+        case ast.IndexField():
+            indexes, scope = index_signatures(node, scope)
+            keys = {index.key for index in indexes if index.type is not UNMODELED}
             require(
                 not any(index.key in keys for index in body.indexes),
                 "this index signature is given twice",
             )
-            type_, scope = annotation_of(written, scope)
-            body = replace(
-                body,
-                indexes=(*body.indexes, *[Index(one, type_, readonly is not None) for one in keys]),
-            )
+            body = replace(body, indexes=(*body.indexes, *indexes))
+        case ast.AccessorField(role, key, head):
+            name, scope = member_name(key, scope)
+            fields[name], scope = _accessor(head, word(role).strip(), fields.get(name), scope)
         case ast.Field(readonly, key, mark, written):
             name, scope = member_name(key, scope)
             require(name not in fields, f'"{name}" is given twice')
@@ -127,7 +177,8 @@ def _field(node: Tree, state: _FieldsSoFar) -> _FieldsSoFar:
             )
     if type(node) is ast.Field and name.isdigit() and getattr(key, "terminal", "") == "STRING":
         fields[name] = fields[name]._replace(key=LiteralType("string", name))
-    body = replace(body, fields=tuple(fields.items()))
+    listed = [(name, member) for name, member in fields.items() if not name.startswith(COMPUTED)]
+    body = replace(body, fields=tuple(listed))
     if body.indexes:
         check_indexes(scope.world, body)
     if type(node) is ast.Field:
@@ -141,8 +192,12 @@ def check_indexes(world: TypeWorld, type_: Type) -> None:
         named = [
             (f'"{n}"', m.type)
             for n, m in shape.fields.items()
-            if shape.index_for(n)
-            and (index.key is STRING or (index.key is NUMBER and is_numeric(n)))
+            if not (m.owner and n.startswith("#"))
+            if (index.key is SYMBOL and n.startswith("[Symbol."))
+            or (
+                shape.index_for(n)
+                and (index.key is STRING or (index.key is NUMBER and is_numeric(n)))
+            )
         ]
         others = [
             ("an index signature", other.type)
@@ -175,17 +230,17 @@ def declared_type(
 ) -> tuple[Named, FlowScope, FlowScope]:
     """The type with its own parameters, the scope that declares it, and the scope inside it."""
     name, outer = word(leaf), flow.scope
-    is_known = name in outer.types and outer.types[name].is_ahead
-    if (
-        name in outer.types
-        and outer.types[name].kind == kind == "interface"
-        and not is_known
-        and outer.types[name] != flow.outer.types.get(name)
-    ):
-        unsupported("declaring an interface twice")
+    is_known = name in outer.types and outer.types[name].is_ahead and outer.types[name].symbol
     outer = declare(outer, flow.outer, TYPES, NameBinding(name, kind, is_ahead=True))
     declaration = OwnDeclaration(name, kind == "type", outer.types[name].generation)
     binding = NameBinding(name, kind, symbol=Symbol(None, declaration))
+    if not is_known:
+        held = [fact.type for fact in outer.facts.known.values()]
+        held += [variable.type for variable in outer.notes.variables]
+        if any(_mentions(type_, declaration) for type_ in held):
+            unsupported(
+                f'declaring "{name}" again, while a variable holds that of an earlier block,'
+            )
     # Its parameters may mention it only once their number is known, so there it is declared later.
     early = (
         declare(outer, flow.outer, TYPES, binding)
@@ -202,6 +257,22 @@ def declared_type(
     for parameter in parameters:
         inside = inside.binding(TYPES, inner.types[parameter.name])
     return Named(declaration, parameters), outer, inside
+
+
+def _mentions(type_: Type, declaration: OwnDeclaration) -> bool:
+    if type(type_) is Evolving:
+        return _mentions(type_.element, declaration)
+    if type(type_) is Named and type_.declaration.name.removeprefix(STATIC) == declaration.name:
+        return type_.declaration in (declaration, declaration._replace(name=type_.declaration.name))
+    return any(_mentions(part, declaration) for part in type_.parts())
+
+
+def is_declared(flow: Flow, name: str, *kinds: str) -> bool:
+    """Whether an earlier statement of this block declares a type of that name, and of a kind."""
+    old = flow.scope.types.get(name)
+    return bool(
+        old and old.kind in kinds and not old.is_ahead and old != flow.outer.types.get(name)
+    )
 
 
 def own_parameters(type_: Named) -> tuple[TypeParameter, ...]:
@@ -225,9 +296,10 @@ def _alias(node: Tree, flow: Flow) -> Flow:
     leaf, generic, written = node.children
     type_, outer, inner = declared_type(leaf, generic, flow, "type")
     body, inner = annotation_of(
-        written, inner.at(receiver=Receiver()) if inner.site.receiver.this else inner
+        written, inner.at(receiver=Receiver(), name=ALIAS + type_.declaration.name)
     )
     scope = _defined(type_, body, (), outer, inner)
+    check_alias(scope.world, type_, body)
     scope.world.resolved(type_)  # This refuses an alias that is defined by itself.
     return flow.then(scope)
 
@@ -235,6 +307,11 @@ def _alias(node: Tree, flow: Flow) -> Flow:
 @statement_case(ast.Interface)
 def _interface(node: Tree, flow: Flow) -> Flow:
     leaf, generic, extended, fields = node.children
+    if is_declared(flow, name := word(leaf), "interface", "class", "namespace"):
+        needs_judge(flow.scope, "merging an interface with another declaration")
+        return flow.then(
+            left_to_judge(flow.scope, name, (TYPES, VALUES)[: 1 + is_declared(flow, name, "class")])
+        )
     type_, outer, inner = declared_type(leaf, generic, flow, "interface")
     bases, inner = base_types(extended, inner) if extended else ((), inner)
     require(
@@ -282,6 +359,12 @@ def _base_type(
 ) -> tuple[tuple[Type, ...], FlowScope]:
     written, scope = annotated(node, state[1])
     is_itself = type(written) is Named and not written.is_deferred
+    for argument in () if is_itself or scope.world.is_judged else written.parts():
+        is_open = (
+            type(argument) is Named
+            and scope.world.definition(argument.declaration).body is UNSETTLED
+        )
+        require(not is_open, "extending a type that is computed from this one is not supported")
     base = written if is_itself else scope.world.resolved(written)
     require(
         base in WILD or (is_object(base) and not is_generic(base)),

@@ -14,6 +14,7 @@ from typing import Final, NamedTuple
 from chopchop.rules import narrow, require, rule, word
 
 from ..values import value
+from .assignability import assignable
 from .circles import check_inference
 from .expressions import may_await
 from .facts import AUTO, AUTO_ARRAY, IN_LOOP, Facts, is_untouched
@@ -30,7 +31,20 @@ from .shapes import is_generic, shape_of
 from .statements import BREAK, CONTINUE, landed
 from .substitution import keys_of
 from .syntax import Tree, ast
-from .types import ANY, NEVER, NUMBER, STRING, UNASSIGNED, IntersectionType, Type, members
+from .types import (
+    ANY,
+    NEVER,
+    NON_PRIMITIVE,
+    NUMBER,
+    STRING,
+    UNASSIGNED,
+    UNKNOWN,
+    IntersectionType,
+    Type,
+    TypeParameter,
+    members,
+)
+from .unions import present
 from .wants import CONDITION, Form, Iterated, Typed
 from .world import TypeWorld
 
@@ -90,9 +104,10 @@ def _condition(node: Tree, scope: FlowScope) -> tuple[FlowScope, FlowScope]:
 @value
 class _Enumerable(Container):
     def admits(self, world: TypeWorld, type_: Type) -> bool:
-        return defined(world, type_) is not NEVER and Container.admits(
-            self, world, defined(world, type_)
-        )
+        found = defined(world, type_)
+        if type_ is UNKNOWN or found is NEVER:
+            return False
+        return type(type_) is TypeParameter or assignable(world, found, NON_PRIMITIVE)
 
 
 @rule
@@ -139,7 +154,7 @@ def _header(node: Tree, flow: Flow, facts: Facts | None) -> _LoopStart:
         type_, form = element_of(scope.world, whole.type, is_async is not None) or NEVER, 0
     else:
         whole = typed(source, ahead, _Enumerable("what `for...in` runs over"))
-        owner = defined(scope.world, whole.type)
+        owner = present(whole.type)
         indexes = [index.key for index in shape_of(scope.world, owner).indexes]
         type_ = (
             scope.world.resolved(IntersectionType((keys_of(owner), STRING)))

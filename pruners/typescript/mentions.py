@@ -67,6 +67,20 @@ def names_bound(pattern: Tree) -> frozenset[str]:
     return gathered(pattern, _binder)
 
 
+def _dotted(node: Tree) -> Iterable[str]:
+    if type(node) is ast.Access and type(suffix := node.children[1]) is ast.Assertion:
+        return _dotted(node.children[0])
+    if type(node) is ast.Access and type(suffix) in (ast.Member, ast.ChainedMember):
+        return [f"{owner}.{suffix.children[0].text}" for owner in _dotted(node.children[0])]
+    return ("this",) if type(node) is ast.This else mention(node)
+
+
+def references_in(tree: Tree) -> frozenset[str]:
+    """Such as "a" and "a.b", for the variables that it does not declare."""
+    own = names_bound(tree)
+    return frozenset([text for text in gathered(tree, _dotted) if text.split(".")[0] not in own])
+
+
 def _target(node: Tree) -> Tree:
     kind = type(node)
     is_step = kind is ast.Access and type(node.children[1]) is ast.Step
@@ -100,6 +114,10 @@ def names_assigned_in_functions(tree: Tree) -> frozenset[str]:
 
 
 def _changed(node: Tree) -> Iterable[str]:
+    if type(node) is ast.Variables and node.children[0].text == "var":
+        return [name for each in node.children[1] for name in names_bound(each.children[0])]
+    if type(node) is ast.Each and getattr(node.children[1], "text", "") == "var":
+        return names_bound(node.children[2])
     is_deletion = type(node) is ast.Unary and node.children[0].text == "delete"
     target: Tree = node.children[1] if is_deletion else _target(node)
     if type(node) is ast.Counter:
@@ -110,9 +128,11 @@ def _changed(node: Tree) -> Iterable[str]:
         key = target.children[1]
         if type(key) is ast.Member:
             return words_in(key)
-        index: Tree = key.children[0] if key.children else None
-        quoted = [index.children[0].text[1:-1]] if index and type(index) is ast.Constant else []
-        return (ANY_ELEMENT, *quoted, *words_in(key))
+        return (
+            ANY_ELEMENT,
+            *[owner + ANY_ELEMENT for owner in words_in(target.children[0])],
+            *words_in(key),
+        )
     return () if target is None else words_in(target)
 
 

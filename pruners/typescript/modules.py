@@ -8,18 +8,20 @@ from typing import NamedTuple
 
 from chopchop import Texts
 from chopchop.automata.texts import Words
-from chopchop.rules import Refused, prefer, require, rule, word
+from chopchop.rules import Refused, narrow, prefer, require, rule, word
 
 from ..values import replace
 from . import hints
 from .facts import AUTO, AUTO_ARRAY
-from .judgements import Flow, executed, expression_case, grown, statement_case, typed, unsupported
+from .judgements import Flow, executed, expression_case, grown, statement_case, typed
+from .mentions import names_bound
 from .names import declare, undeclared
 from .scopes import TYPES, VALUES, Debt, FlowScope, NameBinding
 from .symbols import Library, Symbol
 from .syntax import Tree, ast, string_value
 from .types import ANY, STRING, UNMODELED
 from .unions import key_name
+from .unmodeled import needs_judge
 from .wants import ANYTHING, Form, Typed, TypeWant
 
 _DEFAULT = "default"
@@ -197,7 +199,10 @@ def _export(node: Tree, flow: Flow) -> Flow:
     if type(node) is ast.ExportDefault:
         flow = _exporting(flow, {(VALUES, _DEFAULT)})
     after = executed(node.children[0], flow)
-    scope = after.scope
+    scope, tree = after.scope, narrow(node.children[0])
+    for variable in tree.children[1] if type(tree) is ast.Variables else ():
+        for name in sorted(names_bound(variable.children[0])):
+            require((VALUES, name) in scope.notes.declared, f'"{name}" is already declared')
     for kind, name in scope.notes.declared:
         if kind == VALUES and scope.names[name].type in (AUTO, AUTO_ARRAY):
             raise Refused(f'"{name}" is exported, and so needs a type')
@@ -209,6 +214,13 @@ def _export(node: Tree, flow: Flow) -> Flow:
 def _export_value(node: Tree, flow: Flow) -> Flow:
     flow = _exporting(_in_module(flow), {(VALUES, _DEFAULT)})
     return flow.then(_default_value(node.children[0], flow.scope))
+
+
+@statement_case(ast.ExportWhole)
+def _export_whole(node: Tree, flow: Flow) -> Flow:
+    needs_judge(flow.scope, "`export =`", node.children[0])
+    flow = _in_module(flow)
+    return flow.then(_default_value(node.children[1], flow.scope))
 
 
 @rule
@@ -255,7 +267,6 @@ def _export_names(node: Tree, flow: Flow) -> Flow:
 def _ambient(node: Tree, flow: Flow) -> Flow:
     if flow.scope.site.is_ambient:
         return executed(node.children[0], flow)
-    if not flow.scope.world.is_judged:
-        unsupported("`declare` in a program without `project=`")
+    needs_judge(flow.scope, "`declare` in a program")
     after = executed(node.children[0], flow.then(flow.scope.at(is_ambient=True)))
     return replace(after, scope=after.scope.at(is_ambient=False), overloads=None)

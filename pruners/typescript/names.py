@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Final
 
 from chopchop import Texts
 from chopchop.automata.texts import Words
@@ -25,6 +26,7 @@ from .types import (
     HAS_UNSETTLED,
     NEVER,
     UNASSIGNED,
+    UNMODELED,
     UNSETTLED,
     Array,
     Evolving,
@@ -37,6 +39,8 @@ from .wants import OPERAND, AccessPath, Form, Typed, TypeWant
 
 SUPER_CALLED: Path = (*THIS_PATH, ("super",))
 """In a constructor, there is a fact about this path once `super(...)` has been called."""
+ARROW: Final = "=>"
+"""Starts the name of the `Site` of an arrow function."""
 _PLAIN = Form.ACCESS | Form.PURE
 
 
@@ -93,7 +97,8 @@ def undeclared(kind: str, name: str) -> str:
 def declare(scope: FlowScope, outer: FlowScope, kind: str, binding: NameBinding) -> FlowScope:
     """`scope` with a name of the block that `outer` is around."""
     name, site = binding.name, scope.site
-    require(name not in ("arguments", "eval", "globalThis"), f'"{name}" cannot be declared')
+    is_reserved = name in ("arguments", "eval", "globalThis") and not scope.world.is_judged
+    require(not is_reserved, f'"{name}" cannot be declared')
     is_variable = binding.kind == "var"
     hidden = site.outer_names if is_variable else outer.of_kind(kind)
     binding = replace(binding, generation=generation_in(hidden, name) + 1, level=site.level)
@@ -155,7 +160,7 @@ def named(leaf: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     is_deferred = site.level > 0 or site.is_module or site.is_ambient
     prefer(leaf, one_of(lambda: _fitting(scope, want)))
     name = visible_name(leaf, scope, VALUES, site.may_owe and (is_deferred or want is OPERAND))
-    if binding := scope.find(VALUES, name):
+    if binding := scope.find(VALUES, name) or implicit(name, scope):
         if binding.form & Form.CONST_ENUM:
             require(want is OPERAND, f'only the members of the const enum "{name}" are values')
         return value_of(binding, scope)
@@ -166,6 +171,19 @@ def named(leaf: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     if is_deferred:
         return Typed(UNSETTLED, scope, _PLAIN | Form.EXPLICIT, writes=UNSETTLED)
     return Typed(UNSETTLED, scope, _PLAIN | Form.EXPLICIT | Form.ONLY_CALLED, fault=why)
+
+
+def implicit(name: str, scope: FlowScope) -> NameBinding | None:
+    """What `arguments` or `globalThis` stands for, where the rules know."""
+    site = scope.site
+    if name not in ("arguments", "globalThis"):
+        return None
+    is_in_body = (
+        site.returns and not site.name.startswith(ARROW) and site.receiver.initialized is None
+    )
+    if name == "arguments" and is_in_body:
+        return NameBinding(name, "global", scope.world.standard("IArguments"), GLOBAL)
+    return NameBinding(name, "global", UNMODELED, GLOBAL) if scope.world.is_judged else None
 
 
 def _fitting(scope: FlowScope, want: TypeWant) -> Iterator[str]:
@@ -192,7 +210,7 @@ def value_of(binding: NameBinding, scope: FlowScope) -> Typed:
         return Typed(binding.type, scope, _PLAIN, fault=f'"{name}" is imported only as a type')
     if (
         binding.is_ahead
-        and binding.kind not in ("function", "var")
+        and binding.kind not in ("function", "var", "import")
         and binding.level >= site.runs_from
         and not site.is_ambient
     ):
@@ -201,10 +219,12 @@ def value_of(binding: NameBinding, scope: FlowScope) -> Typed:
         scope = scope.owing(Debt(VALUES, name))
     declared = world.resolved(binding.type)
     sibling = binding.stands_for and binding.stands_for.sibling
-    if sibling and name not in site.reassigned:
+    if sibling and site.reassigned.isdisjoint(parts := sibling.owner.path[-1][1:]):
+        # The parts of a parameter narrow one another only if none of them is ever assigned.
         whole = fact_of(scope, sibling.owner).type
-        if binding.is_mutable and whole is not sibling.owner.declared and name not in site.foreseen:
-            scope = scope.assuming(binding.path)
+        for part in parts if whole is not sibling.owner.declared else ():
+            if part in scope.names and part not in site.foreseen:
+                scope = scope.assuming(scope.names[part].path)
         found = member_of(world, whole, sibling.path[-1])
         declared = NEVER if whole is NEVER else found.type if found else declared
     reference = AccessPath(binding.path, declared, None, binding.stands_for)

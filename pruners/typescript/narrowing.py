@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from .assignability import assignable, comparable
-from .facts import AUTO, AUTO_ARRAY, EXACT, IN_LOOP, Facts, NarrowedType
-from .filters import defined, equal_to, falsy, guarded_as, holding, of_kind, truthy
+from .facts import AUTO, AUTO_ARRAY, EXACT, IN_LOOP, NO_FACTS, Facts, NarrowedType
+from .filters import constructed_by, defined, equal_to, falsy, guarded_as, holding, of_kind, truthy
 from .scopes import FlowScope
 from .shapes import as_array, constraint_of, is_generic, member_of
 from .structures import is_tag
@@ -33,6 +33,7 @@ from .wants import AccessPath, Form, StoredTest, Typed
 from .world import TypeWorld
 
 BranchScopes = tuple[FlowScope, FlowScope]
+_MAX_STORED = 5
 
 
 def fact_of(scope: FlowScope, reference: AccessPath) -> NarrowedType:
@@ -163,8 +164,15 @@ def stored_test(given: Typed) -> StoredTest | None:
         Facts({p: f for p, f in way.facts.known.items() if before.get(p) != f and len(p) == 2})
         for way in given.branches or (given.scope, given.scope)
     )
+    if held.known or failed.known:
+        # `tsc` follows a test through only so many constants.
+        tests = [b.stands_for for b in given.scope.names.values() if b.stands_for]
+        paths = {*held.known, *failed.known}
+        if sum(not paths.isdisjoint(test.held.known) for test in tests) >= _MAX_STORED:
+            held = failed = NO_FACTS
     is_tagged = (
-        reference
+        not given.form & Form.PARENTHESIZED
+        and reference
         and reference.owner
         and type(constraint_of(given.scope.world, reference.owner.declared)) is UnionType
     )
@@ -201,7 +209,7 @@ def equality(left: Typed, right: Typed, is_strict: bool) -> BranchScopes:
             one.inner
             and not one.form & Form.ACCESS
             and type(value) is LiteralType
-            and not other.reference
+            and other.form & Form.LITERAL
         ):
             name, one = str(value.value), one.inner
             holds = partial(lambda n, t: of_kind(world, t, n, True), name)
@@ -210,6 +218,9 @@ def equality(left: Typed, right: Typed, is_strict: bool) -> BranchScopes:
             assert type(value) is LiteralType
             held, failed = unfolded(one)
             return (held, failed) if value.value else (failed, held)
+        elif one.inner and one.reference and one.reference.path[-1] == "constructor":
+            yes = narrowed(yes, one.inner, partial(constructed_by, world, value))
+            continue
         elif one.reference or one.chain:
             if other.form & Form.DOUBTFUL:
                 continue
@@ -261,12 +272,7 @@ def updated(scope: FlowScope, reference: AccessPath) -> FlowScope:
     """After `+=`, `++` and the like."""
     type_, declared, doubt = fact_of(scope, reference)
     facts = scope.facts.overwritten(reference.path)
-    kept = (
-        base(type_)
-        if assignable(scope.world, base(type_), declared) or declared is AUTO
-        else declared
-    )
-    return scope.knowing(facts.having(reference.path, NarrowedType(kept, declared, doubt)))
+    return scope.knowing(facts.having(reference.path, NarrowedType(base(type_), declared, doubt)))
 
 
 def grown_by(scope: FlowScope, reference: AccessPath, element: Type) -> FlowScope:

@@ -21,6 +21,7 @@ from .types import (
     ANY,
     BIGINT,
     BOOLEAN,
+    HAS_PARAMETER,
     NEVER,
     NON_PRIMITIVE,
     NUMBER,
@@ -50,7 +51,7 @@ from .wants import (
     ever_equal,
     guided,
 )
-from .world import TypeWorld
+from .world import TypeWorld, is_standard
 
 NUMERIC: Final = frozenset({"-", "*", "/", "%", "**", "<<", ">>", ">>>", "&", "|", "^"})
 EQUALITY: Final = frozenset({"==", "!=", "===", "!=="})
@@ -138,7 +139,12 @@ class _Constructor(Container):
         return "a class"
 
     def admits(self, world: TypeWorld, type_: Type) -> bool:
-        return all(m in WILD or is_callable(world, m) for m in members(constraint_of(world, type_)))
+        def is_class(member: Type) -> bool:
+            if "[Symbol.hasInstance]" in shape_of(world, member).fields:
+                return world.is_judged or is_standard(member, "Function")
+            return member in WILD or is_callable(world, member)
+
+        return all(map(is_class, members(constraint_of(world, type_))))
 
 
 _SEARCHED, _CLASS = (
@@ -260,7 +266,7 @@ def binary(left: Typed, operator: str, right: Typed) -> Typed:
         for one, other in ((left, right), (right, left)):
             if (exact := _as_written(one)) is not one.type:
                 ComparableTo("the other side of this comparison", exact).require(world, other.type)
-        require(not _are_unique_symbols(left, right), "two different symbols are never equal")
+        check_symbols(left, right)
         yes, no = equality(left, right, len(operator) == 3)
         tested = (yes, no) if operator[0] == "=" else (no, yes)
     elif operator == "in" and (name := key_name(left.type)) is not None:
@@ -288,10 +294,11 @@ def _as_written(operand: Typed) -> Type:
     )
 
 
-def _are_unique_symbols(one: Typed, other: Typed) -> bool:
+def check_symbols(one: Typed, other: Typed) -> None:
     """`const s = Symbol()` has a type of its own, and so has `Symbol.iterator`."""
     constants = [t.reference for t in (one, other) if t.type is SYMBOL and t.writes is None]
-    return len(constants) == 2 and all(constants) and constants[0] != constants[1]
+    differ = len(constants) == 2 and all(constants) and constants[0] != constants[1]
+    require(not differ, "two different symbols are never equal")
 
 
 def _having(world: TypeWorld, name: str, holds: bool, type_: Type) -> Type:
@@ -331,7 +338,7 @@ def _sum(world: TypeWorld, left: Type, right: Type) -> Type:
     if _is(world, left, STRING) or _is(world, right, STRING):
         return STRING
     wild = [type_ for type_ in (left, right) if type_ in WILD]
-    if wild and all(_COUNTABLE.admits(world, type_) for type_ in (left, right)):
+    if wild:
         return either(*wild)
     raise Refused(lambda: f"{described(left)} and {described(right)} cannot be added")
 
@@ -341,7 +348,8 @@ def uncalled(test: Typed) -> tuple[str, ...]:
     world, type_ = test.scope.world, test.type
     if test.uncalled or not world.has_strict_nulls or test.form & Form.DOUBTFUL:
         return test.uncalled
-    name = test.reference.path[-1 if len(test.reference.path) > 2 else 0] if test.reference else ""
+    path = test.reference.path if test.reference else ()
+    name = ".".join(map(str, (*path[:1], *path[2:])))
     if not (test.form & Form.PURE or test.inner):  # An assignment is no use of its target.
         name = ""
     if type(type_) is LiteralType:
@@ -431,7 +439,8 @@ def unary(operator: str, operand: Typed) -> Typed:
     kinds = members(primitive(constraint_of(world, type_)))
     require(operator != "+" or BIGINT not in kinds, "`+` does not take a bigint")
     if operator != "~" and operand.form & Form.NUMERAL and type(type_) is LiteralType:
-        size = float(type_.value)
+        size = type_.value
+        assert not isinstance(size, str)
         return Typed(
             LiteralType(type_.base, -size if operator == "-" else size, True), scope, Form.PURE
         )
@@ -451,6 +460,7 @@ def cast(operand: Typed, target: Type, scope: FlowScope) -> Typed:
     )
     is_possible = (
         operand.form & Form.DOUBTFUL
+        or (world.is_judged and (source.traits | target.traits) & HAS_PARAMETER)
         or comparable(world, widest, target)
         or comparable(world, source, target)
     )

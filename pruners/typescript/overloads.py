@@ -9,7 +9,7 @@ from typing import NamedTuple
 from chopchop.rules import Refused
 
 from .assignability import assignable, related
-from .contexts import keeps_literal, signature_context, stored
+from .contexts import keeps_literal, member_context, signature_context, stored
 from .inference import FROM_RESULT, Inference, opened
 from .judgements import typed, unsupported
 from .scopes import NO_NOTES, FlowScope, Notes
@@ -17,7 +17,7 @@ from .shapes import is_generic, parameter_at, rest_element, shape_of, spread_out
 from .spelling import described
 from .structures import ASSIGNABLE, SUBTYPE, least_arguments
 from .substitution import filled, instantiated, occurs
-from .syntax import Tree, ast
+from .syntax import Tree, ast, elements
 from .types import (
     HAS_UNMODELED,
     HAS_VARIABLE,
@@ -32,6 +32,7 @@ from .types import (
     Tuple,
     Type,
     TypeParameter,
+    UnionType,
     either,
     members,
 )
@@ -165,10 +166,29 @@ class GenericCall:
         """Decides the type arguments that the parameters of a callback need."""
         taken = parameter_at(self._world, self.signature, position) or NEVER
         for choice in members(self._world.resolved(taken)):
+            if type(callback) is ast.Object and not is_generic(choice):
+                self._fix_for_members(choice, callback)
             for call in shape_of(self._world, choice).calls if not is_generic(choice) else ():
                 for place in _untyped_places(callback):
                     needed = parameter_at(self._world, call, place) or NEVER
                     filled(needed, lambda variable: self.inference.fix(variable.parameter))
+
+    def _fix_for_members(self, taken: Type, object_: Tree) -> None:
+        """The same for the callbacks in an object, where earlier arguments have a say."""
+        world, inference = self._world, self.inference
+        for part in elements(object_.children[0]):
+            if type(part) in (ast.Property, ast.ObjectMethod):
+                is_method = type(part) is ast.ObjectMethod
+                name = getattr(part.children[is_method], "text", "")
+                context = member_context(world, taken, name) or NEVER
+                for call in shape_of(world, present(world.resolved(context))).calls:
+                    for place in _untyped_places(part if is_method else part.children[1]):
+                        filled(
+                            parameter_at(world, call, place) or NEVER,
+                            lambda v: (
+                                inference.fix(v.parameter) if inference.inferred(v.parameter) else v
+                            ),
+                        )
 
 
 def _as_inferred(variable: InferenceVariable) -> Type:
@@ -187,10 +207,14 @@ def _untyped_places(tree: Tree) -> Iterator[int]:
         tree = tree.children[0]
     if type(tree) is ast.ShortArrow:
         yield 0
-    elif type(tree) in (ast.Arrow, ast.FunctionValue):
+    elif type(tree) in (ast.Arrow, ast.FunctionValue, ast.ObjectMethod):
         for place, parameter in enumerate(tree.children[-2].children[1]):
             if len(parameter.children) > 1 and parameter.children[1] is None:
                 yield place
+
+
+def _is_taken_whole(rest: Type) -> bool:
+    return is_generic(rest) or rest is NEVER or type(rest) is UnionType
 
 
 def _misfit(argument: Argument, type_: Type, taken: Type) -> str:
@@ -272,8 +296,9 @@ class OverloadResolution:
             unsupported("this call")
         for place in (*others, *postponed):
             self._check(signature, place, types.get(place), relation)
-        if signature.rest and is_generic(signature.rest):
-            given = self._rest(len(signature.parameters), {}, None)
+        if signature.rest and _is_taken_whole(signature.rest):
+            context = None if is_generic(signature.rest) else rest_element(world, signature.rest)
+            given = self._rest(len(signature.parameters), {}, context)
             TypeWant("what is passed", signature.rest).require(world, given)
         return signature
 
@@ -323,7 +348,7 @@ class OverloadResolution:
             if (
                 position >= len(signature.parameters)
                 and signature.rest
-                and is_generic(signature.rest)
+                and _is_taken_whole(signature.rest)
             ):
                 return
             taken = parameter_at(world, signature, position) or NEVER

@@ -24,6 +24,8 @@ from .shapes import as_array, constraint_of, is_generic, is_object, shape_of
 from .spelling import described
 from .syntax import Tree, ast, elements
 from .types import (
+    ANY,
+    HAS_FRESH_OBJECT,
     NEVER,
     UNDEFINED,
     UNSETTLED,
@@ -40,7 +42,16 @@ from .types import (
     either,
     members,
 )
-from .unions import each, is_fresh, key_name, settled, text_type, widened, without_undefined
+from .unions import (
+    each,
+    is_fresh,
+    key_name,
+    optional,
+    settled,
+    text_type,
+    widened,
+    without_undefined,
+)
 from .wants import (
     ANYTHING,
     OPERAND,
@@ -52,6 +63,7 @@ from .wants import (
     guided,
     readable,
 )
+from .world import TypeWorld
 
 _ANY_PART = InferenceVariable(TypeParameter("part"))
 
@@ -64,6 +76,10 @@ class Binder(NamedTuple):
     outer: FlowScope
     is_ahead: bool = False
     is_annotated: bool = False
+    depth: int = 0
+    """How many patterns are around the name."""
+    names: tuple[str, ...] = ()
+    """All of those in a parameter's pattern."""
 
 
 class _PatternSoFar(NamedTuple):
@@ -102,7 +118,9 @@ def implied(pattern: Tree) -> Type:
             for e in elements(pattern.children[0])
             if type(e) is ast.KeyedSlot and type(e.children[0]) is Leaf
         ]
-        return Object(tuple([(e.children[0].text, Member(implied(e))) for e in keyed]))
+        # With an open part, the pattern is not taken for the type argument of a generic call.
+        fields = [(e.children[0].text, Member(implied(e))) for e in keyed]
+        return Object((*fields, ("", Member(_ANY_PART, True))))
     return _ANY_PART
 
 
@@ -110,10 +128,13 @@ def implied(pattern: Tree) -> Type:
 def bound(node: Tree, source: Typed, binder: Binder) -> FlowScope:
     """The scope after `source` is taken apart by a pattern."""
     scope, world = source.scope, source.scope.world
+    if type(node) in (ast.BindElements, ast.BindMembers):
+        binder = binder._replace(depth=binder.depth + 1)
     match node:
         case ast.Bind(leaf) | ast.Lone(leaf):
             return _one_name(word(leaf), source, binder)
         case ast.Counter(leaf):
+            require(word(leaf) != "async", "the variable of this loop cannot be `async`")
             return _one_place(named(leaf, scope, ANYTHING), source, binder)
         case ast.BindElements(slots):
             upper = constraint_of(world, source.type)
@@ -124,7 +145,8 @@ def bound(node: Tree, source: Typed, binder: Binder) -> FlowScope:
             state: _PatternSoFar = through(slots, _slot, _PatternSoFar(source, binder, scope))
             return state.scope
         case ast.BindMembers(entries):
-            state = grown(entries, _entry, _PatternSoFar(reached(source), binder, scope))
+            owner = reached(replace(source, type=_completed(world, source.type)))
+            state = grown(entries, _entry, _PatternSoFar(owner, binder, scope))
             assert isinstance(state, _PatternSoFar)
             if is_fresh(source.type) and not state.is_over:
                 fields = shape_of(world, source.type).fields
@@ -138,11 +160,47 @@ def bound(node: Tree, source: Typed, binder: Binder) -> FlowScope:
     return _one_place(typed(node, scope, OPERAND), source, binder)
 
 
+def _completed(world: TypeWorld, type_: Type) -> Type:
+    """In `const { a } = options ?? {}`, the new object counts as having an undefined `a`."""
+    if type(type_) is not UnionType or not type_.traits & HAS_FRESH_OBJECT:
+        return type_
+    names = [name for member in type_.members for name in shape_of(world, member).fields]
+
+    def whole(member: Type) -> Type:
+        if (
+            type(member) is not Object
+            or not is_fresh(member)
+            or any(m.kind == "spread" for _, m in member.fields)
+        ):
+            return member
+        fields = dict.fromkeys(names, Member(UNDEFINED, True, kind="spread")) | dict(member.fields)
+        return replace(member, fields=tuple(fields.items()), origin="literal")
+
+    return each(type_, whole)
+
+
+def of_defaults(pattern: Tree, scope: FlowScope) -> Type | None:
+    """The type of the parameter `{ a = 1, b = "" } = {}`, if each of its names has a default."""
+    if type(pattern) is not ast.BindMembers:
+        return None
+    fields = []
+    for entry in elements(pattern.children[0]):
+        if type(entry) is ast.ShortSlot and entry.children[1] is not None:
+            given = typed(entry.children[1], scope, ANYTHING)
+            if given.form & (Form.EMPTY_ARRAY | Form.NULLISH):
+                return None
+            fields.append((entry.children[0].text, Member(optional(widened(given.type)), True)))
+        elif type(entry) is not ast.Nothing:
+            return None
+    return Object(tuple(fields))
+
+
 def _one_name(name: str, source: Typed, binder: Binder) -> FlowScope:
     type_ = source.type
     if not binder.is_annotated:
         type_ = settled(type_) if binder.kind == "const" else widened(type_)
-    test = stored_test(source) if binder.kind == "const" and not binder.is_annotated else None
+    is_alias = binder.kind == "const" and not binder.is_annotated and binder.depth < 2
+    test = stored_test(source) if is_alias else None
     form = (Form.EXPLICIT if binder.is_annotated else 0) | source.form & (
         Form.NUMERIC_KEY | Form.DOUBTFUL
     )
@@ -205,7 +263,7 @@ def _slot(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
     elif type(node) is ast.Slot:
         part = Typed(element, scope)
         if is_indexed:
-            index = Typed(LiteralType("number", float(position)), scope)
+            index = Typed(LiteralType("number", float(position)), scope, Form.LITERAL)
             is_beyond = (
                 type(source.type) is Tuple
                 and not source.type.rest
@@ -222,6 +280,11 @@ def _slot(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
 def _with_default(pattern: Tree, default: Tree, part: Typed, binder: Binder) -> FlowScope:
     if default is not None:
         bound(pattern, Typed(UNSETTLED, part.scope), binder._replace(is_ahead=True))
+        if part.type is ANY and type(tree := narrow(pattern)) in (
+            ast.BindMembers,
+            ast.BindElements,
+        ):
+            bound(tree, typed(default, part.scope, guided(implied(tree))), binder)
     return bound(pattern, _defaulted(part, default, binder), binder)
 
 
@@ -258,7 +321,9 @@ def _entry(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
 def _linked(state: _PatternSoFar, name: str, scope: FlowScope) -> tuple[_PatternSoFar, FlowScope]:
     """Makes a test of one part of a union narrow the other parts."""
     binding = scope.names[name]
-    whole = state.whole or AccessPath((*binding.path, ("whole",)), state.source.type)
+    whole = state.whole or AccessPath(
+        (*binding.path, ("whole", *state.binder.names)), state.source.type
+    )
     sibling = AccessPath((*whole.path, name), scope.world.resolved(binding.type), whole)
     test = (binding.stands_for or StoredTest(None, NO_FACTS, NO_FACTS))._replace(sibling=sibling)
     return state._replace(whole=whole), scope.binding(VALUES, replace(binding, stands_for=test))
@@ -278,7 +343,10 @@ def _keyed(node: Tree, owner: Typed) -> tuple[str, Typed]:
         name = word(node) if node.terminal == "WORD" else str(key_name(literal_type(word(node))))
         return name, member_named(owner, name)
     key = typed(node.children[0], owner.scope, KEY)
-    return key_name(key.type) or "", element_read(replace(owner, scope=key.scope), key)
+    owner = replace(owner, scope=key.scope)
+    if (text := key_name(key.type)) is not None:
+        return text, member_named(owner, text)
+    return "", element_read(owner, key)
 
 
 def _others(owner: Typed, taken: tuple[str, ...]) -> Type:

@@ -13,10 +13,13 @@ from . import (  # noqa: F401  # They register their cases.
     classes,
     constants,
     containers,
+    enums,
+    exceptions,
     functions,
     indexing,
     loops,
     modules,
+    namespaces,
     statements,
     variables,
 )
@@ -27,7 +30,7 @@ from .names import undeclared
 from .parsing import ProgramParser
 from .scopes import GLOBAL, FlowScope, Site
 from .symbols import Library
-from .syntax import GRAMMAR, Tree
+from .syntax import GRAMMAR, Tree, ast
 from .worlds import ProgramWorld
 
 
@@ -51,7 +54,7 @@ def check_finished(listing: Listing) -> None:
     listing = closed(listing)
     if required := listing.flow.required:
         raise Refused(f'the function "{required.name}" is not defined')
-    for kind, name, _ in owed(listing):
+    for kind, name, _ in () if type(listing.tree) is ast.Augmented else owed(listing):
         if kind != "module":
             raise Refused(undeclared(kind, name))
         raise Refused(f'"{name}" is a name of the library, which only a module may declare again')
@@ -68,6 +71,7 @@ def checker(library: Library, declarations: str = "") -> Callable[[str], None]:
                 return check_finished(listed(tree, start))
             except Refused as refusal:
                 refusals.append(refusal)
-        raise refusals[-1]
+        # Of two ways to read `f<T>(x)`, the reason of the one that `tsc` takes is the true one.
+        raise min(refusals, key=lambda refusal: "Add parentheses" in str(refusal))
 
     return check

@@ -93,7 +93,9 @@ def awaited(world: TypeWorld, type_: Type) -> Type:
 
 def iteration_of(type_: Type) -> Iteration | None:
     """Of one of the standard library's iterators and generators."""
-    names = (*_ITERABLES, *_ITERATORS, *ASYNC_ITERABLES, "Iterator", "AsyncIterator")
+    if isinstance(type_, Named) and is_standard(type_, *_ITERATORS):
+        return Iteration(type_.arguments[0], UNDEFINED)
+    names = (*_ITERABLES, *ASYNC_ITERABLES, "Iterator", "AsyncIterator")
     return (
         Iteration(*type_.arguments)
         if isinstance(type_, Named) and is_standard(type_, *names)
@@ -130,8 +132,11 @@ def _yielded(world: TypeWorld, type_: Type, name: str) -> Type | None:
         return world.resolved(known.yields) if world.assignable(UNDEFINED, known.takes) else None
     if (step := _result_of(world, iterator, "next")) is None:
         return None
+    for other in filter(None, [member_of(world, iterator, key) for key in ("return", "throw")]):
+        if not (other.type in WILD or shape_of(world, present(other.type)).calls):
+            return None
     values = []
-    for result in members(awaited(world, step)):
+    for result in members(step if name == "[Symbol.iterator]" else awaited(world, step)):
         done, value = member_of(world, result, "done"), member_of(world, result, "value")
         if not (done and done.type is TRUE):
             if value is None:

@@ -99,7 +99,7 @@ class TypeShape(NamedTuple):
         return found.get(key) or (found.get(STRING) if key is NUMBER else None)
 
     def index_for(self, name: str) -> Index | None:
-        if not self.indexes or name.startswith(("[Symbol.", "#")):
+        if not self.indexes or name.startswith("[Symbol."):
             return None
         return self.index_by(NUMBER if is_numeric(name) else STRING)
 
@@ -153,6 +153,14 @@ def _constraint_of(world: TypeWorld, type_: Type) -> Type:
         case Operator():
             return STRING
         case Conditional(checked, pattern, then, otherwise):
+            if type(checked) is TypeParameter and checked.bound and not is_generic(pattern):
+                # Every instance takes the first branch, if the bound does.
+                loose = substituted(pattern, {p.identity: ANY for p in type_.inferred})
+                at_bound = substituted(type_, {checked.identity: bound(checked)})
+                is_decided = world.assignable(bound(checked), loose)
+                found = world.resolved(at_bound) if is_decided else NEVER
+                if found is not NEVER and not is_generic(found):
+                    return found
             kept = IntersectionType((then, pattern)) if then is checked else then
             return bound(either(kept, otherwise))
         case Mapped(source=source) if source and type(source) is TypeParameter:
@@ -256,6 +264,8 @@ def _merged(shapes: list[TypeShape]) -> TypeShape:
                     type=IntersectionType((old.type, member.type)),
                     optional=old.optional and member.optional,
                     readonly=old.readonly and member.readonly,
+                    writes=(old.writes or member.writes)
+                    and IntersectionType((old.writes or old.type, member.writes or member.type)),
                 )
             fields[name] = member
     indexes: dict[Type, Index] = {}
@@ -326,6 +336,9 @@ def member_of(world: TypeWorld, type_: Type, name: str) -> Member | None:
         type=either(*[part.type for part in found_in_all]),
         optional=any(part.optional for part in found_in_all),
         readonly=any(part.readonly for part in found_in_all),
+        writes=either(*[part.writes or part.type for part in found_in_all])
+        if any(part.writes for part in found_in_all)
+        else None,
     )
 
 

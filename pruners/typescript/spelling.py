@@ -42,7 +42,7 @@ def shown(type_: Type, levels: int = _LEVELS) -> str:
             if enum:
                 return next(f"{enum.name}.{name}" for name, its in enum.members if its == value)
             if base == "bigint":
-                return f"{value:.0f}n"
+                return f"{int(value)}n"
             return str(key_name(type_)) if base == "number" else json.dumps(value)
         case UnionType(members):
             names = {f"({text})" if " => " in text else text for text in map(inner, members)}

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from chopchop.rules import narrow, require, rule, word
 
 from ..values import replace
-from .annotations import annotated
 from .assignability import comparable
-from .bodies import RETURN, may_fall_off, returned_value
-from .facts import AUTO, AUTO_ARRAY, Facts, NarrowedType, is_untouched
+from .bodies import RETURN, SETTER_RESULT, may_fall_off, returned_value
+from .facts import NarrowedType
 from .filters import TYPEOF, of_kind
 from .judgements import (
     Destination,
@@ -18,18 +15,15 @@ from .judgements import (
     Switching,
     checked,
     executed,
-    expression_case,
     grown,
     statement_case,
     typed,
-    unsupported,
 )
 from .listings import run_through
-from .mentions import words_changed, words_in
-from .names import any_name
+from .mentions import references_in
+from .names import ARROW, any_name
 from .narrowing import branches, equality
-from .operators import check_called, uncalled
-from .patterns import Binder, bound, names_ahead
+from .operators import check_called, check_symbols, uncalled
 from .scopes import FlowScope, joined
 from .shapes import constraint_of
 from .syntax import Tree, ast
@@ -41,12 +35,12 @@ from .types import (
     UNDEFINED,
     UNKNOWN,
     UNSETTLED,
-    Type,
     either,
     members,
 )
 from .unions import is_unit, regular
-from .wants import ANYTHING, CONDITION, DISCARDED, ComparableTo, Form, Typed
+from .unmodeled import needs_judge
+from .wants import ANYTHING, CONDITION, DISCARDED, ComparableTo, Form, Typed, TypeWant
 
 BREAK, CONTINUE = ("break", ""), ("continue", "")
 
@@ -56,23 +50,11 @@ def _nothing(node: Tree, flow: Flow) -> Flow:
     return flow
 
 
-@expression_case(ast.Unsupported)
-@statement_case(ast.Unsupported)
-def _unsupported(node: Tree, *place: object) -> Any:
-    word(node.children[0], among=(), why=_not_supported)
-
-
-def _not_supported(text: str) -> str:
-    keyword = text.removeprefix("declare ").split()[0]
-    names = {"@": "a decorator", "class": "a class as an expression"}
-    return f"{names.get(keyword.rstrip('{'), f'`{keyword}`')} is not supported"
-
-
 @statement_case(ast.Evaluate)
 def _evaluate(node: Tree, flow: Flow) -> Flow:
     result = typed(node.children[0], flow.scope, DISCARDED)
     if getattr(result.type, "value", None) == "use strict" and flow.scope.site.level:
-        unsupported('"use strict" in a function')
+        needs_judge(flow.scope, '"use strict" in a function')
     return flow.then(
         result.afterwards.noting(result.scope.notes) if result.afterwards else result.scope
     )
@@ -101,7 +83,7 @@ def _branch(node: Tree, state: tuple[Flow, FlowScope]) -> tuple[Flow, FlowScope]
     yes, no = branches(test)
     then = executed(body, taken.inside(yes))
     if names := uncalled(test):
-        check_called(names, words_in(narrow(body)))
+        check_called(names, references_in(narrow(body)))
     return taken.after(then, joined(taken.scope, then.scope)), no
 
 
@@ -159,8 +141,8 @@ def _labeled(node: Tree, flow: Flow) -> Flow:
 @rule
 def _labeled_body(node: Tree, flow: Flow) -> Flow:
     require(
-        type(node) in (ast.Loop, ast.Switch, ast.Repeat),
-        "a label is supported only before a loop or a `switch`",
+        type(node) in (ast.Loop, ast.Switch, ast.Repeat, ast.Block),
+        "a label is not supported here, but only before a loop, a block or a `switch`",
     )
     return executed(node, flow)
 
@@ -170,11 +152,11 @@ def _return(node: Tree, flow: Flow) -> Flow:
     scope, want = flow.scope, flow.scope.site.returns
     require(want, "`return` is only for a function")
     result = None
+    if type(node) is ast.Return and RETURN in flow.destinations:
+        instance = TypeWant("what a constructor returns", scope.site.classes[-1])
+        return _jumped(flow, checked(node.children[0], scope, instance).scope, RETURN)
     if type(node) is ast.Return:
-        require(
-            RETURN not in flow.destinations and scope.site.name != "set",
-            "this cannot return a value",
-        )
+        require(want.place != SETTER_RESULT, "a setter cannot return a value")
         result = returned_value(node.children[0], scope)
         scope = result.scope
         if want.is_inferred and _is_call_of(narrow(node.children[0]), scope.site.name):
@@ -192,7 +174,7 @@ def _return(node: Tree, flow: Flow) -> Flow:
 def _is_call_of(tree: Tree, name: str) -> bool:
     match tree:
         case ast.Access(ast.Name(leaf), ast.Call()):
-            return bool(leaf.text == name)
+            return bool(leaf.text == name.removeprefix(ARROW))
     return False
 
 
@@ -248,6 +230,7 @@ def _case(node: Tree, flow: Flow) -> Flow:
         other = ANY if subject.form & Form.DOUBTFUL else subject.type
         # A case is compared with the subject as it was before any case ruled something out.
         given = checked(node.children[0], before, ComparableTo("this case", other))
+        check_symbols(subject, given)
         if other in (NULL, UNDEFINED) and given.type not in (NULL, UNDEFINED):
             require(comparable(scope.world, other, given.type), "this case can never match")
         if subject.form & Form.KEYWORD and given.branches:
@@ -270,88 +253,3 @@ def _case(node: Tree, flow: Flow) -> Flow:
                 binding.path, NarrowedType(either(binding.type, UNASSIGNED), binding.type)
             )
     return replace(flow, scope=joined(scope, matched), switch=switch)
-
-
-def _interrupted(scope: FlowScope, trees: list[Tree]) -> FlowScope:
-    """What still holds wherever in these blocks an exception is thrown."""
-    changed = frozenset[str]().union(*map(words_changed, trees))
-    known = {}
-    for path, fact in scope.facts.known.items():
-        if is_untouched(path, changed):
-            known[path] = fact
-        elif UNASSIGNED in members(fact.type):
-            known[path] = NarrowedType(either(fact.declared, UNASSIGNED), fact.declared)
-    return scope.knowing(Facts(known))
-
-
-@statement_case(ast.Try)
-def _try(node: Tree, flow: Flow) -> Flow:
-    attempt, handler, last = node.children
-    scope = flow.scope
-    tried = executed(attempt, flow.inside(scope))
-    thrown = joined(
-        _keeping_untyped(_interrupted(scope, [narrow(attempt)]), scope, tried.scope),
-        tried.scope.unreachable(),
-    )
-    caught = _catch(handler, flow.inside(thrown))
-    end = joined(tried.scope, caught.scope)
-    anywhere = joined(
-        _keeping_untyped(_interrupted(scope, [narrow(attempt), narrow(handler)]), scope, end),
-        end.unreachable(),
-    )
-    closing = executed(last, flow.inside(anywhere))
-    if type(narrow(last)) is not ast.Nothing:
-        kept = _interrupted(end, [narrow(last)]).facts.known
-        added = {
-            p: f
-            for p, f in closing.scope.facts.known.items()
-            if p not in kept and p not in anywhere.facts.known
-        }
-        assigned = {
-            p: f
-            for p, f in kept.items()
-            if UNASSIGNED not in members(f.type) or p in closing.scope.facts.known
-        }
-        end = end.knowing(Facts(assigned | added)).noting(closing.scope.notes)
-        if not closing.scope.is_reachable and anywhere.is_reachable:
-            return (
-                flow.after(replace(tried, jumps=()), end)
-                .after(replace(caught, jumps=()), end)
-                .after(closing, end.unreachable())
-            )
-    return flow.after(tried, end).after(caught, end).after(closing, end)
-
-
-def _keeping_untyped(scope: FlowScope, before: FlowScope, after: FlowScope) -> FlowScope:
-    """A variable without a type has only its facts, so it keeps what it had before or after."""
-    for path, fact in before.facts.known.items():
-        if fact.declared is AUTO or fact.declared is AUTO_ARRAY:
-            scope = scope.narrowed(
-                path, fact._replace(type=either(fact.type, after.facts.known.get(path, fact).type))
-            )
-    return scope
-
-
-@rule
-def _catch(node: Tree, flow: Flow) -> Flow:
-    if type(node) is ast.Nothing:
-        return flow.then(flow.scope.unreachable())
-    (pattern, annotation, block), scope = node.children, flow.scope
-    if pattern is not None:
-        binder = Binder("let", flow.outer, False, True)
-        names_ahead(pattern, scope, binder)
-        type_: Type = UNKNOWN if scope.world.has_option("useUnknownInCatchVariables") else ANY
-        if annotation is not None:
-            type_, scope = annotated(annotation, scope)
-            require(
-                scope.world.resolved(type_) in (ANY, UNKNOWN, UNSETTLED),
-                "what is caught is of the type any or unknown",
-            )
-        scope = bound(pattern, Typed(type_, scope), binder)
-    inner = _handler(block, flow.then(scope))
-    return inner.then(inner.scope.left(flow.scope))
-
-
-@rule
-def _handler(block: Tree, flow: Flow) -> Flow:
-    return run_through(block.children[0], flow)

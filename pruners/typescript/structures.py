@@ -10,6 +10,8 @@ from typing import Final
 from .shapes import (
     TypeShape,
     as_array,
+    bases_of,
+    constraint_of,
     declared_member,
     is_generic,
     is_object,
@@ -223,7 +225,14 @@ class StructuralComparison(ABC):
         )
         pairs = []
         for name, member in wanted.fields.items():
-            if given := declared_member(world, found, name):
+            given = declared_member(world, found, name)
+            if given and name[:1] == "#" and given.owner != member.owner:
+                # The class's own `#name` hides that of its base, which it still has.
+                upper = constraint_of(world, source)
+                bases = bases_of(world, upper) if type(upper) is Named else ()
+                if not any(self.holds(base, target) for base in bases):
+                    return False
+            elif given:
                 pairs.append((given, member))
             elif not (found.is_open or (member.optional and may_lack)):
                 return False
@@ -267,7 +276,7 @@ class StructuralComparison(ABC):
             else m.type
             for name, m in found.fields.items()
             if index.key is STRING or (index.key is NUMBER and is_numeric(name))
-            if not (m.optional and m.type is UNDEFINED)
+            if not (m.optional and m.type is UNDEFINED and found.origin != "type")
         ]
         types += [other.type for other in found.indexes if index.key is STRING]
         return all(self.holds(type_, index.type) for type_ in types)

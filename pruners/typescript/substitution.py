@@ -105,11 +105,10 @@ def generalized(signature: Signature, parameters: tuple[TypeParameter, ...]) -> 
 
     They are renamed, so that no call from the body can confuse its own with the callee's.
     """
-    renamed: dict[tuple[str, object], Type] = {}
+    renamed = pairing(parameters, [TypeParameter(p.name, ("bound", p.owner)) for p in parameters])
     variables = []
     for parameter in parameters:
         owner = ("bound", parameter.owner)
-        renamed[parameter.identity] = TypeParameter(parameter.name, owner)
         bound, default = (
             t and substituted(t, renamed) for t in (parameter.bound, parameter.default)
         )

@@ -298,6 +298,8 @@ class Member(NamedTuple):
     """The literal type that names it in `keyof`, where its name alone does not tell."""
     write_access: str = "public"
     """That of its setter, which may be less visible than its getter."""
+    is_inferred: bool = False
+    """Whether it is a field or a variable whose type is not written out."""
 
     def map(self, change: Change) -> Member:
         return self._replace(type=change(self.type), writes=self.writes and change(self.writes))

@@ -41,6 +41,7 @@ class Form:
     EVOLVING: Final = 1 << 15  # A variable that began as `[]`.
     GROWS: Final = 1 << 16  # Its `push`, or one of its elements.
     HAS_LESS: Final = 1 << 17  # A `<` that a later `>` would turn into type arguments.
+    LITERAL: Final = 1 << 18  # A string or a number that is written out, perhaps in parentheses.
     ENDS_IN_TYPE: Final = 1 << 19
     ONLY_CALLED: Final = 1 << 20  # Its fault is none if a call follows.
     OPTIONAL: Final = 1 << 21  # A member that may be deleted.

@@ -318,8 +318,13 @@ class Describer {
     const { This, AssertsThis, AssertsIdentifier } = ts.TypePredicateKind;
     const { MethodDeclaration, MethodSignature, Constructor } = ts.SyntaxKind;
     return this.within(signature.typeParameters ?? [], (variables) => {
-      const parameters = signature.parameters.map((symbol) =>
-        this.type(checker.getTypeOfSymbol(symbol)),
+      // A parameter with a default also takes `undefined`, which its own type does not say.
+      const parameters = signature.parameters.map((symbol, position) =>
+        this.type(
+          symbol.valueDeclaration?.initializer
+            ? checker.getParameterType(signature, position)
+            : checker.getTypeOfSymbol(symbol),
+        ),
       );
       const rest = ts.signatureHasRestParameter(signature) ? parameters.pop() : undefined;
       const predicate = checker.getTypePredicateOfSignature(signature);

@@ -39,7 +39,8 @@ FILES = {
     "src/globals.d.ts": 'declare const SHOP_NAME: string; declare module "untyped";',
     "src/prices.ts": """
         export interface Price { cents: number; label?: string }
-        export const cheapest = (prices: Price[]) => ({ found: prices[0], among: prices.length });
+        export const cheapest = (prices: Price[], at = 0) =>
+            ({ found: prices[at], among: prices.length });
     """,
     "src/cart.ts": "const onlyOnDisk = 1;",
 }

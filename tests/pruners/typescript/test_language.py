@@ -29,10 +29,15 @@ def test_the_tables_have_the_verdicts_of_tsc(tsc):
 @pytest.mark.parametrize(
     "program",
     [
-        "namespace Shapes {}",
+        "namespace Shapes {} namespace Shapes {}",
+        "declare global {}",
+        '/// <reference lib="dom" />\n',
+        "// @ts-expect-error\nconst n: number = '';",
+        "type T = import('a').T;",
+        "export = 1;",
         "@sealed class A {}",
         "class A { static { } }",
-        "function f() { return arguments.length; }",
+        "function f() { return () => arguments; }",
         "const A = class {};",
         "function f<const T>(x: T) {}",
         "declare const n: number;",

@@ -51,6 +51,33 @@ def test_an_ordinary_use_is_accepted(cart, code):
     assert cart.explain(IMPORTS + code) is None
 
 
+UNMODELED = """
+const logged = (...args: any[]): any => {};
+@logged export class Till { static count = 0; static { Till.count++; } @logged open(): void {} }
+const Mixed = <B extends new (...a: any[]) => {}>(Base: B) => class extends Base { extra = 1 };
+function cached(n: number) { return cached.seen[n]; }
+cached.seen = [1];
+interface Options { a: number } interface Options { b: number }
+const options: Options = { a: 1, b: 2 };
+enum Size { Small = "s".length } namespace Size { export const large = 9 }
+const key: unique symbol = Symbol(); const box = { [key]: Size.large }; box[key].toFixed();
+let price: import("./prices").Price | undefined;
+type Ends = [string, ...number[], string]; interface Source<out T> { get(): T }
+((a, b) => a + b)(1, 2); globalThis.Math.abs(1);
+// @ts-expect-error: it is no string
+const text: string = 1;
+prices.cheapest([{ cents: 1 }], undefined);
+declare global { interface String { shout(): string } }
+text.shout();
+"""
+
+
+def test_what_the_rules_cannot_follow_is_left_to_the_compiler(cart):
+    text = IMPORTS + UNMODELED
+    assert cart.explain(text) is None
+    assert "TS2339" in cart.explain(text + "text.whisper();").reason
+
+
 @pytest.mark.parametrize(
     "code",
     [

@@ -86,8 +86,8 @@ let i = 0; i⏎++▶;
 const f = (n: number)⏎▶=> n;
 /[z-▶a]/;
 /(a▶/;
-// @ts▶-expect-error
-/// ▶<reference path="a.ts" />
+// @ts-▶expect-error
+/// <re▶ference path="a.ts" />
 """
 
 
