@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from chopchop.rules import Refused, narrow, prefer, require, rule, through, word
+from chopchop.rules import Refused, avoid, narrow, prefer, require, rule, through, word
 
 from ..values import replace
 from .annotations import annotated, annotation_of, is_array, type_parameters
@@ -27,6 +27,7 @@ from .types import (
     NEVER,
     NULL,
     UNDEFINED,
+    UNSETTLED,
     VOID,
     WILD,
     Array,
@@ -156,6 +157,8 @@ def _contextual(state: Header, is_rest: bool) -> Type:
         return Array(ANY) if is_rest else ANY
     if found is None:
         raise Refused("this parameter needs a type")
+    if found is UNSETTLED:
+        avoid()  # The callee may turn out to give it no type.
     return world.resolved(found)
 
 

@@ -18,7 +18,7 @@ from . import hints
 from .facts import AUTO_ARRAY, IN_LOOP, Path
 from .judgements import Flow, executed, shortest_value
 from .mentions import names_assigned, names_assigned_in_functions, words_in
-from .payments import payments
+from .payments import payment
 from .scopes import (
     GLOBAL,
     NO_NOTES,
@@ -155,7 +155,7 @@ def _helpful(listing: Listing) -> Iterator[str]:
         return
     if is_program and (debts := owed(listing)):
         trees = [each.tree for each in listing.back_to(listing.pending)]
-        yield from payments(debts, trees, flow.scope, listing)
+        yield payment(debts, trees, flow.scope, listing)
         return
     if (want := flow.scope.site.returns) and want.is_inferred:
         yield "return 0 as any"  # Then the result suits every call that came before.

@@ -6,7 +6,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Final
 
@@ -37,23 +37,25 @@ _DECLARATIONS: Final = (
     f"var {_NAME}:{{[a:string]:{_ANYTHING}=>any[]}}",
     f"var {_NAME}:{{[a:string]:any[]}}",
 )
+_ALIASED: Final = ("any", "any[]", "number", "never")
+"""An array gives types to its callbacks, and the last two can be keys."""
 
 
-def payments(
+def payment(
     debts: list[Debt], statements: list[Tree], scope: FlowScope, announce: Announcer
-) -> Iterator[str]:
-    """Statements that may pay the first of `debts`, which `statements` have run up."""
+) -> str:
+    """A statement that pays the first of `debts`, which `statements` have run up."""
     kind, name, _ = debts[0]
     if kind == TYPES:
-        yield from _types(name, debts, statements)
-    elif kind != VALUES:
-        yield "export{}"
-    elif (declaration := _suitable(name, scope, announce)) != _ANY:
-        yield declaration.replace(_NAME, name)
-    else:
-        others = dict.fromkeys(debt.name for debt in debts if debt.kind == VALUES)
-        plain = [each for each in others if _suitable(each, scope, announce) == _ANY]
-        yield "var " + ",".join(f"{each}:any" for each in plain)
+        count = max(debt.detail for debt in debts if debt[:2] == (TYPES, name))
+        return _enum(name, statements) or _alias(name, count, scope, announce)
+    if kind != VALUES:
+        return "export{}"
+    if (declaration := _suitable(name, scope, announce)) != _ANY:
+        return declaration.replace(_NAME, name)
+    others = dict.fromkeys(debt.name for debt in debts if debt.kind == VALUES)
+    plain = [each for each in others if _suitable(each, scope, announce) == _ANY]
+    return "var " + ",".join(f"{each}:any" for each in plain)
 
 
 def _suitable(name: str, scope: FlowScope, announce: Announcer) -> str:
@@ -66,21 +68,30 @@ def _suitable(name: str, scope: FlowScope, announce: Announcer) -> str:
 
 @remembered
 def _declared(world: TypeWorld, declaration: str) -> NameBinding:
-    scope = FlowScope(world, NO_NAMES, NO_NAMES, Site())
+    return _after(declaration, FlowScope(world, NO_NAMES, NO_NAMES, Site())).names[_NAME]
+
+
+def _after(declaration: str, scope: FlowScope) -> FlowScope:
     [statement] = elements(GRAMMAR.parse(declaration).children[0])
-    return executed(statement, Flow(scope, scope)).scope.names[_NAME]
+    return executed(statement, Flow(scope, scope)).scope
 
 
-def _types(name: str, debts: list[Debt], statements: list[Tree]) -> Iterator[str]:
-    """Only an enum has members that are types. `never` is a key, and `any[]` types callbacks."""
-    qualified = [pair for tree in statements for pair in gathered(tree, _qualified)]
-    if members := sorted({member for owner, member in qualified if owner == name}):
-        yield f"enum {name}{{{','.join(members)}}}"
-        return
-    count = max(debt.detail for debt in debts if debt[:2] == (TYPES, name))
+def _alias(name: str, count: int, scope: FlowScope, announce: Announcer) -> str:
     parameters = ",".join(f"T{number}=any" for number in range(count))
-    for type_ in ("any", "never", "any[]"):
-        yield f"type {name}{f'<{parameters}>' * bool(count)}={type_}"
+    start = f"type {name}{f'<{parameters}>' * bool(count)}="
+    for type_ in _ALIASED:
+        with suppress(Refused):
+            after = _after(start + type_, scope)
+            announce(TYPES, after.types[name], after)
+            return start + type_
+    return start + "any"
+
+
+def _enum(name: str, statements: list[Tree]) -> str | None:
+    """For a type that is written as `name.Member`, which only an enum allows."""
+    qualified = [pair for tree in statements for pair in gathered(tree, _qualified)]
+    members = sorted({member for owner, member in qualified if owner == name})
+    return f"enum {name}{{{','.join(members)}}}" if members else None
 
 
 def _qualified(node: Tree) -> Iterable[tuple[str, str]]:

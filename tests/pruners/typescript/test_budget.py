@@ -83,6 +83,8 @@ def test_an_ending_makes_no_needless_debt(typed, start, ending):
         "function f(keys: number[]) { counts[keys",
         "console.log(sorted([1]).map(x => x",
         "function f() { let timer: NodeJS.Timeout",
+        "function f(): string { return later satisfies 'a'[Key",
+        "function f() { register({ run({",
         "function f() { const stack: Stack<char> = []; stack.some(s => s",
         "function f(n: number): number { return 1 / g(n); } function g(n: number) {",
         "function f(n: number): number { return g(n); } function g(n: number) { if (n) { return",
@@ -92,5 +94,6 @@ def test_a_debt_is_paid_with_a_type_that_suits_its_use(typed, tsc, start):
     assert tsc.errors(typed.complete(start)) == []
 
 
-def test_an_arrow_cannot_start_a_statement(typed):
-    assert not typed.realizable("(...")
+@pytest.mark.parametrize("start", ["(..", "const counts = {}; counts[", "function f() { f["])
+def test_what_no_ending_could_mend_is_refused_at_once(typed, start):
+    assert not typed.realizable(start)
