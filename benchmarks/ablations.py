@@ -20,7 +20,7 @@ from chopchop.compiled import is_used
 from chopchop.engine import earley_sets, items, predictions
 from chopchop.formats.json_schema.quoting import Inside
 from chopchop.pruners.typescript import well_typed
-from chopchop.space.store import Outcome, Store
+from chopchop.space.store import Store
 from chopchop.tokens import scans, walks
 from chopchop.witness.budget import Budget
 
@@ -71,9 +71,19 @@ ABLATIONS = [
         patch.object(items, "_note_passed", lambda *_: None),
     ),
     (
+        "finished nodes judged by a plain run",
+        typescript_under_a_budget,
+        patch.object(Store, "_verdict", lambda *_: None),
+    ),
+    (
+        "keywords allowed as names",
+        typescript_masks,
+        patch.object(scans.Scanner, "covered", lambda *_: 0),
+    ),
+    (
         "outcomes held once",
         typescript_masks,
-        patch.object(Store, "_held_once", lambda _, ways, waiting, reasons: Outcome(ways, waiting)),
+        patch.object(Store, "_held_once", lambda _, outcome: outcome),
     ),
     (
         "borrowed scans",

@@ -7,19 +7,23 @@ from chopchop.rules import Refused, prefer, require, rule
 from ..values import replace
 from . import hints, operators
 from .annotations import annotated, annotation_of
+from .assignability import comparable
 from .judgements import expression_case, extended, suffix_case, typed
 from .scopes import FlowScope
-from .shapes import shape_of
+from .shapes import constraint_of, is_callable, shape_of
 from .syntax import Tree, ast
 from .types import (
     ANY,
     NEVER,
     Array,
     LiteralType,
+    Object,
+    Signature,
     Tuple,
+    Type,
     members,
 )
-from .unions import regular
+from .unions import regular, settled
 from .wants import (
     FROZEN,
     Form,
@@ -42,10 +46,29 @@ def recast(node: Tree, written: tuple[Tree, FlowScope], operand: Typed, want: Ty
             frozen = replace(frozen, type=replace(frozen.type, readonly=False))
         return extended(node, frozen, want)
     if type(node) in (ast.Cast, ast.Satisfies):
-        _hint_cast(node.children[0], operand.scope.world, want)
+        _begin_cast(node.children[0], operand, want)
         target, _ = annotated(node.children[0], operand.scope)
         operand = typed(*written, guided(target))
     return extended(node, operand, want)
+
+
+def _begin_cast(node: Tree, operand: Typed, want: TypeWant) -> None:
+    world = operand.scope.world
+    if not (operand.form & Form.DOUBTFUL or _may_be_function(world, operand.type)):
+        _no_function(node)
+    _hint_cast(node, world, want)
+
+
+def _may_be_function(world: TypeWorld, type_: Type) -> bool:
+    loosest = Object((), (Signature((), 0, Array(ANY), ANY),))
+    has_signatures = any(is_callable(world, m) for m in members(constraint_of(world, type_)))
+    return has_signatures or comparable(world, settled(type_), loosest)
+
+
+@rule
+def _no_function(node: Tree) -> None:
+    """All that follows `=>` belongs to the result, so no `| any` could mend the cast later."""
+    require(type(node) is not ast.FunctionType, "this can be no function")
 
 
 def _hint_cast(node: Tree, world: TypeWorld, want: TypeWant) -> None:
@@ -65,7 +88,7 @@ def _cast(node: Tree, operand: Typed, want: TypeWant) -> Typed:
         raise Refused(f"{operand} before `as` would be read as the start of a declaration")
     if type(node) is ast.Satisfies:
         want.require(operand.scope.world, operand.type, operand)
-    _hint_cast(node.children[0], operand.scope.world, want)
+    _begin_cast(node.children[0], operand, want)
     target, scope = annotated(node.children[0], operand.scope)
     if type(node) is ast.Cast:
         return operators.cast(operand, target, scope)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Final
 
-from chopchop.rules import Refused, narrow, require, rule, word
+from chopchop.rules import Refused, narrow, prefer, require, rule, word
 
 from ..values import replace
-from . import operators
+from . import hints, operators
 from .access import ONLY_MEMBERS
 from .ambiguities import after_less, like_a_type
 from .assignability import best
@@ -149,10 +149,18 @@ def _suffixed(suffix: Tree, operand: Typed, before: FlowScope, want: TypeWant) -
 
 
 @rule
-def _operator(leaf: Tree, world: TypeWorld, type_: Type, form: int, want: TypeWant) -> str:
+def _operator(
+    leaf: Tree, world: TypeWorld, type_: Type, form: int, want: TypeWant, is_no_test: bool
+) -> str:
     """It is given no scope, so that its runs are shared by all operands of one type."""
     left = Typed(type_, FlowScope(world, NO_NAMES, NO_NAMES, _ANYWHERE), form)
-    return allowed_operator(leaf, lambda text: operators.right_side(left, text, want))
+
+    def check(text: str) -> None:
+        if text == "&&" and is_no_test:  # It has no name by which the right side could use it.
+            operators.check_called(("",), frozenset())
+        operators.right_side(left, text, want)
+
+    return allowed_operator(leaf, check)
 
 
 @suffix_case(ast.Operation)
@@ -160,8 +168,11 @@ def _operation(node: Tree, left: Typed, want: TypeWant) -> Typed:
     leaf, tree = node.children
     if left.form & Form.HAS_LESS:
         after_less(node)
-    operator = _operator(leaf, left.scope.world, left.type, left.form & _OF_OPERAND, want).rstrip()
+    names, form = operators.uncalled(left), left.form & _OF_OPERAND
+    operator = _operator(leaf, left.scope.world, left.type, form, want, "" in names).rstrip()
     scope, wanted = operators.right_side(left, operator, want)
+    if operator == "&&" and names and all(map(str.isidentifier, names[0].split("."))):
+        prefer(tree, hints.expression(f"({names[0]} as any)"))
     site = scope.site
     if site.level or site.is_module or not site.may_owe or operator in LOGICAL:
         right = checked(tree, scope, wanted)
@@ -169,7 +180,7 @@ def _operation(node: Tree, left: Typed, want: TypeWant) -> Typed:
         # In a script's own code, an unknown name after an operator is nearly always a typo.
         right = typed(tree, scope.at(may_owe=False), wanted)
         right = replace(right, scope=replace(right.scope, site=site), branches=None)
-    if operator == "&&" and (names := operators.uncalled(left)):
+    if operator == "&&" and names:
         operators.check_called(names, _used_in(narrow(tree)))
     result = operators.binary(left, operator, right)
     # A constant that holds `a ?? b` tells nothing about `a`. In parentheses it may be a test.

@@ -26,7 +26,7 @@ def test_typescript(node):
         "const xs: number[] = [1, 2]; let t = 0; for (const x of xs) { t += x * xs.length; }",
     ]
     with Tsc() as tsc:
-        typed = well_typed(limits=Limits(witness_steps=500))  # A dead end costs all of them.
+        typed = well_typed(limits=Limits(witness_steps=1500))  # A dead end costs all of them.
         report = audit(typed, lambda text: not tsc.errors(text), samples=SAMPLES, examples=examples)
     assert_sound(report)
 

@@ -83,6 +83,7 @@ def test_an_ending_makes_no_needless_debt(typed, start, ending):
         "function f(keys: number[]) { counts[keys",
         "console.log(sorted([1]).map(x => x",
         "function f() { let timer: NodeJS.Timeout",
+        "function f(s: string) { return s.trim && ",
         "function f(): string { return later satisfies 'a'[Key",
         "function f() { register({ run({",
         "function f() { const stack: Stack<char> = []; stack.some(s => s",
@@ -94,6 +95,9 @@ def test_a_debt_is_paid_with_a_type_that_suits_its_use(typed, tsc, start):
     assert tsc.errors(typed.complete(start)) == []
 
 
-@pytest.mark.parametrize("start", ["(..", "const counts = {}; counts[", "function f() { f["])
+@pytest.mark.parametrize(
+    "start",
+    ["(..", "const counts = {}; counts[", "function f() { f[", "[1] as (a:", "'a'?.trim &&"],
+)
 def test_what_no_ending_could_mend_is_refused_at_once(typed, start):
     assert not typed.realizable(start)
