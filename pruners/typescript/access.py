@@ -141,13 +141,13 @@ def member_read(leaf: Tree, owner: Typed, want: TypeWant = OPERAND) -> Typed:
         if owner.fault
         else _reachable_names(scope.world, type_, bool(scope.site.classes))
     )
-    names = None if _may_gain_members(owner) else names
+    names = None if may_gain_members(owner) else names
     require(names is None or names, lambda: f"{owner} is {described(type_)}, which has no members")
     prefer(leaf, one_of(lambda: _fitting(owner, want)))
     return member_named(owner, word(leaf) if names is None else _member_name(leaf, names, type_))
 
 
-def _may_gain_members(owner: Typed) -> bool:
+def may_gain_members(owner: Typed) -> bool:
     """`f.cache = ...` declares a member of a function of the file. That is left to the judge."""
     if not (owner.scope.world.is_judged and type(owner.type) is Object and owner.type.calls):
         return False
@@ -205,10 +205,10 @@ def member_named(owner: Typed, name: str) -> Typed:
         return _declared_later(owner, name)
     require(not owner.form & Form.CONST_ENUM or type(found.type) is LiteralType, ONLY_MEMBERS)
     form &= ~Form.EXPLICIT if found.is_inferred else form
-    if name[0] == "#" and not (found.owner or type_ in (UNSETTLED, UNMODELED)):
+    if name[:1] == "#" and not (found.owner or type_ in (UNSETTLED, UNMODELED)):
         raise Refused(_no_member(type_, name))
     if (
-        name[0] == "#"
+        name[:1] == "#"
         and found.owner
         and not any(
             _is_class(found.owner, c)
@@ -232,9 +232,9 @@ def member_named(owner: Typed, name: str) -> Typed:
     is_deletable = (
         found.optional or found.kind == "index" or assignable(world, optional(NEVER), declared)
     )
-    form |= Form.OPTIONAL if is_deletable and writes and name[0] != "#" else 0
+    form |= Form.OPTIONAL if is_deletable and writes and name[:1] != "#" else 0
     result = narrowed_part(owner, name, declared, form, writes)
-    if name[0] == "#" and found.kind == "setter":
+    if name[:1] == "#" and found.kind == "setter":
         return replace(result, fault=f'"{name}" has no getter')
     if owner.fault and form & Form.GROWS:
         return replace(result, form=form | Form.ONLY_CALLED, writes=None, fault=owner.fault)
@@ -288,10 +288,7 @@ def _of_this(result: Typed, name: str, found: Member) -> Typed:
     require(not found.is_abstract, f'the abstract field "{name}" has no value yet')
     if found.kind != "property":
         return result
-    if (
-        found.owner is None
-        or found.owner.name.removeprefix(STATIC) != scope.site.classes[-1].declaration.name
-    ):
+    if found.owner is None or not _is_class(found.owner, scope.site.classes[-1]):
         return result
     if receiver.unassigned is None:
         is_early = name not in (receiver.initialized or ()) and not (
@@ -309,8 +306,8 @@ def _of_this(result: Typed, name: str, found: Member) -> Typed:
 
 def _declared_later(owner: Typed, name: str) -> Typed:
     scope = owner.scope
-    if _may_gain_members(owner):
-        return Typed(UNMODELED, scope, Form.ACCESS | Form.OPTIONAL, writes=UNMODELED)
+    if may_gain_members(owner):
+        return Typed(UNMODELED, scope, Form.ACCESS | Form.OPTIONAL, writes=UNMODELED, inner=owner)
     for member in members(constraint_of(scope.world, owner.type)):
         if shape_of(scope.world, member).is_open and scope.site.may_owe:
             type_ = UNMODELED if scope.world.is_judged else UNSETTLED  # Its base class may have it.
@@ -332,7 +329,7 @@ def _check_visible(owner: Typed, name: str, found: Member) -> None:
             if _is_class(home, around):
                 return
         elif is_static:
-            if _descends(world, around, home.name.removeprefix(STATIC)):
+            if _descends(world, around, home):
                 return
         elif derives(world, around, Named(home)) and (
             owner.form & Form.SUPER or derives(world, owner.type, around)
@@ -344,15 +341,18 @@ def _check_visible(owner: Typed, name: str, found: Member) -> None:
 def _is_class(home: Declaration | OwnDeclaration, class_: Named) -> bool:
     """Whether a member's owner is a class, or is the static side of that class."""
     if type(home) is OwnDeclaration:
-        home = home._replace(name=home.name.removeprefix(STATIC))
-    return home == class_.declaration
+        return home._replace(name=home.name.removeprefix(STATIC)) == class_.declaration
+    return (
+        home.name.removeprefix(STATIC) == class_.declaration.name
+        and type(class_.declaration) is Declaration
+    )
 
 
-def _descends(world: TypeWorld, type_: Type, name: str) -> bool:
+def _descends(world: TypeWorld, type_: Type, home: Declaration | OwnDeclaration) -> bool:
     if type(type_) is not Named:
         return False
     bases = world.definition(type_.declaration).bases
-    return type_.declaration.name == name or any(_descends(world, base, name) for base in bases)
+    return _is_class(home, type_) or any(_descends(world, base, home) for base in bases)
 
 
 @suffix_case(ast.Assertion)

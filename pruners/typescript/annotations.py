@@ -13,7 +13,7 @@ from .access import member_read
 from .assignability import assignable
 from .circles import check_not_circular
 from .hints import any_type, one_of
-from .judgements import grown, trusted
+from .judgements import grown, trusted, unsupported
 from .mentions import words_in
 from .names import implicit, this_value, undeclared, value_of, visible_name
 from .scopes import GLOBAL, TYPES, VALUES, Debt, FlowScope, NameBinding
@@ -26,6 +26,7 @@ from .types import (
     BIGINT,
     BOOLEAN,
     FALSE,
+    HAS_PARAMETER,
     NEVER,
     NON_PRIMITIVE,
     NULL,
@@ -41,20 +42,17 @@ from .types import (
     VOID,
     WILD,
     Array,
-    Conditional,
     IntersectionType,
     LiteralType,
-    Mapped,
     Named,
     Operator,
     Tuple,
     Type,
     TypeParameter,
-    UnionType,
     either,
     members,
 )
-from .unions import key_name, optional, regular, settled, text_type
+from .unions import key_name, optional, regular, settled
 from .unmodeled import needs_judge
 from .wants import ANYTHING, Typed, readable
 from .world import TypeWorld, is_standard
@@ -67,10 +65,10 @@ KEYWORD_TYPES: Final = {
     **{t.name: t for t in (UNDEFINED, UNKNOWN, VOID)},
     **{"boolean": BOOLEAN, "true": TRUE, "false": FALSE},
 }
-_IN_PATTERN = "infer"
+IN_PATTERN = "infer"
 """A name that no type can have. In the pattern of a conditional type, the scope has it."""
 OTHER_TYPES: Final[dict[type, Any]] = {}
-"""The cases of `annotated` that have signatures in them, which a later module adds."""
+"""The cases of `annotated` that later modules add."""
 
 
 def annotation_of(node: Tree, scope: FlowScope) -> Annotation:
@@ -126,8 +124,6 @@ def annotated(node: Tree, scope: FlowScope) -> Annotation:
             if queried.type is SYMBOL and queried.writes is None:
                 needs_judge(scope, "the type of a unique symbol")
             return regular(settled(queried.type)), queried.scope
-        case ast.ConditionalType():
-            return _conditional(node, scope)
         case ast.UnmodeledType():
             leaf = node.children[0]
             what = "`unique symbol`" if leaf.terminal == "UNIQUE_SYMBOL" else "`import()` in a type"
@@ -135,21 +131,13 @@ def annotated(node: Tree, scope: FlowScope) -> Annotation:
             return UNMODELED, scope
         case ast.InferType(leaf, extended):
             require(
-                _IN_PATTERN in scope.types, "`infer` is only for the pattern of a conditional type"
+                IN_PATTERN in scope.types, "`infer` is only for the pattern of a conditional type"
             )
             bound, scope = annotation_of(extended, scope) if extended else (None, scope)
             mentioned = words_in(narrow(extended)) | {word(leaf)} if extended else frozenset()
             if any(n in scope.types and scope.types[n].kind == "infer" for n in mentioned):
                 needs_judge(scope, "an `infer` with a bound, which repeats a name of another,")
-            return _with_parameter(scope, word(leaf), bound, "infer")
-        case ast.MappedType():
-            return _mapped(node, scope)
-        case ast.TemplateType(head, first, others, tail):
-            type_, scope = _in_template(first, scope)
-            parts, scope = through(
-                others, _template_part, ((text_type(string_value(word(head)[:-1])), type_), scope)
-            )
-            return Operator("template", (*parts, text_type(string_value(word(tail))))), scope
+            return with_parameter(scope, word(leaf), bound, "infer")
     result: Annotation = OTHER_TYPES[type(node)](node, scope)
     return result
 
@@ -204,7 +192,7 @@ def _reference(name: Tree, listed: Tree, scope: FlowScope) -> Annotation:
         given, scope = type_arguments(listed, None, scope) if listed else ((), scope)
         if isinstance(meaning, str):
             return UNSETTLED, scope.owing(Debt(TYPES, meaning, len(given)))
-        return UNMODELED, scope
+        return _modeled(UNMODELED, meaning.name, scope), scope
     if meaning.symbol is None:
         require(meaning.kind != "namespace", f'"{meaning.name}" is no type')
         require(listed is None, f'"{meaning.name}" takes no type arguments')
@@ -220,7 +208,14 @@ def _reference(name: Tree, listed: Tree, scope: FlowScope) -> Annotation:
     type_ = Named(declaration, arguments)
     if is_standard(type_, "Array", "ReadonlyArray"):
         return Array(arguments[0], declaration.name != "Array"), scope
-    return type_, scope
+    return _modeled(type_, meaning.name, scope), scope
+
+
+def _modeled(type_: Type, name: str, scope: FlowScope) -> Type:
+    is_free = scope.world.is_judged or type_.traits & HAS_PARAMETER
+    if not is_free and scope.world.resolved(type_) is UNMODELED:
+        unsupported(f'the type "{name}"')
+    return type_
 
 
 class _TypeArguments(NamedTuple):
@@ -256,7 +251,7 @@ def _type_argument(node: Tree, state: _TypeArguments) -> _TypeArguments:
     type_, scope = annotated(node, scope)
     if parameters and (bound := parameters[len(given)].bound) and not scope.site.is_ambient:
         chosen = pairing(parameters, (*given, type_, *[UNSETTLED] * len(parameters)))
-        _check_bound(scope.world, type_, substituted(bound, chosen))
+        check_bound(scope.world, type_, substituted(bound, chosen))
     return _TypeArguments(parameters, (*given, type_), scope)
 
 
@@ -269,9 +264,9 @@ def _takes(parameters: tuple[TypeParameter, ...]) -> str:
     return f"this takes {len(parameters)} type argument{'s' * (len(parameters) != 1)}"
 
 
-def _check_bound(world: TypeWorld, type_: Type, bound: Type) -> None:
+def check_bound(world: TypeWorld, type_: Type, bound: Type) -> None:
     require(
-        assignable(world, type_, bound),
+        assignable(world, type_, bound) or (world.is_judged and type_.traits & HAS_PARAMETER),
         lambda: f"the type argument {shown(type_)} must extend {shown(bound)}",
     )
 
@@ -289,100 +284,17 @@ def completed(
         given += (substituted(parameter.default or UNKNOWN, pairing(parameters, given)),)
     for parameter, type_ in zip(parameters, given, strict=True):
         if parameter.bound and not is_trusted:
-            _check_bound(world, type_, substituted(parameter.bound, pairing(parameters, given)))
+            check_bound(world, type_, substituted(parameter.bound, pairing(parameters, given)))
     return given
 
 
-def _with_parameter(
+def with_parameter(
     scope: FlowScope, name: str, bound: Type | None, kind: str
 ) -> tuple[TypeParameter, FlowScope]:
     old = scope.types.get(name)
     generation = old.generation + (not old.is_ahead or old.kind != kind) if old else 0
     parameter = TypeParameter(name, (kind, generation), bound)
     return parameter, scope.binding(TYPES, NameBinding(name, kind, parameter, generation))
-
-
-def type_parameters(node: Tree, scope: FlowScope) -> tuple[tuple[TypeParameter, ...], FlowScope]:
-    """Those of `<...>` or of `None`, and the scope that has them."""
-    return ((), scope) if node is None else _listed_parameters(node, scope)
-
-
-@rule
-def _listed_parameters(node: Tree, scope: FlowScope) -> Any:
-    parameters, inner = through(node.children[0], _type_parameter, ((), scope))
-    trees = list(narrow(node.children[0]))
-    later = [
-        parameter
-        for place, parameter in enumerate(parameters)
-        if any(parameter.name in words_in(tree) for tree in trees[:place])
-    ]
-    if not later:
-        return parameters, inner
-    # In `<K extends keyof T, T>` the first bound knows of `T`, though not of the bound of `T`.
-    for parameter in later:
-        bare = TypeParameter(
-            parameter.name, parameter.owner, UNMODELED if scope.world.is_judged else None
-        )
-        scope = scope.binding(TYPES, replace(inner.types[bare.name], type=bare, is_ahead=True))
-    state = ((), scope)
-    for tree in trees:
-        state = _type_parameter(tree, state)
-    return state
-
-
-@rule
-def _type_parameter(node: Tree, state: tuple[tuple[TypeParameter, ...], FlowScope]) -> Any:
-    (constant, leaf, extended, default), (earlier, scope) = node.children, state
-    if constant:
-        needs_judge(scope, "`const`, `in` or `out` before a type parameter", constant)
-    name = word(
-        leaf, excluding=[p.name for p in earlier], why="that type parameter is already declared"
-    )
-    require(
-        default or not (earlier and earlier[-1].default), "this type parameter needs a default too"
-    )
-    # Inside its own bound it fits any other, and stands without one afterwards.
-    loose, inner = _with_parameter(scope, name, UNSETTLED, "parameter")
-    bare = TypeParameter(name, loose.owner)
-    bound = fallback = None
-    if extended:
-        bound, inner = annotation_of(extended, inner)
-        bound = substituted(bound, {bare.identity: bare})
-        require(not _leads_to(inner.world, bound, bare), f'"{name}" cannot extend itself')
-        bound = None if inner.world.resolved(bound) is ANY else bound
-    if default:
-        fallback, after = annotation_of(default, scope.with_notes(inner.notes))
-        require(
-            not any(
-                _is_later(scope.types[n].type, scope)
-                for n in words_in(narrow(default))
-                if n in scope.types
-            ),
-            "a default can use only the type parameters before it",
-        )
-        inner = inner.noting(after.notes)
-        _check_bound(
-            inner.world, fallback, substituted(bound or UNKNOWN, {bare.identity: fallback})
-        )
-    parameter = TypeParameter(name, bare.owner, bound, fallback, word(constant) == "const ")
-    return (*earlier, parameter), inner.binding(TYPES, replace(inner.types[name], type=parameter))
-
-
-def _leads_to(world: TypeWorld, bound: Type, parameter: TypeParameter) -> bool:
-    """Whether the parameter is needed to learn what its own bound is."""
-    if type(bound) is TypeParameter:
-        return bound.identity == parameter.identity or _leads_to(
-            world, bound.bound or UNKNOWN, parameter
-        )
-    is_open = isinstance(bound, UnionType | IntersectionType) or (
-        type(bound) is Operator and bound.name == "index"
-    )
-    return is_open and any(_leads_to(world, part, parameter) for part in bound.parts())
-
-
-def _is_later(type_: Type, scope: FlowScope) -> bool:
-    binding = scope.types.get(type_.name) if type(type_) is TypeParameter else None
-    return bool(binding and binding.is_ahead and binding.type is type_)
 
 
 @rule
@@ -394,6 +306,7 @@ def _tuple_element(node: Tree, state: tuple[Tuple, FlowScope]) -> tuple[Tuple, F
     if type(node) is ast.RestElement:
         type_, scope = annotated(node.children[-1], scope)
         check_not_circular(type_, scope)
+        type_, scope = bounded_by_place(node.children[-1], type_, scope, Array(UNKNOWN))
         rest = scope.world.resolved(type_)
         require(is_array(scope.world, rest), "what follows `...` must be an array type")
         return Tuple(before.elements, before.required, Array(rest) if rest in WILD else rest), scope
@@ -408,7 +321,17 @@ def _tuple_element(node: Tree, state: tuple[Tuple, FlowScope]) -> tuple[Tuple, F
     ), scope
 
 
+def bounded_by_place(node: Tree, type_: Type, scope: FlowScope, bound: Type) -> Annotation:
+    """`...infer R` is known to be an array, and `${infer S}` to be a string."""
+    if type(type_) is not TypeParameter or type_.bound or type(narrow(node)) is not ast.InferType:
+        return type_, scope
+    type_ = replace(type_, bound=bound)
+    return type_, scope.binding(TYPES, replace(scope.types[type_.name], type=type_))
+
+
 def is_array(world: TypeWorld, type_: Type) -> bool:
+    if world.is_judged and is_generic(world.resolved(type_)):
+        return True
     return all(m in WILD or as_array(world, m) for m in members(constraint_of(world, type_)))
 
 
@@ -424,6 +347,8 @@ def _readonly(node: Tree, scope: FlowScope) -> Annotation:
 
 def _check_key(world: TypeWorld, owner: Type, key: Type) -> None:
     owner, key = world.resolved(owner), world.resolved(key)
+    if world.is_judged and (is_generic(owner) or is_generic(key)):
+        return
 
     def is_there(one: Type) -> bool:
         name = key_name(one)
@@ -458,57 +383,3 @@ def _queried(node: Tree, scope: FlowScope) -> Typed:
         return Typed(UNSETTLED, scope.owing(Debt(VALUES, name)))
     kind = binding.kind if binding.type is SYMBOL and binding.is_mutable else "const"
     return readable(value_of(replace(binding, is_ahead=False, kind=kind), scope))
-
-
-def _conditional(node: Tree, outer: FlowScope) -> Annotation:
-    left, right, yes, no = node.children
-    checked, outer = annotated(left, outer)
-    pattern, scope = annotation_of(right, outer.binding(TYPES, NameBinding(_IN_PATTERN, "marker")))
-    inferred = [
-        b.type
-        for name, b in scope.types.items()
-        if b.kind == "infer" and outer.types.get(name) != b
-    ]
-    scope = replace(scope, types=scope.types.minus(_IN_PATTERN))
-    if type(checked) is TypeParameter and checked.name in scope.types:  # There it is known to fit.
-        known = replace(checked, bound=IntersectionType((checked.bound or UNKNOWN, pattern)))
-        scope = scope.binding(TYPES, replace(scope.types[checked.name], type=known))
-    then, scope = annotation_of(yes, scope)
-    otherwise, outer = annotation_of(no, outer.noting(scope.notes))
-    if type(checked) is TypeParameter:
-        then = substituted(then, {checked.identity: checked})
-    variables = tuple([p for p in inferred if type(p) is TypeParameter])
-    return Conditional(checked, pattern, then, otherwise, variables), outer
-
-
-def _mapped(node: Tree, outer: FlowScope) -> Annotation:
-    readonly, leaf, over, renaming, mark, written = node.children
-    name = word(leaf)
-    keys, outer = annotation_of(over, outer)
-    _check_bound(outer.world, keys, UNKNOWN if renaming else PROPERTY_KEY)
-    key, scope = _with_parameter(outer, name, keys, "key")
-    renamed, scope = annotation_of(renaming, scope) if renaming else (None, scope)
-    _check_bound(scope.world, renamed or STRING, PROPERTY_KEY)
-    value, scope = annotation_of(written, scope)
-    signs = [0 if sign is None else -1 if word(sign)[0] == "-" else 1 for sign in (mark, readonly)]
-    ranged = keys.bound if type(keys) is TypeParameter else keys
-    source = ranged.operands[0] if type(ranged) is Operator and ranged.name == "keyof" else None
-    bare = TypeParameter(name, key.owner)
-    value = substituted(value, {key.identity: bare})
-    renamed = renamed and substituted(renamed, {key.identity: bare})
-    return Mapped(bare, keys, value, signs[0], signs[1], renamed, source), outer.noting(scope.notes)
-
-
-def _in_template(node: Tree, scope: FlowScope) -> Annotation:
-    type_, scope = annotation_of(node, scope)
-    if type(type_) is TypeParameter and _IN_PATTERN in scope.types:
-        return UNMODELED, scope
-    _check_bound(scope.world, type_, either(STRING, NUMBER, BIGINT, BOOLEAN, NULL, UNDEFINED))
-    return type_, scope
-
-
-@rule
-def _template_part(node: Tree, state: tuple[tuple[Type, ...], FlowScope]) -> Any:
-    text = text_type(string_value(word(node.children[0])[:-1]))
-    type_, scope = _in_template(node.children[1], state[1])
-    return (*state[0], text, type_), scope

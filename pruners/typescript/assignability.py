@@ -314,6 +314,10 @@ class _TypeComparison(StructuralComparison):
 
     def _generic(self, source: Type, target: Type, is_part: bool) -> bool:
         world = self.world
+        if world.is_judged and isinstance(source, Conditional | Mapped) and is_generic(target):
+            return True
+        if world.is_judged and type(source) is Operator and type(target) is TypeParameter:
+            return source.name != "keyof"
         match source, target:
             case TypeParameter(), TypeParameter():
                 if source.identity == target.identity:

@@ -8,7 +8,7 @@ from chopchop.rules import Refused, rule
 
 from ..values import replace
 from . import operators
-from .access import assigned_mark
+from .access import assigned_mark, may_gain_members
 from .assignability import assignable
 from .expressions import allowed_operator
 from .facts import THIS_PATH, NarrowedType
@@ -16,7 +16,7 @@ from .filters import defined, missing
 from .judgements import checked, expression_case, suffix_case, typed
 from .narrowing import assigned, branches, grown_by, narrowed, unfolded, updated
 from .operators import LOGICAL, NUMBERS
-from .scopes import FlowScope, joined
+from .scopes import VALUES, FlowScope, joined
 from .shapes import constraint_of
 from .syntax import Tree, ast
 from .types import (
@@ -24,6 +24,7 @@ from .types import (
     BIGINT,
     NUMBER,
     TRUE,
+    UNMODELED,
     WILD,
     Object,
     Type,
@@ -116,6 +117,16 @@ def store(target: Typed, scope: FlowScope, given: Typed) -> FlowScope:
         if reference and not given.form & Form.EMPTY_ARRAY:
             scope = scope.narrowed(reference.path, NarrowedType(settled(base(given.type)), ANY))
         return grown_by(scope, target.inner.reference, given.type)
+    if (
+        target.type is UNMODELED
+        and target.inner
+        and target.inner.reference
+        and may_gain_members(target.inner)
+    ):
+        # A function that has gained a member may be passed where that member is wanted.
+        return scope.binding(
+            VALUES, replace(scope.names[target.inner.reference.path[0]], type=UNMODELED)
+        )
     if reference is None:
         return scope
     if scope.site.receiver.unassigned is not None and reference.path[:-1] == THIS_PATH:

@@ -334,7 +334,7 @@ def _result(
     world, form = scope.world, form | Form.ACCESS
     type_, predicate = world.resolved(signature.returns), signature.predicate
     if predicate is None:
-        is_end = type_ is NEVER and callee.form & Form.EXPLICIT
+        is_end = type_ is NEVER and callee.form & (Form.EXPLICIT | Form.LAMBDA)
         return Typed(type_, scope, form, afterwards=scope.unreachable() if is_end else None)
     subject = callee.inner
     if predicate.position >= 0:

@@ -5,15 +5,17 @@ from __future__ import annotations
 from chopchop.rules import Refused, prefer, require, rule
 
 from ..values import replace
-from . import hints, operators
+from . import hints
 from .annotations import annotated, annotation_of
 from .assignability import comparable
 from .judgements import expression_case, extended, suffix_case, typed
 from .scopes import FlowScope
 from .shapes import constraint_of, is_callable, shape_of
+from .spelling import described, shown
 from .syntax import Tree, ast
 from .types import (
     ANY,
+    HAS_PARAMETER,
     NEVER,
     Array,
     LiteralType,
@@ -23,7 +25,7 @@ from .types import (
     Type,
     members,
 )
-from .unions import regular, settled
+from .unions import primitive, regular, settled
 from .wants import (
     FROZEN,
     Form,
@@ -91,7 +93,7 @@ def _cast(node: Tree, operand: Typed, want: TypeWant) -> Typed:
     _begin_cast(node.children[0], operand, want)
     target, scope = annotated(node.children[0], operand.scope)
     if type(node) is ast.Cast:
-        return operators.cast(operand, target, scope)
+        return _converted(operand, target, scope)
     TypeWant("what stands before `satisfies`", target).check(operand)
     return Typed(
         operand.type, scope, operand.form & (Form.IN_CAST | Form.HAS_LESS) | Form.ENDS_IN_TYPE
@@ -124,5 +126,23 @@ def _prefix_cast(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     target, scope = annotation_of(node.children[0], scope)
     want.require(scope.world, target)
     operand = typed(node.children[1], scope, guided(target))
-    result = operators.cast(operand, target, operand.scope)
+    result = _converted(operand, target, operand.scope)
     return replace(result, form=result.form & ~Form.ENDS_IN_TYPE, writes=None)
+
+
+def _converted(operand: Typed, target: Type, scope: FlowScope) -> Typed:
+    world, source = scope.world, settled(operand.type)
+    widest = (
+        primitive(source)
+        if not any(type(m) is LiteralType and m.enum for m in members(source))
+        else source
+    )
+    is_possible = (
+        operand.form & Form.DOUBTFUL
+        or (world.is_judged and (source.traits | target.traits) & HAS_PARAMETER)
+        or comparable(world, widest, target)
+        or comparable(world, source, target)
+    )
+    require(is_possible, lambda: f"{operand} is {described(source)}, and cannot be {shown(target)}")
+    form = operand.form & (Form.IN_CAST | Form.HAS_LESS) | Form.ENDS_IN_TYPE
+    return Typed(world.resolved(target), scope, form, writes=target if operand.writes else None)

@@ -11,7 +11,15 @@ from chopchop import Join
 from chopchop.rules import Refused, require
 
 from .facts import AUTO, AUTO_ARRAY, Facts
-from .mentions import gathered, mention, names_assigned, names_bound, words_in
+from .mentions import (
+    dotted,
+    gathered,
+    mention,
+    names_assigned,
+    names_bound,
+    unpacked_to,
+    words_in,
+)
 from .scopes import FlowScope
 from .syntax import Tree, ast, elements
 from .types import (
@@ -43,7 +51,7 @@ def check_not_circular(type_: Type, scope: FlowScope) -> None:
         if (part := todo.pop()) in seen or not part.traits & HAS_OWN:
             continue
         seen.add(part)
-        todo += part.parts()
+        todo += (part.checked, part.pattern) if type(part) is Conditional else part.parts()
         if type(part) is Named and part.is_deferred and type(part.declaration) is OwnDeclaration:
             require(part.declaration.name != name, f'"{name}" is defined by itself')
             todo.append(scope.world.definition(part.declaration).body)
@@ -83,17 +91,28 @@ def _dependency(node: Tree) -> Iterable[tuple[str, str, str]]:
     match node:
         case ast.Variable(pattern, None, source) | ast.Each(_, _, pattern, _, source) if source:
             links = [("declares", list(names_bound(pattern)), source)]
-        case ast.Assign(ast.Name(name), operator, source) if operator.text == "=":
-            links = [("assigns", [name.text], source)]
-        case ast.Assign(target, operator, source) if operator.text == "=":
-            links = [("pushes", _root(target), source)]
+        case ast.Assign(target, operator, source) if operator.text in ("=", "&&=", "||=", "??="):
+            while type(target) is ast.Parenthesized:
+                target = target.children[0]
+            names = list(dotted(target))
+            links = [("assigns", names, source) if names else ("pushes", _root(target), source)]
+        case ast.Unpack(pattern, source):
+            links = [("assigns", list(gathered(pattern, unpacked_to)), source)]
         case ast.Access(ast.Access(array, ast.Member()), ast.Call(_, source)):
             links = [("pushes", _root(array), source)]
         case ast.Extend(left, ast.Operation(operator, right)) if operator.terminal == "EQUALITY":
             links = [("tests", _root(left), right), ("tests", _root(right), left)]
         case _:
-            return ()
+            links = [link for test in _tested(node) for link in _guard(test)]
     return [(how, a, b) for how, names, tree in links for a in names for b in _needed(tree)]
+
+
+def _guard(test: Tree) -> list[tuple[str, list[str], Tree]]:
+    """To learn whether a call narrows its argument, `tsc` needs the type of what is called."""
+    match _bare(test):
+        case ast.Access(callee, ast.Call(_, arguments)):
+            return [("tests", list(mention(argument)), callee) for argument in arguments]
+    return []
 
 
 def _needed(tree: Tree) -> Iterable[str]:
@@ -101,7 +120,7 @@ def _needed(tree: Tree) -> Iterable[str]:
     while type(tree) is ast.Parenthesized:
         tree = tree.children[0]
     is_cast = type(tree) is ast.Extend and type(tree.children[1]) is ast.Cast
-    return () if is_cast else gathered(tree, mention)
+    return () if is_cast else gathered(tree, dotted)
 
 
 def _in_order(trees: Iterable[Tree]) -> Iterator[Tree]:
@@ -148,12 +167,16 @@ def _tested(node: Tree) -> tuple[Tree, ...]:
     return ()
 
 
-def _calls_method(test: Tree, name: str) -> bool:
+def _bare(test: Tree) -> Tree:
     while type(test) is ast.Parenthesized or (
         type(test) is ast.Unary and test.children[0].text == "!"
     ):
         test = test.children[-1]
-    match test:
+    return test
+
+
+def _calls_method(test: Tree, name: str) -> bool:
+    match _bare(test):
         case ast.Access(ast.Access(ast.Name(owner), ast.Member(method)), ast.Call()):
             return owner.text == name and method.text not in ("push", "unshift")
     return False
@@ -208,7 +231,10 @@ def check_inference(trees: tuple[Tree, ...], start: Facts) -> None:
         if fact.declared is AUTO or fact.declared is AUTO_ARRAY:
             flows |= {("assigns", path[0]), ("pushes", path[0])}
         elif isinstance(fact.declared, UnionType):
-            flows.add(("assigns" if len(path) == 2 else "pushes", path[0]))
+            keys = [path[0], *path[2:]]
+            flows.add(("assigns", ".".join(map(str, keys))))
+            if not all(isinstance(key, str) and key.lstrip("#").isidentifier() for key in keys):
+                flows.add(("pushes", path[0]))
     graph = nx.DiGraph((a, b) for how, a, b in needs if how == "declares" or (how, a) in flows)
     for circle in nx.strongly_connected_components(graph):
         if len(circle) > 1 and circle & inferred:

@@ -10,7 +10,7 @@ from ..values import Value, replace, value
 from .assignability import assignable
 from .bodies import entered
 from .headers import CONSTRUCTOR
-from .interfaces import member_name
+from .object_types import member_name
 from .scopes import FlowScope, Receiver
 from .shapes import shape_of
 from .spelling import shown

@@ -37,10 +37,11 @@ from .headers import (
     in_order_of_trial,
     written_signature,
 )
-from .interfaces import index_signatures, own_parameters
+from .interfaces import own_parameters
 from .judgements import checked
 from .mentions import words_in
 from .names import SUPER_CALLED
+from .object_types import index_signatures
 from .scopes import FlowScope
 from .shapes import shape_of
 from .spelling import shown

@@ -17,10 +17,11 @@ from .assignability import assignable
 from .calls import CLASS, signatures_of
 from .class_bodies import HIDDEN_CONSTRUCTOR, ClassHead, ClassSoFar, body_of, with_access
 from .class_members import class_member, constructor_signature
-from .interfaces import base_types, check_indexes, declared_type, is_declared, own_parameters
+from .interfaces import base_types, check_bases, declared_type, is_declared, own_parameters
 from .judgements import Flow, expression_case, statement_case, typed
 from .mentions import words_in
 from .names import declare
+from .object_types import check_indexes
 from .scopes import NO_NOTES, VALUES, FlowScope, NameBinding, Notes
 from .shapes import is_generic, is_object, shape_of, spread_out
 from .spelling import shown
@@ -88,9 +89,21 @@ def _class(node: Tree, flow: Flow) -> Flow:
             state, notes = _stripped(class_member(tree, state), notes)
         if (found := _closed(state)) == world:
             _check_whole(state, True)
+            _check_heritage(narrow(heritage), replace(start, scope=start.scope.in_world(world)))
             return flow.then(outer.in_world(world).noting(notes))
         world = found
     raise Refused("the members of this class depend on one another. Give them types")
+
+
+def _check_heritage(heritage: Tree, state: ClassSoFar) -> None:
+    """In `class A extends Base<A>`, only the whole class can be held to the bound."""
+    head, (_, extended, implemented) = state.head, heritage.children
+    if head.instance.declaration.name in words_in(heritage) and not state.scope.world.is_judged:
+        check_bases(head.instance, filter(None, [head.base]))
+        if extended:
+            _superclass(extended, state.scope)
+        if implemented:
+            base_types(implemented, state.scope)
 
 
 @expression_case(ast.NewTarget)

@@ -9,7 +9,7 @@ from chopchop.rules import prefer, require, rule, through, word
 from . import hints
 from .annotations import literal_type
 from .judgements import expression_case, typed
-from .operators import PRINTABLE
+from .operators import CONSTANT_TEXT, PRINTABLE
 from .regex_literals import REGEX_LITERAL
 from .scopes import FlowScope
 from .shapes import constraint_of
@@ -89,12 +89,8 @@ def _template(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     want.require(scope.world, type_)
     scope, is_constant = through(node.children[0], _substitution, (scope, True))
     return Typed(
-        _CONSTANT_TEXT if is_constant and not scope.world.is_judged else type_, scope, Form.PURE
+        CONSTANT_TEXT if is_constant and not scope.world.is_judged else type_, scope, Form.PURE
     )
-
-
-_CONSTANT_TEXT: Final = LiteralType("string", "${...}", True)
-"""`tsc` works out a template of constants. The tree lacks its texts, so it equals no literal."""
 
 
 @rule

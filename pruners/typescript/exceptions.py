@@ -108,7 +108,7 @@ def _catch(node: Tree, flow: Flow) -> Flow:
     (pattern, annotation, block), scope = node.children, flow.scope
     if pattern is not None:
         binder = Binder("let", flow.outer, False, True)
-        names_ahead(pattern, scope, binder)
+        scope = names_ahead(pattern, scope, binder)
         type_: Type = UNKNOWN if scope.world.has_option("useUnknownInCatchVariables") else ANY
         if annotation is not None:
             type_, scope = annotated(annotation, scope)

@@ -12,10 +12,12 @@ from .access import ONLY_MEMBERS
 from .ambiguities import after_less, like_a_type
 from .assignability import best
 from .casts import recast
+from .facts import NarrowedType, is_untouched
 from .judgements import checked, expression_case, extended, suffix_case, typed
-from .mentions import names_assigned, references_in
+from .mentions import names_assigned, references_in, words_changed
 from .narrowing import branches, unfolded
 from .operators import KEY, LOGICAL, NUMERIC
+from .prefixes import operand_want, unary
 from .protocols import element_of, iteration_of
 from .scopes import NO_NAMES, FlowScope, Notes, Site, joined
 from .syntax import Tree, ast
@@ -30,6 +32,7 @@ from .types import (
     WILD,
     Array,
     Type,
+    UnionType,
     members,
 )
 from .wants import (
@@ -121,13 +124,29 @@ def _access(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     if operand.form & Form.LAMBDA:
         # It runs here, so it sees the variables as they are now, and may change them.
         typed(function := narrow(node.children[0]), scope, CALLED_AT_ONCE)
-        changed = names_assigned(function)
-        known = operand.scope.facts.known
-        facts = operand.scope.facts.keeping(
-            lambda path: path[0] not in changed or UNASSIGNED in members(known[path].type)
-        )
-        operand = replace(operand, scope=operand.scope.knowing(facts))
+        operand = replace(operand, scope=_after_running(function, operand.scope))
     return _suffixed(node.children[1], operand, scope, want)
+
+
+def _after_running(function: Tree, scope: FlowScope) -> FlowScope:
+    """`tsc` follows assignments through a function that is called at once. The rules do not."""
+    while type(function) is ast.Parenthesized:
+        function = function.children[0]
+    flavor = getattr(function.children[0], "text", "")
+    if "async" in flavor or "*" in flavor:
+        return scope
+    changed, known = words_changed(function), scope.facts.known
+    scope = scope.knowing(
+        scope.facts.keeping(lambda path: len(path) == 2 or is_untouched(path, changed))
+    )
+    for name in sorted(names_assigned(function) & scope.names.keys()):
+        binding = scope.names[name]
+        declared, fact = scope.world.resolved(binding.type), known.get(binding.path)
+        if (fact or type(declared) is UnionType) and not (
+            fact and UNASSIGNED in members(fact.type)
+        ):
+            scope = scope.narrowed(binding.path, NarrowedType(UNMODELED, declared))
+    return scope
 
 
 @expression_case(ast.Extend)
@@ -221,7 +240,7 @@ def _prefix(leaf: Tree, world: TypeWorld, want: TypeWant, may_await: bool) -> st
             operator != "void" or want is not CONDITION,
             "this is always falsy, so it is no condition",
         )
-        operators.operand_want(operator, want, world)
+        operand_want(operator, want, world)
 
     return allowed_operator(leaf, check)
 
@@ -234,8 +253,8 @@ def may_await(scope: FlowScope) -> bool:
 @expression_case(ast.Unary)
 def _unary(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     operator = _prefix(node.children[0], scope.world, want, may_await(scope))
-    wanted = operators.operand_want(operator, want, scope.world)
-    return operators.unary(operator, typed(node.children[1], scope, wanted))
+    wanted = operand_want(operator, want, scope.world)
+    return unary(operator, typed(node.children[1], scope, wanted))
 
 
 def _returned_by(world: TypeWorld, iterable: Type) -> Type:

@@ -153,8 +153,10 @@ def _function(node: Tree, flow: Flow) -> Flow:
             NameBinding(name, "function", UNSETTLED, is_ahead=True, form=Form.EXPLICIT),
         )
     binding = replace(outer.names[name], is_ahead=False)
+    if earlier and not is_overload:
+        outer = outer.binding(VALUES, replace(binding, type=function_type(*earlier)))
     check = None
-    if flow.announce and flow.announce.is_owed(name) and not earlier:
+    if flow.announce and flow.announce.is_owed(name) and not (earlier or is_overload):
         prefer(head, hints.loose_signature)
         check = _Called(flow.announce, binding, outer)
     written = header(head, entered(outer, flavor, Receiver(), name), None, "", check)
@@ -162,9 +164,9 @@ def _function(node: Tree, flow: Flow) -> Flow:
         require(written.returns, "this signature needs a return type")
         require(not written.has_default, "only a function with a body can have defaults")
         overloads = (*earlier, provisional(written))
-        scope = left_function(written.scope, outer).binding(
-            VALUES, replace(binding, type=function_type(*overloads))
-        )
+        # Until the body comes, a further overload could make an earlier call right.
+        type_ = function_type(*overloads) if is_ambient else UNSETTLED
+        scope = left_function(written.scope, outer).binding(VALUES, replace(binding, type=type_))
         return replace(flow, scope=scope.noting(_declares(name)), overloads=(name, overloads))
     if earlier:
         check_implementation(outer.world, earlier, provisional(written))
@@ -175,7 +177,7 @@ def _function(node: Tree, flow: Flow) -> Flow:
     )
     if earlier:
         check_implementation(outer.world, earlier, signature)
-        return replace(flow, scope=scope, overloads=None)
+        return replace(flow, scope=scope.noting(_declares(name)), overloads=None)
     return flow.then(
         scope.binding(VALUES, replace(binding, type=function_type(signature))).noting(
             _declares(name)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from chopchop.rules import Refused, avoid, narrow, prefer, require, rule, through, word
 
 from ..values import replace
-from .annotations import annotated, annotation_of, is_array, type_parameters
+from .annotations import annotated, annotation_of, bounded_by_place, is_array
 from .assignability import assignable
 from .facts import NarrowedType
+from .generics import type_parameters
 from .hints import any_type
 from .judgements import around, checked
 from .mentions import gathered, names_bound, names_used
@@ -27,6 +28,7 @@ from .types import (
     NEVER,
     NULL,
     UNDEFINED,
+    UNKNOWN,
     UNSETTLED,
     VOID,
     WILD,
@@ -216,6 +218,8 @@ def _parameter(node: Tree, state: Header) -> Header:
     ahead = names_ahead(pattern, scope, binder)
     if annotation is not None:
         type_, scope = annotation_of(annotation, scope)
+        if is_rest:
+            type_, scope = bounded_by_place(annotation, type_, scope, Array(UNKNOWN))
     world = scope.world
     if default is not None:
         ahead = ahead.with_notes(scope.notes).at(is_async=False, is_generator=False)
@@ -251,6 +255,7 @@ def _parameter(node: Tree, state: Header) -> Header:
     )
     if not name:
         binder = binder._replace(names=tuple(sorted(names_bound(tree))))
+        scope = replace(scope, names=ahead.names)
     scope = bound(tree, Typed(inside if name else present, scope), binder)
     if name and present is not resolved:
         scope = scope.narrowed(scope.names[name].path, NarrowedType(present, resolved))

@@ -406,6 +406,8 @@ def _are_alike(one: Type, other: Type) -> bool:
 def _is_at_top(parameter: TypeParameter, type_: Type) -> bool:
     if isinstance(type_, UnionType | IntersectionType):
         return any(_is_at_top(parameter, member) for member in type_.members)
+    if type(type_) is Conditional:
+        return _is_at_top(parameter, type_.then) or _is_at_top(parameter, type_.otherwise)
     return type(type_) is InferenceVariable and type_.parameter is parameter
 
 

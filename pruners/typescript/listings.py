@@ -17,7 +17,7 @@ from ..values import replace
 from . import hints
 from .facts import AUTO_ARRAY, IN_LOOP, Path
 from .judgements import Flow, executed, shortest_value
-from .mentions import names_assigned, names_assigned_in_functions, words_in
+from .mentions import names_assigned, names_assigned_in_functions, names_given_value, words_in
 from .payments import payment
 from .scopes import (
     GLOBAL,
@@ -136,6 +136,8 @@ def _may_need_more(listing: Listing, start: Flow) -> bool:
     flow, notes = listing.flow, listing.notes
     if flow.overloads or flow.required or notes.assumed or (notes.debts and listing.is_program):
         return True
+    if listing.foreseen and any(_without_value(listing)):
+        return True
     want, is_body = flow.scope.site.returns, flow.outer.site.returns is None
     if want and is_body and want.is_inferred:
         return True
@@ -164,8 +166,9 @@ def _helpful(listing: Listing) -> Iterator[str]:
             yield f"return {shortest_value(flow.scope.world, want)}"
         yield "throw 0"
     # Text that counted on a wider type is right once the variable is given one.
-    for name in sorted(_assumed(listing)):
-        yield f"{name}={name}"
+    for name in sorted(_assumed(listing).union(_without_value(listing))):
+        binding = flow.scope.names.get(name)
+        yield f"{name}={'0 as any' if binding and binding.starts_unassigned else name}"
     for path, fact in listing.root.flow.scope.facts.known.items():
         if fact.doubt & IN_LOOP and all(isinstance(key, str) for key in path[2:]):
             place = ".".join([path[0], *path[2:]])
@@ -222,7 +225,7 @@ def advanced(before: Listing, tree: Tree, result: Flow) -> Listing:
         if broken := assumed & frozenset().union(*map(names_assigned, trees)):
             listing = _foreseeing(listing, broken)
     if listing.pending and listing.is_program and not listing.flow.scope.world.is_judged:
-        is_waiting = any(debt.kind != "module" for debt in owed(listing))
+        is_waiting = listing.flow.overloads or any(debt.kind != "module" for debt in owed(listing))
         require(is_waiting, "a type that is inferred here depends on itself. Write it out")
     return listing
 
@@ -233,6 +236,15 @@ def _is_own(listing: Listing, path: Path) -> bool:
 
 def _assumed(listing: Listing) -> frozenset[str]:
     return frozenset([path[0] for path in listing.notes.assumed if _is_own(listing, path)])
+
+
+def _without_value(listing: Listing) -> Iterator[str]:
+    """The variables that a closure uses, and that only `++` or `+=` has assigned so far."""
+    for name in sorted(listing.foreseen):
+        binding = listing.flow.scope.names.get(name)
+        given = (names_given_value(each.tree) for each in listing.back_to(None))
+        if binding and binding.starts_unassigned and not any(name in names for names in given):
+            yield name
 
 
 def _foreseeing(listing: Listing, names: frozenset[str]) -> Listing:
@@ -307,6 +319,8 @@ def closed(listing: Listing) -> Listing:
     """The list, where no more statements will come."""
     if overloads := listing.flow.overloads:
         raise Refused(f'"{overloads[0]}" has no body')
+    for name in _without_value(listing):
+        raise Refused(f'"{name}" is never assigned')
     if assumed := _assumed(listing) - listing.foreseen:
         return _foreseeing(listing, assumed)
     return listing

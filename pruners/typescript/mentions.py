@@ -8,7 +8,7 @@ from typing import TypeVar
 from chopchop import Join, Leaf, fold
 
 from .facts import ANY_ELEMENT
-from .syntax import Tree, ast
+from .syntax import Tree, ast, elements
 
 Found = TypeVar("Found")
 
@@ -20,6 +20,9 @@ FUNCTIONS = (
     ast.ObjectMethod,
     ast.Class,
 )
+
+
+_SCOPES = (ast.Block, ast.Function, ast.FunctionValue, ast.Arrow, ast.ShortArrow, ast.ObjectMethod)
 
 
 @fold
@@ -67,18 +70,18 @@ def names_bound(pattern: Tree) -> frozenset[str]:
     return gathered(pattern, _binder)
 
 
-def _dotted(node: Tree) -> Iterable[str]:
+def dotted(node: Tree) -> Iterable[str]:
     if type(node) is ast.Access and type(suffix := node.children[1]) is ast.Assertion:
-        return _dotted(node.children[0])
+        return dotted(node.children[0])
     if type(node) is ast.Access and type(suffix) in (ast.Member, ast.ChainedMember):
-        return [f"{owner}.{suffix.children[0].text}" for owner in _dotted(node.children[0])]
+        return [f"{owner}.{suffix.children[0].text}" for owner in dotted(node.children[0])]
     return ("this",) if type(node) is ast.This else mention(node)
 
 
 def references_in(tree: Tree) -> frozenset[str]:
     """Such as "a" and "a.b", for the variables that it does not declare."""
     own = names_bound(tree)
-    return frozenset([text for text in gathered(tree, _dotted) if text.split(".")[0] not in own])
+    return frozenset([text for text in gathered(tree, dotted) if text.split(".")[0] not in own])
 
 
 def _target(node: Tree) -> Tree:
@@ -87,13 +90,22 @@ def _target(node: Tree) -> Tree:
     return node.children[0] if is_step or kind in (ast.Assign, ast.Increment, ast.Unpack) else None
 
 
+def unpacked_to(node: Tree) -> Iterable[str]:
+    """The variable, or the chain of members, that one part of a pattern assigns to."""
+    if type(node) is ast.ShortSlot:
+        return (node.children[0].text,)
+    if type(node) in (ast.Slot, ast.RestSlot, ast.KeyedSlot):
+        return dotted(node.children[type(node) is ast.KeyedSlot])
+    return ()
+
+
 def _assigned(node: Tree) -> Iterable[str]:
     if type(node) is ast.Counter:
         return words_in(node)
     if (target := _target(node)) is None:
         return ()
     if type(node) is ast.Unpack:
-        return gathered(target, mention) | names_bound(target)
+        return [text for text in gathered(target, unpacked_to) if "." not in text]
     while type(target) is ast.Parenthesized or (
         type(target) is ast.Access and type(target.children[1]) is ast.Assertion
     ):
@@ -101,8 +113,46 @@ def _assigned(node: Tree) -> Iterable[str]:
     return mention(target)
 
 
+def _own_names(node: Tree) -> frozenset[str]:
+    """The parameters of a function, or the variables that a block declares with `let`."""
+    if type(node) is ast.ShortArrow:
+        return words_in(node.children[1])
+    if type(node) is ast.Block:
+        lists = [each for each in elements(node.children[0]) if type(each) is ast.Variables]
+        parts = [
+            part for each in lists if each.children[0].text == "let" for part in each.children[1]
+        ]
+    else:
+        parts = list(node.children[-2].children[1])
+    return frozenset[str]().union(*[names_bound(part.children[0]) for part in parts])
+
+
+@fold
 def names_assigned(tree: Tree) -> frozenset[str]:
-    return gathered(tree, _assigned)
+    """The variables that it assigns to, but for those of its own blocks and functions."""
+    if not (everywhere := gathered(tree, _assigned)) or everywhere.isdisjoint(
+        gathered(tree, _hiding)
+    ):
+        return everywhere
+    found = frozenset(_assigned(tree)).union(
+        *map(names_assigned, [c for c in tree.children if c is not None])
+    )
+    return found - _own_names(tree) if type(tree) in _SCOPES else found
+
+
+def _hiding(node: Tree) -> Iterable[str]:
+    return _own_names(node) if type(node) in _SCOPES else ()
+
+
+def _given_value(node: Tree) -> Iterable[str]:
+    if type(node) is ast.Assign and node.children[1].text not in ("=", "&&=", "||=", "??="):
+        return ()
+    return () if type(node) in (ast.Access, ast.Increment) else _assigned(node)
+
+
+def names_given_value(tree: Tree) -> frozenset[str]:
+    """Those that are assigned other than by `+=`, `++` and their kin."""
+    return gathered(tree, _given_value)
 
 
 def _captured(node: Tree) -> Iterable[str]:

@@ -39,6 +39,8 @@ from .wants import OPERAND, AccessPath, Form, Typed, TypeWant
 
 SUPER_CALLED: Path = (*THIS_PATH, ("super",))
 """In a constructor, there is a fact about this path once `super(...)` has been called."""
+RECURSIVE: Final = "recursive"
+"""The kind of a function's name inside what it returns, while its return type is not known."""
 ARROW: Final = "=>"
 """Starts the name of the `Site` of an arrow function."""
 _PLAIN = Form.ACCESS | Form.PURE
@@ -214,7 +216,10 @@ def value_of(binding: NameBinding, scope: FlowScope) -> Typed:
         and binding.level >= site.runs_from
         and not site.is_ambient
     ):
-        return Typed(ANY, scope, _PLAIN, fault=f'"{name}" is used before its declaration')
+        why = (
+            "needs a return type" if binding.kind == RECURSIVE else "is used before its declaration"
+        )
+        return Typed(ANY, scope, _PLAIN, fault=f'"{name}" {why}')
     if binding.is_ahead and binding.type.traits & HAS_UNSETTLED:
         scope = scope.owing(Debt(VALUES, name))
     declared = world.resolved(binding.type)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from ..values import replace
 from .assignability import assignable, comparable
 from .facts import AUTO, AUTO_ARRAY, EXACT, IN_LOOP, NO_FACTS, Facts, NarrowedType
 from .filters import constructed_by, defined, equal_to, falsy, guarded_as, holding, of_kind, truthy
@@ -242,6 +243,8 @@ def equality(left: Typed, right: Typed, is_strict: bool) -> BranchScopes:
 def guarded(scope: FlowScope, typed: Typed, guard: Type, by_descent: bool = False) -> BranchScopes:
     """The scopes in which `typed` has been found to be a `guard`, and not to be one."""
     world = scope.world
+    if by_descent and typed.reference:  # `instanceof` tells nothing about the member's owner.
+        typed = replace(typed, reference=AccessPath(typed.reference.path, typed.reference.declared))
     return (
         narrowed(scope, typed, lambda type_: guarded_as(world, type_, guard, by_descent, True)),
         narrowed(scope, typed, lambda type_: guarded_as(world, type_, guard, by_descent, False)),
@@ -256,6 +259,7 @@ def assigned(scope: FlowScope, reference: AccessPath, value: Type, form: int = 0
         # A generic value whose bound is a union is stored as that union.
         upper = constraint_of(world, value)
         value = upper if type(upper) is UnionType and type(value) is not UnionType else value
+        form |= Form.EMPTY_ARRAY if value is Array(NEVER) and form & Form.NEVER_EQUAL else 0
         type_ = Evolving(NEVER) if form & Form.EMPTY_ARRAY else widened(value)
         if declared is AUTO_ARRAY and not (form & Form.EMPTY_ARRAY or as_array(world, type_)):
             type_ = UNSETTLED if value is UNSETTLED else Array(ANY)

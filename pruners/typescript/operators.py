@@ -1,4 +1,4 @@
-"""The operators: what each wants of its operands, and what it yields."""
+"""The binary operators: what each wants of its operands, and what it yields."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from chopchop.rules import Refused, require
 from ..values import replace, value
 from .assignability import assignable, best, comparable
 from .facts import AUTO, AUTO_ARRAY
-from .filters import TYPEOF, defined, falsy, falsy_values, having, missing, truthy
+from .filters import defined, falsy, falsy_values, having, missing, truthy
 from .narrowing import branches, equality, guarded, narrowed, unfolded
-from .protocols import awaited, promised
+from .protocols import promised
 from .scopes import FlowScope, joined
 from .shapes import PROPERTY_KEY, constraint_of, is_callable, is_primitive, may_be_absent, shape_of
 from .spelling import described, shown
@@ -21,14 +21,12 @@ from .types import (
     ANY,
     BIGINT,
     BOOLEAN,
-    HAS_PARAMETER,
     NEVER,
     NON_PRIMITIVE,
     NUMBER,
     SOMETHING,
     STRING,
     SYMBOL,
-    UNDEFINED,
     UNKNOWN,
     UNMODELED,
     UNSETTLED,
@@ -39,7 +37,8 @@ from .types import (
     either,
     members,
 )
-from .unions import each, key_name, primitive, settled
+from .unions import each, key_name, primitive, regular
+from .unmodeled import needs_judge
 from .wants import (
     ANYTHING,
     CONDITION,
@@ -91,7 +90,7 @@ class _Convertible(TypeWant):
 
 
 PRINTABLE: Final = _Convertible("what is made a string")
-_COUNTABLE = _Convertible("this operand", NUMBER)
+COUNTABLE = _Convertible("this operand", NUMBER)
 
 
 @value
@@ -105,7 +104,7 @@ class _OrderedWith(_Convertible):
         return f"comparable with {shown(self.left_type)}"
 
     def admits(self, world: TypeWorld, type_: Type) -> bool:
-        if not _COUNTABLE.admits(world, type_):
+        if not COUNTABLE.admits(world, type_):
             return False
         if type_ in WILD or self.left_type in WILD:
             return True
@@ -189,7 +188,7 @@ def right_side(left: Typed, operator: str, want: TypeWant) -> tuple[FlowScope, T
             not is_plain, lambda: f"{left} is {described(type_)}, which is no instance of a class"
         )
         return scope, _CLASS
-    _COUNTABLE.check(left)
+    COUNTABLE.check(left)
     if _is(world, type_, NUMBERS):
         return scope, _EITHER_SIZE
     return scope, _OrderedWith("the other side of this comparison", UNKNOWN, primitive(type_))
@@ -294,11 +293,17 @@ def _as_written(operand: Typed) -> Type:
     )
 
 
+CONSTANT_TEXT: Final = LiteralType("string", "\0${...}", True)
+"""`tsc` works out a template of constants. The tree lacks its texts, so it equals no literal."""
+
+
 def check_symbols(one: Typed, other: Typed) -> None:
     """`const s = Symbol()` has a type of its own, and so has `Symbol.iterator`."""
     constants = [t.reference for t in (one, other) if t.type is SYMBOL and t.writes is None]
     differ = len(constants) == 2 and all(constants) and constants[0] != constants[1]
     require(not differ, "two different symbols are never equal")
+    if regular(one.type) is regular(CONSTANT_TEXT) and type(other.type) is LiteralType:
+        needs_judge(other.scope, "comparing a template of constants with a literal")
 
 
 def _having(world: TypeWorld, name: str, holds: bool, type_: Type) -> Type:
@@ -391,79 +396,3 @@ def _logical(left: Typed, operator: str, right: Typed, form: int) -> Typed:
     (held, failed), (yes, no) = branches(left), branches(right)
     tested = (yes, joined(failed, no)) if operator == "&&" else (joined(held, yes), no)
     return Typed(type_, joined(*tested), form | Form.ACCESS, branches=tested, uncalled=names)
-
-
-def operand_want(operator: str, want: TypeWant, world: TypeWorld) -> TypeWant:
-    """The want on the operand of a prefix operator, given that on the result."""
-    result = {"!": BOOLEAN, "typeof": TYPEOF, "void": UNDEFINED, "delete": BOOLEAN}.get(operator)
-    if operator == "await":
-        context = want.context
-        return guided(context and either(context, world.standard("PromiseLike", context)))
-    if result is None:
-        signed = any(
-            type(m) is LiteralType and m.base in ("number", "bigint")
-            for m in members(world.resolved(want.type))
-        )
-        if not (signed or (operator != "+" and want.admits(world, BIGINT))):
-            want.require(world, NUMBER)
-        return _COUNTABLE
-    if not (operator == "!" and any(want.admits(world, member) for member in members(BOOLEAN))):
-        want.require(world, result)
-    return CONDITION if operator == "!" else ANYTHING
-
-
-def unary(operator: str, operand: Typed) -> Typed:
-    scope, world, type_ = operand.scope, operand.scope.world, operand.type
-    if operator == "!":
-        may_hold, may_fail = truthy(world, type_) is not NEVER, falsy(world, type_) is not NEVER
-        is_open = may_hold == may_fail or operand.form & Form.DOUBTFUL
-        yes, no = unfolded(operand)
-        return Typed(
-            BOOLEAN if is_open else LiteralType("boolean", may_fail, True),
-            scope,
-            Form.PURE,
-            branches=(no, yes),
-        )
-    if operator == "typeof":
-        return Typed(TYPEOF, scope, Form.PURE, inner=operand)
-    if operator == "void":
-        return Typed(UNDEFINED, scope, Form.FALSY)
-    if operator == "await":
-        return Typed(awaited(world, type_), scope, Form.ACCESS | operand.form & Form.OF_CONTEXT)
-    if operator == "delete":
-        require(operand.form & Form.OPTIONAL, "only an optional member can be deleted")
-        facts = (
-            scope.facts.overwritten(operand.reference.path) if operand.reference else scope.facts
-        )
-        return Typed(BOOLEAN, scope.knowing(facts))
-    kinds = members(primitive(constraint_of(world, type_)))
-    require(operator != "+" or BIGINT not in kinds, "`+` does not take a bigint")
-    if operator != "~" and operand.form & Form.NUMERAL and type(type_) is LiteralType:
-        size = type_.value
-        assert not isinstance(size, str)
-        return Typed(
-            LiteralType(type_.base, -size if operator == "-" else size, True), scope, Form.PURE
-        )
-    if type_ in (UNSETTLED, UNMODELED) and operator != "+":
-        return Typed(type_, scope, Form.PURE)
-    return Typed(
-        NUMBER if BIGINT not in kinds else NUMBERS if NUMBER in kinds else BIGINT, scope, Form.PURE
-    )
-
-
-def cast(operand: Typed, target: Type, scope: FlowScope) -> Typed:
-    world, source = scope.world, settled(operand.type)
-    widest = (
-        primitive(source)
-        if not any(type(m) is LiteralType and m.enum for m in members(source))
-        else source
-    )
-    is_possible = (
-        operand.form & Form.DOUBTFUL
-        or (world.is_judged and (source.traits | target.traits) & HAS_PARAMETER)
-        or comparable(world, widest, target)
-        or comparable(world, source, target)
-    )
-    require(is_possible, lambda: f"{operand} is {described(source)}, and cannot be {shown(target)}")
-    form = operand.form & (Form.IN_CAST | Form.HAS_LESS) | Form.ENDS_IN_TYPE
-    return Typed(world.resolved(target), scope, form, writes=target if operand.writes else None)

@@ -19,7 +19,7 @@ from .names import declare, named
 from .narrowing import assigned, stored_test
 from .operators import KEY
 from .protocols import element_of
-from .scopes import VALUES, FlowScope, NameBinding
+from .scopes import VALUES, FlowScope, NameBinding, joined
 from .shapes import as_array, constraint_of, is_generic, is_object, shape_of
 from .spelling import described
 from .syntax import Tree, ast, elements
@@ -110,6 +110,8 @@ def implied(pattern: Tree) -> Type:
     if type(pattern) in (ast.Slot, ast.KeyedSlot):
         return implied(pattern.children[-2])
     if type(pattern) is ast.BindElements:
+        if type(next(iter(pattern.children[0]))) is ast.RestSlot:
+            return Array(_ANY_PART)
         parts = tuple(map(implied, pattern.children[0]))
         return Tuple(parts, len(parts), Array(_ANY_PART))
     if type(pattern) is ast.BindMembers:
@@ -219,7 +221,11 @@ def _one_name(name: str, source: Typed, binder: Binder) -> FlowScope:
 
 
 def _one_place(target: Typed, source: Typed, binder: Binder) -> FlowScope:
-    if target.writes is None or target.form & Form.GROWS:
+    if target.form & Form.GROWS and target.inner:
+        # In a pattern, an element of an array that began as `[]` adds nothing to its type.
+        element = None if target.fault else element_of(target.scope.world, target.inner.type)
+        target = Typed(target.type, target.scope, writes=element if target.writes is ANY else None)
+    if target.writes is None:
         raise Refused(lambda: target.fault or f"{target} cannot be assigned to")
     if binder.is_ahead:
         return target.scope
@@ -237,7 +243,8 @@ def _defaulted(part: Typed, default: Tree, binder: Binder) -> Typed:
     given = typed(default, part.scope, want)
     kept = type_ if UNDEFINED in members(given.type) else without_undefined(type_)
     whole = kept if binder.is_annotated else best(world, kept, given.type)
-    return trusted(Typed(whole, part.scope.noting(given.scope.notes)))
+    whole = given.type if type_ is ANY and binder.kind == "=" else whole
+    return trusted(Typed(whole, joined(part.scope, given.scope)))
 
 
 @rule
@@ -280,11 +287,11 @@ def _slot(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
 def _with_default(pattern: Tree, default: Tree, part: Typed, binder: Binder) -> FlowScope:
     if default is not None:
         bound(pattern, Typed(UNSETTLED, part.scope), binder._replace(is_ahead=True))
-        if part.type is ANY and type(tree := narrow(pattern)) in (
-            ast.BindMembers,
-            ast.BindElements,
-        ):
-            bound(tree, typed(default, part.scope, guided(implied(tree))), binder)
+        if type(tree := narrow(pattern)) in (ast.BindMembers, ast.BindElements):
+            given = typed(default, part.scope, guided(implied(tree)))
+            has_members = type(given.type) is Object and given.type.fields and is_fresh(given.type)
+            if part.type is ANY or (has_members and not binder.is_annotated):
+                bound(tree, given, binder)  # The default alone must suit the pattern.
     return bound(pattern, _defaulted(part, default, binder), binder)
 
 

@@ -11,6 +11,7 @@ from . import (  # noqa: F401  # They register their cases.
     assignments,
     calls,
     classes,
+    computed_types,
     constants,
     containers,
     enums,
@@ -20,6 +21,7 @@ from . import (  # noqa: F401  # They register their cases.
     loops,
     modules,
     namespaces,
+    objects,
     statements,
     variables,
 )

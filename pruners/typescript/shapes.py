@@ -313,7 +313,7 @@ def member_of(world: TypeWorld, type_: Type, name: str) -> Member | None:
         shape = shape_of(world, type_)
         found = declared_member(world, shape, name)
         if found is None and (index := shape.index_for(name)):
-            if type(upper) is Tuple and name.isdigit():
+            if type(upper) is Tuple and is_numeric(name):
                 rest = rest_element(world, upper.rest)
                 if rest is None:
                     return None

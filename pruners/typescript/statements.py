@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from chopchop.rules import narrow, require, rule, word
+from chopchop.rules import Refused, narrow, require, rule, word
 
 from ..values import replace
 from .assignability import comparable
@@ -21,10 +21,10 @@ from .judgements import (
 )
 from .listings import run_through
 from .mentions import references_in
-from .names import ARROW, any_name
+from .names import ARROW, RECURSIVE, any_name
 from .narrowing import branches, equality
 from .operators import check_called, check_symbols, uncalled
-from .scopes import FlowScope, joined
+from .scopes import VALUES, FlowScope, joined
 from .shapes import constraint_of
 from .syntax import Tree, ast
 from .types import (
@@ -157,12 +157,8 @@ def _return(node: Tree, flow: Flow) -> Flow:
         return _jumped(flow, checked(node.children[0], scope, instance).scope, RETURN)
     if type(node) is ast.Return:
         require(want.place != SETTER_RESULT, "a setter cannot return a value")
-        result = returned_value(node.children[0], scope)
+        result = _returned(node.children[0], scope)
         scope = result.scope
-        if want.is_inferred and _is_call_of(narrow(node.children[0]), scope.site.name):
-            result = Typed(
-                NEVER, scope
-            )  # A function that only calls itself learns nothing by that.
     elif RETURN in flow.destinations:
         return _jumped(flow, scope, RETURN)
     else:
@@ -171,11 +167,30 @@ def _return(node: Tree, flow: Flow) -> Flow:
     return replace(flow, scope=scope.unreachable(), returned=returned)
 
 
-def _is_call_of(tree: Tree, name: str) -> bool:
-    match tree:
+def _returned(node: Tree, scope: FlowScope) -> Typed:
+    """A function without a return type may return a call of itself, but nothing made from one."""
+    site, name = scope.site, scope.site.name.removeprefix(ARROW)
+    own = scope.names.get(name) if site.returns.is_inferred else None
+    if own is None or own.level == site.level:
+        return returned_value(node, scope)
+    hidden = scope
+    if own.is_ahead and not scope.world.is_judged:
+        hidden = scope.binding(VALUES, replace(own, kind=RECURSIVE, level=site.level))
+    try:
+        _own_call(node, name)
+    except Refused:
+        result = returned_value(node, hidden)
+        return replace(result, scope=replace(result.scope, names=scope.names))
+    return Typed(NEVER, returned_value(node, scope).scope)
+
+
+@rule
+def _own_call(node: Tree, name: str) -> None:
+    match node:
         case ast.Access(ast.Name(leaf), ast.Call()):
-            return bool(leaf.text == name.removeprefix(ARROW))
-    return False
+            word(leaf, among=[name])
+        case _:
+            raise Refused("this is no call of the function itself")
 
 
 @statement_case(ast.Throw)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from chopchop.rules import narrow, prefer, require, rule, through, word
+from chopchop.rules import Refused, narrow, prefer, require, rule, through, word
 
 from ..values import replace
 from . import hints
@@ -10,7 +10,7 @@ from .annotations import annotation_of
 from .assignability import assignable
 from .facts import AUTO, AUTO_ARRAY, NarrowedType
 from .judgements import Flow, checked, statement_case, typed
-from .mentions import names_bound
+from .mentions import names_bound, names_used
 from .names import declare
 from .narrowing import assigned
 from .patterns import Binder, bound, implied, names_ahead
@@ -39,7 +39,17 @@ def _variables(node: Tree, flow: Flow) -> Flow:
         needs_judge(flow.scope, "`using`", node.children[0])
     kind = "const" if is_disposed else word(node.children[0])
     result: Flow = through(node.children[1], _variable.given(kind), flow)
+    if len(result.scope.notes.declared) > 1:
+        _check_order(list(narrow(node.children[1])), flow.outer)
     return result
+
+
+def _check_order(variables: list[Tree], outer: FlowScope) -> None:
+    """In `let a = b, b = 1`, the first `b` is not one from around the block."""
+    for place, variable in enumerate(variables[1:], 1):
+        for name in sorted(names_bound(variable.children[0])):
+            if outer.find(VALUES, name) and any(name in names_used(v) for v in variables[:place]):
+                raise Refused(f'"{name}" is used before its declaration')
 
 
 @rule

@@ -1,0 +1,112 @@
+"""Type parameters, as a declaration lists them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from chopchop.rules import narrow, require, rule, through, word
+
+from ..values import replace
+from .annotations import annotated, annotation_of, check_bound, with_parameter
+from .mentions import words_in
+from .scopes import TYPES, FlowScope
+from .substitution import occurs, substituted
+from .syntax import Tree
+from .types import (
+    ANY,
+    UNKNOWN,
+    UNMODELED,
+    UNSETTLED,
+    IntersectionType,
+    Mapped,
+    Operator,
+    Type,
+    TypeParameter,
+    UnionType,
+)
+from .unmodeled import needs_judge
+from .world import TypeWorld
+
+
+def type_parameters(node: Tree, scope: FlowScope) -> tuple[tuple[TypeParameter, ...], FlowScope]:
+    """Those of `<...>` or of `None`, and the scope that has them."""
+    return ((), scope) if node is None else _listed_parameters(node, scope)
+
+
+@rule
+def _listed_parameters(node: Tree, scope: FlowScope) -> Any:
+    parameters, inner = through(node.children[0], _type_parameter, ((), scope))
+    trees = list(narrow(node.children[0]))
+    later = [
+        parameter
+        for place, parameter in enumerate(parameters)
+        if any(parameter.name in words_in(tree) for tree in trees[:place])
+    ]
+    if not later:
+        return parameters, inner
+    # In `<K extends keyof T, T>` the first bound knows of `T`, though not of the bound of `T`.
+    for parameter in later:
+        bare = TypeParameter(
+            parameter.name, parameter.owner, UNMODELED if scope.world.is_judged else None
+        )
+        scope = scope.binding(TYPES, replace(inner.types[bare.name], type=bare, is_ahead=True))
+    state = ((), scope)
+    for tree in trees:
+        state = _type_parameter(tree, state)
+    return state
+
+
+@rule
+def _type_parameter(node: Tree, state: tuple[tuple[TypeParameter, ...], FlowScope]) -> Any:
+    (constant, leaf, extended, default), (earlier, scope) = node.children, state
+    if constant:
+        needs_judge(scope, "`const`, `in` or `out` before a type parameter", constant)
+    name = word(
+        leaf, excluding=[p.name for p in earlier], why="that type parameter is already declared"
+    )
+    require(
+        default or not (earlier and earlier[-1].default), "this type parameter needs a default too"
+    )
+    # Inside its own bound it fits any other, and stands without one afterwards.
+    loose, inner = with_parameter(scope, name, UNSETTLED, "parameter")
+    bare = TypeParameter(name, loose.owner)
+    bound = fallback = None
+    if extended:
+        bound, inner = annotation_of(extended, inner)
+        bound = substituted(bound, {bare.identity: bare})
+        require(not _leads_to(inner.world, bound, bare), f'"{name}" cannot extend itself')
+        bound = None if inner.world.resolved(bound) is ANY else bound
+    if default:
+        fallback, after = annotation_of(default, scope.with_notes(inner.notes))
+        require(
+            not any(
+                _is_later(scope.types[n].type, scope)
+                for n in words_in(narrow(default))
+                if n in scope.types
+            ),
+            "a default can use only the type parameters before it",
+        )
+        inner = inner.noting(after.notes)
+        check_bound(inner.world, fallback, substituted(bound or UNKNOWN, {bare.identity: fallback}))
+    parameter = TypeParameter(name, bare.owner, bound, fallback, word(constant) == "const ")
+    inner = inner.binding(TYPES, replace(inner.types[name], type=parameter))
+    if bound and occurs(bare, bound) and not (scope.world.is_judged or type(bound) is Mapped):
+        annotated(narrow(extended), inner)  # Only now can it be held to other bounds.
+    return (*earlier, parameter), inner
+
+
+def _leads_to(world: TypeWorld, bound: Type, parameter: TypeParameter) -> bool:
+    """Whether the parameter is needed to learn what its own bound is."""
+    if type(bound) is TypeParameter:
+        return bound.identity == parameter.identity or _leads_to(
+            world, bound.bound or UNKNOWN, parameter
+        )
+    is_open = isinstance(bound, UnionType | IntersectionType) or (
+        type(bound) is Operator and bound.name == "index"
+    )
+    return is_open and any(_leads_to(world, part, parameter) for part in bound.parts())
+
+
+def _is_later(type_: Type, scope: FlowScope) -> bool:
+    binding = scope.types.get(type_.name) if type(type_) is TypeParameter else None
+    return bool(binding and binding.is_ahead and binding.type is type_)
