@@ -156,7 +156,10 @@ def _function(node: Tree, flow: Flow) -> Flow:
     if earlier and not is_overload:
         outer = outer.binding(VALUES, replace(binding, type=function_type(*earlier)))
     check = None
-    if flow.announce and flow.announce.is_owed(name) and not (earlier or is_overload):
+    # In a script, the first overload must fit the calls before it, so that a helper with the wrong
+    # parameters is refused at them, and does not have to become an overload.
+    may_differ = earlier or (is_overload and outer.site.is_module)
+    if flow.announce and flow.announce.is_owed(name) and not may_differ:
         prefer(head, hints.loose_signature)
         check = _Called(flow.announce, binding, outer)
     written = header(head, entered(outer, flavor, Receiver(), name), None, "", check)

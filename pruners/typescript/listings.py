@@ -150,7 +150,9 @@ def _helpful(listing: Listing) -> Iterator[str]:
     """Statements that may let the list end, if it cannot end without another."""
     flow, is_program = listing.flow, listing.is_program
     if flow.overloads:
-        yield f"function {flow.overloads[0]}(...a:any[]):any{{}}"
+        start = "export " * (type(listing.tree) in _EXPORTING) + f"function {flow.overloads[0]}"
+        yield f"{start}(...a:any[]):any{{}}"
+        yield f"{start}(...a:any[]):any;"  # For the calls that no overload so far takes.
         return
     if flow.required:
         yield flow.required.example

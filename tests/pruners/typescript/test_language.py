@@ -63,6 +63,10 @@ def test_what_is_not_supported_is_reported_as_such(typed, program):
         "function f(c: boolean) { let x: number | null = 0; while (c) { x + 1; x = null; ",
         "function f(a: string): void; function f(a: number",
         "class Map {",
+        "export const f = () => g(1); export function g(s: string): number",
+        "function f() { let n: number; const next = () => n++;",
+        "function f() { // @ts-i",
+        "namespace N { export class A { f(): N.",
     ],
 )
 def test_text_that_relies_on_later_text_can_be_finished(typed, tsc, prefix):
