@@ -272,9 +272,11 @@ def _spread(source: Typed, state: _ObjectSoFar) -> _ObjectSoFar:
     if type_ in WILD or is_generic(type_):
         sure = [] if may_be_absent(world, source.type) else members(constraint_of(world, type_))
         for shape in [shape_of(world, member) for member in sure]:
-            for name, old in state.choices[0].fields:
+            for name, given in state.choices[0].fields:
                 is_kept = (
-                    old.kind == "spread" or name not in shape.fields or shape.fields[name].optional
+                    given.kind == "spread"
+                    or name not in shape.fields
+                    or shape.fields[name].optional
                 )
                 require(is_kept, f'"{name}" is given, and then overwritten')
         return replace(state, scope=source.scope, others=(*state.others, type_))
