@@ -372,6 +372,7 @@ def _assertion(node: Tree, operand: Typed, want: TypeWant) -> Typed:
     return replace(
         operand,
         type=defined(world, type_),
+        fault=None,
         form=operand.form
         & ~Form.NULLISH
         & (Form.IN_CAST | Form.DOUBTFUL | Form.PURE | Form.OF_CONTEXT)

@@ -171,6 +171,8 @@ def _meaning(node: Tree, scope: FlowScope) -> NameBinding | str:
         values = dict(owner.stands_for)
         name = word(leaf, among=values, why=lambda text: f'"{owner.name}" has no member "{text}"')
         return NameBinding(name, "parameter", values[name])
+    if namespace is None and owner.kind in ("class", "interface") and scope.world.is_judged:
+        return replace(owner, type=UNMODELED)  # A namespace of that name may come later.
     if namespace is None:
         raise Refused(f'"{owner.name}" is no namespace')
     name = word(leaf, among=namespace, why=lambda text: f'"{owner.name}" has no type "{text}"')

@@ -223,6 +223,7 @@ def check_inference(trees: tuple[Tree, ...], start: Facts) -> None:
             _check_first_write(trees, path[0])
     needs = {need for tree in trees for need in gathered(tree, _dependency)}
     inferred = {name for how, name, _ in needs if how == "declares"}
+    inferred |= {path[0] for path, fact in start.known.items() if fact.type is Evolving(NEVER)}
     if not inferred:
         return
     flows: set[tuple[str, object]] = set()

@@ -14,6 +14,7 @@ from .object_types import member_name
 from .scopes import FlowScope, Receiver
 from .shapes import shape_of
 from .spelling import shown
+from .structures import HIDDEN_CONSTRUCTOR
 from .syntax import Tree
 from .types import (
     THIS,
@@ -30,8 +31,6 @@ from .unmodeled import needs_judge
 from .world import TypeWorld
 
 VISIBILITY = ("private", "protected", "public")
-HIDDEN_CONSTRUCTOR = "#constructor"
-"""No member can have this name. An abstract class has it if its constructor is not public."""
 
 
 class ClassHead(NamedTuple):

@@ -15,7 +15,7 @@ from .access import STATIC
 from .annotations import KEYWORD_TYPES, completed, type_arguments
 from .assignability import assignable
 from .calls import CLASS, signatures_of
-from .class_bodies import HIDDEN_CONSTRUCTOR, ClassHead, ClassSoFar, body_of, with_access
+from .class_bodies import ClassHead, ClassSoFar, body_of, with_access
 from .class_members import class_member, constructor_signature
 from .interfaces import base_types, check_bases, declared_type, is_declared, own_parameters
 from .judgements import Flow, expression_case, statement_case, typed
@@ -25,6 +25,7 @@ from .object_types import check_indexes
 from .scopes import NO_NOTES, VALUES, FlowScope, NameBinding, Notes
 from .shapes import is_generic, is_object, shape_of, spread_out
 from .spelling import shown
+from .structures import HIDDEN_CONSTRUCTOR
 from .substitution import instantiated
 from .syntax import Tree, ast, elements
 from .types import (

@@ -40,7 +40,9 @@ def _choices(world: TypeWorld, context: Type) -> tuple[Type, ...]:
     found = world.resolved(context)
     if type(found) is Mapped:
         return members(constraint_of(world, found.source)) if found.source else (found,)
-    return members(constraint_of(world, found))
+    return tuple(
+        [part for member in members(found) for part in members(constraint_of(world, member))]
+    )
 
 
 def _union(types: list[Type | None]) -> Type | None:

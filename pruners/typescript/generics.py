@@ -24,7 +24,6 @@ from .types import (
     TypeParameter,
     UnionType,
 )
-from .unmodeled import needs_judge
 from .world import TypeWorld
 
 
@@ -59,8 +58,8 @@ def _listed_parameters(node: Tree, scope: FlowScope) -> Any:
 @rule
 def _type_parameter(node: Tree, state: tuple[tuple[TypeParameter, ...], FlowScope]) -> Any:
     (constant, leaf, extended, default), (earlier, scope) = node.children, state
-    if constant:
-        needs_judge(scope, "`const`, `in` or `out` before a type parameter", constant)
+    if not scope.world.library.is_judged:
+        word(constant, among=["const "], why="`in` or `out` is not supported without `project=`")
     name = word(
         leaf, excluding=[p.name for p in earlier], why="that type parameter is already declared"
     )

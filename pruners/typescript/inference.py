@@ -13,6 +13,7 @@ from .shapes import (
     as_array,
     constraint_of,
     declared_member,
+    is_generic,
     is_object,
     is_primitive,
     parameter_at,
@@ -303,6 +304,10 @@ class Inference:
             return self._each((source.keys, source.value), (target.keys, target.value))
         if target.source and target.keys is keys_of(target.source):
             if target.value is Operator("index", (target.source, target.key)):
+                # The `T` of `Partial<T>` is what is given, with all of its members required.
+                is_plain = target.optional > 0 and is_object(source) and not is_generic(source)
+                if is_plain and any(m.optional for m in shape_of(world, source).fields.values()):
+                    source = world.resolved(world.standard("Required", source))
                 self._ranked(source, target.source, _MAPPED)
             else:
                 self._ranked(UNMODELED, target.source, _MAPPED)

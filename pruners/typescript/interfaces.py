@@ -64,6 +64,10 @@ def declared_type(
         else replace(outer, types=flow.scope.types)
     )
     parameters, inner = type_parameters(generic, early)
+    require(
+        kind == "class" or not any(p.is_const for p in parameters),
+        "only a function or a class has a `const` type parameter",
+    )
     outer = declare(outer.noting(inner.notes), flow.outer, TYPES, binding)
     if not is_known:
         outer = outer.in_world(

@@ -131,6 +131,7 @@ statement_case = _registering(_STATEMENTS)
 
 _EXCUSES: Final = {
     ast.Call: Form.ONLY_CALLED,
+    ast.Assertion: Form.UNASSIGNED,
     ast.Member: Form.EVOLVING,
     ast.Index: Form.EVOLVING,
 }

@@ -264,7 +264,11 @@ def _settled(listing: Listing, start: Listing) -> Listing:
         listing = _checked_again(listing, start, listing.flow.scope, {})
         if _summary(listing, count) == _summary(before, count):
             return listing
-    raise Refused("these declarations depend on one another. Give them types")
+    require(
+        listing.flow.scope.world.is_judged,
+        "these declarations depend on one another. Give them types",
+    )
+    return listing
 
 
 def _summary(listing: Listing, count: int) -> object:

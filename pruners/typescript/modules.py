@@ -8,18 +8,19 @@ from typing import NamedTuple
 
 from chopchop import Texts
 from chopchop.automata.texts import Words
-from chopchop.rules import Refused, narrow, prefer, require, rule, word
+from chopchop.rules import Refused, narrow, prefer, require, rule, through, word
 
 from ..values import replace
 from . import hints
+from .annotations import annotation_of
 from .facts import AUTO, AUTO_ARRAY
 from .judgements import Flow, executed, expression_case, grown, statement_case, typed
 from .mentions import names_bound
 from .names import declare, undeclared
-from .scopes import TYPES, VALUES, Debt, FlowScope, NameBinding
+from .scopes import GLOBAL, TYPES, VALUES, Debt, FlowScope, NameBinding
 from .symbols import Library, Symbol
 from .syntax import Tree, ast, string_value
-from .types import ANY, STRING, UNMODELED
+from .types import ANY, STRING, UNMODELED, UNSETTLED
 from .unions import key_name
 from .unmodeled import needs_judge
 from .wants import ANYTHING, Form, Typed, TypeWant
@@ -263,10 +264,31 @@ def _export_names(node: Tree, flow: Flow) -> Flow:
     return flow.then(scope)
 
 
+@rule
+def _ambient_variables(node: Tree, flow: Flow) -> Flow:
+    if type(node) is not ast.Variables:
+        needs_judge(flow.scope, "`declare` before other than a variable")
+    result: Flow = through(node.children[1], _ambient_variable.given(word(node.children[0])), flow)
+    return result
+
+
+@rule
+def _ambient_variable(node: Tree, kind: str, flow: Flow) -> Flow:
+    match node:
+        case ast.Variable(ast.Bind(leaf), written, None) if written is not None:
+            ahead = NameBinding(word(leaf), kind, UNSETTLED, is_ahead=True)
+            type_, scope = annotation_of(written, declare(flow.scope, flow.outer, VALUES, ahead))
+            binding = replace(ahead, type=type_, is_ahead=False, form=Form.EXPLICIT)
+            return flow.then(declare(scope, flow.outer, VALUES, binding))
+    raise Refused("a variable after `declare` has a type and no value")
+
+
 @statement_case(ast.Ambient)
 def _ambient(node: Tree, flow: Flow) -> Flow:
     if flow.scope.site.is_ambient:
         return executed(node.children[0], flow)
-    needs_judge(flow.scope, "`declare` in a program")
+    if not flow.scope.world.is_judged:
+        require(flow.outer.site.level == GLOBAL, "`declare` is only for the top level")
+        return _ambient_variables(node.children[0], flow)
     after = executed(node.children[0], flow.then(flow.scope.at(is_ambient=True)))
     return replace(after, scope=after.scope.at(is_ambient=False), overloads=None)

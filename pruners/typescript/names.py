@@ -252,6 +252,7 @@ def value_of(binding: NameBinding, scope: FlowScope) -> Typed:
         is_early and binding.path not in scope.facts.known and declared not in (ANY, UNSETTLED)
     ):
         type_, fault = declared, f'"{name}" is used before it is assigned'
+        form |= Form.UNASSIGNED if binding.kind == "let" and declared is not AUTO else 0
     writes = declared if binding.is_mutable else None
     if declared is AUTO or declared is AUTO_ARRAY:
         writes = writes and (ANY if declared is AUTO else Array(ANY))

@@ -13,6 +13,7 @@ from .shapes import as_array, constraint_of, is_generic, member_of
 from .structures import is_tag
 from .types import (
     ANY,
+    HAS_UNSETTLED,
     NEVER,
     NULLISH,
     UNASSIGNED,
@@ -284,6 +285,8 @@ def grown_by(scope: FlowScope, reference: AccessPath, element: Type) -> FlowScop
     fact = fact_of(scope, reference)
     if type(fact.type) is not Evolving:
         return scope
+    if fact.doubt & IN_LOOP and element.traits & HAS_UNSETTLED:
+        return scope  # The next round of the loop knows more, or else adds it as it is.
     added = settled(base(element))
     return scope.narrowed(
         reference.path, fact._replace(type=Evolving(either(fact.type.element, added)))

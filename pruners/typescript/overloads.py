@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from chopchop.rules import Refused
+from chopchop.rules import Refused, require
 
 from .assignability import assignable, related
 from .contexts import keeps_literal, member_context, signature_context, stored
@@ -263,6 +263,12 @@ class OverloadResolution:
         others = [place for place in range(len(arguments)) if place not in postponed]
         types: dict[int, Type] = {}
         if signature.variables:
+            if any(p.is_const for p in signature.variables) and not world.is_judged:
+                is_literal = any(argument.form & Form.OF_CONTEXT for argument in arguments)
+                require(
+                    not (is_literal or signature.rest),
+                    "this use of a `const` type parameter is not supported",
+                )
             call = GenericCall(self._setting, signature)
             for place in others:
                 types[place] = self._retyped(place, call.context(place, True))

@@ -66,6 +66,7 @@ from .wants import (
 from .world import TypeWorld
 
 _ANY_PART = InferenceVariable(TypeParameter("part"))
+_ABSENT = Member(UNDEFINED, True, kind="absent")
 
 
 class Binder(NamedTuple):
@@ -175,7 +176,7 @@ def _completed(world: TypeWorld, type_: Type) -> Type:
             or any(m.kind == "spread" for _, m in member.fields)
         ):
             return member
-        fields = dict.fromkeys(names, Member(UNDEFINED, True, kind="spread")) | dict(member.fields)
+        fields = dict.fromkeys(names, _ABSENT) | dict(member.fields)
         return replace(member, fields=tuple(fields.items()), origin="literal")
 
     return each(type_, whole)
@@ -373,6 +374,7 @@ def _others(owner: Typed, taken: tuple[str, ...]) -> Type:
         kept = [
             (name, Member(m.type, m.optional))
             for name, m in shape.fields.items()
+            if m != _ABSENT
             if name not in taken and m.access == "public" and not (m.owner and m.kind != "property")
         ]
         return Object(tuple(kept), (), (), shape.indexes)

@@ -42,6 +42,7 @@ from .types import (
     Signature,
     Tuple,
     Type,
+    TypeParameter,
     UnionType,
     either,
     members,
@@ -54,6 +55,8 @@ COMPARABLE: Final = "comparable"
 SUBTYPE: Final = "subtype"
 STRICT_SUBTYPE: Final = "strict subtype"
 
+HIDDEN_CONSTRUCTOR: Final = "#constructor"
+"""No member can have this name. An abstract class has it if its constructor is not public."""
 _MAX_TAGGINGS: Final = 25
 _NOT_FOR_NEW: Final = ("abstract", "private", "protected")
 
@@ -93,7 +96,7 @@ class StructuralComparison(ABC):
         """Whether a new object has a member that `target` does not know."""
         world = self.world
         assert type(source) is Object
-        if any(map(is_generic, members(target))):
+        if any(is_generic(m) and type(m) is not TypeParameter for m in members(target)):
             return False
         choices = [m for m in members(target) if is_object(m)]
         shapes = [shape_of(world, choice) for choice in choices]
@@ -236,6 +239,13 @@ class StructuralComparison(ABC):
                 pairs.append((given, member))
             elif not (found.is_open or (member.optional and may_lack)):
                 return False
+        if (
+            wanted.constructs
+            and HIDDEN_CONSTRUCTOR in found.fields
+            and HIDDEN_CONSTRUCTOR not in wanted.fields
+            and wanted.origin == "abstract"
+        ):
+            return False
         if found.origin in _NOT_FOR_NEW and wanted.constructs and wanted.origin != found.origin:
             return False
         return (

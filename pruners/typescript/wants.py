@@ -44,6 +44,7 @@ class Form:
     LITERAL: Final = 1 << 18  # A string or a number that is written out, perhaps in parentheses.
     ENDS_IN_TYPE: Final = 1 << 19
     ONLY_CALLED: Final = 1 << 20  # Its fault is none if a call follows.
+    UNASSIGNED: Final = 1 << 22  # Its fault is none if `!` follows.
     OPTIONAL: Final = 1 << 21  # A member that may be deleted.
     CONST_ENUM: Final = 1 << 28  # Only its members are values.
     PARENTHESIZED: Final = 1 << 24

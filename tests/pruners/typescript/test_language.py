@@ -39,8 +39,8 @@ def test_the_tables_have_the_verdicts_of_tsc(tsc):
         "class A { static { } }",
         "function f() { return () => arguments; }",
         "const A = class {};",
-        "function f<const T>(x: T) {}",
-        "declare const n: number;",
+        "function f<const T>(x: T) {} f([1]);",
+        "declare function f(): number;",
         "interface A {} interface A {}",
     ],
 )
