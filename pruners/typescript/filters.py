@@ -87,9 +87,15 @@ def missing(world: TypeWorld, type_: Type) -> Type:
     return _by_members(world, type_, lambda member: member if member in NULLISH else NEVER)
 
 
+def _literals(type_: Type) -> list[LiteralType]:
+    """The literal that it is, with or without a brand."""
+    parts = type_.members if type(type_) is IntersectionType else (type_,)
+    return [part for part in parts if type(part) is LiteralType]
+
+
 @remembered
 def truthy(world: TypeWorld, type_: Type) -> Type:
-    return only(defined(world, type_), lambda m: type(m) is not LiteralType or m.value)
+    return only(defined(world, type_), lambda m: all(literal.value for literal in _literals(m)))
 
 
 @remembered
@@ -97,8 +103,8 @@ def falsy(world: TypeWorld, type_: Type) -> Type:
     def may_be(member: Type) -> bool:
         if is_generic(member):
             return falsy(world, constraint_of(world, member)) is not NEVER
-        if type(member) is LiteralType:
-            return not member.value
+        if literals := _literals(member):
+            return not literals[0].value
         if is_object(member) and world.has_strict_nulls:
             return type(member) is Object and shape_of(world, member).is_empty
         return member is not SYMBOL

@@ -44,6 +44,7 @@ from .wants import (
     CONDITION,
     ComparableTo,
     Form,
+    Returned,
     Tight,
     Typed,
     TypeWant,
@@ -226,6 +227,9 @@ def _after_short_circuit(left: Typed, operator: str, want: TypeWant) -> tuple[Fl
         if not (goes_on or left.form & Form.DOUBTFUL) or not inner.admits(world, ANY):
             inner.require(world, _kept(world, left.type, operator), left)
         return scope, _OnlyAny(f"what follows {described(left.type)} where {inner.goal} is wanted")
+    is_dead = {"&&": truthy, "||": falsy, "??": missing}[operator](world, left.type) is NEVER
+    if is_dead and not left.form & Form.DOUBTFUL and type(inner) in (TypeWant, Returned):
+        return scope, guided(inner.context)  # In `list[0] ?? null`, the `null` adds no type.
     if operator != "&&" and inner.context is None and type(inner) is type(ANYTHING):
         return scope, guided(None if left.type in WILD else left.type)
     return scope, inner
