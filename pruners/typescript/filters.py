@@ -135,7 +135,13 @@ def equal_to(world: TypeWorld, type_: Type, other: Type, is_strict: bool, holds:
         hit = NULLISH if not is_strict else {NULL} if other is NULL else {UNDEFINED, VOID}
         if not world.has_strict_nulls:
             return type_
-        return _by_members(world, type_, lambda m: m if (m in hit) == holds else NEVER)
+
+        def part(member: Type) -> Type:
+            if holds and is_generic(member) and constraint_of(world, member) is UNKNOWN:
+                return member  # `tsc` narrows a bare `T` only where the test has failed.
+            return _by_members(world, member, lambda m: m if (m in hit) == holds else NEVER)
+
+        return each(type_, part)
     if not holds:
         return only(
             type_, lambda m: not (is_unit(other) and is_unit(m) and comparable(world, m, other))

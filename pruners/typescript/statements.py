@@ -34,6 +34,7 @@ from .types import (
     UNASSIGNED,
     UNDEFINED,
     UNKNOWN,
+    UNMODELED,
     UNSETTLED,
     either,
     members,
@@ -222,6 +223,8 @@ def _is_exhaustive(switch: Switching) -> bool:
         for case in switch.cases:
             left = of_kind(world, left, str(getattr(case, "value", "")), False)
         return left is NEVER or switch.cases.issuperset(members(TYPEOF))
+    if not all(is_unit(case) or case in (NEVER, UNSETTLED, UNMODELED) for case in switch.cases):
+        return False
     values = members(regular(constraint_of(world, subject.type)))
     return subject.type is UNSETTLED or (
         bool(switch.cases and values) and all(is_unit(v) and v in switch.cases for v in values)

@@ -63,7 +63,7 @@ export declare class Queue<T> extends Base {
     constructor(limit?: number);
     get size(): number;
     push(...items: T[]): this;
-    static of<const U>(item: U): Queue<U>;
+    static of<U>(item: U): Queue<[...U[], U]>;
 }
 export declare abstract class Base { readonly id: symbol }
 export declare class Job extends EventEmitter { name: string }
