@@ -239,6 +239,8 @@ class OverloadResolution:
         self._notes = [a.written.scope.notes if a.written else NO_NOTES for a in arguments]
         self._callbacks: dict[int, tuple[object, Type | Refused]] = {}
         """A callback keeps the parameters that it got first, whichever signature is chosen."""
+        self._calls: dict[int, Type] = {}
+        """So does a generic call keep its type arguments."""
 
     def chosen(self, signatures: tuple[Signature, ...]) -> tuple[Signature, Notes]:
         """The signature without type parameters, and what the arguments owe under it."""
@@ -367,6 +369,12 @@ class OverloadResolution:
         argument = self._arguments[place]
         if not argument.form & Form.OF_CONTEXT or argument.before is None or context is None:
             return argument.type
+        if argument.form & Form.ACCESS and not (
+            argument.form & Form.SENSITIVE or self._world.is_judged
+        ):
+            if place not in self._calls:
+                self._calls[place] = self._typed(place, guided(context))
+            return self._calls[place]
         if not argument.form & Form.SENSITIVE:
             want = TypeWant(ARGUMENT, context) if argument.form & Form.LAMBDA else guided(context)
             return self._typed(place, want)
