@@ -363,7 +363,9 @@ class Inference:
 
     def _sequences(self, source: Type, target: Array | Tuple) -> None:
         if (array := as_array(self._world, source)) is None:
-            if type(target) is Array and is_standard(source, "Iterable", "ArrayLike", "ConcatArray"):
+            if type(target) is Array and is_standard(
+                source, "Iterable", "ArrayLike", "ConcatArray"
+            ):
                 self._match(next(iter(source.parts())), target.element)
             return
         if isinstance(target, Array):
