@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ _RUNS_PER_PLACE = 10
 class Run:
     key: Key
     task: Task
+    mode: Mode
     config: Mapping[str, Any]
     """All that decides the outcome, beyond the key and the installed code, as JSON values."""
 
@@ -60,11 +62,13 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class RunBatch:
-    """Runs of one model, benchmark and mode, which share their forward passes."""
+    """Runs of one model and benchmark, which share their forward passes.
+
+    The modes of a task are side by side, so what they write alike is computed once.
+    """
 
     model: Model
     suite: Suite
-    mode: Mode
     runs: tuple[Run, ...]
 
 
@@ -76,14 +80,14 @@ def plan(config: Config) -> list[RunBatch]:
         with closing(open_benchmark(suite, config.folder)) as benchmark:
             tasks = _tasks(suite, benchmark, config.protocol)
             benchmarks.append((suite, tasks, benchmark.limits(config.protocol)))
-    size = config.batch_size * _RUNS_PER_PLACE
     batches = []
     for model in config.models:
         for suite, tasks, limits in benchmarks:
-            for mode in suite.modes:
-                runs = tuple(_runs(config, model, suite, mode, tasks, limits, imports))
-                parts = (runs[start : start + size] for start in range(0, len(runs), size))
-                batches += [RunBatch(model, suite, mode, part) for part in parts]
+            by_mode = [_runs(config, model, suite, m, tasks, limits, imports) for m in suite.modes]
+            runs = tuple(chain.from_iterable(zip(*by_mode, strict=True)))
+            size = config.batch_size * _RUNS_PER_PLACE * len(suite.modes)
+            parts = (runs[start : start + size] for start in range(0, len(runs), size))
+            batches += [RunBatch(model, suite, part) for part in parts]
     return batches
 
 
@@ -155,7 +159,7 @@ def _runs(
         for temperature in suite.temperatures:
             for seed in suite.seeds:
                 labels = suite.name, config.protocol, model.name, mode.name
-                yield Run(Key(*labels, temperature, seed, task.id), task, settings)
+                yield Run(Key(*labels, temperature, seed, task.id), task, mode, settings)
 
 
 def _tasks(suite: Suite, benchmark: Benchmark, protocol: str) -> list[Task]:

@@ -53,11 +53,7 @@ def sweep(
                 if seconds is not None and elapsed > seconds and left:
                     raise _OutOfTimeError
 
-        batches = [
-            dataclasses.replace(batch, runs=unmade)
-            for batch in batches
-            if (unmade := tuple(run for run in batch.runs if run.key in missing))
-        ]
+        batches = _only(batches, missing)
         with progress, suppress(_OutOfTimeError):
             if ray and batches:
                 from chopchop.experiments.cluster import run_on_ray
@@ -77,12 +73,21 @@ def _by_key(batches: list[RunBatch]) -> dict[Key, Run]:
 def _chosen(
     batches: list[RunBatch], benchmarks: Collection[str], modes: Collection[str]
 ) -> list[RunBatch]:
-    for what, names, field in (("benchmark", benchmarks, "suite"), ("mode", modes, "mode")):
-        known = dict.fromkeys(getattr(batch, field).name for batch in batches)
+    keys = list(_by_key(batches))
+    for what, names in (("benchmark", benchmarks), ("mode", modes)):
+        known = dict.fromkeys(getattr(key, what) for key in keys)
         if unknown := [name for name in names if name not in known]:
             raise ChopChopError(f"{unknown[0]!r} is no {what} here. There are: {', '.join(known)}.")
-        batches = [batch for batch in batches if not names or getattr(batch, field).name in names]
-    return batches
+        keys = [key for key in keys if not names or getattr(key, what) in names]
+    return _only(batches, set(keys))
+
+
+def _only(batches: list[RunBatch], keys: Collection[Key]) -> list[RunBatch]:
+    return [
+        dataclasses.replace(batch, runs=runs)
+        for batch in batches
+        if (runs := tuple(run for run in batch.runs if run.key in keys))
+    ]
 
 
 def _is_rerun(record: Record, changes: Changes, rerun: str | None) -> bool:

@@ -91,7 +91,6 @@ class _BatchJob:
         emit: Callable[[Record], None],
     ) -> None:
         self._config = config
-        self._mode = batch.mode
         self._benchmark = benchmark
         self._model = model
         self._emit = emit
@@ -99,14 +98,13 @@ class _BatchJob:
         self._emitting = False
 
     def run(self) -> None:
-        constraints: dict[str, Constraint | None] = {}
+        constraints: dict[tuple[str, str], Constraint | None] = {}
         syntax: dict[object, Constraint] = {}
         for row in self._rows:
-            task = row.run.task
             try:
-                if task.id not in constraints:
-                    constraints[task.id] = self._constraint(task, syntax)
-                row.constraint = constraints[task.id]
+                if (key := (row.run.task.id, row.run.mode.constraint)) not in constraints:
+                    constraints[key] = self._constraint(row.run, syntax)
+                row.constraint = constraints[key]
             except _FAILURES as error:
                 self._record(row, error=_describe(error))
         while rows := [row for row in self._rows if not row.recorded]:
@@ -114,17 +112,17 @@ class _BatchJob:
             while groups:
                 groups += self._attempt(groups.pop())
 
-    def _constraint(self, task: Task, syntax: dict[object, Constraint]) -> Constraint | None:
-        match self._mode.constraint:
+    def _constraint(self, run: Run, syntax: dict[object, Constraint]) -> Constraint | None:
+        match run.mode.constraint:
             case "none":
                 return None
             case "semantic" | "grammar":
-                constraint = self._benchmark.constraint(task)
+                constraint = self._benchmark.constraint(run.task)
             case reference:
-                constraint = load_reference(reference, self._config.folder)(task)
+                constraint = load_reference(reference, self._config.folder)(run.task)
         if not isinstance(constraint, Constraint):
             raise ChopChopError(f"a task's constraint must be a Constraint, not {constraint!r:.80}")
-        if self._mode.constraint != "grammar":
+        if run.mode.constraint != "grammar":
             return constraint
         if constraint.grammar not in syntax:
             syntax[constraint.grammar] = Constraint(constraint.grammar, limits=constraint.limits)
@@ -156,12 +154,15 @@ class _BatchJob:
 
     def _generate(self, rows: Sequence[_OpenRun], on_event: Callable[[Event], None]) -> None:
         tasks = [row.run.task for row in rows]
+        chosen = [row.run.config["options"] for row in rows]
+        usual = Request(prompt="", instruct=False)  # A task's prompt is the same in every mode.
         options = {
-            "instruct": False,  # A task's prompt is the same in every mode.
-            **rows[0].run.config["options"],
+            name: [each.get(name, getattr(usual, name)) for each in chosen]
+            for name in {"instruct"}.union(*chosen)
+        } | {
             "system": [task.system for task in tasks],
             "prefix": [task.prefix for task in tasks],
-            "fence": [None if self._writes_own_fence(task) else task.fence for task in tasks],
+            "fence": [None if self._writes_own_fence(r.run) else r.run.task.fence for r in rows],
             "temperature": [row.run.key.temperature for row in rows],
             "seed": [row.run.seed(len(row.attempts)) for row in rows],
             "max_tokens": [row.tokens_left for row in rows],
@@ -175,10 +176,10 @@ class _BatchJob:
             **options,
         )
 
-    def _writes_own_fence(self, task: Task) -> bool:
+    def _writes_own_fence(self, run: Run) -> bool:
         """In the paper, only a constraint or a prefix makes a reply start with its fence."""
-        is_free = self._mode.constraint == "none" and not task.prefix
-        return self._config.protocol == "paper" and is_free and task.fence is not None
+        is_free = run.mode.constraint == "none" and not run.task.prefix
+        return self._config.protocol == "paper" and is_free and run.task.fence is not None
 
     def _finish(self, row: _OpenRun, generation: Generation) -> None:
         row.attempts.append(generation)
@@ -186,7 +187,7 @@ class _BatchJob:
             self._record(row, error=generation.error or "the generation failed")
             return
         try:
-            row.attempts[-1] = self._preferred(row.run.task, generation)
+            row.attempts[-1] = self._preferred(row.run, generation)
             if self._tries_again(row):
                 return
             fields = self._judge(row)
@@ -194,29 +195,30 @@ class _BatchJob:
             fields = {"error": _describe(error)}
         self._record(row, **fields)
 
-    def _preferred(self, task: Task, generation: Generation) -> Generation:
+    def _preferred(self, run: Run, generation: Generation) -> Generation:
         """A beam search would only repeat itself, so `retry` chooses among its candidates."""
 
         def preference(other: Generation) -> int:
-            code = self._code(task, other)
+            code = self._code(run, other)
             protocol = self._config.protocol
-            return 0 if code is None else self._benchmark.preference(task, code, protocol)
+            return 0 if code is None else self._benchmark.preference(run.task, code, protocol)
 
-        candidates = generation.candidates if self._mode.retry else ()
+        candidates = generation.candidates if run.mode.retry else ()
         others = [replace(generation, text=candidate.text) for candidate in candidates]
         return max(others, key=preference, default=generation)
 
     def _tries_again(self, row: _OpenRun) -> bool:
-        samples = row.run.key.temperature > 0 and self._mode.options.get("strategy") != "beam"
-        if not self._mode.retry or row.tokens_left <= 0 or not samples:
+        mode = row.run.mode
+        samples = row.run.key.temperature > 0 and mode.options.get("strategy") != "beam"
+        if not mode.retry or row.tokens_left <= 0 or not samples:
             return False
         task, latest = row.run.task, row.attempts[-1]
-        text = self._code(task, latest) if latest.finished else None
+        text = self._code(row.run, latest) if latest.finished else None
         return text is None or not self._benchmark.check(task, text, self._config.protocol)
 
     def _judge(self, row: _OpenRun) -> dict[str, Any]:
         task, answer = row.run.task, _answer(row.attempts)
-        text = self._code(task, answer)
+        text = self._code(row.run, answer)
         if text is None or not (answer.finished or self._benchmark.judges_unfinished):
             return {}
         verdict = self._benchmark.judge(task, text, self._config.protocol)
@@ -232,11 +234,11 @@ class _BatchJob:
             "notes": {str(name): _plain(note) for name, note in notes.items()},
         }
 
-    def _code(self, task: Task, generation: Generation) -> str | None:
-        if not self._writes_own_fence(task):
+    def _code(self, run: Run, generation: Generation) -> str | None:
+        if not self._writes_own_fence(run):
             return generation.text
         found = _ONE_FENCE.fullmatch(generation.text)
-        return found[1].removeprefix(task.fence or "") if found else None
+        return found[1].removeprefix(run.task.fence or "") if found else None
 
     def _record(self, row: _OpenRun, **fields: Any) -> None:
         if row.attempts:

@@ -5,6 +5,7 @@ import traceback
 import warnings
 from collections import deque
 from collections.abc import Sequence
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -91,9 +92,16 @@ class RowScheduler:
         return [self._results[index] for index in sorted(self._results)]
 
     def _fill(self, size: int) -> bool:
+        """Rows with one prompt start together, since they share passes until their texts part."""
         while self._waiting and len(self._running) < size:
-            row = self._waiting.popleft()
-            self._resume(row, row.steps(), None)
+            prompts = (self._requests[row.index].prompt for row in islice(self._waiting, size))
+            count = len(list(next(groupby(prompts))[1]))
+            if count > size // 2:  # To wait for so many places would leave the model idle.
+                count = 1
+            if len(self._running) + count > size:
+                break
+            for row in [self._waiting.popleft() for _ in range(count)]:
+                self._resume(row, row.steps(), None)
         return bool(self._running)
 
     def _pass(

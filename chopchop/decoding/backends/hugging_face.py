@@ -1,6 +1,7 @@
 """Models that run on transformers and torch."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils.hub import cached_file
 
+from chopchop.decoding.backends import int8
 from chopchop.decoding.backends.packed_weights import pack_weights
 from chopchop.decoding.backends.predictors import BatchedPredictor, Network, PlainPredictor
+from chopchop.decoding.backends.prefix_trees import TreePredictor, adopt_tree_attention
 from chopchop.decoding.messages import Message, Prompt
 from chopchop.decoding.model import Predictor
 from chopchop.decoding.request import without_template
@@ -39,7 +42,7 @@ class TransformersModel:
         config = network.config.get_text_config()
         self.context_length: int | None = getattr(config, "max_position_embeddings", None)
         self._network = Network(network)
-        self._can_batch: bool | None = None
+        self._predictor: Callable[[Network], Predictor] | None = None
 
     @property
     def template(self) -> Template | None:
@@ -60,15 +63,25 @@ class TransformersModel:
 
     def tune_for_batches(self) -> None:
         """For an owner that only ever generates: the network may not be trained or saved after."""
-        if isinstance(self.predictor(), BatchedPredictor):
+        if not isinstance(self.predictor(), PlainPredictor):
             pack_weights(self._network)
 
     def predictor(self) -> Predictor:
         if self.network.training:
             self.network.eval()  # Dropout would make a seed mean nothing.
-        if self._can_batch is None:
-            self._can_batch = self._network.can_batch()
-        return (BatchedPredictor if self._can_batch else PlainPredictor)(self._network)
+        if self._predictor is None:
+            self._predictor = BatchedPredictor if self._network.can_batch() else PlainPredictor
+        return self._predictor(self._network)
+
+    def share_prefixes(self) -> None:
+        """For the network's owner, since it changes which attention the network calls."""
+        if adopt_tree_attention(self._network):
+            self._predictor = TreePredictor
+
+    def quantize(self) -> None:
+        """For the network's owner too. Its logits are compared first, while they are exact."""
+        self.predictor()
+        int8.quantize(self.network)
 
 
 def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) -> TransformersModel:
@@ -77,7 +90,10 @@ def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) ->
         raise ChopChopError(f"cannot load a model from {name}: there is no such folder")
     device = _device(device)
     is_ours_to_choose = dtype is None and device.type == "cpu"
-    if dtype is None:
+    if is_int8 := dtype in ("int8", torch.int8):
+        int8.require_int8(device)
+        dtype = torch.float32
+    elif dtype is None:
         dtype = torch.float32 if is_ours_to_choose and not _has_fast_bfloat16() else "auto"
     elif dtype != "auto" and not isinstance(getattr(torch, str(dtype), dtype), torch.dtype):
         raise ChopChopError(f'dtype must be one such as "float32" or "bfloat16", not {dtype!r}')
@@ -93,7 +109,11 @@ def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) ->
     # In float16 a CPU takes three times as long over a prompt as in float32.
     if is_ours_to_choose and network.dtype == torch.float16 and not _is_quantized(network):
         network.float()
-    return TransformersModel(network, tokenizer, _revision(name, where))
+    model = TransformersModel(network, tokenizer, _revision(name, where))
+    model.share_prefixes()
+    if is_int8:
+        model.quantize()
+    return model
 
 
 _HUB_OPTIONS = frozenset(

@@ -79,8 +79,12 @@ class Network:
             [batched] = predict([[3, 4, 5, 6]])
         except (AttributeError, IndexError, RuntimeError, TypeError, ValueError):
             return False
+        return self.agree(batched, alone)
+
+    def agree(self, found: Logits, wanted: Logits) -> bool:
+        """Whether two rows of logits differ by no more than the model's rounding explains."""
         tolerance = 1e-3 if self.module.dtype == torch.float32 else 0.1
-        return bool(np.std(batched - alone) <= tolerance * np.std(alone))
+        return bool(np.std(found - wanted) <= tolerance * np.std(wanted))
 
 
 def _holds_only_attention(cache: Any) -> bool:
