@@ -84,7 +84,8 @@ def run(args: argparse.Namespace) -> int:
         try:
             text = read_exact(path) if args.text is None else args.text
             check = _check if args.exact or args.text is not None else _check_file
-            verdict = check(choice.constraint, source, text)
+            constraint = choice.for_file(path) if choice.for_file else choice.constraint
+            verdict = check(constraint, source, text)
         except ChopChopError as error:
             # One bad file does not cost the verdicts of the others.
             complain(_complaint(error, source))

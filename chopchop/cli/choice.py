@@ -27,6 +27,8 @@ class ChosenConstraint:
     """The positional arguments after the constraint."""
     prompt: Callable[[str], str] = str
     fence: str | None = None
+    for_file: Callable[[str], Constraint] | None = None
+    """The constraint of one among several files, where a text's place changes what it may say."""
 
 
 def add_constraint_arguments(parser: argparse.ArgumentParser, *, operands: str) -> None:
@@ -164,7 +166,7 @@ def _from_format(args: argparse.Namespace, ordered: bool) -> ChosenConstraint:
 def _from_recipe(
     name: str, recipe: Recipe, args: argparse.Namespace, operands: list[str]
 ) -> ChosenConstraint:
-    arguments, sources = {}, []
+    arguments, sources, unplaced = {}, [], []
     for option in recipe.options:
         given = getattr(args, _dest(option), None)
         if given is not None:
@@ -177,13 +179,24 @@ def _from_recipe(
             arguments[option.name] = str(Path(destination).absolute())
         elif option.required:
             raise ChopChopError(f"{name} needs {_flag(option)}: {option.help}")
+        elif option.is_destination:
+            unplaced.append(option.name)
     try:
         constraint = recipe.build(**arguments)
     except ChopChopError as error:
         if not sources:
             raise
         raise ChopChopError(f"{error}\n(with {'; '.join(sources)})") from error
-    return ChosenConstraint(constraint, operands, partial(recipe.prompt, **arguments), recipe.fence)
+
+    def for_file(path: str) -> Constraint:
+        if not Path(path).is_file():
+            return constraint
+        return recipe.build(**arguments, **dict.fromkeys(unplaced, str(Path(path).absolute())))
+
+    prompt = partial(recipe.prompt, **arguments)
+    return ChosenConstraint(
+        constraint, operands, prompt, recipe.fence, for_file if unplaced else None
+    )
 
 
 def _destination(args: argparse.Namespace, operands: list[str]) -> str | None:

@@ -117,10 +117,12 @@ def test_a_file_may_start_as_editors_and_shells_have_it(cart, start):
     assert not cart.without_judges().accepts(f" {start}export const a = 1;")
 
 
-def test_the_command_line_takes_the_file_that_it_checks(shop, capsys):
-    (path := shop / "src/total.ts").write_text('export { cheapest } from "./prices";\n')
-    assert main(["check", "typescript", "--project", str(shop), str(path)]) == 0
-    assert "accepted" in capsys.readouterr().out
+@pytest.mark.parametrize("others", [[], ["src/prices.ts"]])
+def test_the_command_line_judges_each_file_in_its_own_place(shop, capsys, others):
+    (shop / "src/total.ts").write_text('export { cheapest } from "./prices";\n')
+    paths = [str(shop / name) for name in [*others, "src/total.ts"]]
+    assert main(["check", "typescript", "--project", str(shop), *paths]) == 0
+    assert capsys.readouterr().out.count("accepted") == len(paths)
 
 
 def test_a_project_that_is_not_strict_keeps_its_liberties(tmp_path):
