@@ -76,3 +76,12 @@ def test_an_error_of_the_listener_ends_the_call(kind):
 
     with pytest.raises(OSError, match="disk is full"):
         generate(Fragile(), ["", ""], DIGITS, temperature=0, on_event=listen)
+
+
+def test_rows_with_one_prompt_start_together():
+    """The second pair waits for two free places, although the first row leaves one at once."""
+    events, lengths = [], [2, 6, 6, 6, 3, 3]
+    constraints = [Constraint.from_regex(f"[1x]{{{length}}}") for length in lengths]
+    generate(Fragile(), list("xxyyzz"), constraints, batch_size=4, seed=0, on_event=events.append)
+    steps = [event.row for event in events if isinstance(event, Step)]
+    assert [row for row in steps if row >= 4][:4] == [4, 5, 4, 5]

@@ -79,9 +79,14 @@ class TransformersModel:
             self._predictor = TreePredictor
 
     def quantize(self) -> None:
-        """For the network's owner too. Its logits are compared first, while they are exact."""
+        """For the network's owner too. A predictor is chosen first, while logits are exact."""
         self.predictor()
         int8.quantize(self.network)
+        try:
+            self.predictor()([[3, 4]])
+        except (AttributeError, RuntimeError, TypeError) as error:
+            name = type(self.network).__name__
+            raise ChopChopError(f'a {name} cannot run with dtype="int8": {error}') from error
 
 
 def load(name: str, *, device: Any = None, dtype: Any = None, **options: Any) -> TransformersModel:

@@ -65,9 +65,8 @@ def require_int8(device: torch.device) -> None:
 
 
 def quantize(network: torch.nn.Module) -> None:
-    """Replaces the linear layers in place, and leaves all else in float32."""
+    """Replaces the linear layers of a float32 network, in place."""
     for parent in list(network.modules()):
         for name, layer in list(parent.named_children()):
             if type(layer) is torch.nn.Linear:
                 setattr(parent, name, Int8Linear(layer))
-    network.float()

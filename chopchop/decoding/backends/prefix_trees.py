@@ -190,7 +190,7 @@ def _pruned(paths: list[_TreePath]) -> Iterator[_TreePath]:
 
 
 class _TreePass:
-    """The attention of one forward pass. A tree's new tokens are adjacent, and so are their slots."""
+    """The attention of one forward pass. A tree's new tokens are adjacent, as are their slots."""
 
     def __init__(self, new: list[_NewToken]) -> None:
         self._layer = 0
@@ -201,16 +201,14 @@ class _TreePass:
             for row, slots in zip(mask, paths, strict=True):
                 row[slots] = 0
             self._trees.append((tree, torch.from_numpy(mask)))
+        self._counts = [len(mask) for _, mask in self._trees]
 
     def attend(self, query: Any, key: Any, value: Any, scale: float | None) -> torch.Tensor:
         """The next layer's output, by token and head. The inputs are by head and token."""
-        states, counts = torch.cat([key, value]), [len(mask) for _, mask in self._trees]
-        sharing = query.shape[1] // key.shape[1]
         if self._layer == 0:
+            sharing = query.shape[1] // key.shape[1]
             self._trees = [(t, mask.to(query.dtype).repeat(sharing, 1)) for t, mask in self._trees]
-        else:
-            counts = [count // sharing for count in counts]
-        outputs = []
+        states, counts, outputs = torch.cat([key, value]), self._counts, []
         parts = zip(self._trees, query.split(counts, 2), states.split(counts, 2), strict=True)
         for (tree, mask), asking, new in parts:
             held = tree.write(self._layer, mask.shape[1] - new.shape[2], new)
