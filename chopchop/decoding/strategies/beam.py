@@ -18,7 +18,7 @@ import numpy as np
 from chopchop.decoding.meter import RowMeter
 from chopchop.decoding.model import Logits
 from chopchop.decoding.results import FinishedText
-from chopchop.decoding.strategies.choice import TokenChoice
+from chopchop.decoding.strategies.choice import LISTED_MISFITS, TokenChoice
 from chopchop.decoding.strategies.position import TextPosition
 from chopchop.decoding.strategies.rules import TokenRules
 from chopchop.decoding.strategies.sampling import Draw
@@ -43,6 +43,29 @@ class _Finished:
     best: _Hypothesis
     log_probability: float
     verdict: Verdict
+
+
+class _ShortlistChoice(TokenChoice):
+    """Once the budget refuses a beam's best tokens, only a few more are tried, and its witness.
+
+    To learn that no other token fits takes a search for each, which a beam that has run into the
+    budget would repeat at every step.
+    """
+
+    _is_shortened = False
+
+    def _candidate(self) -> int | None:
+        here, draw = self._here, self._draw
+        if self._misfits >= LISTED_MISFITS and here.anchor is here and not self._is_shortened:
+            self._is_shortened = True
+            draw.drop(~self._mask)
+            others = np.ones(len(draw.scores), dtype=np.bool_)
+            others[[rival.token for rival in draw.rivals()]] = False
+            with self._meter.checking():
+                if (token := self._rules.next_of_witness(here).token) >= 0:
+                    others[token] = False
+            draw.drop(others)
+        return super()._candidate()
 
 
 class BeamSearch:
@@ -124,7 +147,7 @@ class BeamSearch:
     ) -> Iterator[_Hypothesis]:
         """The allowed tokens, the likeliest first. Each is checked only when it is asked for."""
         parent.position.set_lenient(True)
-        choice = TokenChoice(self._rules, self._meter, parent.position, draw)
+        choice = _ShortlistChoice(self._rules, self._meter, parent.position, draw)
         draw.pool(self._rules.vocabulary.end_tokens)
         # After healing has dropped tokens, these are the chances given how the prefix ends.
         log_total, rivals = float(np.logaddexp.reduce(draw.scores)), draw.rivals()
