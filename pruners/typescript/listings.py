@@ -263,12 +263,22 @@ def _settled(listing: Listing, start: Listing) -> Listing:
         )
         listing = _checked_again(listing, start, listing.flow.scope, {})
         if _summary(listing, count) == _summary(before, count):
-            return listing
+            return _still_pending(listing, count)
     require(
         listing.flow.scope.world.is_judged,
         "these declarations depend on one another. Give them types",
     )
     return listing
+
+
+def _still_pending(listing: Listing, count: int) -> Listing:
+    """In `let x: F = 1; type F = G;` the variable has to be checked once more when `G` comes."""
+    waiting = listing.back_to(listing.pending) if listing.pending else ()
+    if not any(kind == TYPES for each in waiting for kind, _ in each.declared):
+        return listing
+    steps = list(listing.back_to(None))
+    is_earlier = listing.pending not in [each.previous for each in steps[:count]]
+    return listing if is_earlier else replace(listing, pending=steps[count - 1].previous)
 
 
 def _summary(listing: Listing, count: int) -> object:
