@@ -28,6 +28,7 @@ from .spelling import described
 from .syntax import Tree, ast
 from .types import (
     ANY,
+    HAS_FRESH_OBJECT,
     NEVER,
     UNDEFINED,
     UNKNOWN,
@@ -46,7 +47,7 @@ from .types import (
     either,
     members,
 )
-from .unions import is_numeric, optional, present
+from .unions import is_numeric, optional, present, settled
 from .wants import OPERAND, AccessPath, Form, Typed, TypeWant
 from .world import TypeWorld, remembered
 
@@ -124,6 +125,9 @@ def link_owner(operand: Typed, is_chained: bool) -> Typed:
 def _member(node: Tree, operand: Typed, want: TypeWant) -> Typed:
     is_chained = type(node) is ast.ChainedMember
     owner = link_owner(operand, is_chained)
+    if type(owner.type) is Array and owner.type.traits & HAS_FRESH_OBJECT:
+        # In `[{ a: 1, b: 2 }].map(f)`, `f` may take less than each element has.
+        owner = replace(owner, type=settled(owner.type))
     result = continued(member_read(node.children[0], owner, want), owner, operand)
     if is_chained and operand.reference and operand.reference.declared is AUTO:
         # `tsc` takes these for the members of an array that has no type yet.
@@ -142,14 +146,21 @@ def member_read(leaf: Tree, owner: Typed, want: TypeWant = OPERAND) -> Typed:
         else _reachable_names(scope.world, type_, bool(scope.site.classes))
     )
     names = None if may_gain_members(owner) else names
+    is_function = _is_own_function(owner)
     require(names is None or names, lambda: f"{owner} is {described(type_)}, which has no members")
     prefer(leaf, one_of(lambda: _fitting(owner, want)))
-    return member_named(owner, word(leaf) if names is None else _member_name(leaf, names, type_))
+    return member_named(
+        owner, word(leaf) if names is None else _member_name(leaf, names, type_, is_function)
+    )
 
 
 def may_gain_members(owner: Typed) -> bool:
     """`f.cache = ...` declares a member of a function of the file. That is left to the judge."""
-    if not (owner.scope.world.is_judged and type(owner.type) is Object and owner.type.calls):
+    return owner.scope.world.is_judged and _is_own_function(owner)
+
+
+def _is_own_function(owner: Typed) -> bool:
+    if not (type(owner.type) is Object and owner.type.calls):
         return False
     path = owner.reference.path if owner.reference else ()
     binding = owner.scope.names.get(path[0]) if len(path) == 2 else None
@@ -157,8 +168,9 @@ def may_gain_members(owner: Typed) -> bool:
 
 
 @rule
-def _member_name(leaf: Tree, names: frozenset[str], owner: Type) -> str:
-    return str(word(leaf, among=names, why=lambda name: _no_member(owner, name)))
+def _member_name(leaf: Tree, names: frozenset[str], owner: Type, is_function: bool) -> str:
+    more = ", and to add one is not supported without `project=`" if is_function else ""
+    return str(word(leaf, among=names, why=lambda name: _no_member(owner, name) + more))
 
 
 def _no_member(owner: Type, name: str) -> str:
@@ -239,9 +251,8 @@ def member_named(owner: Typed, name: str) -> Typed:
     if owner.fault and form & Form.GROWS:
         return replace(result, form=form | Form.ONLY_CALLED, writes=None, fault=owner.fault)
     is_own_class = owner.type is owner.scope.site.receiver.this and type(owner.type) is Named
-    # The value of a field may not read a later field of any instance.
-    is_of_instance = found.owner and not found.owner.name.startswith(STATIC) and not owner.inner
-    is_early = is_of_instance and owner.scope.site.receiver.initialized is not None
+    # The value of a field may not read a later field, of any instance or of the class.
+    is_early = not owner.inner and owner.scope.site.receiver.initialized is not None
     if found.owner and (
         is_own_class or is_early or (owner.reference and owner.reference.path == THIS_PATH)
     ):
@@ -291,7 +302,8 @@ def _of_this(result: Typed, name: str, found: Member) -> Typed:
     if found.owner is None or not _is_class(found.owner, scope.site.classes[-1]):
         return result
     if receiver.unassigned is None:
-        is_early = name not in (receiver.initialized or ()) and not (
+        key = "static " * found.owner.name.startswith(STATIC) + name
+        is_early = key not in (receiver.initialized or ()) and not (
             found.optional and scope.world.is_judged
         )
     else:

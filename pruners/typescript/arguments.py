@@ -38,6 +38,7 @@ from .types import (
     UNSETTLED,
     Array,
     InferenceVariable,
+    Object,
     Signature,
     Tuple,
     Type,
@@ -100,7 +101,8 @@ def next_argument(node: Tree, state: CallSoFar) -> CallSoFar:
         if any(argument.type.traits & HAS_UNSETTLED for argument in before):
             prefer(node, hints.any_value)  # With it, `reduce` allows whatever its callback did.
         result = checked(node, scope, TypeWant(ARGUMENT, wanted))
-        tree = narrow(node) if result.form & Form.OF_CONTEXT else None
+        may_be_frozen = type(node) is ast.Extend and isinstance(result.type, Object | Tuple)
+        tree = narrow(node) if result.form & Form.OF_CONTEXT or may_be_frozen else None
         added = [Argument(result.type, result, scope, None, tree)]
     arguments = (*before, *added)
     fitting = [

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
+from typing import Final, NamedTuple
 
-from chopchop.rules import Refused
+from chopchop.rules import Refused, require
 
 from .protocols import element_of
 from .shapes import (
@@ -17,7 +17,14 @@ from .shapes import (
     is_primitive,
     shape_of,
 )
-from .structures import ASSIGNABLE, COMPARABLE, STRICT_SUBTYPE, SUBTYPE, StructuralComparison
+from .structures import (
+    ASSIGNABLE,
+    COMPARABLE,
+    NEEDS_ITSELF,
+    STRICT_SUBTYPE,
+    SUBTYPE,
+    StructuralComparison,
+)
 from .substitution import bound_of, keys_of, substituted
 from .templates import fits_template
 from .types import (
@@ -31,6 +38,7 @@ from .types import (
     NUMBER,
     SOMETHING,
     STRING,
+    THIS,
     UNDEFINED,
     UNKNOWN,
     UNMODELED,
@@ -66,6 +74,7 @@ _MAX_STEPS: Final = 20_000
 _MAX_STEPS_BEFORE_JUDGE: Final = 300
 _MAX_REDUCED: Final = 128
 _LOW = TypeParameter("low", "marker", _HIGH := TypeParameter("high", "marker"))
+_OTHER = TypeParameter("other", "marker")
 
 
 def assignable(world: TypeWorld, source: Type, target: Type) -> bool:
@@ -152,18 +161,41 @@ def derives(world: TypeWorld, source: Type, target: Type) -> bool:
     return source.declaration == target.declaration or any(derives(world, b, target) for b in bases)
 
 
+class Variance(NamedTuple):
+    """Whether the argument of a type parameter may be a subtype, a supertype, or any type."""
+
+    rises: bool
+    falls: bool
+    is_independent: bool
+    is_unreliable: bool
+
+
+def variances(world: TypeWorld, type_: Named) -> tuple[Variance, ...]:
+    declaration = type_.declaration
+    return _variances(world, Named(declaration, world.definition(declaration).parameters))
+
+
 @remembered
-def _variances(world: TypeWorld, generic: Named) -> tuple[tuple[bool, bool], ...]:
-    """For each parameter, whether its argument may be a subtype, and whether a supertype."""
+def _variances(world: TypeWorld, generic: Named) -> tuple[Variance, ...]:
     found = []
     for position in range(len(generic.arguments)):
         before, after = generic.arguments[:position], generic.arguments[position + 1 :]
         low, high = (Named(generic.declaration, (*before, m, *after)) for m in (_LOW, _HIGH))
-        holds = [
-            _TypeComparison(world, ASSIGNABLE, True).holds(*p) for p in ((low, high), (high, low))
-        ]
-        found.append((holds[0], holds[1]))
+        up, down = (_TypeComparison(world, ASSIGNABLE, True) for _ in range(2))
+        rises, falls = up.holds(low, high), down.holds(high, low)
+        other = Named(generic.declaration, (*before, _OTHER, *after))
+        is_free = rises and falls and _TypeComparison(world, ASSIGNABLE, True).holds(other, high)
+        found.append(Variance(rises, falls, is_free, up.is_unreliable or down.is_unreliable))
     return tuple(found)
+
+
+def shared_alias(source: Type, target: Type) -> tuple[Named, Named] | None:
+    """The two instances of one generic alias that these stand for, if they do."""
+    if type(source) is Object and type(target) is Object:
+        one, other = source.alias, target.alias
+        if type(one) is Named and type(other) is Named and one.declaration == other.declaration:
+            return one, other
+    return None
 
 
 def _computes(type_: Type) -> bool:
@@ -294,7 +326,13 @@ class _TypeComparison(StructuralComparison):
         if any(self.holds(self.unfreshened(source), member) for member in target.members):
             return True
         if is_generic(source):
-            return (upper := self._above(source)) is not source and self.holds(upper, target)
+            if (upper := self._above(source)) is not source and self.holds(upper, target):
+                return True
+            # Before `tsc` gives up on `this`, it works out the types of all of its members.
+            if type(source) is TypeParameter and source.identity == THIS.identity:
+                found = shape_of(self.world, source).fields.values()
+                require(not any(member.is_pending for member in found), NEEDS_ITSELF)
+            return False
         if source is UNKNOWN:
             return {NULL, UNDEFINED, SOMETHING} <= set(target.members)
         return is_object(source) and self.by_tags(source, target)
@@ -314,6 +352,8 @@ class _TypeComparison(StructuralComparison):
 
     def _generic(self, source: Type, target: Type, is_part: bool) -> bool:
         world = self.world
+        if type(target) is Mapped or (type(target) is Operator and target.name == "template"):
+            self.is_unreliable = True
         if world.is_judged and isinstance(source, Conditional | Mapped) and is_generic(target):
             return True
         if world.is_judged and type(source) is Operator and type(target) is TypeParameter:
@@ -348,6 +388,12 @@ class _TypeComparison(StructuralComparison):
                     return True
             case Mapped(_, keys, value, _, _, None), Object((), (), (), (index,)):
                 return self.holds(keys, PROPERTY_KEY) and self.holds(value, index.type)
+            case Conditional(one, pattern), Conditional(other) if (
+                self._is_measuring and pattern is target.pattern
+            ):
+                branches = (source.then, source.otherwise), (target.then, target.otherwise)
+                if self.holds(one, other) or self.holds(other, one):
+                    return all(map(self.holds, *branches))
             case Conditional(checked, pattern, then), _ if then is checked:
                 if self.holds(IntersectionType((checked, pattern)), target) and self.holds(
                     source.otherwise, target
@@ -433,7 +479,16 @@ class _TypeComparison(StructuralComparison):
                 and derives(world, source, target)
             ):
                 return True
-        return self.shapes(source, target)
+        return self.shapes(source, target) and not self._aliases_differ(source, target)
+
+    def _aliases_differ(self, source: Type, target: Type) -> bool:
+        """`tsc` compares instances of `type X<T> = Pick<T, "x">` by `T`, and not by `x` alone."""
+        if self._is_measuring or not (aliases := shared_alias(source, target)):
+            return False
+        if self._by_arguments(*aliases) is not False:
+            return False
+        pairs = zip(variances(self.world, aliases[1]), aliases[1].arguments, strict=True)
+        return not any(v.is_unreliable or (v.rises and taken is VOID) for v, taken in pairs)
 
     def _by_arguments(self, source: Named, target: Named) -> bool | None:
         pairs = list(zip(source.arguments, target.arguments, strict=True))
@@ -454,15 +509,16 @@ class _TypeComparison(StructuralComparison):
             return fits or None
         if self._is_measuring:
             return None
-        generic = Named(target.declaration, self.world.definition(target.declaration).parameters)
         for position, (one, other) in enumerate(pairs):
             up, down = self.holds(one, other), self.holds(other, one)
             if not (up and down):
-                rises, falls = _variances(self.world, generic)[position]
+                rises, falls, is_independent, is_unreliable = variances(self.world, target)[
+                    position
+                ]
                 if self.relation is COMPARABLE and not (rises or falls):
                     rises = falls = True
                 if not ((up and rises) or (down and falls)):
-                    return None if rises and falls else False
+                    return None if is_independent or (rises and falls and is_unreliable) else False
         # What is computed from an argument need not vary with it.
         is_own = type(target.declaration) is OwnDeclaration
         return (

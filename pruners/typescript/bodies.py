@@ -226,7 +226,8 @@ def checked_body(
     after = left_function(flow.scope, outer)
     if written.returns:
         return written.signature(written.returns), after
-    returns = _inferred(flow, may_never_return)
+    own = () if context or written.role else outer.site.own_results
+    returns = _inferred(flow, may_never_return, bool(own and narrow(body) in own))
     if returns.traits & HAS_UNSETTLED and context and context.returns is VOID:
         returns = VOID
     predicate = (
@@ -258,7 +259,7 @@ def left_function(inner: FlowScope, outer: FlowScope) -> FlowScope:
     return outer.noting(Notes(notes.debts, notes.is_provisional, False, assumed))
 
 
-def _inferred(flow: Flow, may_never_return: bool) -> Type:
+def _inferred(flow: Flow, may_never_return: bool, is_own_context: bool) -> Type:
     scope, world = flow.scope, flow.scope.world
     site, context = scope.site, scope.site.returns.type
     types = [
@@ -267,6 +268,7 @@ def _inferred(flow: Flow, may_never_return: bool) -> Type:
     may_end = scope.is_reachable or None in flow.returned
     if types:
         found = best(world, *types, *[UNDEFINED] * may_end)
+        context = found if is_own_context and not (site.is_async or site.is_generator) else context
         found = settled(stored(world, found, context) if is_unit(found) else found)
     elif not may_end and may_never_return and not site.is_generator:
         found = NEVER

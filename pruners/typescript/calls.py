@@ -10,6 +10,7 @@ from .access import STATIC, continued, link_owner, member_read, reached
 from .annotations import completed, type_arguments
 from .arguments import CallSoFar, check_enough, next_argument
 from .assignability import best, derives
+from .bound_functions import bind_signatures
 from .facts import NarrowedType
 from .filters import truthy
 from .judgements import expression_case, suffix_case, typed
@@ -31,6 +32,7 @@ from .shapes import (
     rest_element,
     shape_of,
     spread_out,
+    worked_out,
 )
 from .spelling import described
 from .substitution import instantiated
@@ -234,6 +236,8 @@ def _invoked(node: Tree, callee: Typed, want: TypeWant, is_new: bool) -> Typed:
     require(signatures, lambda: f"{callee} is {described(callee.type)}, which cannot be called")
     if len(node.children) > 1 and node.children[0] is not None:
         signatures, scope = _given_types(node.children[0], signatures, callee)
+    elif signatures[-1].this and callee.inner and callee.form & Form.ACCESS:
+        signatures = (*bind_signatures(world, callee.type, callee.inner.type),) or signatures
     is_generic_call = any(signature.variables for signature in signatures)
     strings = (
         (Argument(world.standard("TemplateStringsArray")),) if type(node) is ast.Tagged else ()
@@ -332,7 +336,7 @@ def _result(
     form: int,
 ) -> Typed:
     world, form = scope.world, form | Form.ACCESS
-    type_, predicate = world.resolved(signature.returns), signature.predicate
+    type_, predicate = worked_out(world, signature.returns), signature.predicate
     if predicate is None:
         is_end = type_ is NEVER and callee.form & (Form.EXPLICIT | Form.LAMBDA)
         return Typed(type_, scope, form, afterwards=scope.unreachable() if is_end else None)

@@ -10,6 +10,7 @@ import networkx as nx
 from chopchop import Join
 from chopchop.rules import Refused, require
 
+from ..values import replace
 from .facts import AUTO, AUTO_ARRAY, Facts
 from .mentions import (
     dotted,
@@ -21,8 +22,10 @@ from .mentions import (
     words_in,
 )
 from .scopes import FlowScope
+from .shapes import eager_parts
 from .syntax import Tree, ast, elements
 from .types import (
+    CIRCULAR,
     HAS_OWN,
     NEVER,
     Array,
@@ -31,9 +34,12 @@ from .types import (
     IntersectionType,
     Mapped,
     Named,
+    Object,
     Operator,
     OwnDeclaration,
+    Tuple,
     Type,
+    TypeParameter,
     UnionType,
 )
 from .world import TypeWorld
@@ -69,14 +75,58 @@ def check_alias(world: TypeWorld, alias: Named, body: Type) -> None:
                 part.declaration != alias.declaration,
                 f'"{alias.declaration.name}" is defined by itself',
             )
-            inner = world.definition(part.declaration).body
+            parameters, inner, *_ = world.definition(part.declaration)
             todo += [inner, *part.arguments]
             if type(inner) is Mapped and inner.source:
                 todo += [a.element for a in part.arguments if type(a) is Array]
+                if any(isinstance(argument, Array | Tuple) for argument in part.arguments):
+                    todo += _searched(inner.value, (*parameters, inner.key))
+            elif _is_transparent(inner):
+                todo += _searched(inner, parameters)
         elif isinstance(part, UnionType | IntersectionType | Operator):
             todo += part.parts()
         elif type(part) is Conditional:
             todo += [part.checked, part.pattern]
+        elif type(part) is Mapped:
+            todo.append(part.keys)
+
+
+def _is_transparent(type_: Type) -> bool:
+    """Whether `tsc` puts type arguments into its parts at once, as it does for a union."""
+    return type(type_) is UnionType or (type_.is_deferred and type(type_) is not Mapped)
+
+
+def _searched(type_: Type, parameters: tuple[TypeParameter, ...]) -> Iterator[Type]:
+    """The aliases that `tsc` works out while it searches the parts of a body for its parameters."""
+    if _is_transparent(type_):
+        for part in type_.parts():
+            yield from _searched(part, parameters)
+        return
+    lacking, todo = {parameter.identity for parameter in parameters}, [type_]
+    while todo and lacking:
+        if type(part := todo.pop()) is TypeParameter:
+            lacking.discard(part.identity)
+        elif type(part) is Named and not part.arguments:
+            yield part
+        else:
+            todo += [*part.parts()][::-1]
+
+
+def check_members(world: TypeWorld, owner: Named) -> None:
+    """Refuses `interface A { x: F<A> }`, if `F` needs the type of `x` to give any type at all."""
+    definition = world.definition(owner.declaration)
+    if world.is_judged or type(body := definition.body) is not Object:
+        return
+    for name, member in body.fields:
+        for part in eager_parts(member.type):
+            if part is not owner and part.traits & HAS_OWN:
+                fields = {**dict(body.fields), name: member._replace(type=CIRCULAR)}
+                without = definition._replace(body=replace(body, fields=tuple(fields.items())))
+                inner = world.defining(owner.declaration, without)
+                try:
+                    inner.resolved(inner.resolved(part))
+                except Refused:
+                    raise Refused(f'the type of "{name}" is defined by itself') from None
 
 
 def _root(tree: Tree) -> list[str]:

@@ -210,13 +210,8 @@ def _initialized(node: Tree, head: _FieldHead, state: ClassSoFar) -> ClassSoFar:
         ),
         name.scope,
     )
-    ready = frozenset(
-        [
-            each.removeprefix("static ")
-            for each in state.initialized
-            if each.startswith("static ") == name.is_static
-        ]
-    )
+    others = [(is_static, each) for is_static, each, _ in state.seen if is_static != name.is_static]
+    ready = state.initialized.union(["static " * is_static + each for is_static, each in others])
     inner = inside_member(early, name._replace(scope=early.scope), initialized=ready)
     if name.is_static:
         inner = inner.at(runs_from=name.scope.site.runs_from)

@@ -15,8 +15,10 @@ from .access import STATIC
 from .annotations import KEYWORD_TYPES, completed, type_arguments
 from .assignability import assignable
 from .calls import CLASS, signatures_of
+from .circles import check_members
 from .class_bodies import ClassHead, ClassSoFar, body_of, with_access
 from .class_members import class_member, constructor_signature
+from .field_circles import check_fields
 from .interfaces import base_types, check_bases, declared_type, is_declared, own_parameters
 from .judgements import Flow, expression_case, statement_case, typed
 from .mentions import words_in
@@ -86,10 +88,15 @@ def _class(node: Tree, flow: Flow) -> Flow:
             replace(start, scope=start.scope.in_world(world), unassigned=state.unassigned),
             NO_NOTES,
         )
+        checked = []
         for tree in trees:
+            checked.append((tree, state))
             state, notes = _stripped(class_member(tree, state), notes)
         if (found := _closed(state)) == world:
             _check_whole(state, True)
+            if not world.is_judged:
+                check_fields(checked)
+                check_members(world, state.head.instance)
             _check_heritage(narrow(heritage), replace(start, scope=start.scope.in_world(world)))
             return flow.then(outer.in_world(world).noting(notes))
         world = found

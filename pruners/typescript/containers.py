@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from chopchop.rules import require, rule
 
-from ..values import Value, value
+from ..values import Value, replace, value
 from .ambiguities import after_less
 from .assignability import best
 from .contexts import element_context, stored, wants_tuple
@@ -16,6 +16,7 @@ from .syntax import Tree, ast
 from .types import (
     ANY,
     NEVER,
+    UNDEFINED,
     Array,
     Tuple,
     Type,
@@ -98,6 +99,10 @@ def _element(node: Tree, state: _ArraySoFar) -> _ArraySoFar:
     context = element_context(
         world, want.context, len(elements) if state.is_tuple and not rest else None
     )
+    if type(node) is ast.AfterHole:
+        require(not (state.is_tuple and rest), "a hole after `...` in a tuple is not supported")
+        part_want(world, want, context, "a hole").require(world, UNDEFINED)
+        return _element(node.children[0], replace(state, elements=(*elements, UNDEFINED)))
     if type(node) is ast.Spread:
         result = typed(
             node.children[0],

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import product
 from math import prod
 
+from chopchop.rules import require
+
+from ..values import replace
 from .inference import Inference
 from .protocols import awaited
 from .shapes import (
@@ -17,11 +20,14 @@ from .shapes import (
     is_primitive,
     member_of,
     shape_of,
+    worked_out,
 )
 from .substitution import Chosen, keys_of, pairing, substituted
 from .types import (
     ANY,
     BASES,
+    CIRCULAR,
+    HAS_OWN,
     HAS_PARAMETER,
     HAS_UNMODELED,
     HAS_VARIABLE,
@@ -86,10 +92,8 @@ def evaluated(world: TypeWorld, type_: Type) -> Type:
             return type_.map(world.resolved)
         case Named(_, (promised,)) if is_standard(type_, "Awaited"):
             return awaited(world, promised)
-        case Named(declaration, arguments):
-            definition = world.definition(declaration)
-            chosen = pairing(definition.parameters, arguments)
-            return world.resolved(substituted(definition.body, chosen))
+        case Named():
+            return _unaliased(world, type_)
         case IntersectionType(parts):
             choices = [members(world.resolved(part)) for part in parts]
             if prod(map(len, choices)) > _MAX_COMBINATIONS:
@@ -117,7 +121,38 @@ def evaluated(world: TypeWorld, type_: Type) -> Type:
             return _mapped(world, type_)
         case Conditional():
             return _conditional(world, type_)
+    require(type_ is not CIRCULAR, "a type is defined by itself")
     return UNMODELED
+
+
+def _unaliased(world: TypeWorld, alias: Named) -> Type:
+    definition = world.definition(alias.declaration)
+    _work_out(world, alias.arguments)
+    body = substituted(definition.body, pairing(definition.parameters, alias.arguments))
+    found = world.resolved(body)
+    if type(found) is not Object or world.is_judged or alias.declaration.is_standard:
+        return found
+    if (alias.arguments or found.alias) and _makes_object(world, definition.body):
+        return replace(found, alias=alias if alias.arguments else None)
+    return found
+
+
+def _work_out(world: TypeWorld, types: Iterable[Type]) -> None:
+    """Refuses those that are defined by themselves, where `tsc` does not put them off."""
+    for type_ in () if world.is_judged else types:
+        if type_.traits & HAS_OWN:
+            world.resolved(type_)
+
+
+def _makes_object(world: TypeWorld, body: Type) -> bool:
+    """Whether an alias with this body gives its own name to an object type."""
+    while type(body) is Named and body.is_deferred:
+        if not body.arguments:
+            return False
+        body = world.definition(body.declaration).body
+    if type(body) is Mapped:
+        return body.source is None or body.keys is not keys_of(body.source)
+    return type(body) is Object
 
 
 def _intersected(world: TypeWorld, chosen: tuple[Type, ...]) -> Type:
@@ -279,10 +314,12 @@ def _mapped(world: TypeWorld, mapped: Mapped) -> Type:
         if source is ANY and is_standard(mapped.value, "Awaited", "PromiseSettledResult"):
             return Array(value(NUMBER))  # `Promise.all` takes only arrays.
         if type(source) is Array:
+            _work_out(world, [value(NUMBER)])
             return Array(value(NUMBER), modified(mapped.readonly, source.readonly))
         if type(source) is Tuple:
             size = len(source.elements)
             values = [value(text_type(str(i)), i >= source.required) for i in range(size)]
+            _work_out(world, values)
             required = (source.required, 0, size)[mapped.optional]
             rest = source.rest and Array(value(NUMBER))
             return Tuple(tuple(values), required, rest, modified(mapped.readonly, source.readonly))
@@ -352,6 +389,8 @@ def _conditional(world: TypeWorld, type_: Conditional) -> Type:
         variables = pairing(type_.inferred, map(InferenceVariable, type_.inferred))
         inference.infer(checked, substituted(pattern, variables))
         chosen = pairing(type_.inferred, inference.solution())
+        for found in chosen.values():
+            worked_out(world, found)
         pattern, then = substituted(pattern, chosen), substituted(then, chosen)
     if is_generic(pattern := world.resolved(pattern)) and not is_primitive(pattern):
         return type_

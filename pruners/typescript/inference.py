@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Final
 
-from .assignability import assignable, best, strict_subtype, subtype
+from .assignability import assignable, best, shared_alias, strict_subtype, subtype, variances
 from .protocols import element_of, iteration_of
 from .shapes import (
     as_array,
@@ -325,6 +325,8 @@ class Inference:
             and source.declaration == target.declaration
         ):
             return self._each(source.arguments, target.arguments)
+        if aliases := shared_alias(source, target):
+            return self._by_variances(*aliases)
         if isinstance(target, Array | Tuple):
             return self._sequences(source, target)
         one, other = iteration_of(source), iteration_of(target)
@@ -360,6 +362,13 @@ class Inference:
                 ]
                 if values := values + [other.type for other in found.indexes]:
                     self._match(either(*values), index.type)
+
+    def _by_variances(self, source: Named, target: Named) -> None:
+        outer, found = self._is_upper, variances(self._world, target)
+        for one, other, variance in zip(source.arguments, target.arguments, found, strict=True):
+            self._is_upper = outer != (variance.falls and not variance.rises)
+            self._match(one, other)
+        self._is_upper = outer
 
     def _sequences(self, source: Type, target: Array | Tuple) -> None:
         if (array := as_array(self._world, source)) is None:

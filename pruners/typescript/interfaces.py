@@ -10,7 +10,7 @@ from ..values import replace
 from .access import STATIC
 from .annotations import annotated, annotation_of
 from .assignability import assignable
-from .circles import ALIAS, check_alias
+from .circles import ALIAS, check_alias, check_members
 from .generics import type_parameters
 from .judgements import Flow, grown, statement_case, unsupported
 from .names import declare
@@ -112,6 +112,7 @@ def _defined(
     for _, member in body.fields if type(body) is Object else ():
         if type(member.type) is Operator:
             world.resolved(member.type)  # This refuses a member whose type is its own type.
+    check_members(world, type_)
     return outer.noting(inner.notes).in_world(world)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from chopchop import Join, Leaf, fold
@@ -60,6 +60,19 @@ def mention(node: Tree) -> Iterable[str]:
 def names_used(tree: Tree) -> frozenset[str]:
     """The variables that it mentions and does not declare."""
     return gathered(tree, mention) - names_bound(tree)
+
+
+def returned_by(body: Tree) -> Iterator[Tree]:
+    """The expressions that a function with this body returns."""
+    if type(body) is not ast.Block:
+        yield body
+        return
+    todo = [body]
+    while todo:
+        if type(node := todo.pop()) is ast.Return:
+            yield node.children[0]
+        elif isinstance(node, Join) and type(node) not in FUNCTIONS:
+            todo += node.children
 
 
 def _binder(node: Tree) -> Iterable[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from chopchop import EMPTY, Leaf, pruner
-from chopchop.rules import narrow, prefer, require, rule, word
+from chopchop.rules import Refused, narrow, prefer, require, rule, word
 
 from ..values import Value, replace, value
 from .annotations import literal_type
@@ -23,7 +23,8 @@ from .operators import KEY
 from .scopes import FlowScope, Receiver
 from .shapes import constraint_of, is_generic, is_object, may_be_absent, shape_of
 from .spelling import described
-from .syntax import Tree, ast
+from .structures import NEEDS_ITSELF, with_pending
+from .syntax import Tree, ast, elements
 from .types import (
     ANY,
     NEVER,
@@ -106,7 +107,25 @@ def _object(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
                 break
             this = found
             state = grown(narrow(node.children[0]), _property, _ObjectSoFar(want, scope, this))
+        if type(this) is Object and not world.is_judged:
+            _check_getters(narrow(node.children[0]), _ObjectSoFar(want, scope, this), this)
     return Typed(_whole(state), state.scope, NEW_VALUE | state.form & Form.SENSITIVE)
+
+
+def _check_getters(listed: Tree, start: _ObjectSoFar, this: Object) -> None:
+    """Refuses `get x() { return f(this); }`, if `f` needs the type of `x`."""
+    for part in elements(listed):
+        if type(part) is ast.ObjectMethod and getattr(part.children[0], "text", "") == "get ":
+            key, _ = member_key(part.children[1], start.scope)
+            if isinstance(key, str) and part.children[2].children[2] is None:
+                scope = start.scope.at(is_result_only=True)
+                try:
+                    _method(
+                        part, _ObjectSoFar(start.want, scope, with_pending(this, key)), key, None
+                    )
+                except Refused as refusal:
+                    why = f'"{key}" needs a type, since its value depends on it'
+                    require(refusal.why != NEEDS_ITSELF, why)
 
 
 def _whole(state: _ObjectSoFar) -> Type:

@@ -12,10 +12,11 @@ from .assignability import assignable, related
 from .contexts import keeps_literal, member_context, signature_context, stored
 from .inference import FROM_RESULT, Inference, opened
 from .judgements import typed, unsupported
+from .own_results import OwnResults, own_results
 from .scopes import NO_NOTES, FlowScope, Notes
 from .shapes import is_generic, parameter_at, rest_element, shape_of, spread_out
 from .spelling import described
-from .structures import ASSIGNABLE, SUBTYPE, least_arguments
+from .structures import ASSIGNABLE, NEEDS_ITSELF, SUBTYPE, least_arguments
 from .substitution import filled, instantiated, occurs
 from .syntax import Tree, ast, elements
 from .types import (
@@ -241,6 +242,7 @@ class OverloadResolution:
         """A callback keeps the parameters that it got first, whichever signature is chosen."""
         self._calls: dict[int, Type] = {}
         """So does a generic call keep its type arguments."""
+        self._own: dict[int, OwnResults] = {}
 
     def chosen(self, signatures: tuple[Signature, ...]) -> tuple[Signature, Notes]:
         """The signature without type parameters, and what the arguments owe under it."""
@@ -250,6 +252,8 @@ class OverloadResolution:
                 try:
                     found = self._attempt(signature, relation)
                 except Refused as error:
+                    if error.why == NEEDS_ITSELF:
+                        raise
                     refusal = error
                     continue
                 notes = NO_NOTES
@@ -264,6 +268,7 @@ class OverloadResolution:
         postponed = [place for place, argument in enumerate(arguments) if is_postponed(argument)]
         others = [place for place in range(len(arguments)) if place not in postponed]
         types: dict[int, Type] = {}
+        self._own = {}
         if signature.variables:
             if any(p.is_const for p in signature.variables) and not world.is_judged:
                 is_literal = any(argument.form & Form.OF_CONTEXT for argument in arguments)
@@ -272,6 +277,7 @@ class OverloadResolution:
                     "this use of a `const` type parameter is not supported",
                 )
             call = GenericCall(self._setting, signature)
+            self._note_own_results(call)
             for place in others:
                 types[place] = self._retyped(place, call.context(place, True))
                 call.learn(place, types[place])
@@ -310,6 +316,28 @@ class OverloadResolution:
             TypeWant("what is passed", signature.rest).require(world, given)
         return signature
 
+    def _note_own_results(self, call: GenericCall) -> None:
+        world, arguments = self._world, self._arguments
+        if world.is_judged or not any(argument.tree for argument in arguments):
+            return
+        taken = [parameter_at(world, call.signature, place) for place in range(len(arguments))]
+        trees = [argument.tree for argument in arguments]
+        for place, own in own_results(world, zip(trees, taken, strict=True)).items():
+            sharing = [
+                argument
+                for other, argument in enumerate(arguments)
+                if other != place and any(occurs(v, taken[other] or NEVER) for v in own.variables)
+            ]
+            if any(_is_function(world, a.type) and not a.form & Form.SENSITIVE for a in sharing):
+                continue  # It is compared with that function, or with a parameter of it.
+            # A callback that gets the function may call it, which widens its result, or may not.
+            is_passed_on = any(argument.form & Form.SENSITIVE for argument in sharing)
+            want = guided(call.context(place, False))
+            widened = self._typed(place, want) if is_passed_on else None
+            self._own[place] = own
+            if widened and self._typed(place, want) is not widened:
+                unsupported("a function that returns a literal and has no return type, here,")
+
     def _learn_postponed(self, call: GenericCall, place: int) -> Type:
         argument, world = self._arguments[place], self._world
         type_ = argument.type
@@ -325,6 +353,8 @@ class OverloadResolution:
             assert type(type_) is Object
             bare = Signature(context.parameters, context.required, context.rest, UNKNOWN)
             type_ = Object(calls=(world.in_context(type_.calls[0], bare),))
+        elif place in self._own:
+            type_ = self._typed(place, guided(call.context(place, True)))
         call.learn(place, type_)
         return type_
 
@@ -367,7 +397,8 @@ class OverloadResolution:
 
     def _retyped(self, place: int, context: Type | None) -> Type:
         argument = self._arguments[place]
-        if not argument.form & Form.OF_CONTEXT or argument.before is None or context is None:
+        may_change = argument.form & Form.OF_CONTEXT or place in self._own
+        if not may_change or argument.before is None or context is None:
             return argument.type
         if argument.form & Form.ACCESS and not (
             argument.form & Form.SENSITIVE or self._world.is_judged
@@ -400,6 +431,9 @@ class OverloadResolution:
 
     def _typed(self, place: int, want: TypeWant) -> Type:
         argument = self._arguments[place]
-        result = typed(argument.tree, argument.before, want)
+        scope = argument.before
+        if scope and (own := self._own.get(place)):
+            scope = scope.at(own_results=own.bodies)
+        result = typed(argument.tree, scope, want)
         self._notes[place] = result.scope.notes
         return result.type

@@ -103,7 +103,7 @@ class Receiver(NamedTuple):
     unassigned: frozenset[str] | None = None
     """In a constructor, the fields that it must assign."""
     initialized: frozenset[str] | None = None
-    """In the initializer of a field, the fields before it that have a value."""
+    """In the initializer of a field, the fields before it that may be read: "x" or "static x"."""
 
 
 @value
@@ -133,6 +133,10 @@ class Site(Value):
     reassigned: frozenset[str] = frozenset()
     unstable: frozenset[str] = frozenset()
     """Those that are assigned from here on, or in some closure."""
+    is_result_only: bool = False
+    """Whether to skip what `tsc` does not look at to infer a result, such as a call statement."""
+    own_results: frozenset[Any] = frozenset()
+    """The bodies of the functions whose result keeps its literal type. See `own_results.py`."""
 
 
 @value

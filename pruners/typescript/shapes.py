@@ -10,6 +10,7 @@ from .substitution import Chosen, bound_of, pairing, substituted
 from .types import (
     ANY,
     BIGINT,
+    HAS_OWN,
     NEVER,
     NON_PRIMITIVE,
     NULLISH,
@@ -297,6 +298,25 @@ def declared_member(world: TypeWorld, shape: TypeShape, name: str) -> Member | N
     return next((fields[name] for fields in _inherited(world, shape) if name in fields), None)
 
 
+def eager_parts(type_: Type) -> Iterator[Type]:
+    """The deferred types that `tsc` works out as soon as it needs a member of this type."""
+    if isinstance(type_, UnionType | Array | Tuple) or (
+        type(type_) is Named and not type_.is_deferred
+    ):
+        for part in type_.parts():
+            yield from eager_parts(part)
+    elif type_.is_deferred:
+        yield type_
+
+
+def worked_out(world: TypeWorld, type_: Type) -> Type:
+    """The resolved type. It is refused if one of its eager parts is defined by itself."""
+    if type_.traits & HAS_OWN and not world.is_judged:
+        for part in eager_parts(type_):
+            world.resolved(part)
+    return world.resolved(type_)
+
+
 def has_members(type_: Type) -> bool:
     return type_ not in NULLISH and type_ is not UNKNOWN and type_ is not NEVER
 
@@ -319,7 +339,7 @@ def member_of(world: TypeWorld, type_: Type, name: str) -> Member | None:
                     return None
                 return Member(world.resolved(rest), False, index.readonly, kind="index")
             found = Member(index.type, False, index.readonly, kind="index")
-        return found and found.map(world.resolved)
+        return found and found.map(lambda part: worked_out(world, part))
     parts = [member_of(world, member, name) for member in upper.members]
     if not any(parts):
         return None

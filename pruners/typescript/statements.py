@@ -53,6 +53,8 @@ def _nothing(node: Tree, flow: Flow) -> Flow:
 
 @statement_case(ast.Evaluate)
 def _evaluate(node: Tree, flow: Flow) -> Flow:
+    if flow.scope.site.is_result_only and type(node.children[0]) is ast.Access:
+        return flow
     result = typed(node.children[0], flow.scope, DISCARDED)
     if getattr(result.type, "value", None) == "use strict" and flow.scope.site.level:
         needs_judge(flow.scope, '"use strict" in a function')

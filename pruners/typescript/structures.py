@@ -7,6 +7,9 @@ from itertools import product
 from math import prod
 from typing import Final
 
+from chopchop.rules import Refused
+
+from ..values import replace
 from .shapes import (
     TypeShape,
     as_array,
@@ -30,6 +33,7 @@ from .types import (
     NUMBER,
     STRING,
     UNDEFINED,
+    UNKNOWN,
     VOID,
     Array,
     Declaration,
@@ -57,6 +61,7 @@ STRICT_SUBTYPE: Final = "strict subtype"
 
 HIDDEN_CONSTRUCTOR: Final = "#constructor"
 """No member can have this name. An abstract class has it if its constructor is not public."""
+NEEDS_ITSELF: Final = "a member needs a type, since its value depends on it"
 _MAX_TAGGINGS: Final = 25
 _NOT_FOR_NEW: Final = ("abstract", "private", "protected")
 
@@ -74,12 +79,20 @@ def is_tag(world: TypeWorld, union: Type, name: str) -> bool:
     return len(types) > 1 and is_literal and not any(map(is_generic, types))
 
 
+def with_pending(type_: Object, name: str) -> Object:
+    """The same type, in which a comparison that reaches that member is refused."""
+    fields = [(each, member._replace(is_pending=each == name)) for each, member in type_.fields]
+    return replace(type_, fields=tuple(fields))
+
+
 class StructuralComparison(ABC):
     """The half of a comparison that looks at members and signatures."""
 
     def __init__(self, world: TypeWorld, relation: str) -> None:
         self.world, self.relation = world, relation
         self._is_subtyping = relation in (SUBTYPE, STRICT_SUBTYPE)
+        self.is_unreliable = False
+        """Whether it has met a type that does not vary with a type parameter in one way alone."""
 
     @abstractmethod
     def holds(self, source: Type, target: Type, is_part: bool = False) -> bool:
@@ -267,6 +280,8 @@ class StructuralComparison(ABC):
             return False
         if source.optional and not target.optional and self.relation is not COMPARABLE:
             return False
+        if target.is_pending or (source.is_pending and target.type not in (ANY, UNKNOWN)):
+            raise Refused(NEEDS_ITSELF)
         return self.holds(source.type, target.type)
 
     def _index(self, source: Type, found: TypeShape, index: Index, wanted: TypeShape) -> bool:
@@ -327,6 +342,7 @@ class StructuralComparison(ABC):
             return False
         count = max(len(source.parameters), size) + 1
         if any(s.rest and type(s.rest) is not Array for s in (source, target)):
+            self.is_unreliable = True
             count = min(len(s.parameters) for s in (source, target))
             taken, given = parameters_from(source, count), parameters_from(target, count)
             is_ignored = type(taken) is Tuple and not (taken.elements or taken.rest)

@@ -96,6 +96,9 @@ UNMODELED.traits = HAS_UNMODELED
 UNSETTLED = Primitive("a type that later text decides")
 """It is let through, and the text that relied on it is checked again once the type is known."""
 UNSETTLED.traits = HAS_UNSETTLED
+CIRCULAR = Primitive("a type that is being worked out")
+"""Stands for the type of a member, to find out whether that type needs itself."""
+CIRCULAR.is_deferred = True
 UNASSIGNED = Primitive("unassigned")
 """Among the types of a variable while some path has not given it a value."""
 WILD: Final = frozenset({ANY, UNMODELED, UNSETTLED})
@@ -300,6 +303,8 @@ class Member(NamedTuple):
     """That of its setter, which may be less visible than its getter."""
     is_inferred: bool = False
     """Whether it is a field or a variable whose type is not written out."""
+    is_pending: bool = False
+    """Whether its type is being inferred, so that no comparison may depend on it."""
 
     def map(self, change: Change) -> Member:
         return self._replace(type=change(self.type), writes=self.writes and change(self.writes))
@@ -326,12 +331,15 @@ class Object(Type):
     """Or "literal" for an object that an expression made, or "fresh" while it is that expression,
     or "widened" once a variable holds it.
     A class itself is "class", "abstract", or by its constructor "private" or "protected"."""
+    alias: Type | None = None
+    """The instance of a generic alias that it is. `tsc` compares two by their type arguments."""
 
     def _classify(self) -> None:
         self.traits |= HAS_FRESH_OBJECT if self.origin == "fresh" else 0
 
     def parts(self) -> Iterable[Type]:
         members = [member.type for _, member in self.fields]
+        members += [self.alias] if self.alias else []
         return (*members, *self.calls, *self.constructs, *[index.type for index in self.indexes])
 
     def map(self, change: Change) -> Object:
@@ -342,6 +350,7 @@ class Object(Type):
             tuple(map(signature, self.constructs)),
             tuple([index._replace(type=change(index.type)) for index in self.indexes]),
             self.origin,
+            self.alias and change(self.alias),
         )
 
 

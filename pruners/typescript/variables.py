@@ -24,6 +24,7 @@ from .types import (
     UNSETTLED,
     VOID,
     Type,
+    UnionType,
     either,
 )
 from .unions import only
@@ -89,6 +90,8 @@ def _variable(node: Tree, kind: str, flow: Flow) -> Flow:
         return flow.then(_unassigned(name, type_, scope, binder))
     if name and scope.names[name].is_ahead:
         scope = scope.binding(VALUES, replace(scope.names[name], type=type_))
+    if scope.site.is_result_only and type(declared) is not UnionType:
+        return flow.then(bound(pattern, Typed(declared, scope), binder))
     given = checked(initializer, scope, TypeWant(_VALUE, declared))
     scope = bound(pattern, Typed(declared, given.scope), binder)
     if name:

@@ -42,6 +42,8 @@ def test_the_tables_have_the_verdicts_of_tsc(tsc):
         "function f<const T>(x: T) {} f([1]);",
         "declare function f(): number;",
         "interface A {} interface A {}",
+        "function f() {} f.count = 0;",
+        "function f<T>(x: T, g: (x: T) => void) {} f(() => 1, x => x());",
     ],
 )
 def test_what_is_not_supported_is_reported_as_such(typed, program):
