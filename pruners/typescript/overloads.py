@@ -327,6 +327,7 @@ class OverloadResolution:
                 argument
                 for other, argument in enumerate(arguments)
                 if other != place and any(occurs(v, taken[other] or NEVER) for v in own.variables)
+                if not (call.takes_whole_rest(place) and call.takes_whole_rest(other))
             ]
             if any(_is_function(world, a.type) and not a.form & Form.SENSITIVE for a in sharing):
                 continue  # It is compared with that function, or with a parameter of it.
