@@ -319,14 +319,15 @@ class Matcher:
         """
         if self._maskers.size <= self._most_entries:
             return
-        self._read_again()
-        size, limit = self._maskers.size, self._caches.limits.cache_entries
-        self._most_entries = max(limit, 2 * size)
-        if size > _LONG_TEXT_ENTRIES and gc.isenabled():
+        maskers = self._caches.current(hinting=self._max_tokens is not None)
+        of_others = maskers.size
+        self._read_again(maskers)
+        own = maskers.size - of_others
+        self._most_entries = max(self._caches.limits.cache_entries, 2 * own)
+        if own > _LONG_TEXT_ENTRIES and gc.isenabled():
             gc.collect()  # The old caches have cycles, and would stay while the new ones fill.
 
-    def _read_again(self) -> None:
-        maskers = self._caches.current(hinting=self._max_tokens is not None)
+    def _read_again(self, maskers: Maskers) -> None:
         latest: TextPoint | None = None
         with maskers.engine.lock:
             cursor = self._start(maskers.engine)

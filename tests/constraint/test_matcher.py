@@ -239,6 +239,20 @@ def test_threads_that_share_a_constraint_get_the_same_masks():
     assert together == [masks(declared_first(), seed) for seed in range(24)]
 
 
+def test_a_short_text_that_moves_to_caches_that_others_have_filled_collects_nothing(monkeypatch):
+    constraint, collections = declared_first(cache_entries=4000), []
+    texts = (f"let {'a' * n} = 1; let {'b' * n} = {'a' * n};" for n in range(1, 5000))
+    matcher = constraint.matcher(vocabulary_of([" "]))
+    first = constraint.caches.current(hinting=False)
+    while (latest := constraint.caches.current(hinting=False)) is first or latest.size < 2000:
+        constraint.realizable(next(texts))
+    monkeypatch.setattr("chopchop.constraint.matcher._LONG_TEXT_ENTRIES", 1000)
+    monkeypatch.setattr(gc, "collect", lambda: collections.append(1))
+    for _ in range(128):
+        matcher.advance(0)
+    assert matcher._maskers is not first and not collections
+
+
 def test_caches_go_with_their_constraint_and_their_vocabulary():
     constraint, vocabulary = declared_first(), vocabulary_of(["let", " "])
     constraint.matcher(vocabulary).mask()
