@@ -1,11 +1,13 @@
 """Find the subcommand, run it, and turn what goes wrong into a message and an exit code."""
 
 import argparse
+import gc
 import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib.metadata import EntryPoint, entry_points, version
 
 from chopchop.cli.choice import add_recipe_arguments
@@ -14,6 +16,7 @@ from chopchop.errors import ChopChopError
 
 MISTAKE, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _GROUP = "chopchop.commands"
 _BUILT_IN = (
     ("generate", "chopchop.cli.generate:register"),
@@ -31,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _rare_collections():
             warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
             args = _parse(words)
             code: int = args.run(args)
@@ -50,6 +53,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         complain(message)
         return MISTAKE
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """At Python's own rate, the collector spends an eighth of a sweep walking the caches."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _message(error: Exception) -> str | None:

@@ -1,18 +1,18 @@
 """Weights in oneDNN's own layout, which makes a CPU's passes over a few rows cheaper.
 
 For each product with more than one row, MKL first copies the weights into such a layout. With
-float32 and two to sixteen rows, that copy takes a quarter or more of the product's time.
+float32 and two to sixteen rows, that copy takes a quarter or more of the product's time. With
+bfloat16 and AMX, packing makes a pass over 64 rows about one and a half times as fast.
 """
 
 import platform
 from contextlib import suppress
 
-import numpy as np
 import torch
 
 from chopchop.decoding.backends.predictors import Network
 
-_USUAL_ROWS = 8
+_USUAL_ROWS = 64
 
 
 class _PackedLinear(torch.nn.Linear):
@@ -33,7 +33,7 @@ def pack_weights(network: Network) -> bool:
     compiler, and are not documented, so the layers are put back unless the logits stay the same.
     """
     module = network.module
-    is_plain = module.device.type == "cpu" and module.dtype == torch.float32
+    is_plain = module.device.type == "cpu" and module.dtype in (torch.float32, torch.bfloat16)
     if not (is_plain and platform.machine().lower() in ("x86_64", "amd64")):
         return False
     probe, layers = (
@@ -46,7 +46,7 @@ def pack_weights(network: Network) -> bool:
             packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _USUAL_ROWS)
             layer.weight, layer.__class__ = torch.nn.Parameter(packed, False), _PackedLinear
         after, _ = network.forward(probe, None)
-        if np.std(after - before) <= 1e-3 * np.std(before):
+        if network.agree(after, before):
             return True
     for layer in layers:
         weight = torch.nn.Parameter(layer.weight.to_dense(), False)

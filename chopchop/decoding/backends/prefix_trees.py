@@ -208,7 +208,8 @@ class _TreePass:
         if self._layer == 0:
             sharing = query.shape[1] // key.shape[1]
             self._trees = [(t, mask.to(query.dtype).repeat(sharing, 1)) for t, mask in self._trees]
-        states, counts, outputs = torch.cat([key, value]), self._counts, []
+        states: Any = torch.cat([key, value])
+        counts, outputs = self._counts, []
         parts = zip(self._trees, query.split(counts, 2), states.split(counts, 2), strict=True)
         for (tree, mask), asking, new in parts:
             held = tree.write(self._layer, mask.shape[1] - new.shape[2], new)

@@ -148,9 +148,10 @@ class BeamSearch:
         """The allowed tokens, the likeliest first. Each is checked only when it is asked for."""
         parent.position.set_lenient(True)
         choice = _ShortlistChoice(self._rules, self._meter, parent.position, draw)
-        draw.pool(self._rules.vocabulary.end_tokens)
         # After healing has dropped tokens, these are the chances given how the prefix ends.
-        log_total, rivals = float(np.logaddexp.reduce(draw.scores)), draw.rivals()
+        log_total = draw.log_total()
+        draw.pool(self._rules.vocabulary.end_tokens)
+        rivals = draw.rivals()
         while (child := choice.make()) is not None:
             if is_wanted(child):
                 choice.record(child, self._row)

@@ -60,8 +60,10 @@ class Draw:
         self.keys = with_gumbel_noise(scores, noise) if request.temperature else scores.copy()
         """The tokens are tried from the highest key down."""
         weights = np.exp(scores)
-        self.probabilities: NDArray[np.float64] = weights / weights.sum()
+        self.probabilities: NDArray[np.float64] = weights / (total := weights.sum())
         """The model's own, after the penalty and the temperature. Greedy counts as 1."""
+        self._log_total: float | None = float(np.log(total))
+        """It is known until a score changes."""
 
     def best(self) -> int | None:
         """The first token that is left."""
@@ -70,6 +72,7 @@ class Draw:
 
     def drop(self, tokens: int | Mask) -> None:
         self.keys[tokens] = self.scores[tokens] = -np.inf
+        self._log_total = None
 
     def pool(self, tokens: Collection[int]) -> None:
         """In a greedy draw, gives the likeliest of these tokens the probability of them all."""
@@ -81,15 +84,26 @@ class Draw:
             self.keys[ids] = self.scores[ids] = -np.inf
             self.keys[best] = self.scores[best] = total
 
+    def log_total(self) -> float:
+        """The logarithm of the sum of the weights of the tokens that are left."""
+        if self._log_total is not None:
+            return self._log_total
+        return float(np.logaddexp.reduce(self.scores[self.scores > -np.inf]))
+
     def discount(self, factors: Mapping[int, float]) -> None:
         for token, factor in factors.items():
             change = np.log(factor) if factor > 0 else -np.inf
             self.keys[token] += change
             self.scores[token] += change
+            self._log_total = None
 
     def rivals(self) -> tuple[Rival, ...]:
         """The likeliest of the tokens that are left, best first."""
-        scores, ids = self.scores, np.flatnonzero(self.scores > -np.inf)
+        scores = self.scores
+        # The rivals are at least as good as those of any sample, which rules most tokens out.
+        sample = np.sort(scores[::RIVALS])
+        floor = sample[-RIVALS] if len(sample) >= RIVALS else -np.inf
+        ids = np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
         if len(ids) > RIVALS:
             ids = np.sort(ids[np.argpartition(scores[ids], -RIVALS)[-RIVALS:]])
         ids = ids[np.argsort(-scores[ids], kind="stable")]

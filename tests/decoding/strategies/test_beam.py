@@ -123,3 +123,12 @@ def test_a_model_that_never_ends_is_cut_off_without_a_constraint():
 def test_a_wrong_option_is_named(option):
     with pytest.raises(ChopChopError, match=next(iter(option))):
         beam(random_model(0), None, **option)
+
+
+def test_a_beam_still_finishes_when_the_budget_refuses_far_more_tokens_than_it_tries():
+    """The model likes each of 90 openings better than `z`, and only `z` fits the budget."""
+    openings = [f"{number:02}" for number in range(90)]
+    chances = {END: 0.05, "z": 0.001, "!": 0.049} | dict.fromkeys(openings, 0.01)
+    model = ToyModel([*openings, "z", "!"], lambda text: chances)
+    result = beam(model, Constraint.from_regex("[0-9]{2}!!!|z"), max_tokens=2)
+    assert [each.text for each in result.candidates] == ["z"] and result.finished

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from chopchop import ChopChopError, Constraint, generate
 from chopchop.decoding import Request
-from chopchop.decoding.strategies.sampling import Draw
+from chopchop.decoding.strategies.sampling import RIVALS, Draw
 from tests.decoding.toys import END, ToyModel
 
 
@@ -66,3 +66,15 @@ def test_a_token_of_no_probability_is_not_taken_while_another_is_allowed(options
     model = ToyModel(["a", "b", *junk], {END: 1, "b": 1e-30} | dict.fromkeys(junk, 1))
     results = generate(model, "", Constraint.from_regex("[ab]{2}"), samples=4, seed=0, **options)
     assert {result.text for result in results} == {"bb"}
+
+
+@given(seed=st.integers(0, 10**6), size=st.sampled_from([3, 40, 1100, 5000]), left=st.floats(0, 1))
+def test_the_rivals_and_the_total_are_those_of_the_tokens_that_are_left(seed, size, left):
+    random = np.random.default_rng(seed)
+    logits, dropped = random.normal(0, 3, size), random.random(size) > left
+    draw = Draw(logits, [], Request(prompt="", temperature=0), random)
+    assert draw.log_total() == pytest.approx(np.log(np.exp(logits - logits.max()).sum()))
+    draw.drop(dropped)
+    kept = sorted(np.flatnonzero(~dropped), key=lambda token: -logits[token])
+    assert [rival.token for rival in draw.rivals()] == kept[:RIVALS]
+    assert np.exp(draw.log_total()) == pytest.approx(np.exp(logits[kept] - logits.max()).sum())
