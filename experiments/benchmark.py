@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from chopchop.errors import ChopChopError
+
 if TYPE_CHECKING:
     from chopchop import Constraint
 
@@ -58,12 +60,12 @@ class Benchmark(ABC):
         """Whether the retry mode may stop. It must not look at the task's tests."""
         return self.constraint(task).accepts(text)
 
-    def preference(self, task: Task, text: str, protocol: str) -> int:
-        """Of a beam search's candidates, `retry` takes the first with the highest preference.
+    def looks_right(self, task: Task, text: str, protocol: str) -> bool:
+        """Whether to take this candidate of a beam search before others that pass `check` too.
 
-        Like `check`, it must not look at the task's tests.
+        It may run the text, for example on what the prompt shows, but not on the task's tests.
         """
-        return int(self.check(task, text, protocol))
+        return True
 
     def limits(self, protocol: str) -> Mapping[str, Any]:
         """Options of `generate` that suit these tasks, such as `max_tokens`."""
@@ -75,3 +77,10 @@ class Benchmark(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Ends what the judge started."""
+
+
+def require_switches(**switches: object) -> None:
+    """Refuses a key of the config that is neither `true` nor `false`, such as the string "no"."""
+    for name, value in switches.items():
+        if not isinstance(value, bool):
+            raise ChopChopError(f"{name} must be true or false, not {value!r}")

@@ -6,15 +6,16 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from chopchop import ChopChopError, Constraint, Objection
-from chopchop.experiments.benchmark import Benchmark, Task, Verdict
+from chopchop.experiments.benchmark import Benchmark, Task, Verdict, require_switches
 from chopchop.experiments.execution import Execution, run_limited
 from chopchop.experiments.offline import PYTHON_PROBE, offline_command
+from chopchop.experiments.prompt_examples import examples_in
 from chopchop.experiments.rows import read_rows
 
 SHIPPED = Path(__file__).parent / "tasks/python.jsonl"
@@ -56,13 +57,18 @@ class PythonRunner:
 class Python(Benchmark):
     """`tasks` has rows as HumanEval's. Without it, the shipped tasks are used.
 
-    `allow_network` lets the tests run where generated code cannot be kept from the network.
+    `allow_network` lets the tests run where generated code cannot be kept from the network. With
+    `prefer_examples`, a search's candidate that gets the prompt's examples right is taken first.
     """
 
-    def __init__(self, tasks: Path | None = None, allow_network: bool = False) -> None:
-        if not isinstance(allow_network, bool):
-            raise ChopChopError(f"allow_network must be true or false, not {allow_network!r}")
+    def __init__(
+        self, tasks: Path | None = None, allow_network: bool = False, prefer_examples: bool = False
+    ) -> None:
+        require_switches(allow_network=allow_network, prefer_examples=prefer_examples)
         self._file, self._allow_network = tasks or SHIPPED, allow_network
+        self._prefer_examples = prefer_examples
+        # The modes of a task often write the same program, and mypy is slow to start.
+        self._objection = lru_cache(1024)(self._first_objection)
 
     def tasks(self, protocol: str) -> Iterator[Task]:
         for name, row in self._rows.items():
@@ -96,6 +102,11 @@ class Python(Benchmark):
     def check(self, task: Task, text: str, protocol: str) -> bool:
         return self._objection(text) is None
 
+    def looks_right(self, task: Task, text: str, protocol: str) -> bool:
+        examples = examples_in(task.prefix) if self._prefer_examples else []
+        checks = "".join(f"assert ({call}\n) == ({value}\n)\n" for call, value in examples)
+        return not checks or self._runner.run(text, checks).passed
+
     def judge(self, task: Task, text: str, protocol: str) -> Verdict:
         objection, outcome = self._objection(text), self._runner.run(text, task.data["tests"])
         verdict: dict[str, bool | str] = {"success": objection is None, "passes": outcome.passed}
@@ -106,12 +117,16 @@ class Python(Benchmark):
         return verdict
 
     def versions(self) -> Mapping[str, str]:
-        _ = self._runner, self._judges  # If they cannot run, say so before anything is generated.
+        # If these cannot run, say so before anything is generated.
+        _ = self._runner, [judge("") for judge in self._judges]
         return {"mypy": version("mypy")}
 
-    def _objection(self, text: str) -> Objection | None:
+    def _first_objection(self, text: str) -> Objection | None:
         answers = (judge(text) for judge in self._judges)
-        return next((answer for answer in answers if isinstance(answer, Objection)), None)
+        try:
+            return next((answer for answer in answers if isinstance(answer, Objection)), None)
+        except ChopChopError as error:  # mypy crashes on a program that is nested very deeply.
+            return Objection(str(error))
 
     @cached_property
     def _judges(self) -> list[Callable[[str], bool | Objection]]:

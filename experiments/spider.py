@@ -66,10 +66,8 @@ class Spider(Benchmark):
     def check(self, task: Task, text: str, protocol: str) -> bool:
         return sql_judge.error_in(text, self._schemas[task.data["database"]]) is None
 
-    def preference(self, task: Task, text: str, protocol: str) -> int:
-        if not self.check(task, text, protocol):
-            return 0
-        return 1 + (self._prefer_rows and sql_judge.has_rows(text, self._file_of(task)))
+    def looks_right(self, task: Task, text: str, protocol: str) -> bool:
+        return not self._prefer_rows or sql_judge.has_rows(text, self._file_of(task))
 
     def judge(self, task: Task, text: str, protocol: str) -> Verdict:
         error = sql_judge.error_in(text, self._schemas[task.data["database"]])

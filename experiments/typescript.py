@@ -8,9 +8,10 @@ from typing import Any
 from chopchop import Constraint
 from chopchop.errors import ChopChopError
 from chopchop.experiments import artifact as paper
-from chopchop.experiments.benchmark import Benchmark, Task, Verdict
+from chopchop.experiments.benchmark import Benchmark, Task, Verdict, require_switches
 from chopchop.experiments.execution import Runner, node_version
 from chopchop.experiments.multipl_e import Problem, read_problems, repair_problems
+from chopchop.experiments.prompt_examples import examples_in
 from chopchop.experiments.tsc import Tsc
 
 SHIPPED = Path(__file__).parent / "tasks/typescript.jsonl"
@@ -24,7 +25,8 @@ class TypeScript(Benchmark):
     """`tasks` is a MultiPL-E file. With `artifact`, the paper's tasks and prompts are used, and
     `tasks` gives their tests. With neither, the shipped tasks are. `allow_network` lets the tests
     run on a machine that cannot keep generated code from the network. With `repairs`, a file of
-    programs that do not compile, each task is to mend one of them.
+    programs that do not compile, each task is to mend one of them. With `prefer_examples`, a
+    search's candidate that gets the prompt's examples right is taken first.
     """
 
     # In the paper a run succeeds if its code compiles, however it ended.
@@ -36,10 +38,10 @@ class TypeScript(Benchmark):
         artifact: Path | None = None,
         allow_network: bool = False,
         repairs: Path | None = None,
+        prefer_examples: bool = False,
     ) -> None:
-        if not isinstance(allow_network, bool):
-            raise ChopChopError(f"allow_network must be true or false, not {allow_network!r}")
-        self._allow_network = allow_network
+        require_switches(allow_network=allow_network, prefer_examples=prefer_examples)
+        self._allow_network, self._prefer_examples = allow_network, prefer_examples
         self._file, self._repairs = tasks, repairs
         self._artifact = artifact
         self._compilers: dict[str, Tsc] = {}
@@ -74,6 +76,12 @@ class TypeScript(Benchmark):
 
     def check(self, task: Task, text: str, protocol: str) -> bool:
         return not self._compiler(protocol).errors(text)
+
+    def looks_right(self, task: Task, text: str, protocol: str) -> bool:
+        examples = examples_in(task.prompt) if self._prefer_examples else []
+        equal = 'require("node:assert").deepEqual'
+        checks = "".join(f"{equal}({call}\n, {value}\n);\n" for call, value in examples)
+        return not checks or self._runner.run(text, checks).passed
 
     def judge(self, task: Task, text: str, protocol: str) -> Verdict:
         errors = self._compiler(protocol).errors(text)

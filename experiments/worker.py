@@ -59,6 +59,8 @@ class Worker:
                 loaded = as_model(load_reference(model.load, self._config.folder)(**model.options))
             else:
                 loaded = load_model(model.name, **model.options)
+                if hasattr(loaded, "tune_for_batches"):
+                    loaded.tune_for_batches()
             self._loaded = model, loaded
         return self._loaded[1]
 
@@ -156,7 +158,7 @@ class _BatchJob:
         tasks = [row.run.task for row in rows]
         chosen = [row.run.config["options"] for row in rows]
         usual = Request(prompt="", instruct=False)  # A task's prompt is the same in every mode.
-        options = {
+        options: dict[str, Any] = {
             name: [each.get(name, getattr(usual, name)) for each in chosen]
             for name in {"instruct"}.union(*chosen)
         } | {
@@ -197,15 +199,14 @@ class _BatchJob:
 
     def _preferred(self, run: Run, generation: Generation) -> Generation:
         """A beam search would only repeat itself, so `retry` chooses among its candidates."""
-
-        def preference(other: Generation) -> int:
-            code = self._code(run, other)
-            protocol = self._config.protocol
-            return 0 if code is None else self._benchmark.preference(run.task, code, protocol)
-
-        candidates = generation.candidates if run.mode.retry else ()
-        others = [replace(generation, text=candidate.text) for candidate in candidates]
-        return max(others, key=preference, default=generation)
+        benchmark, protocol, passing = self._benchmark, self._config.protocol, []
+        for candidate in generation.candidates if run.mode.retry else ():
+            code = self._code(run, other := replace(generation, text=candidate.text))
+            if code is not None and benchmark.check(run.task, code, protocol):
+                if benchmark.looks_right(run.task, code, protocol):
+                    return other
+                passing.append(other)
+        return passing[0] if passing else generation
 
     def _tries_again(self, row: _OpenRun) -> bool:
         mode = row.run.mode

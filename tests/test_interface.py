@@ -92,7 +92,7 @@ decoding.Request: particles prefix prompt repetition_penalty row_time_limit seed
 decoding.Request: system temperature template_options think_tokens think_until top_k top_p
 decoding.Step: allowed_mass check_seconds forced probability refused row text token tries
 decoding.Thought: row text
-experiments.Benchmark: check close constraint judge judges_unfinished preference tasks versions
+experiments.Benchmark: check close constraint judge judges_unfinished looks_right tasks versions
 experiments.Task: data fence id prefix prompt system
 fold: domain leaves
 formats.JsonConstraint: schema such_that

@@ -85,7 +85,7 @@ def test_our_judge_agrees_with_the_papers_verdicts_on_compiling(data, typescript
     ("name", "count"),
     [
         ("paper", 3 * 3 * 5 * (10 + 10 + 72)),
-        ("smollm2-paper", 3 * (50 + 50 + 72)),
+        ("smollm2-paper", 3 * 5 * (10 + 10 + 72)),
         ("smollm2", 2 * (50 + 50 + 159) + 4 * 72),
     ],
 )
@@ -156,3 +156,15 @@ def test_a_repair_task_shows_the_broken_program_and_keeps_its_tasks_tests(tmp_pa
     assert [task.id for task in tasks] == [f"{first.id}#1", f"{first.id}#2"]
     assert tasks[0].prompt.startswith(first.prompt) and rows[0]["code"] in tasks[0].prompt
     assert (tasks[0].prefix, tasks[0].data) == (first.prefix, first.data)
+
+
+def test_a_candidate_looks_right_by_the_prompts_examples_and_not_by_the_tests(tmp_path, typescript):
+    prompt = "// Pairs.\n// >>> f(1)\n// [1, 1]\nfunction f(n: number): number[] {\n"
+    row = {"id": "f", "prompt": prompt, "tests": "throw new Error();"}
+    (path := tmp_path / "tasks.jsonl").write_text(json.dumps(row))
+    with closing(TypeScript(path, prefer_examples=True)) as benchmark:
+        (task,) = benchmark.tasks("ours")
+        right, wrong = (f"{task.prefix} return {value}; }}" for value in ("[n, n]", "[n]"))
+        assert benchmark.looks_right(task, right, "ours")
+        assert not benchmark.looks_right(task, wrong, "ours")
+    assert typescript.looks_right(task, wrong, "ours")

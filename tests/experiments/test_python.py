@@ -71,3 +71,15 @@ def test_a_task_whose_own_solution_fails_is_left_out(tmp_path):
     (path := tmp_path / "tasks.jsonl").write_text("\n".join(map(json.dumps, rows)))
     with pytest.warns(UserWarning, match="1 of 2 tasks"):
         assert [task.id for task in Python(path).tasks("ours")] == ["plain"]
+
+
+def test_a_candidate_looks_right_by_the_prompts_examples_and_not_by_the_tests(tmp_path):
+    prompt = 'def f(n):\n    """\n    >>> f(1)  # one\n    2\n    >>> f(2)\n    """\n'
+    row = {"id": "f", "prompt": prompt, "entry_point": "f", "tests": "def check(f): assert False"}
+    (path := tmp_path / "tasks.jsonl").write_text(json.dumps(row))
+    benchmark = Python(path, prefer_examples=True)
+    (task,) = benchmark.tasks("ours")
+    right, wrong = (f"{prompt}    return {value}\n" for value in ("n + 1", "n"))
+    assert benchmark.looks_right(task, right, "ours")
+    assert not benchmark.looks_right(task, wrong, "ours")
+    assert Python(path).looks_right(task, wrong, "ours")

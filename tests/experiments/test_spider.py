@@ -89,7 +89,7 @@ def test_with_rows_a_query_passes_and_a_search_prefers_one_that_returns_some(fol
     )
     verdicts = [spider.judge(task, text, "ours") for text in texts]
     assert [(v["success"], v["passes"]) for v in verdicts] == [(0, 0), (1, 0), (1, 0), (1, 1)]
-    assert [spider.preference(task, text, "ours") for text in texts] == [0, 1, 2, 2]
+    assert [spider.looks_right(task, text, "ours") for text in texts[1:]] == [False, True, True]
     with pytest.raises(ChopChopError, match=r"has no shop\.sqlite"):
         Spider(folder, rows=folder)
 
