@@ -25,6 +25,7 @@ from chopchop.witness.budget import Witness, quick_steps, search
 from chopchop.witness.effort import Effort
 
 _TOKENS_BETWEEN_SIZE_CHECKS = 128
+_PROMPT_RETRIES, _TOKENS_BETWEEN_RETRIES = 4, 8
 _LONG_TEXT_ENTRIES = 100_000
 """To read a text with so many entries again takes far longer than a pass of the collector."""
 
@@ -193,7 +194,7 @@ class Matcher:
             raise ChopChopError(f"token {token} ({what}) is not allowed after {self.text[-40:]!r}")
         if point.ended and (objection := self.objection) is not None:
             raise ChopChopError(f"the text cannot end after {self.text[-40:]!r}: {objection}")
-        if self._max_tokens is not None and point.witness is None and not point.ended:
+        if self._max_tokens is not None and self._is_search_due(point):
             point = self._with_witness(point, quick_steps(self._caches.limits))
         self._point = point
         if point.tokens % _TOKENS_BETWEEN_SIZE_CHECKS == 0:
@@ -287,6 +288,20 @@ class Matcher:
         effort = Effort(patience, self._caches.limits.text_bytes)
         with cursor.engine.lock:
             return search(cursor, self.vocabulary, effort, point.drops_space)
+
+    def _is_search_due(self, point: TextPoint) -> bool:
+        """Searches that keep failing are dear, so a lenient matcher then makes them more rarely."""
+        if point.witness is not None or point.ended:
+            return False
+        if not self._is_lenient or point.tokens % _TOKENS_BETWEEN_RETRIES == 0:
+            return True
+        earlier: TextPoint | None = point
+        for _ in range(_PROMPT_RETRIES):
+            if earlier is None or earlier.witness is not None:
+                return True
+            earlier = earlier.previous
+        with point.cursor.engine.lock:
+            return self._can_end(point.cursor)
 
     def _with_witness(self, point: TextPoint, patience: int) -> TextPoint:
         assert self._max_tokens is not None
