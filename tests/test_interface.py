@@ -74,7 +74,7 @@ Matcher.best: k scores
 Objection: offset reason
 Option: help kind name read required served
 ParseError: column line offset reason
-Recipe: build fence from_json named names options prompt summary
+Recipe: build fence from_json named names options prefers_beams prompt summary
 Space: among between excluding is_empty matching within
 Space.among: ignore_case why
 Space.between: high low why

@@ -29,6 +29,7 @@ class ChosenConstraint:
     fence: str | None = None
     for_file: Callable[[str], Constraint] | None = None
     """The constraint of one among several files, where a text's place changes what it may say."""
+    prefers_beams: bool = False
 
 
 def add_constraint_arguments(parser: argparse.ArgumentParser, *, operands: str) -> None:
@@ -195,7 +196,12 @@ def _from_recipe(
 
     prompt = partial(recipe.prompt, **arguments)
     return ChosenConstraint(
-        constraint, operands, prompt, recipe.fence, for_file if unplaced else None
+        constraint,
+        operands,
+        prompt,
+        recipe.fence,
+        for_file if unplaced else None,
+        recipe.prefers_beams,
     )
 
 

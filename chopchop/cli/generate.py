@@ -27,8 +27,12 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 # The options of `generate` that are flags of the same name. One not given keeps its default.
 _OPTIONS = (
     ("max_tokens", int, "the budget, inside which the text is finished"),
-    ("temperature", float, "0 is greedy"),
-    ("seed", int, "makes a run repeatable"),
+    (
+        "temperature",
+        float,
+        "0 is greedy, which is the default unless --seed or --samples asks for 0.5",
+    ),
+    ("seed", int, "sample, in a way that can be repeated"),
     ("prefix", str, "how the text starts"),
     ("suffix", str, "how the text ends"),
     ("system", str, "the system message"),
@@ -104,6 +108,8 @@ def run(args: argparse.Namespace) -> int:
     require_count("--samples", args.samples, least=1)
     trace = None if args.trace is None else _trace(args, choice, prompt, options.get("prefix", ""))
     model = _load(args)
+    if choice.prefers_beams and _leaves_decoding_open(args) and not isinstance(model, RemoteModel):
+        options = {"strategy": "beam", "length_penalty": 1.0} | options
     with progress_bar("generating", "tokens", quiet=args.quiet) as bar:
 
         def follow(event: Event) -> None:
@@ -129,6 +135,12 @@ def run(args: argparse.Namespace) -> int:
     if any(result.stop_reason == "interrupted" for result in results):
         return INTERRUPTED
     return 0 if all(result.finished for result in results) else 1
+
+
+def _leaves_decoding_open(args: argparse.Namespace) -> bool:
+    """A trace follows one text token by token, so it too rules beams out."""
+    flags = "temperature seed top_k top_p strategy think_tokens trace".split()
+    return args.samples == 1 and all(getattr(args, flag) is None for flag in flags)
 
 
 def _prompt(args: argparse.Namespace, choice: ChosenConstraint) -> str:

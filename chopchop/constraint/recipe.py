@@ -85,6 +85,8 @@ class Recipe:
     """Words what the model is asked, given what the user asked."""
     fence: str | None = None
     """The language of the Markdown fence that a chat model writes in, or None for no fence."""
+    prefers_beams: bool = False
+    """Whether the command line searches with beams, unless a flag says how to decode."""
 
     @staticmethod
     def names() -> list[str]:

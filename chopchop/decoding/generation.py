@@ -51,7 +51,8 @@ def generate(
     `tokenizer`. `constraint` is a `Constraint`, a type such as a dataclass, or `None`.
 
     The usual `options` are `max_tokens`, `temperature`, `seed`, `prefix`, `system` and `fence`.
-    `chopchop.decoding.Request` has them all, and docs/generating.md describes them.
+    `chopchop.decoding.Request` has them all, and docs/generating.md describes them. A local
+    model is greedy, unless `temperature`, `seed`, `samples` or the like asks for sampling.
 
     A list of prompts, or `samples`, gives a list of results. With a list of prompts, the
     constraint and each option may be a list too. Ctrl-C and `time_limit` return what there is.
@@ -71,6 +72,8 @@ def generate(
     if isinstance(model, RemoteModel):
         results = run_remotely(model, requests, emit, deadline)
     else:
+        if "temperature" not in options and samples in (None, 1):
+            requests = [r if r.implies_sampling else replace(r, temperature=0) for r in requests]
         results = RowScheduler(model, requests, emit, deadline).run(batch_size)
     return results if is_batch or samples is not None else results[0]
 

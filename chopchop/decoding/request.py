@@ -48,6 +48,7 @@ class Request:
     think_until: str | None = None
 
     temperature: float = 0.5
+    """This is for a call that asks for sampling. `generate` makes any other greedy."""
     seed: int | None = None
     top_k: int | None = None
     top_p: float | None = None
@@ -130,6 +131,12 @@ class Request:
             require_number("top_p", self.top_p, most=1)
         if self.row_time_limit is not None:
             require_number("row_time_limit", self.row_time_limit)
+
+    @property
+    def implies_sampling(self) -> bool:
+        """Whether an option only makes sense with sampling. A greedy thought tends to loop."""
+        is_chosen = any(each is not None for each in (self.seed, self.top_k, self.top_p))
+        return is_chosen or self.strategy == "smc" or self.think_tokens > 0
 
     @property
     def truncates(self) -> bool:

@@ -113,6 +113,7 @@ class Generation:
     forward_passes: int = 0
     """The sequences that a local model was asked to continue. Each beam counts."""
     seed: int | None = None
+    """Passed as `seed`, it repeats the run. A greedy run that was given none has none."""
     particles: tuple[tuple[str, float], ...] = field(default=(), repr=False)
     """With `strategy="smc"`: the finished texts and their weights, heaviest first."""
     candidates: tuple[FinishedText, ...] = field(default=(), repr=False)

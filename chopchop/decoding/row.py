@@ -145,7 +145,7 @@ class LocalRow:
             total_check_seconds=meter.check_seconds,
             seconds=meter.seconds,
             forward_passes=meter.forward_passes,
-            seed=self._seed,
+            seed=self._seed if self.meter.request.temperature else self.meter.request.seed,
             particles=search.finished_texts() if isinstance(search, Swarm) else (),
             candidates=search.candidates() if isinstance(search, BeamSearch) else (),
         )

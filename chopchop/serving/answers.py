@@ -18,6 +18,9 @@ from chopchop.serving.choices import ChoiceWriter, Json
 from chopchop.serving.errors import invalid
 from chopchop.serving.plans import ReplyPlan
 
+_TEMPERATURE = 0.5
+"""A client of OpenAI's interface expects sampling, and another answer when it asks again."""
+
 
 class _AllStopped(Exception):
     """Every choice has ended, some of them at a stop string."""
@@ -92,7 +95,7 @@ class Answer:
             "max_tokens": tokens,
             "max_backtracks": 0 if self._is_live else None,
             "seed": None if request.seed is None else request.seed % 2**64,
-            "temperature": request.temperature,
+            "temperature": _TEMPERATURE if request.temperature is None else request.temperature,
             "top_p": request.top_p,
             "top_k": None if request.top_k == -1 else request.top_k,
             "repetition_penalty": request.repetition_penalty,

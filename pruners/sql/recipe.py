@@ -81,4 +81,5 @@ RECIPE = Recipe(
     ),
     prompt=_prompt,
     fence="sql",
+    prefers_beams=True,
 )

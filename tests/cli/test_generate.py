@@ -32,6 +32,19 @@ def test_sql_puts_the_schema_in_the_prompt_and_prints_the_query(chopchop):
     assert "orders" in question and "How much?" in question and opening == "```sql\n"
 
 
+@pytest.mark.parametrize("flags", [[], ["--temperature", "0"], ["--strategy", "mask"]])
+def test_sql_is_searched_with_beams_unless_a_flag_says_how_to_decode(chopchop, monkeypatch, flags):
+    """After `SELECT a`, the constraint has to force a table that the model does not want."""
+    chances = {"": {"SELECT a": 0.6, "SELECT b": 0.4}, "SELECT a": {" FROM u": 1, " FROM t": 1e-6}}
+    chances["SELECT b"] = {" FROM u": 1}
+    tokens = ["SELECT a", "SELECT b", " FROM t", " FROM u"]
+    model = ToyModel(tokens, lambda text: chances.get(text, {END: 1}))
+    monkeypatch.setattr("chopchop.cli.generate.load_model", lambda name: model)
+    words = ["generate", "sql", "--database", "s.sql", "--raw", "--max-tokens", "2", *flags, "?"]
+    run = chopchop(*words, files={"s.sql": "CREATE TABLE t(a); CREATE TABLE u(b);"})
+    assert run.out == ("SELECT a FROM t\n" if flags else "SELECT b FROM u\n")
+
+
 def test_the_prompt_may_come_on_standard_input_and_flags_reach_the_model(chopchop, monkeypatch):
     with serving(says("b")) as server:
         monkeypatch.setenv("CHOPCHOP_MODEL", server.url)

@@ -35,6 +35,20 @@ def test_a_row_depends_on_its_own_options_and_not_on_its_neighbours():
     assert [(r.text, r.tries) for r in together] == [(r.text, r.tries) for r in alone]
 
 
+def test_a_call_is_greedy_unless_it_asks_for_sampling_and_its_seed_repeats_it():
+    model = ToyModel(["1", "2"], lambda text: {END: 1} if text else {"1": 0.51, "2": 0.49})
+
+    def texts(**options):
+        results = generate(model, [""] * 40, DIGITS, **options)
+        again = [generate(model, "", DIGITS, seed=result.seed) for result in results[:8]]
+        assert [result.text for result in again] == [result.text for result in results[:8]]
+        return {result.text for result in results}
+
+    assert texts() == {"1"}
+    for options in ({"seed": 0}, {"samples": 2}, {"top_k": 2}, {"temperature": 0.5}):
+        assert texts(**options) == {"1", "2"}
+
+
 def test_samples_count_up_from_the_seed_and_any_run_can_be_repeated():
     results = generate(uniform(), ["p", "q"], DIGITS, samples=3, seed=10)
     assert [result.seed for result in results] == list(range(10, 16))
