@@ -58,6 +58,7 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
         metavar="TABLE=A,B",
         help="show only these columns of a table; repeatable",
     )
+    report.add_argument("--only", nargs="+", metavar="NAME", help="only these tables and figures")
 
     replay = action("replay", "time our constraints on the paper's recorded semantic outputs")
     replay.set_defaults(run=_replay)
@@ -129,7 +130,15 @@ def _report(args: argparse.Namespace) -> int:
         if name not in made:
             raise ChopChopError(f"there is no table {name!r}. There are: {', '.join(made)}")
         made[name] = made[name].with_columns([column.strip() for column in columns.split(",")])
-    _publish(args, list(made.values()), figures(records) if args.out or args.page else {})
+    drawn = figures(records) if args.out or args.page or args.only else {}
+    for name in args.only or ():
+        if name not in (known := [*made, *drawn]):
+            raise ChopChopError(
+                f"there is no table or figure {name!r}. There are: {', '.join(known)}"
+            )
+    wanted = args.only or [*made, *drawn]
+    chosen = [table for name, table in made.items() if name in wanted]
+    _publish(args, chosen, {name: figure for name, figure in drawn.items() if name in wanted})
     return 0
 
 

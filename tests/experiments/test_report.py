@@ -195,8 +195,11 @@ def test_columns_can_be_chosen_and_models_renamed(command, tmp_path):
     file.write_bytes(run("semantic", "a", success=True).line())
     options = ["--rename", "$m_=mine", "--columns", "table1=model,temperature"]
     assert "model     0.5\nmine   1 of 1\n" in command("report", "--records", file, *options)[1]
+    command("report", "--records", file, "--only", "success", "table1", "--out", tmp_path / "out")
+    assert {path.stem for path in (tmp_path / "out").iterdir()} == {"success", "table1"}
     for wrong, message in {
         "--rename=m=x": "no run has the model 'm'. They have: $m_",
+        "--only=table9": "no table or figure 'table9'",
         "--columns=table9=model": "no table 'table9'",
         "--columns=table1=modle": "table1 has no column 'modle'",
     }.items():
