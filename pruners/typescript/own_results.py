@@ -19,7 +19,7 @@ from .types import HAS_VARIABLE, InferenceVariable, Operator, Type, members
 from .world import TypeWorld
 
 
-class _Place(NamedTuple):
+class _ArgumentPart(NamedTuple):
     """Where a part of an argument stands. Two functions with the same place are compared."""
 
     variables: frozenset[Type] = frozenset()
@@ -27,8 +27,8 @@ class _Place(NamedTuple):
     steps: tuple[object, ...] = ()
     """The way to it. Of the steps before its variables were met, only the strings are kept."""
 
-    def at(self, step: object) -> _Place:
-        return _Place(self.variables, (*self.steps, step))
+    def at(self, step: object) -> _ArgumentPart:
+        return _ArgumentPart(self.variables, (*self.steps, step))
 
 
 class OwnResults(NamedTuple):
@@ -57,21 +57,21 @@ def own_results(
     return results
 
 
-def _start(position: int, taken: Type) -> _Place:
+def _start(position: int, taken: Type) -> _ArgumentPart:
     """For `...rest: T`, each argument is an element of its own in a tuple."""
-    return _Place(steps=(str(position),) if type(taken) is Operator else ())
+    return _ArgumentPart(steps=(str(position),) if type(taken) is Operator else ())
 
 
 def _functions(
-    world: TypeWorld, tree: Tree, context: Type | None, place: _Place
-) -> Iterator[tuple[_Place, Tree]]:
+    world: TypeWorld, tree: Tree, context: Type | None, place: _ArgumentPart
+) -> Iterator[tuple[_ArgumentPart, Tree]]:
     if not place.variables:
         if not (context and context.traits & HAS_VARIABLE):
             return
         if variables := _variables(world, context):
             kept = [step for step in place.steps if isinstance(step, str)]
-            place, context = _Place(variables, tuple(kept)), None
-    parts: list[tuple[Tree, Type | None, _Place]] = []
+            place, context = _ArgumentPart(variables, tuple(kept)), None
+    parts: list[tuple[Tree, Type | None, _ArgumentPart]] = []
     match tree:
         case ast.Arrow() | ast.ShortArrow() | ast.FunctionValue() | ast.ObjectMethod():
             body, signature = tree.children[-1], signature_context(world, context)

@@ -53,7 +53,7 @@ def test_the_runs_behind_a_deadly_one_are_still_made(project, monkeypatch):
     monkeypatch.setattr(cluster, "_connection", lambda address: nullcontext(MockRay()))
     config, records = read_config(project.config), []
     cluster.run_on_ray(config, plan(config)[:1], records.append, "mock", 1)
-    assert len({record.key for record in records}) == 12
+    assert len({record.key for record in records}) == 48
     assert {record.key.task for record in records if record.error} == {"t1"}
 
 
