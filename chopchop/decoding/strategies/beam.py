@@ -34,6 +34,8 @@ class _Hypothesis:
     log_probability: float
     untried: float = -math.inf
     """No child that has been left out has a higher log-probability than this."""
+    is_cornered: bool = False
+    """Whether the budget has refused so many of its tokens that it now only follows its witness."""
 
 
 @dataclass(eq=False)
@@ -48,24 +50,33 @@ class _Finished:
 class _ShortlistChoice(TokenChoice):
     """Once the budget refuses a beam's best tokens, only a few more are tried, and its witness.
 
-    To learn that no other token fits takes a search for each, which a beam that has run into the
-    budget would repeat at every step.
+    To learn that no other token fits takes a search for each. A beam that has run into the budget
+    would repeat that at every step, so from then on it is cornered.
     """
 
-    _is_shortened = False
+    is_shortened = False
+
+    def shorten(self, tokens: list[int]) -> None:
+        """Leaves only these tokens, the ends, and the next token of the witness."""
+        self.is_shortened = True
+        others = np.ones(len(self._draw.scores), dtype=np.bool_)
+        others[[*tokens, *self._rules.vocabulary.end_tokens]] = False
+        with self._meter.checking():
+            if (token := self._rules.next_of_witness(self._here).token) >= 0:
+                others[token] = False
+        self._draw.drop(others)
 
     def _candidate(self) -> int | None:
         here, draw = self._here, self._draw
-        if self._misfits >= LISTED_MISFITS and here.anchor is here and not self._is_shortened:
-            self._is_shortened = True
+        if self._misfits >= LISTED_MISFITS and here.anchor is here and not self.is_shortened:
             draw.drop(~self._mask)
-            others = np.ones(len(draw.scores), dtype=np.bool_)
-            others[[rival.token for rival in draw.rivals()]] = False
-            with self._meter.checking():
-                if (token := self._rules.next_of_witness(here).token) >= 0:
-                    others[token] = False
-            draw.drop(others)
+            self.shorten([rival.token for rival in draw.rivals()])
         return super()._candidate()
+
+    @property
+    def has_cornered(self) -> bool:
+        """A cap on white space shortens the list too, and that beam is free to go on."""
+        return self.is_shortened and self._is_overruled
 
 
 class BeamSearch:
@@ -152,12 +163,15 @@ class BeamSearch:
         log_total = draw.log_total()
         draw.pool(self._rules.vocabulary.end_tokens)
         rivals = draw.rivals()
+        if parent.is_cornered and parent.position.anchor is parent.position:
+            choice.shorten([])
         while (child := choice.make()) is not None:
             if is_wanted(child):
                 choice.record(child, self._row)
                 child.score, child.rivals = float(draw.scores[child.token]), rivals
                 parent.untried = parent.log_probability + child.score - log_total
-                yield _Hypothesis(child, parent.untried)
+                is_cornered = parent.is_cornered or choice.has_cornered
+                yield _Hypothesis(child, parent.untried, is_cornered=is_cornered)
             draw.drop(child.token)
         parent.untried = -math.inf
 

@@ -132,3 +132,12 @@ def test_a_beam_still_finishes_when_the_budget_refuses_far_more_tokens_than_it_t
     model = ToyModel([*openings, "z", "!"], lambda text: chances)
     result = beam(model, Constraint.from_regex("[0-9]{2}!!!|z"), max_tokens=2)
     assert [each.text for each in result.candidates] == ["z"] and result.finished
+
+
+def test_a_beam_that_the_budget_has_cornered_is_not_searched_at_each_later_step():
+    """Every digit is likelier than the `!` that has to come six times, and none fits."""
+    digits = list("0123456789")
+    model = ToyModel([*digits, "!"], {END: 0.01, "!": 0.01} | dict.fromkeys(digits, 0.098))
+    result = beam(model, Constraint.from_regex("([0-9]*!){6}"), max_tokens=6)
+    assert result.text == "!!!!!!" and result.stop_reason == "budget"
+    assert result.tries[0] > 4 and max(result.tries[1:]) <= 2  # The end, and the witness.
