@@ -83,21 +83,23 @@ def _success(records: Sequence[Record]) -> Figure:
 
 
 def _gains(compared: Sequence[ModeComparison]) -> Figure:
-    figure = Figure(figsize=(10, 1.2 + 0.35 * len(compared)), layout="constrained")
-    figure.suptitle("Right answers and time, against unconstrained decoding")
+    figure = Figure(figsize=(10, 1.2 + 0.27 * len(compared)), layout="constrained")
+    figure.suptitle("Right answers and time, against unconstrained decoding. Grey: no constraint")
     gain, cost = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1])
-    labels = []
+    labels, protocols = [], {each.labels[1] for each in compared}
     for place, ((benchmark, protocol, model, mode), runs, by_task, _) in enumerate(compared):
         value, low, high = (100 * part for part in paired_difference(by_task))
-        gain.plot([low, high], [place, place], color="C0")
-        gain.plot(value, place, "o", color="C0")
-        cost.barh(place, sum(run.check_seconds for run in runs) / len(runs), 0.5, color="C1")
-        labels.append(f"{benchmark}, {protocol}, {model.rpartition('/')[2]}: {mode}")
+        color = "gray" if runs[0].config["constraint"] == "none" else "C0"
+        gain.plot([low, high], [place, place], color=color)
+        gain.plot(value, place, "o", color=color)
+        cost.barh(place, sum(run.seconds for run in runs) / len(runs), 0.5, color=color)
+        setting = f"{benchmark}, {protocol}" if len(protocols) > 1 else benchmark
+        labels.append(f"{setting}, {model.rpartition('/')[2]}: {mode}")
     gain.axvline(0, color="gray", linewidth=0.8)
     gain.set_yticks(range(len(labels)), labels)
     gain.set(xlabel="gain in percentage points, with paired 95% intervals")
     gain.set_ylim(len(labels) - 0.5, -0.5)
-    cost.set(xlabel="seconds of checking for a run")
+    cost.set(xlabel="seconds for a run")
     return figure
 
 

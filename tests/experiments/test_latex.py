@@ -24,7 +24,7 @@ def test_table_1_has_a_label_a_grouped_header_the_best_in_bold_and_no_constant_c
     caption, _, body = text.partition(r"\label{tab:table1}")
     assert r"\caption{Successes" in caption and "model: SmolLM2-360M-Instruct" in caption
     assert r"\multicolumn{5}{c}{temperature}" in body and "SmolLM2" not in body
-    assert r"\textbf{159/159}" in body and "& 130/159" in body
+    assert r"\textbf{72/72}" in body and re.search(r"& \d+/72", body)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

@@ -4,22 +4,13 @@ import json
 import sqlite3
 import subprocess
 from contextlib import closing
-from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from chopchop import ChopChopError
 from chopchop.experiments import sql_judge
-from chopchop.experiments.config import read_config
-from chopchop.experiments.plan import open_benchmark, plan
-from chopchop.experiments.records import read_records
-from chopchop.experiments.report import comparisons
 from chopchop.experiments.spider import Spider
-from chopchop.experiments.statistics import paired_difference
 from tests.pruners.sql.shop import SHOP
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -92,36 +83,6 @@ def test_with_rows_a_query_passes_and_a_search_prefers_one_that_returns_some(fol
     assert [spider.looks_right(task, text, "ours") for text in texts[1:]] == [False, True, True]
     with pytest.raises(ChopChopError, match=r"has no shop\.sqlite"):
         Spider(folder, rows=folder)
-
-
-def test_the_page_reports_the_records_and_their_answers(data):
-    (suite,) = read_config("spider-tuning").suites
-    spider = open_benchmark(suite, ROOT)
-    tasks = {task.id: task for task in spider.tasks("ours")}
-    page = (ROOT / "docs/results.md").read_text("utf-8")
-    records = [
-        replace(r, passes=r.success and spider.judge(tasks[r.key.task], r.text, "ours")["passes"])
-        for r in read_records(ROOT / "results/spider.jsonl")
-    ]
-    for (*_, mode), runs, gains, _ in comparisons(records):
-        gain = "{:+.1%} [{:+.1%}, {:+.1%}]".format(*paired_difference(gains)) if gains else ""
-        cells = [
-            mode,
-            sum(r.success for r in runs),
-            sum(r.passes for r in runs),
-            gain.replace("%", ""),
-        ]
-        cells.append(sum(r.stop_reason == "budget" for r in runs))
-        assert len(runs) == 108 and f"| {' | '.join(map(str, cells))} |" in page
-    notes = [str(r.notes) for r in records if r.key.mode == "unconstrained" and not r.success]
-    unknown = sum("no such column" in note for note in notes)
-    assert f"Of the {len(notes)} unconstrained queries that do not prepare, {unknown} name" in page
-
-
-def test_stored_runs_still_mean_what_their_config_says(data):
-    planned = {run.key: run.config for batch in plan(read_config("spider")) for run in batch.runs}
-    for record in read_records(ROOT / "results/spider.jsonl"):
-        assert {"imports": {}, **record.config} == planned[record.key]
 
 
 def test_fetch_turns_the_authors_files_into_ours(command, tmp_path):

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from chopchop import Constraint, Grammar
-from chopchop.rules import Refused, call_sites, rule, word
+from chopchop.rules import Refused, call_sites, checkers, rule, word
 from chopchop.rules.call_sites import FAILURE, NOTHING, VALUE, CallSites
 
 OUTER = -1
@@ -74,8 +74,9 @@ class WithStrangeInstructions(dis.Bytecode):
 @pytest.mark.parametrize("reader", [WithoutHandlers, WithStrangeInstructions, None])
 def test_on_bytecode_that_is_misread_every_call_is_waited_for(reader, monkeypatch, request):
     monkeypatch.setattr(dis, "Bytecode", reader)
-    call_sites._passes_the_trial.cache_clear()
-    request.addfinalizer(call_sites._passes_the_trial.cache_clear)
+    for once_in_a_process in (call_sites._passes_the_trial, checkers._call_sites):
+        once_in_a_process.cache_clear()
+        request.addfinalizer(once_in_a_process.cache_clear)
     assert interests("probe()") == [FAILURE]
 
     @rule
