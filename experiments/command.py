@@ -6,6 +6,7 @@ import argparse
 import importlib.util
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,10 +71,11 @@ def register(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> N
         each.add_argument("--out", type=Path, metavar="DIR", help="write Markdown, CSV and LaTeX")
         each.add_argument("--page", type=Path, metavar="FILE", help="refresh a Markdown page")
 
-    fetch = action("fetch", "get the paper's repository, or Spider's questions, at a pinned commit")
+    fetch = action("fetch", "get the paper's repository, or a public data set, at a pinned commit")
     fetch.set_defaults(run=_fetch)
     fetch.add_argument("folder", type=Path)
-    fetch.add_argument("--data", choices=("paper", "spider"), default="paper")
+    data_sets = ("paper", "spider", "typescript", "python-humaneval", "python-libraries")
+    fetch.add_argument("--data", choices=data_sets, default="paper")
     fetch.add_argument("--url", default=argparse.SUPPRESS, help="a mirror")
     fetch.add_argument("--commit", default=argparse.SUPPRESS)
 
@@ -151,14 +153,22 @@ def _replay(args: argparse.Namespace) -> int:
 
 
 def _fetch(args: argparse.Namespace) -> int:
-    from chopchop.experiments import artifact, spider_source
+    from chopchop.experiments import artifact
+    from chopchop.experiments.sources import python, spider, typescript
 
-    fetch, what = {
-        "paper": (artifact.fetch, "The paper's artifact is"),
-        "spider": (spider_source.fetch, "Spider's questions and schemas are"),
+    origin = {name: vars(args)[name] for name in ("url", "commit") if name in args}
+    if args.data == "paper":
+        artifact.fetch(args.folder, **origin)
+        print(f"The paper's artifact is in {args.folder}.")
+        return 0
+    data_set = {
+        "spider": spider.SPIDER,
+        "typescript": typescript.TYPESCRIPT,
+        "python-humaneval": python.HUMANEVAL,
+        "python-libraries": python.LIBRARIES,
     }[args.data]
-    fetch(args.folder, **{name: vars(args)[name] for name in ("url", "commit") if name in args})
-    print(f"{what} in {args.folder}.")
+    replace(data_set, **origin).fetch(args.folder)
+    print(f"{args.folder} has {', '.join(data_set.files)}.")
     return 0
 
 

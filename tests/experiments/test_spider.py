@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import pytest
@@ -83,29 +82,6 @@ def test_with_rows_a_query_passes_and_a_search_prefers_one_that_returns_some(fol
     assert [spider.looks_right(task, text, "ours") for text in texts[1:]] == [False, True, True]
     with pytest.raises(ChopChopError, match=r"has no shop\.sqlite"):
         Spider(folder, rows=folder)
-
-
-def test_fetch_turns_the_authors_files_into_ours(command, tmp_path):
-    schema = {
-        "db_id": "zoo",
-        "table_names_original": ["pen", "pet"],
-        "column_names_original": [[-1, "*"], [0, "id"], [1, "pen id"]],
-        "column_types": ["text", "number", "text"],
-        "primary_keys": [1],
-        "foreign_keys": [[2, 1]],
-    }
-    question = {"db_id": "zoo", "question": "How many?", "query": "SELECT 1", "sql": {}}
-    (files := tmp_path / "origin/evaluation_examples/examples").mkdir(parents=True)
-    (files / "tables.json").write_text(json.dumps([schema]))
-    (files / "dev.json").write_text(json.dumps([question]))
-    git = ["git", "-C", tmp_path / "origin", "-c", "user.name=t", "-c", "user.email=t@invalid"]
-    for line in ("init -q", "add .", "commit -qm data --no-gpg-sign", "rev-parse HEAD"):
-        commit = subprocess.check_output([*git, *line.split()], text=True).strip()
-    source = ("--url", tmp_path / "origin", "--commit", commit)
-    assert command("fetch", tmp_path / "spider", "--data", "spider", *source)[0] == 0
-    (task,) = Spider(tmp_path / "spider").tasks("ours")
-    assert 'FOREIGN KEY ("pen id") REFERENCES "pen" ("id")' in task.prompt
-    assert len(list((tmp_path / "spider").iterdir())) == 2
 
 
 def test_a_wrong_database_or_file_is_named(folder):
