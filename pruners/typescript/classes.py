@@ -63,12 +63,23 @@ class _ClassListing(NamedTuple):
 
 @statement_case(ast.Class)
 def _class(node: Tree, flow: Flow) -> Flow:
+    after, members = _checked_class(node, flow)
+    if members and not flow.scope.world.is_judged:
+        classes = [each for each in flow.circle if type(each.tree) is ast.Class]
+        members += [m for tree, before, _ in classes for m in _checked_class(tree, before)[1]]
+        others = [each for each in flow.circle if type(each.tree) is not ast.Class]
+        check_fields(members, others, members[0][1].scope.world)
+    return after
+
+
+def _checked_class(node: Tree, flow: Flow) -> tuple[Flow, list[tuple[Tree, ClassSoFar]]]:
+    """The flow after the class, and each of its members with the state before it."""
     keyword, leaf, heritage, body = node.children
     is_abstract, name = word(keyword) != "class", word(leaf)
     require(name not in KEYWORD_TYPES, f'a class cannot be called "{name}"')
     if is_declared(flow, name, "interface"):
         needs_judge(flow.scope, "merging a class with an interface")
-        return flow.then(left_to_judge(flow.scope, name))
+        return flow.then(left_to_judge(flow.scope, name)), []
     scope = declare(
         flow.scope, flow.outer, VALUES, NameBinding(name, "class", UNSETTLED, is_ahead=True)
     )
@@ -95,10 +106,9 @@ def _class(node: Tree, flow: Flow) -> Flow:
         if (found := _closed(state)) == world:
             _check_whole(state, True)
             if not world.is_judged:
-                check_fields(checked)
                 check_members(world, state.head.instance)
             _check_heritage(narrow(heritage), replace(start, scope=start.scope.in_world(world)))
-            return flow.then(outer.in_world(world).noting(notes))
+            return flow.then(outer.in_world(world).noting(notes)), checked
         world = found
     raise Refused("the members of this class depend on one another. Give them types")
 

@@ -11,6 +11,7 @@ from .access import STATIC
 from .annotations import annotated, annotation_of
 from .assignability import assignable
 from .circles import ALIAS, check_alias, check_members
+from .field_circles import check_queried_fields
 from .generics import type_parameters
 from .judgements import Flow, grown, statement_case, unsupported
 from .names import declare
@@ -171,6 +172,9 @@ def _interface(node: Tree, flow: Flow) -> Flow:
             require(is_same, f'the types that it extends disagree about "{name}"')
     if bases:
         check_indexes(world, type_)
+    if flow.circle:
+        others = [each for each in flow.circle if type(each.tree) is not ast.Class]
+        check_queried_fields(fields, type_, others, world)
     return flow.then(scope)
 
 

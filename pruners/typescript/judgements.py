@@ -83,6 +83,8 @@ class Flow(Value):
     required: RequiredFunction | None = None
     """What `defines` asks for, until it is written."""
     announce: Announcer | None = None
+    circle: tuple[Neighbor, ...] = ()
+    """The other statements that the next one leads to, if one of them leads back to it."""
 
     def then(self, scope: FlowScope) -> Flow:
         if scope is self.scope:
@@ -103,6 +105,15 @@ class Flow(Value):
         returned = tuple(dict.fromkeys(self.returned + inner.returned))
         jumps = tuple(dict.fromkeys(self.jumps + inner.jumps))
         return replace(self, scope=scope, jumps=jumps, returned=returned)
+
+
+class Neighbor(NamedTuple):
+    """A finished statement of the same block, without its `export`."""
+
+    tree: Tree
+    before: Flow
+    names: frozenset[str]
+    """Those that it declares."""
 
 
 def around(scope: FlowScope) -> FlowScope:

@@ -11,13 +11,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
+import networkx as nx
+
 from chopchop.rules import Refused, narrow, prefer, require, rule
 
 from ..values import replace
 from . import hints
 from .facts import AUTO_ARRAY, IN_LOOP, Path
-from .judgements import Flow, executed, shortest_value
-from .mentions import names_assigned, names_assigned_in_functions, names_given_value, words_in
+from .judgements import Flow, Neighbor, executed, shortest_value
+from .mentions import (
+    gathered,
+    names_assigned,
+    names_assigned_in_functions,
+    names_given_value,
+    words_in,
+)
 from .payments import payment
 from .scopes import (
     GLOBAL,
@@ -221,6 +229,7 @@ def advanced(before: Listing, tree: Tree, result: Flow) -> Listing:
     listing = _appended(before, tree, result)
     if listing.declared and (start := listing._affected_by(listing.declared)):
         listing = _settled(listing, start)
+        _check_classes_in_circles(listing)
     if assumed := _assumed(listing) | listing.foreseen:
         is_new = result.scope.notes.assumed - before.notes.assumed
         trees = [each.tree for each in listing.back_to(None if is_new else listing.previous)]
@@ -230,6 +239,47 @@ def advanced(before: Listing, tree: Tree, result: Flow) -> Listing:
         is_waiting = listing.flow.overloads or any(debt.kind != "module" for debt in owed(listing))
         require(is_waiting, "a type that is inferred here depends on itself. Write it out")
     return listing
+
+
+def _check_classes_in_circles(listing: Listing) -> None:
+    """Checks a class again if the last statement has closed a circle of mentions through it.
+
+    A field of that class may then need its own type by way of the others. See `field_circles.py`.
+    """
+    world = listing.flow.scope.world
+    steps = [(step, _unexported(step.tree)) for step in listing.back_to(None)]
+    if world.is_judged or not any(_may_infer_members(tree) for _, tree in steps):
+        return
+    statements = [
+        Neighbor(tree, before.then(before.scope.in_world(world)), frozenset(names))
+        for step, tree in steps
+        if step.previous and (names := [name for _, name in step.declared])
+        for before in [step.previous.flow]
+    ]
+    mentions = nx.DiGraph(
+        (user, used)
+        for user, statement in enumerate(statements)
+        for used, other in enumerate(statements)
+        if not other.names.isdisjoint(words_in(statement.tree))
+    )
+    for index, (tree, before, _) in enumerate(statements):
+        reached = nx.descendants(mentions, index) if _may_infer_members(tree) else ()
+        if (index == 0 or 0 in reached) and any(mentions.has_edge(i, index) for i in reached):
+            executed(tree, replace(before, circle=tuple([statements[i] for i in sorted(reached)])))
+
+
+def _may_infer_members(tree: Tree) -> bool:
+    if type(tree) is ast.Interface:
+        return ast.QueryType in gathered(tree, _constructor)
+    return type(tree) in (ast.Class, ast.Namespace)
+
+
+def _constructor(node: Tree) -> tuple[type]:
+    return (type(node),)
+
+
+def _unexported(tree: Tree) -> Tree:
+    return tree.children[0] if type(tree) in _EXPORTING else tree
 
 
 def _is_own(listing: Listing, path: Path) -> bool:

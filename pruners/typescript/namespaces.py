@@ -9,6 +9,7 @@ from chopchop.rules import narrow, word
 from ..values import replace
 from .bodies import left_function
 from .escapes import EscapingTypes
+from .field_circles import check_enclosed_fields
 from .judgements import Flow, statement_case
 from .listings import run_through
 from .names import declare
@@ -48,6 +49,8 @@ def _namespace(node: Tree, flow: Flow) -> Flow:
     if _is_merged(name, flow):
         needs_judge(scope, "a namespace that shares its name with another declaration")
         return flow.then(left_to_judge(scope, name))
+    if flow.circle:
+        check_enclosed_fields(node, flow.circle)
     for kind in (VALUES, TYPES):
         if name not in scope.of_kind(kind) or not scope.of_kind(kind)[name].is_ahead:
             ahead = NameBinding(name, "namespace", UNSETTLED, is_ahead=True)

@@ -121,7 +121,7 @@ def _check_getters(listed: Tree, start: _ObjectSoFar, this: Object) -> None:
                 scope = start.scope.at(is_result_only=True)
                 try:
                     _method(
-                        part, _ObjectSoFar(start.want, scope, with_pending(this, key)), key, None
+                        part, _ObjectSoFar(start.want, scope, with_pending(this, {key})), key, None
                     )
                 except Refused as refusal:
                     why = f'"{key}" needs a type, since its value depends on it'

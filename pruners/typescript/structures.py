@@ -79,9 +79,9 @@ def is_tag(world: TypeWorld, union: Type, name: str) -> bool:
     return len(types) > 1 and is_literal and not any(map(is_generic, types))
 
 
-def with_pending(type_: Object, name: str) -> Object:
-    """The same type, in which a comparison that reaches that member is refused."""
-    fields = [(each, member._replace(is_pending=each == name)) for each, member in type_.fields]
+def with_pending(type_: Object, names: set[str]) -> Object:
+    """The same type, in which a comparison that reaches one of these members is refused."""
+    fields = [(each, member._replace(is_pending=each in names)) for each, member in type_.fields]
     return replace(type_, fields=tuple(fields))
 
 
