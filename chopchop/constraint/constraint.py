@@ -27,7 +27,7 @@ from chopchop.reference.definition import Pruned, definition
 from chopchop.reference.reasons import reason_for
 from chopchop.space.pruner import root_demand
 from chopchop.space.store import Store
-from chopchop.syntax.positions import encoded
+from chopchop.syntax.positions import Position, encoded
 from chopchop.tokens.vocabulary import Vocabulary
 from chopchop.witness.effort import Effort
 from chopchop.witness.endings import ending
@@ -167,9 +167,17 @@ class Constraint:
             cursor, offset = longest_prefix(engine, data := encoded(text, self.limits))
             if not (cursor and offset == len(data) and cursor.is_complete):
                 reason = self._reason(data, offset if cursor else -1)
+                if reason is None and offset < len(data):
+                    position = Position.of(data, offset)
+                    if hint := self.syntax_hint(position.before, position.after):
+                        reason = f"{position.surprise}: {hint}"
                 return explanation(data, offset, cursor, reason, not isinstance(text, str))
         objection = first_objection(self.judges, data)
         return None if objection is None else objected(data, objection, not isinstance(text, str))
+
+    def syntax_hint(self, before: str, after: str) -> str | None:
+        """What `explain` adds where the grammar refuses `after` next. A subclass may say more."""
+        return None
 
     def space(self, prefix: str | bytes = "", *, reasons: bool = False) -> Pruned:
         """The pruned space of the programs that start with `prefix`, built by the definition.

@@ -301,7 +301,7 @@ def _helpful(listing: _ClassListing) -> str | None:
 
 
 def _spelled(is_static: bool, name: str) -> str:
-    is_plain = re.fullmatch(r"#?[A-Za-z_$][\w$]*|\[Symbol\.\w+\]", name, re.ASCII)
+    is_plain = re.fullmatch(r"#[\w$]+|[A-Za-z_$][A-Za-z0-9_$]*|\[Symbol\.\w+\]", name)
     return "static " * is_static + (name if is_plain else json.dumps(name))
 
 

@@ -10,6 +10,7 @@ from chopchop import ChopChopError, Constraint, Grammar, Limits
 from .declarations import declared
 from .defines import requiring
 from .library import standard_library
+from .missing_syntax import missing_syntax
 from .program import empty_scope, program, program_start
 from .project import COMPILER_SECONDS, TypeScriptProject
 from .syntax import GRAMMAR
@@ -47,12 +48,17 @@ def well_typed(
     if project is None:
         if file is not None:
             raise ChopChopError("file names a file of a project, and so needs project too")
-        return Constraint(GRAMMAR, _WellTyped(declarations, defines, forward_calls), limits=limits)
+        return _TypeScript(GRAMMAR, _WellTyped(declarations, defines, forward_calls), limits=limits)
     opened = TypeScriptProject(project, file, declarations, compiler_seconds)
     pruner = _WellTyped(opened, defines, forward_calls)
-    constraint = Constraint(GRAMMAR, pruner, limits=limits).checked_by(opened)
+    constraint = _TypeScript(GRAMMAR, pruner, limits=limits).checked_by(opened)
     opened.wait()
     return constraint
+
+
+class _TypeScript(Constraint):
+    def syntax_hint(self, before: str, after: str) -> str | None:
+        return missing_syntax(before, after)
 
 
 class _WellTyped:

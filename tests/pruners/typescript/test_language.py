@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from chopchop import Constraint
+from chopchop.pruners.typescript import grammar
+
 
 def programs(name):
     lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
@@ -44,10 +47,31 @@ def test_the_tables_have_the_verdicts_of_tsc(tsc):
         "interface A {} interface A {}",
         "function f() {} f.count = 0;",
         "function f<T>(x: T, g: (x: T) => void) {} f(() => 1, x => x());",
+        "function id<T>(x: T) { return x; } const f = id<number>;",
+        "function f(a: number[]) { return a.pop(), a; }",
+        "const a = [1, ,];",
+        "class A { #x = 1; f(o: object) { return #x in o; } }",
+        "const n = Math. PI;",
+        "const f = (x: number)  => x;",
+        "const n = 1 /* one */ as number;",
+        "const ชื่อ = 1;",
+        "const \\u0061 = 1;",
     ],
 )
 def test_what_is_not_supported_is_reported_as_such(typed, program):
     assert "not supported" in typed.explain(program).reason
+
+
+@pytest.mark.parametrize("program", ["const n = 1 +;", "f(1,,2);", "const = 1;", "let a = 2 × 3;"])
+def test_a_plain_mistake_of_syntax_is_not_called_unsupported(typed, program):
+    assert "not supported" not in typed.explain(program).reason
+
+
+def test_every_letter_that_a_name_may_have_is_a_letter_to_tsc(tsc):
+    syntax = Constraint(grammar())
+    letters = [chr(code) for code in range(0x80, 0xD800) if syntax.realizable(f"let {chr(code)}")]
+    assert set("ßéñλжאبのカ名한") <= set(letters)
+    assert tsc.errors("".join(f"let {letter * 2};" for letter in letters)) == []
 
 
 @pytest.mark.parametrize(
@@ -69,6 +93,7 @@ def test_what_is_not_supported_is_reported_as_such(typed, program):
         "function f() { let n: number; const next = () => n++;",
         "function f() { // @ts-i",
         "namespace N { export class A { f(): N.",
+        "class A { f() { return this.#größe + this.höhe + breite_ü",
     ],
 )
 def test_text_that_relies_on_later_text_can_be_finished(typed, tsc, prefix):
