@@ -84,7 +84,8 @@ def reason_for(refused: Callable[[int], Pruned]) -> str | None:
     """
     candidates: list[str] = []
     try:
-        found = _ReasonSearch(refused(1)).reasons
+        # To read on can lead to a lexeme that the grammar refuses, which leaves no reason.
+        found = _ReasonSearch(refused(1)).reasons or _ReasonSearch(refused(0)).reasons
         best = [each for each in found if each[:2] == found[0][:2]]
         candidates = list(dict.fromkeys(_said(each.why) for each in best))
         for lexemes in _LOOKAHEADS:

@@ -15,6 +15,7 @@ from .shapes import (
     is_generic,
     is_object,
     is_primitive,
+    member_of,
     shape_of,
 )
 from .structures import (
@@ -44,6 +45,7 @@ from .types import (
     UNMODELED,
     UNSETTLED,
     VOID,
+    WILD,
     Array,
     Computed,
     Conditional,
@@ -64,7 +66,7 @@ from .types import (
     either,
     members,
 )
-from .unions import is_fresh, regular
+from .unions import is_fresh, key_name, regular
 from .world import TypeWorld, is_standard, remembered
 
 _MAX_DEPTH: Final = 24
@@ -380,6 +382,9 @@ class _TypeComparison(StructuralComparison):
                 keys = members(constraint_of(world, key))
                 if all(self.holds(source, Operator("index", (owner, k))) for k in keys):
                     return True
+            case _, Operator("index", (TypeParameter() as owner, key)):
+                if self._fits_member_of_bound(source, world.resolved(bound_of(owner)), key):
+                    return True
             case _, Mapped() if target.renamed is None and self._fits_mapped(source, target):
                 return True
             case Mapped(key, keys, value, optional, _, None, whole), _ if whole is target:
@@ -412,6 +417,22 @@ class _TypeComparison(StructuralComparison):
         ):
             return is_object(target) and self._structurally(source, target)
         return self.holds(upper, target, is_part)
+
+    def _fits_member_of_bound(self, source: Type, bound: Type, key: Type) -> bool:
+        """`tsc` lets a number be a `T["id"]` if the bound of `T` declares `id` as a number."""
+        world = self.world
+        if self.relation not in (ASSIGNABLE, COMPARABLE) or is_generic(bound) or bound in WILD:
+            return False
+        for one in members(constraint_of(world, key)) or (NEVER,):
+            if one is NUMBER and type(bound) is Array:
+                taken = bound.element
+            elif (found := member_of(world, bound, key_name(one) or "")) and found.kind != "index":
+                taken = found.writes or found.type
+            else:
+                return False
+            if not self.holds(source, taken):
+                return False
+        return True
 
     def _fits_mapped(self, source: Type, target: Mapped) -> bool:
         if type(source) is Mapped:

@@ -132,13 +132,12 @@ def _with_results(written: Header, context: Signature | None) -> FlowScope:
     found = found or Iteration(UNKNOWN, UNKNOWN)
     # A context is only a guide where `void` takes anything, or where another alternative might fit.
     is_plain = not site.is_async and not site.is_generator and found.returns is not VOID
-    returns = Returned(
-        _RESULT, found.returns, site.is_async, is_inferred, is_plain or not is_inferred
-    )
+    is_binding, has_context = is_plain or not is_inferred, bool(written.returns or context)
+    returns = Returned(_RESULT, found.returns, site.is_async, is_inferred, is_binding, has_context)
     if not site.is_generator:
         return scope.at(returns=returns)
-    yields = Returned(
-        "what this generator yields", found.yields, site.is_async, is_inferred, not is_inferred
+    yields = replace(
+        returns, place="what this generator yields", type=found.yields, is_binding=not is_inferred
     )
     return scope.at(returns=returns, yields=yields, takes=ANY if is_inferred else found.takes)
 

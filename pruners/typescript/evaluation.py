@@ -259,6 +259,7 @@ def _indexed(world: TypeWorld, owner: Type, key: Type) -> Type:
             return found.type if found else UNSETTLED if shape_of(world, one).is_open else UNKNOWN
         shape = shape_of(world, one)
         index = shape.index_by(NUMBER if its_key is ANY else primitive(its_key))
+        index = index or (shape.index_by(STRING) if its_key is SYMBOL else None)
         return world.resolved(index.type) if index else UNKNOWN
 
     return either(*[at(one, its_key) for one in members(owner) for its_key in members(key)])

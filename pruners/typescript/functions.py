@@ -53,7 +53,8 @@ def _knowing_itself(written: Header, name: str) -> Header:
 
 
 @expression_case(ast.Arrow, ast.ShortArrow, ast.FunctionValue)
-def _function_value(node: Tree, outer: FlowScope, want: TypeWant) -> Typed:
+def function_value(node: Tree, outer: FlowScope, want: TypeWant, this: Type | None = None) -> Typed:
+    """`this` is that of the object literal, where the function is a member of one."""
     world = outer.world
     require(want is not CONDITION, "a function is always truthy, so it is no condition")
     require(
@@ -77,7 +78,8 @@ def _function_value(node: Tree, outer: FlowScope, want: TypeWant) -> Typed:
                 VALUES,
                 NameBinding(own_name, "function", UNSETTLED, generation, outer.site.level, True),
             )
-        inner = entered(around, flavor, Receiver(context and context.this), keeps_facts=True)
+        receiver = Receiver((context and context.this) or this)
+        inner = entered(around, flavor, receiver, keeps_facts=True)
     else:
         receiver = outer.site.receiver
         inner = entered(outer, flavor, Receiver(receiver.this, receiver.super), ARROW, True)

@@ -15,6 +15,7 @@ from .shapes import (
     has_members,
     is_generic,
     member_of,
+    names_of,
     shape_of,
 )
 from .spelling import described, shown
@@ -172,8 +173,9 @@ def _index(node: Tree, operand: Typed, want: TypeWant) -> Typed:
             "the index", ANY if type_ in WILD else world.resolved(keys_of(type_)), type_
         )
         has_keys = wanted.type is not NEVER or wanted.admits(world, NUMBER) or world.is_judged
-        is_open = shape_of(world, type_).is_open
-        require(has_keys or is_open, lambda: f"{owner} is {described(type_)}, which has no keys")
+        names = None if has_keys else names_of(world, type_)
+        has_keys = names is None or any(name.startswith("[Symbol.") for name in names)
+        require(has_keys, lambda: f"{owner} is {described(type_)}, which has no keys")
     index = checked(node.children[0], owner.scope, wanted)
     result = element_read(replace(owner, type=type_, scope=index.scope), index)
     result = continued(result, owner, operand)

@@ -186,10 +186,15 @@ def executed(node: Tree, flow: Flow) -> Flow:
 
 
 def checked(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
-    """`typed`, with a hint for the search at a short value that meets the want."""
+    """`typed`, with a hint for the search."""
+    hint_at_value(node, scope, want)
+    return typed(node, scope, want)
+
+
+def hint_at_value(node: Tree, scope: FlowScope, want: TypeWant) -> None:
+    """Points the search to a short value that meets the want."""
     if want.type is not NUMBER and want.type is not UNKNOWN:
         prefer(node, lambda space: hints.expression(shortest_value(scope.world, want))(space))
-    return typed(node, scope, want)
 
 
 def shortest_value(world: TypeWorld, want: TypeWant) -> str:

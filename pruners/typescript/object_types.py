@@ -12,7 +12,7 @@ from .assignability import assignable
 from .bodies import left_function
 from .headers import function_type, header, in_order_of_trial, written_signature
 from .judgements import grown
-from .objects import member_key
+from .member_keys import member_key
 from .scopes import FlowScope, Receiver
 from .shapes import is_generic, shape_of
 from .spelling import shown

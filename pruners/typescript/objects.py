@@ -8,18 +8,18 @@ from chopchop import EMPTY, Leaf, pruner
 from chopchop.rules import Refused, narrow, prefer, require, rule, word
 
 from ..values import Value, replace, value
-from .annotations import literal_type
 from .assignability import assignable, best
 from .bodies import checked_body, entered
 from .containers import NEW_VALUE, check_place, kept_type, only_target, part_want
 from .contexts import member_context, signature_context
 from .filters import truthy
-from .headers import function_type, header
-from .indexing import well_known_symbol
-from .judgements import checked, expression_case, grown, trusted, typed, unsupported
-from .mentions import words_in
+from .functions import function_value
+from .headers import Header, function_type, header
+from .judgements import expression_case, grown, hint_at_value, trusted, typed, unsupported
+from .member_keys import member_key
+from .mentions import returned_by, words_in
 from .names import named
-from .operators import KEY
+from .receivers import discriminated, early_this, expected_this, returning_itself
 from .scopes import FlowScope, Receiver
 from .shapes import constraint_of, is_generic, is_object, may_be_absent, shape_of
 from .spelling import described
@@ -40,16 +40,16 @@ from .types import (
     IntersectionType,
     Member,
     Object,
+    Signature,
     Type,
+    UnionType,
     either,
     members,
 )
 from .unions import (
     is_numeric,
-    key_name,
     may_be_missing,
     optional,
-    present,
     settled,
     without_undefined,
 )
@@ -61,22 +61,6 @@ _MAX_CHOICES = 32
 
 
 _COMPUTED = "a computed key"
-
-
-@rule
-def member_key(node: Tree, scope: FlowScope) -> tuple[str | Type, FlowScope]:
-    """The name of a member, or the type of a computed key that names none."""
-    if isinstance(node, Leaf):
-        text = word(node)
-        return (key_name(literal_type(text)) or "") if node.terminal in (
-            "STRING",
-            "NUMBER",
-        ) else text, scope
-    key = typed(node.children[0], scope, KEY)
-    name = well_known_symbol(key) or key_name(key.type)
-    if name is None and key.type is SYMBOL and key.reference and key.writes is None:
-        needs_judge(scope, "a unique symbol as a name")
-    return key.type if name is None else name, key.scope
 
 
 @value
@@ -96,20 +80,35 @@ class _ObjectSoFar(Value):
 def _object(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     world = scope.world
     check_place(world, want, "an object")
-    this = present(world.resolved(want.context or UNSETTLED))
-    this = this if is_object(this) else UNSETTLED
-    this = this if world.has_option("noImplicitThis") else ANY
+    expected = expected_this(world, want) if world.has_option("noImplicitThis") else ANY
+    this = UNSETTLED if expected is None or type(expected) is UnionType else expected
     state = grown(node.children[0], _property, _ObjectSoFar(want, scope, this))
+    whole = _whole(state)
     if this is UNSETTLED and state.form & Form.LAMBDA:
         # Its methods use `this`, whose type is known only now.
-        for _ in range(4):
-            if (found := settled(_whole(state))) is this:
-                break
-            this = found
-            state = grown(narrow(node.children[0]), _property, _ObjectSoFar(want, scope, this))
-        if type(this) is Object and not world.is_judged:
-            _check_getters(narrow(node.children[0]), _ObjectSoFar(want, scope, this), this)
-    return Typed(_whole(state), state.scope, NEW_VALUE | state.form & Form.SENSITIVE)
+        listed = narrow(node.children[0])
+        if expected is None:
+            state, whole = _with_own_this(listed, _ObjectSoFar(want, scope, this), state)
+        else:
+            start = _ObjectSoFar(want, scope, discriminated(world, expected, whole))
+            whole = _whole(state := grown(listed, _property, start))
+    return Typed(whole, state.scope, NEW_VALUE | state.form & Form.SENSITIVE)
+
+
+def _with_own_this(
+    listed: Tree, start: _ObjectSoFar, state: _ObjectSoFar
+) -> tuple[_ObjectSoFar, Type]:
+    """Checks the members again, with the object's type as `this`, until that type is stable."""
+    whole = returning_itself(_whole(state), listed, start.scope, "this", start.this)
+    for _ in range(4):
+        if settled(whole) is start.this:
+            break
+        start = replace(start, this=settled(whole))
+        state = grown(listed, _property, start)
+        whole = returning_itself(_whole(state), listed, start.scope, "this", start.this)
+    if type(start.this) is Object and not start.scope.world.is_judged:
+        _check_getters(listed, start, start.this)
+    return state, whole
 
 
 def _check_getters(listed: Tree, start: _ObjectSoFar, this: Object) -> None:
@@ -179,9 +178,32 @@ def _property(node: Tree, state: _ObjectSoFar) -> _ObjectSoFar:
     if type(node) is ast.Shorthand:
         result = wanted.check(trusted(named(written, scope, wanted)))
     else:
-        result = checked(node.children[1], scope, wanted)
+        hint_at_value(node.children[1], scope, wanted)
+        result = _value(node.children[1], scope, wanted, state.this, early_this(world, want))
     member = Member(kept_type(result, want, context), False, want is FROZEN)
-    return _with_member(state, key, member, result.scope, result.form & Form.SENSITIVE)
+    form = result.form & Form.SENSITIVE
+    if result.form & Form.LAMBDA and type(node) is ast.Property:
+        function = narrow(node.children[1])
+        form |= Form.LAMBDA * (type(function) is ast.FunctionValue and "this" in words_in(function))
+    return _with_member(state, key, member, result.scope, form)
+
+
+@rule
+def _value(node: Tree, scope: FlowScope, want: TypeWant, this: Type, early: Type | None) -> Typed:
+    """What follows a key. A `function` has the same `this` there as a method."""
+    if type(node) is not ast.FunctionValue:
+        return typed(node, scope, want)
+    result = function_value(node, scope, want, this)
+    has_context = signature_context(scope.world, want.context)
+    if early and has_context and _infers_from_this(*map(narrow, node.children[-2:])):
+        inferred = function_value(narrow(node), scope.at(is_result_only=True), want, early)
+        result = replace(result, type=inferred.type)
+    return want.check(trusted(result))
+
+
+def _infers_from_this(head: Tree, body: Tree) -> bool:
+    """Whether the result of a function is inferred, and may depend on `this`."""
+    return head.children[2] is None and "this" in words_in(body) and any(returned_by(body))
 
 
 def _with_member(
@@ -242,11 +264,18 @@ def _method(node: Tree, state: _ObjectSoFar, key: str | Type, context: Type | No
     flavor, outer = word(modifiers) or "", state.scope
     role = flavor.strip() if flavor in ("get ", "set ") else ""
     expected = None if role else signature_context(outer.world, context)
-    inner = entered(
-        outer, flavor, Receiver((expected and expected.this) or state.this), keeps_facts=True
-    )
-    written = header(head, inner, expected, role)
-    signature, scope = checked_body(body, written, outer, expected, not role)
+
+    def check(
+        head: Tree, body: Tree, around: FlowScope, this: Type
+    ) -> tuple[Header, Signature, FlowScope]:
+        receiver = Receiver((expected and expected.this) or this)
+        written = header(head, entered(around, flavor, receiver, keeps_facts=True), expected, role)
+        return written, *checked_body(body, written, around, expected, not role)
+
+    written, signature, scope = check(head, body, outer, state.this)
+    early = expected and early_this(outer.world, state.want)
+    if early and _infers_from_this(head := narrow(head), body := narrow(body)):
+        _, signature, _ = check(head, body, outer.at(is_result_only=True), early)
     form = (Form.SENSITIVE if written.is_sensitive else 0) | (
         Form.LAMBDA if "this" in words_in(narrow(body)) else 0
     )

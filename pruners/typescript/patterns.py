@@ -10,7 +10,7 @@ from chopchop.rules import Refused, narrow, require, rule, through, word
 from ..values import replace
 from .access import member_named, reached
 from .annotations import literal_type
-from .assignability import best
+from .assignability import assignable, best
 from .assignments import store
 from .facts import NO_FACTS
 from .indexing import element_read
@@ -28,6 +28,7 @@ from .types import (
     HAS_FRESH_OBJECT,
     NEVER,
     UNDEFINED,
+    UNMODELED,
     UNSETTLED,
     WILD,
     Array,
@@ -92,6 +93,8 @@ class _PatternSoFar(NamedTuple):
     """Whether `...` has taken the rest."""
     whole: AccessPath | None = None
     """A union that is taken apart. It has no name, so its path starts with the first part's."""
+    computed: Type = NEVER
+    """The union of the computed keys that name no one member."""
 
 
 def names_ahead(pattern: Tree, scope: FlowScope, binder: Binder) -> FlowScope:
@@ -158,7 +161,8 @@ def bound(node: Tree, source: Typed, binder: Binder) -> FlowScope:
                     for name in fields
                     if name not in state.taken and fields[name].kind != "spread"
                 ]
-                require(not extra or not state.taken, lambda: f'the pattern has no "{extra[0]}"')
+                is_empty = not state.taken and state.computed is NEVER
+                require(not extra or is_empty, lambda: f'the pattern has no "{extra[0]}"')
             return state.scope
     return _one_place(typed(node, scope, OPERAND), source, binder)
 
@@ -250,7 +254,7 @@ def _defaulted(part: Typed, default: Tree, binder: Binder) -> Typed:
 
 @rule
 def _slot(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
-    source, binder, scope, taken, is_over, _ = state
+    source, binder, scope, taken, is_over, *_ = state
     require(not is_over, "nothing can follow `...` in a pattern")
     world, position = scope.world, len(taken)
     is_indexed = all(
@@ -298,18 +302,21 @@ def _with_default(pattern: Tree, default: Tree, part: Typed, binder: Binder) -> 
 
 @rule
 def _entry(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
-    source, binder, scope, taken, is_over, _ = state
+    source, binder, scope, taken, is_over, *_ = state
     require(not is_over, "nothing can follow `...` in a pattern")
     if type(node) is ast.Nothing:  # A comma at the end.
         return state
     owner = replace(source, scope=scope, form=0)
     if type(node) is ast.RestSlot:
-        scope = _rest_name(node.children[0], trusted(Typed(_others(owner, taken), scope)), binder)
+        rest = Typed(_others(owner, taken, state.computed), scope)
+        scope = _rest_name(node.children[0], trusted(rest), binder)
         return state._replace(scope=scope, is_over=True)
     if type(node) is ast.KeyedSlot:
-        name, part = _keyed(node.children[0], owner)
+        key, part = _keyed(node.children[0], owner)
         scope = _with_default(node.children[1], node.children[2], part, binder)
-        return state._replace(scope=scope, taken=(*taken, name))
+        if isinstance(key, str):
+            return state._replace(scope=scope, taken=(*taken, key))
+        return state._replace(scope=scope, computed=either(state.computed, key))
     leaf, default = node.children
     name = word(leaf)
     part = _defaulted(member_named(owner, name), default, binder)
@@ -346,7 +353,7 @@ def _rest_name(node: Tree, rest: Typed, binder: Binder) -> FlowScope:
 
 
 @rule
-def _keyed(node: Tree, owner: Typed) -> tuple[str, Typed]:
+def _keyed(node: Tree, owner: Typed) -> tuple[str | Type, Typed]:
     if isinstance(node, Leaf):
         name = word(node) if node.terminal == "WORD" else str(key_name(literal_type(word(node))))
         return name, member_named(owner, name)
@@ -354,28 +361,34 @@ def _keyed(node: Tree, owner: Typed) -> tuple[str, Typed]:
     owner = replace(owner, scope=key.scope)
     if (text := key_name(key.type)) is not None:
         return text, member_named(owner, text)
-    return "", element_read(owner, key)
+    return key.type, element_read(owner, key)
 
 
-def _others(owner: Typed, taken: tuple[str, ...]) -> Type:
+def _others(owner: Typed, taken: tuple[str, ...], computed: Type) -> Type:
     """What `...` leaves of an object."""
     world, type_ = owner.scope.world, owner.type
-    if type_ in WILD:
-        return type_
+    if type_ in WILD or computed in (UNSETTLED, UNMODELED):
+        return type_ if type_ in WILD else computed
+    is_unbounded = type(type_) is TypeParameter and type_.bound is None
     require(
-        all(map(is_object, members(constraint_of(world, type_)))),
+        is_unbounded or all(map(is_object, members(constraint_of(world, type_)))),
         "`...` in a pattern needs an object",
     )
-    if is_generic(type_):
-        return world.standard("Omit", type_, either(*map(text_type, taken)))
+    omitted = either(*map(text_type, taken), computed)
+    if is_generic(type_) or is_generic(omitted):
+        return each(type_, lambda member: world.standard("Omit", member, omitted))
+
+    def is_omitted(name: str) -> bool:
+        key = LiteralType("number", float(name)) if name.isdecimal() else text_type(name)
+        return name in taken or assignable(world, key, computed)
 
     def without(member: Type) -> Type:
         shape = shape_of(world, member)
         kept = [
             (name, Member(m.type, m.optional))
             for name, m in shape.fields.items()
-            if m != _ABSENT
-            if name not in taken and m.access == "public" and not (m.owner and m.kind != "property")
+            if m != _ABSENT and not is_omitted(name)
+            if m.access == "public" and not (m.owner and m.kind != "property")
         ]
         return Object(tuple(kept), (), (), shape.indexes)
 

@@ -15,6 +15,7 @@ from .types import (
     NON_PRIMITIVE,
     NULLISH,
     NUMBER,
+    OWNER,
     SOMETHING,
     STRING,
     SYMBOL,
@@ -43,7 +44,7 @@ from .types import (
     either,
     members,
 )
-from .unions import each, is_numeric, may_be_missing
+from .unions import each, is_numeric, may_be_missing, settled
 from .world import TypeWorld, remembered
 
 PROPERTY_KEY = either(STRING, NUMBER, SYMBOL)
@@ -163,6 +164,9 @@ def _constraint_of(world: TypeWorld, type_: Type) -> Type:
                 if found is not NEVER and not is_generic(found):
                     return found
             kept = IntersectionType((then, pattern)) if then is checked else then
+            signatures = (*pattern.calls, *pattern.constructs) if type(pattern) is Object else ()
+            if then in type_.inferred and any(then is s.rest for s in signatures):
+                kept = Array(UNKNOWN)  # As in `Parameters<T>`.
             return bound(either(kept, otherwise))
         case Mapped(source=source) if source and type(source) is TypeParameter:
             upper = bound(source)
@@ -209,7 +213,7 @@ def shape_of(world: TypeWorld, type_: Type, this: Type | None = None) -> TypeSha
     this = this or type_
     match type_ := constraint_of(world, type_):
         case Object():
-            return _instance(type_, {}, [], type_.origin, False)
+            return _instance(_with_owner(type_), {}, [], type_.origin, False)
         case Named(declaration, arguments):
             definition = world.definition(declaration)
             if type(body := definition.body) is not Object:
@@ -234,6 +238,20 @@ def shape_of(world: TypeWorld, type_: Type, this: Type | None = None) -> TypeSha
         case LiteralType(name) | Primitive(name) if name in _WRAPPERS:
             return shape_of(world, world.standard(_WRAPPERS[name]))
     return NO_SHAPE._replace(is_open=type_ in WILD)
+
+
+def _with_owner(whole: Object) -> Object:
+    """The object, with its own type as the result of each method that returns `OWNER`."""
+    fields = dict(whole.fields)
+    for name, member in whole.fields:
+        match member.type:
+            case Object((), (signature,)) if signature.returns is OWNER:
+                # The members that it got from other objects of a union are not its own.
+                own = [(n, m) for n, m in whole.fields if not (m.optional and m.type is UNDEFINED)]
+                returns = settled(replace(whole, fields=tuple(own)))
+                method = replace(member.type, calls=(replace(signature, returns=returns),))
+                fields[name] = member._replace(type=method)
+    return replace(whole, fields=tuple(fields.items()))
 
 
 def _instance(

@@ -99,6 +99,8 @@ UNSETTLED.traits = HAS_UNSETTLED
 CIRCULAR = Primitive("a type that is being worked out")
 """Stands for the type of a member, to find out whether that type needs itself."""
 CIRCULAR.is_deferred = True
+OWNER = Primitive("this object")
+"""The result of a method that returns the object literal that it is in. See `receivers.py`."""
 UNASSIGNED = Primitive("unassigned")
 """Among the types of a variable while some path has not given it a value."""
 WILD: Final = frozenset({ANY, UNMODELED, UNSETTLED})

@@ -14,6 +14,7 @@ from .mentions import names_bound, names_used
 from .names import declare
 from .narrowing import assigned
 from .patterns import Binder, bound, implied, names_ahead
+from .receivers import returning_itself
 from .scopes import VALUES, FlowScope, NameBinding
 from .syntax import Tree, ast
 from .types import (
@@ -127,6 +128,10 @@ def _inferred(
         given = typed(initializer, scope.unguessed(), want)
         if given.scope.notes.is_guessed and not given.type.traits & HAS_UNSETTLED:
             given = Typed(UNSETTLED, given.scope)
+        if name and binder.kind == "const" and type(tree := narrow(initializer)) is ast.Object:
+            assumed = scope.names[name].type
+            whole = returning_itself(given.type, tree.children[0], scope, name, assumed)
+            given = replace(given, type=whole)
     if given.form & Form.NUMERIC_KEY:
         given = replace(given, form=given.form & ~Form.NUMERIC_KEY)
     is_empty = given.form & Form.EMPTY_ARRAY

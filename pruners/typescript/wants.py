@@ -127,6 +127,11 @@ class TypeWant(Value):
         return None if self.type is UNKNOWN else self.type
 
     @property
+    def expects_unknown(self) -> bool:
+        """Whether the place has the type `unknown`, as against no type at all."""
+        return self.type is UNKNOWN and (type(self) is TypeWant or self is _AS_UNKNOWN)
+
+    @property
     def inner(self) -> TypeWant:
         """The want on a part that gives the whole its value, such as a branch of `?:`."""
         return self
@@ -240,6 +245,11 @@ class Returned(TypeWant):
     is_async: bool = False
     is_inferred: bool = False
     is_binding: bool = True
+    has_context: bool = True
+
+    @property
+    def expects_unknown(self) -> bool:
+        return self.type is UNKNOWN and self.has_context
 
     def admits(self, world: TypeWorld, type_: Type) -> bool:
         if not self.is_binding:
@@ -334,10 +344,13 @@ class Iterated(TypeWant):
 
 
 def guided(context: Type | None) -> TypeWant:
+    if context is UNKNOWN:
+        return _AS_UNKNOWN
     return Guided("this", context) if context else ANYTHING
 
 
 ANYTHING: Final = Guided("this")
+_AS_UNKNOWN: Final = Guided("this value")
 CALLED_AT_ONCE: Final = Guided("a function that is called where it is written")
 OPERAND: Final = Operand("an operand")
 DISCARDED: Final = Discarded("a statement")

@@ -67,6 +67,12 @@ def test_a_plain_mistake_of_syntax_is_not_called_unsupported(typed, program):
     assert "not supported" not in typed.explain(program).reason
 
 
+@pytest.mark.parametrize("sequel", ["", " o;", "\no;", "o;", " let a;"])
+def test_a_statement_that_is_refused_after_its_end_has_its_reason(typed, sequel):
+    circle = "const o = { a() { return this.b(); }, b() { return this.a(); } };"
+    assert "depends on itself" in typed.explain(circle + sequel).reason
+
+
 def test_every_letter_that_a_name_may_have_is_a_letter_to_tsc(tsc):
     syntax = Constraint(grammar())
     letters = [chr(code) for code in range(0x80, 0xD800) if syntax.realizable(f"let {chr(code)}")]
