@@ -15,6 +15,7 @@ from .shapes import (
     is_generic,
     is_object,
     is_primitive,
+    keyed_bound,
     member_of,
     shape_of,
 )
@@ -348,7 +349,7 @@ class _TypeComparison(StructuralComparison):
         if type(type_) is Operator and type_.name == "index":
             owner, key = type_.operands
             upper = self.world.resolved(Operator("index", (constraint_of(self.world, owner), key)))
-            if upper is not type_:
+            if upper is not type_ and type(keyed_bound(self.world, owner)) is not Mapped:
                 return upper
         return constraint_of(self.world, type_)
 
@@ -375,7 +376,7 @@ class _TypeComparison(StructuralComparison):
             ):
                 return True
             case _, Operator("keyof", (other,)):
-                upper = constraint_of(world, other)
+                upper = keyed_bound(world, other)
                 if upper is not other and self.holds(source, keys_of(upper)):
                     return True
             case _, Operator("index", (owner, key)) if not is_generic(owner):

@@ -14,7 +14,7 @@ from .assignability import best
 from .casts import recast
 from .facts import NarrowedType, is_untouched
 from .judgements import checked, expression_case, extended, suffix_case, typed
-from .mentions import names_assigned, references_in, words_changed
+from .mentions import constructors_in, names_assigned, references_in, words_changed, words_in
 from .narrowing import branches, unfolded
 from .operators import KEY, LOGICAL, NUMERIC
 from .prefixes import operand_want, unary
@@ -31,6 +31,8 @@ from .types import (
     UNSETTLED,
     WILD,
     Array,
+    Object,
+    Signature,
     Type,
     UnionType,
     members,
@@ -45,6 +47,7 @@ from .wants import (
     Iterated,
     Typed,
     TypeWant,
+    guided,
     readable,
 )
 from .world import TypeWorld
@@ -124,8 +127,16 @@ def _access(node: Tree, scope: FlowScope, want: TypeWant) -> Typed:
     if operand.form & Form.LAMBDA:
         # It runs here, so it sees the variables as they are now, and may change them.
         typed(function := narrow(node.children[0]), scope, CALLED_AT_ONCE)
+        if (want.context or want.expects_unknown) and _has_methods(function):
+            # What is expected of its result decides what `this` is in an object that it returns.
+            expected = Signature((), 0, Array(ANY), want.type)
+            typed(function, scope, guided(Object(calls=(expected,))))
         operand = replace(operand, scope=_after_running(function, operand.scope))
     return _suffixed(node.children[1], operand, scope, want)
+
+
+def _has_methods(tree: Tree) -> bool:
+    return "this" in words_in(tree) and ast.Object in constructors_in(tree)
 
 
 def _after_running(function: Tree, scope: FlowScope) -> FlowScope:

@@ -10,10 +10,13 @@ from ..values import replace
 from .annotations import annotated, annotation_of, check_bound, with_parameter
 from .mentions import words_in
 from .scopes import TYPES, FlowScope
+from .shapes import PROPERTY_KEY
 from .substitution import occurs, substituted
 from .syntax import Tree
 from .types import (
     ANY,
+    HAS_PARAMETER,
+    HAS_UNSETTLED,
     UNKNOWN,
     UNMODELED,
     UNSETTLED,
@@ -43,16 +46,22 @@ def _listed_parameters(node: Tree, scope: FlowScope) -> Any:
     ]
     if not later:
         return parameters, inner
-    # In `<K extends keyof T, T>` the first bound knows of `T`, though not of the bound of `T`.
+    # In `<K extends keyof T, T>` the first bound knows of `T`, but has only a rough bound for it.
     for parameter in later:
-        bare = TypeParameter(
-            parameter.name, parameter.owner, UNMODELED if scope.world.is_judged else None
-        )
+        rough = UNMODELED if scope.world.is_judged else _rough_bound(parameter)
+        bare = TypeParameter(parameter.name, parameter.owner, rough)
         scope = scope.binding(TYPES, replace(inner.types[bare.name], type=bare, is_ahead=True))
     state = ((), scope)
     for tree in trees:
         state = _type_parameter(tree, state)
     return state
+
+
+def _rough_bound(parameter: TypeParameter) -> Type | None:
+    """One that mentions no other parameter."""
+    if type(bound := parameter.bound) is Operator and bound.name == "keyof":
+        return PROPERTY_KEY
+    return None if bound is None or bound.traits & (HAS_PARAMETER | HAS_UNSETTLED) else bound
 
 
 @rule

@@ -15,7 +15,6 @@ from .shapes import (
     has_members,
     is_generic,
     member_of,
-    names_of,
     shape_of,
 )
 from .spelling import described, shown
@@ -24,7 +23,9 @@ from .syntax import Tree, ast
 from .types import (
     ANY,
     NEVER,
+    NON_PRIMITIVE,
     NUMBER,
+    SOMETHING,
     STRING,
     SYMBOL,
     UNMODELED,
@@ -145,6 +146,8 @@ def element_at(world: TypeWorld, owner: Type, key: Type) -> Member | None:
                 index and Member(world.resolved(index.type), False, is_readonly, kind="index")
             )
     found_all = [part for part in parts if part]
+    if len(found_all) < len(parts) and key is NEVER:
+        return Member(NEVER)
     if len(found_all) < len(parts):
         return None if world.has_option("noImplicitAny") else Member(ANY, kind="index")
     if len(found_all) == 1:
@@ -173,13 +176,18 @@ def _index(node: Tree, operand: Typed, want: TypeWant) -> Typed:
             "the index", ANY if type_ in WILD else world.resolved(keys_of(type_)), type_
         )
         has_keys = wanted.type is not NEVER or wanted.admits(world, NUMBER) or world.is_judged
-        names = None if has_keys else names_of(world, type_)
-        has_keys = names is None or any(name.startswith("[Symbol.") for name in names)
+        has_keys |= type_ in (NON_PRIMITIVE, SOMETHING)  # As in `value[key as keyof typeof value]`.
+        has_keys = has_keys or all(_may_have_symbols(world, member) for member in members(type_))
         require(has_keys, lambda: f"{owner} is {described(type_)}, which has no keys")
     index = checked(node.children[0], owner.scope, wanted)
     result = element_read(replace(owner, type=type_, scope=index.scope), index)
     result = continued(result, owner, operand)
     return replace(result, writes=None) if is_chained and result.writes else result
+
+
+def _may_have_symbols(world: TypeWorld, type_: Type) -> bool:
+    shape = shape_of(world, type_)
+    return shape.is_open or any(name.startswith("[Symbol.") for name in shape.fields)
 
 
 def _narrowing_key(index: Typed, key: Type) -> object:

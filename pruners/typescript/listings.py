@@ -20,7 +20,7 @@ from . import hints
 from .facts import AUTO_ARRAY, IN_LOOP, Path
 from .judgements import Flow, Neighbor, executed, shortest_value
 from .mentions import (
-    gathered,
+    constructors_in,
     names_assigned,
     names_assigned_in_functions,
     names_given_value,
@@ -270,12 +270,8 @@ def _check_classes_in_circles(listing: Listing) -> None:
 
 def _may_infer_members(tree: Tree) -> bool:
     if type(tree) is ast.Interface:
-        return ast.QueryType in gathered(tree, _constructor)
+        return ast.QueryType in constructors_in(tree)
     return type(tree) in (ast.Class, ast.Namespace)
-
-
-def _constructor(node: Tree) -> tuple[type]:
-    return (type(node),)
 
 
 def _unexported(tree: Tree) -> Tree:

@@ -75,6 +75,14 @@ def returned_by(body: Tree) -> Iterator[Tree]:
             todo += node.children
 
 
+def _constructor(node: Tree) -> tuple[type]:
+    return (type(node),)
+
+
+def constructors_in(tree: Tree) -> frozenset[type]:
+    return gathered(tree, _constructor)
+
+
 def _binder(node: Tree) -> Iterable[str]:
     return (node.children[0].text,) if type(node) in (ast.Bind, ast.ShortSlot) else ()
 

@@ -103,9 +103,13 @@ def _tagged(world: TypeWorld, type_: Type, name: str, change: Change) -> Type:
     def part(member: Type) -> Type:
         if is_generic(member) and type(upper := constraint_of(world, member)) is UnionType:
             return world.resolved(IntersectionType((member, each(upper, part))))
-        left = change(tag(member))
+        if tags is UNKNOWN and tag(member) is not UNKNOWN:
+            return member
+        # In `{ kind: "a" } | { kind: string }`, the test is of a `string`, whichever it is.
+        left = change(tag(member) if set(members(tag(member))) <= set(members(tags)) else tags)
         return member if left is not NEVER and comparable(world, left, tag(member)) else NEVER
 
+    tags = either(*map(tag, members(type_)))
     return each(type_, part)
 
 

@@ -19,7 +19,7 @@ from .judgements import expression_case, grown, hint_at_value, trusted, typed, u
 from .member_keys import member_key
 from .mentions import returned_by, words_in
 from .names import named
-from .receivers import discriminated, early_this, expected_this, returning_itself
+from .receivers import discriminated, early_this, expected_this, returning_itself, with_this_marker
 from .scopes import FlowScope, Receiver
 from .shapes import constraint_of, is_generic, is_object, may_be_absent, shape_of
 from .spelling import described
@@ -166,7 +166,7 @@ def _property(node: Tree, state: _ObjectSoFar) -> _ObjectSoFar:
         named(written, scope, ANYTHING)
     key, scope = member_key(written, scope)
     name = key if isinstance(key, str) else "0" if assignable(world, key, NUMBER) else " "
-    context = member_context(world, want.context, name)
+    context = with_this_marker(world, member_context(world, want.context, name), want.context)
     if target and isinstance(key, str) and context is None:
         shape = shape_of(world, target)
         require(

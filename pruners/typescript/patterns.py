@@ -286,7 +286,15 @@ def _slot(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
             else:
                 part = element_read(replace(source, scope=scope, form=0), index)
         scope = _with_default(node.children[0], node.children[1], part, binder)
-    return _PatternSoFar(source, binder, scope, (*taken, str(position)), type(node) is ast.RestSlot)
+        if is_indexed and node.children[1] is None:
+            state, scope = _linked(state, str(position), _plain_name(node.children[0]), scope)
+    is_over = type(node) is ast.RestSlot
+    return state._replace(scope=scope, taken=(*taken, str(position)), is_over=is_over)
+
+
+def _plain_name(pattern: Tree) -> str:
+    tree = narrow(pattern)
+    return str(tree.children[0].text) if type(tree) is ast.Bind else ""
 
 
 def _with_default(pattern: Tree, default: Tree, part: Typed, binder: Binder) -> FlowScope:
@@ -315,6 +323,8 @@ def _entry(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
         key, part = _keyed(node.children[0], owner)
         scope = _with_default(node.children[1], node.children[2], part, binder)
         if isinstance(key, str):
+            if node.children[2] is None:
+                state, scope = _linked(state, key, _plain_name(node.children[1]), scope)
             return state._replace(scope=scope, taken=(*taken, key))
         return state._replace(scope=scope, computed=either(state.computed, key))
     leaf, default = node.children
@@ -324,22 +334,23 @@ def _entry(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
         scope = _one_place(named(leaf, part.scope, OPERAND), part, binder)
     else:
         scope = _one_name(name, part, binder)
-        if (
-            default is None
-            and type(source.type) is UnionType
-            and binder.kind in ("const", "parameter")
-        ):
-            state, scope = _linked(state, name, scope)
+        if default is None:
+            state, scope = _linked(state, name, name, scope)
     return state._replace(scope=scope, taken=(*taken, name))
 
 
-def _linked(state: _PatternSoFar, name: str, scope: FlowScope) -> tuple[_PatternSoFar, FlowScope]:
-    """Makes a test of one part of a union narrow the other parts."""
+def _linked(
+    state: _PatternSoFar, key: str, name: str, scope: FlowScope
+) -> tuple[_PatternSoFar, FlowScope]:
+    """Makes a test of one part of a union narrow the other parts. `name` holds the part `key`."""
+    is_constant = state.binder.kind in ("const", "parameter")
+    if not (name and is_constant and type(state.source.type) is UnionType):
+        return state, scope
     binding = scope.names[name]
     whole = state.whole or AccessPath(
         (*binding.path, ("whole", *state.binder.names)), state.source.type
     )
-    sibling = AccessPath((*whole.path, name), scope.world.resolved(binding.type), whole)
+    sibling = AccessPath((*whole.path, key), scope.world.resolved(binding.type), whole)
     test = (binding.stands_for or StoredTest(None, NO_FACTS, NO_FACTS))._replace(sibling=sibling)
     return state._replace(whole=whole), scope.binding(VALUES, replace(binding, stands_for=test))
 

@@ -10,13 +10,27 @@ from .assignability import assignable
 from .member_keys import member_key
 from .mentions import FUNCTIONS, returned_by
 from .scopes import FlowScope
-from .shapes import constraint_of, is_generic, is_object, member_of
+from .shapes import constraint_of, is_callable, is_generic, is_object, member_of
 from .structures import is_tag
 from .syntax import Tree, ast, elements
-from .types import HAS_VARIABLE, NEVER, OWNER, SOMETHING, WILD, Object, Type, either, members
-from .unions import is_unit, only, present
+from .types import (
+    HAS_VARIABLE,
+    NEVER,
+    OWNER,
+    SOMETHING,
+    UNMODELED,
+    WILD,
+    IntersectionType,
+    Named,
+    Object,
+    Type,
+    UnionType,
+    either,
+    members,
+)
+from .unions import each, is_unit, only, present
 from .wants import Returned, TypeWant
-from .world import TypeWorld
+from .world import TypeWorld, is_standard
 
 
 def expected_this(world: TypeWorld, want: TypeWant) -> Type | None:
@@ -24,11 +38,38 @@ def expected_this(world: TypeWorld, want: TypeWant) -> Type | None:
     if want.context is None:
         return SOMETHING if want.expects_unknown else None
     found = present(world.resolved(want.context))
-    if found in WILD or found is NEVER or _is_being_inferred(found):
+    if found in WILD or _is_being_inferred(found):
         return None
+    if marker := _this_marker(world, found):
+        found = marker.arguments[0]
+    if world.is_judged and (type(found) is UnionType or (marker and found.traits & HAS_VARIABLE)):
+        return UNMODELED
+    if found is NEVER:
+        return SOMETHING
     if type(want) is Returned and want.is_async:
         return either(found, world.standard("PromiseLike", found))
     return found
+
+
+def _this_marker(world: TypeWorld, context: Type) -> Named | None:
+    """The `ThisType<T>` of `Methods & ThisType<T>`, which says that `this` is a `T`."""
+    for choice in members(world.resolved(context)):
+        for part in choice.members if type(choice) is IntersectionType else (choice,):
+            if type(part) is Named and is_standard(part, "ThisType"):
+                return part
+    return None
+
+
+def with_this_marker(world: TypeWorld, inner: Type | None, outer: Type | None) -> Type | None:
+    """The context of a member. A `ThisType` holds for the objects inside an object too."""
+    if inner and outer and (marker := _this_marker(world, outer)):
+        found = world.resolved(inner)
+        return each(found, lambda m: IntersectionType((m, marker)) if _is_plain(world, m) else m)
+    return inner
+
+
+def _is_plain(world: TypeWorld, type_: Type) -> bool:
+    return type(type_) in (Object, Named) and not is_callable(world, type_)
 
 
 def early_this(world: TypeWorld, want: TypeWant) -> Type | None:

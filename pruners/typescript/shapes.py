@@ -128,6 +128,15 @@ def constraint_of(world: TypeWorld, type_: Type) -> Type:
     )
 
 
+def keyed_bound(world: TypeWorld, type_: Type) -> Type:
+    """`constraint_of`, except that `T extends Record<K, V>` keeps its keys, which are generic."""
+    if type(type_) is TypeParameter:
+        upper = world.resolved(bound_of(type_))
+        if type(upper) is Mapped and not is_generic(upper.source or ANY) and upper.renamed is None:
+            return upper
+    return constraint_of(world, type_)
+
+
 def may_be_absent(world: TypeWorld, type_: Type) -> bool:
     """Whether it has `null` or `undefined` among its members, or in the bound of one."""
     return any(may_be_missing(constraint_of(world, m)) for m in members(world.resolved(type_)))
@@ -148,7 +157,7 @@ def _constraint_of(world: TypeWorld, type_: Type) -> Type:
         case Operator("keyof"):
             return PROPERTY_KEY
         case Operator("index", (owner, key)):
-            found = world.resolved(Operator("index", (bound(owner), bound(key))))
+            found = world.resolved(Operator("index", (keyed_bound(world, owner), bound(key))))
             return UNKNOWN if found is type_ else bound(found)
         case Operator("each", (_, _, body)) | Operator("awaited", (body,)):
             return bound(body)

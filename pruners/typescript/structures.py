@@ -74,7 +74,7 @@ def is_tag(world: TypeWorld, union: Type, name: str) -> bool:
         for member in members(union)
         if is_object(member) or is_primitive(member)
     ]
-    types = {member.type for member in found if member}
+    types = {member.type for member in found if member and member.kind != "index"}
     is_literal = any(all(map(is_unit, members(type_))) for type_ in types)
     return len(types) > 1 and is_literal and not any(map(is_generic, types))
 

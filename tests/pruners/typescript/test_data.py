@@ -8,12 +8,12 @@ import json
 
 import pytest
 
-REFUSED = {"cc-056", "mo-1518", "mo-1806"}
+REFUSED = {"cc-056", "mo-1518"}
 
 SETS = {  # Accepted, well-typed and ill-typed programs, and the stride of the quick sample.
     "typescript_tasks/solutions": (838, 838, 91, 60),
     "typescript_tasks/repair": (0, 0, 511, 50),
-    "typescript_core/model_outputs": (1558, 1560, 325, 80),
+    "typescript_core/model_outputs": (1559, 1560, 325, 80),
     "typescript_core/near_misses": (161, 161, 1351, 80),
     "typescript_core/corner_cases": (67, 68, 76, 1),
 }
