@@ -40,6 +40,7 @@ from .types import (
     Operator,
     Tuple,
     Type,
+    TypeParameter,
     UnionType,
     either,
     members,
@@ -105,7 +106,7 @@ def element_at(world: TypeWorld, owner: Type, key: Type) -> Member | None:
         return Member(UNMODELED, kind="index")
     if is_generic(key):
         if owner is not ANY and assignable(world, key, keys_of(owner)):
-            found = element_at(world, owner, constraint_of(world, key))
+            found = element_at(world, constraint_of(world, owner), constraint_of(world, key))
             is_readonly = (
                 owner.readonly > 0 if type(owner) is Mapped else bool(found and found.readonly)
             )
@@ -220,6 +221,10 @@ def element_read(owner: Typed, index: Typed) -> Typed:
         or assignable(world, optional(NEVER), declared)
     ):
         form |= Form.OPTIONAL
+    elif found.kind == "index" and type(owner.type) is TypeParameter and not key_name(key):
+        # An element of `T extends Record<string, V>` cannot be written, but can be deleted.
+        of_bound = element_at(world, constraint_of(world, owner.type), key)
+        form |= Form.OPTIONAL if of_bound and not of_bound.readonly else 0
     if owner.form & Form.EVOLVING:
         form, writes = form | Form.GROWS, ANY
     require(not owner.form & Form.CONST_ENUM or index.form & Form.LITERAL, ONLY_MEMBERS)

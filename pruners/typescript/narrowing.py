@@ -25,6 +25,7 @@ from .types import (
     Evolving,
     IntersectionType,
     LiteralType,
+    Operator,
     Type,
     UnionType,
     either,
@@ -106,10 +107,12 @@ def _tagged(world: TypeWorld, type_: Type, name: str, change: Change) -> Type:
         if tags is UNKNOWN and tag(member) is not UNKNOWN:
             return member
         # In `{ kind: "a" } | { kind: string }`, the test is of a `string`, whichever it is.
-        left = change(tag(member) if set(members(tag(member))) <= set(members(tags)) else tags)
+        is_apart = set(members(tag(member))) <= set(members(tags)) and not has_template
+        left = change(tag(member) if is_apart else tags)
         return member if left is not NEVER and comparable(world, left, tag(member)) else NEVER
 
     tags = either(*map(tag, members(type_)))
+    has_template = any(type(found) is Operator for found in members(tags))
     return each(type_, part)
 
 
