@@ -23,7 +23,10 @@ from .world import TypeWorld, remembered
 _NAME: Final = "$owed"
 _ANY: Final = f"var {_NAME}:any"
 _GENERIC, _ANYTHING = "<A=any,B=any>", "(...a:any[])"
-_CALLBACKS: Final = "(...a:({}|null|void|((...a:any[])=>any))[])"
+_ANY_OR_CALLBACK: Final = "{}|null|void|((...a:any[])=>any)"
+_CALLBACKS: Final = f"(...a:({_ANY_OR_CALLBACK})[])"
+_OPTIONS: Final = f"(...a:({_ANY_OR_CALLBACK}|{{[a:string]:{_ANY_OR_CALLBACK}}})[])"
+"""Parameters that also give types to the callbacks in an object or an array."""
 _DECLARATIONS: Final = (
     _ANY,
     f"var {_NAME}:any[]",
@@ -36,6 +39,9 @@ _DECLARATIONS: Final = (
     f"var {_NAME}:{{[a:string]:{_CALLBACKS}=>any}}",
     f"var {_NAME}:{{[a:string]:{_ANYTHING}=>any[]}}",
     f"var {_NAME}:{{[a:string]:any[]}}",
+    f"function {_NAME}{_OPTIONS}:any{{}}",
+    f"var {_NAME}:new{_OPTIONS}=>any",
+    f"var {_NAME}:{{[a:string]:{_OPTIONS}=>any}}",
 )
 _ALIASED: Final = ("any", "any[]", "number", "never")
 """An array gives types to its callbacks, and the last two can be keys."""

@@ -99,6 +99,9 @@ def test_every_letter_that_a_name_may_have_is_a_letter_to_tsc(tsc):
         "function f() { let n: number; const next = () => n++;",
         "function f() { // @ts-i",
         "namespace N { export class A { f(): N.",
+        "function f() { start({ retries: 3, onDone: result =>",
+        "function f() { return new Client({ log(line)",
+        "function f() { app.use([request =>",
         "class A { f() { return this.#größe + this.höhe + breite_ü",
     ],
 )
