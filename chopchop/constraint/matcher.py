@@ -57,6 +57,8 @@ class Matcher:
         self._is_lenient = False
         self._candidates: Candidates | None = None
         self._most_entries = caches.limits.cache_entries
+        if maskers.size > self._most_entries:  # The prefix has filled them, and would again.
+            self._most_entries = 2 * maskers.size
         self._hinted: tuple[TextPoint, Cursor] | None = None
         if max_tokens is None:
             return

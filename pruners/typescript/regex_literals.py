@@ -7,7 +7,9 @@ Unicode properties.
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from string import ascii_letters, digits
 from typing import Final
 
 from chopchop import Texts
@@ -35,6 +37,8 @@ _UNFINISHED_CODE = re.compile(rf"\\(c|x{_HEX}?|u{_HEX}{{0,3}}|u\{{(10{_HEX}{{4}}
 _CODE = re.compile(rf"\\(?:x({_HEX}{{2}})|u({_HEX}{{4}})|u\{{({_HEX}+)\}})")
 _UNFINISHED_GROUP = re.compile(rf"\((\?(<({_NAME})?)?)?")
 _GROUP = re.compile(rf"\(\?(?:(:)|<?[=!]|<({_NAME})>)")
+_ALL_BYTES: Final = (1 << 256) - 1
+_AFTER_GROUP_START: Final = sum(1 << byte for byte in f"{ascii_letters}{digits}_$>=!".encode())
 _BOUNDS = re.compile(r"\{(0|[1-9][0-9]{0,8})(?:,(0|[1-9][0-9]{0,8})?)?(\})?")
 
 
@@ -61,6 +65,16 @@ class RegexLiteral(Texts):
     def accepting(self) -> bool:
         return self.mode == "flags" and (not self.is_unicode or b"u" in self.pending)
 
+    @property
+    def exact(self) -> bool:
+        """A group's name can always be finished, and each word of a vocabulary starts one."""
+        return self.pending.startswith(b"(?<")
+
+    @property
+    def firsts(self) -> int:
+        """With few of them, a mask builds only the states that some token reaches."""
+        return _AFTER_GROUP_START if self.pending.startswith(b"(?<") else _ALL_BYTES
+
     def step(self, byte: int) -> RegexLiteral | None:
         if self.mode == "start":
             return RegexLiteral("pattern") if byte == ord("/") else None
@@ -69,10 +83,12 @@ class RegexLiteral(Texts):
             allowed = b"dgimsy" if self.is_unicode is False else b"dgimsuy"
             is_new = byte in allowed and byte not in self.pending
             return replace(self, pending=bytes(sorted(pending))) if is_new else None
-        try:
-            text = pending.decode()
-        except UnicodeDecodeError as error:
-            return replace(self, pending=pending) if error.end == len(pending) else None
+        if (rest := _rest_of_character(pending)) is None:
+            return None
+        state = self._after((pending + rest).decode())
+        return state and replace(self, pending=pending) if rest else state
+
+    def _after(self, text: str) -> RegexLiteral | None:
         if text[-1] in "\r\n\u2028\u2029":
             return None
         state = replace(self, pending=b"")
@@ -200,7 +216,11 @@ class RegexLiteral(Texts):
     def example(self) -> bytes | None:
         if self.mode == "flags":
             return b"" if self.accepting else b"u"
-        started = self.pending.decode(errors="ignore")
+        if rest := _rest_of_character(self.pending):
+            whole = self._after((self.pending + rest).decode())
+            later = whole and whole.example()
+            return None if later is None else rest + later
+        started = self.pending.decode()
         listed = [*_PROPERTY_ESCAPES, *[f"\\k<{name}>" for name in sorted(self.names)]]
         endings = [one[len(started) :] for one in listed if started[1:] and one.startswith(started)]
         for ending in (*endings[:1], *_ENDINGS):
@@ -210,5 +230,20 @@ class RegexLiteral(Texts):
         return None
 
 
+def _rest_of_character(data: bytes) -> bytes | None:
+    """The bytes that finish its last character as the highest one, which ends the most ranges."""
+    if data.isascii():
+        return b""
+    for rest in _CONTINUATIONS:
+        with suppress(UnicodeDecodeError):
+            (data + rest).decode()
+            return rest
+    return None
+
+
+_CONTINUATIONS: Final = (
+    b"",
+    *[first + b"\xbf" * more for more in range(3) for first in (b"\xbf", b"\x9f", b"\x8f")],
+)
 _ENDINGS: Final = ("", "a", "/a", ":", "=", "}", "f}", ">", "_>", "999}", "ff", "fff", "ffff", "d")
 REGEX_LITERAL: Final = RegexLiteral()

@@ -253,6 +253,16 @@ def test_a_short_text_that_moves_to_caches_that_others_have_filled_collects_noth
     assert matcher._maskers is not first and not collections
 
 
+def test_a_prefix_that_fills_the_caches_is_not_read_again_at_once():
+    prefix = "".join(f'let {"a" * n} = "";' for n in range(1, 60))
+    matcher = declared_first(cache_entries=200).matcher(vocabulary_of([" "]), prefix=prefix)
+    first = matcher._maskers
+    assert first.size > 200
+    for _ in range(128):
+        matcher.advance(0)
+    assert matcher._maskers is first
+
+
 def test_caches_go_with_their_constraint_and_their_vocabulary():
     constraint, vocabulary = declared_first(), vocabulary_of(["let", " "])
     constraint.matcher(vocabulary).mask()

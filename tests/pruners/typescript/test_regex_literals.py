@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from benchmarks.typescript_crossings import Crossing, verdicts
 from chopchop.pruners.typescript.regex_literals import REGEX_LITERAL
 
@@ -40,3 +42,20 @@ def test_the_example_after_a_random_start_is_a_literal_that_tsc_accepts(node):
     assert starts > 0.98 * _STARTS
     found = verdicts(Crossing(f"function f() {{ {text}; }}", None) for text in sorted(literals))
     assert [(crossing.text, error) for crossing, error in found if error] == []
+
+
+@pytest.mark.parametrize("start", ["/", "/\\", "/[", "/[é-", "/[😀-", "/\\-[a-", "/(", "/a{"])
+def test_half_a_character_is_refused_or_has_an_example(start):
+    """Without one, a mask would search through all the characters that start so."""
+    for character in "é\u07ff\u0800\u2028\ud7ff\uffff😀\U0010ffff":
+        data, state = character.encode(), after(start)
+        for count in range(1, len(data)):
+            if state := state and state.step(data[count - 1]):
+                assert after((start.encode() + data[:count] + state.example()).decode()).accepting
+        assert state or not after(start + character)
+
+
+def test_the_start_of_any_name_of_a_group_can_be_finished():
+    for start in ("/(?<", "/(?<a", "/(?<a>)(?<a", "/\\p{L}((?<$1"):
+        assert after(start).exact and after(start + after(start).example().decode()).accepting
+    assert after("/(?<1") is None and after("/(?<é") is None
