@@ -48,15 +48,17 @@ def well_typed(
     if project is None:
         if file is not None:
             raise ChopChopError("file names a file of a project, and so needs project too")
-        return _TypeScript(GRAMMAR, _WellTyped(declarations, defines, forward_calls), limits=limits)
+        return _TypeScriptConstraint(
+            GRAMMAR, _WellTyped(declarations, defines, forward_calls), limits=limits
+        )
     opened = TypeScriptProject(project, file, declarations, compiler_seconds)
     pruner = _WellTyped(opened, defines, forward_calls)
-    constraint = _TypeScript(GRAMMAR, pruner, limits=limits).checked_by(opened)
+    constraint = _TypeScriptConstraint(GRAMMAR, pruner, limits=limits).checked_by(opened)
     opened.wait()
     return constraint
 
 
-class _TypeScript(Constraint):
+class _TypeScriptConstraint(Constraint):
     def syntax_hint(self, before: str, after: str) -> str | None:
         return missing_syntax(before, after)
 
