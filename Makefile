@@ -8,11 +8,15 @@ COMPILE := $(BIN)/python setup.py --quiet build_ext --inplace
 
 setup: .venv/installed node_modules/installed
 
-.venv/installed: pyproject.toml constraints.txt setup.py
+# Most modules of torch and transformers are never imported, so their bytecode is made on demand.
+.venv/packages: pyproject.toml constraints.txt setup.py
 	$(PYTHON) -m venv .venv
-	CHOPCHOP_COMPILED=0 $(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
-	$(COMPILE)
+	CHOPCHOP_COMPILED=0 $(BIN)/pip install --quiet --no-compile -c constraints.txt -e '.[dev]'
 	$(BIN)/pip install --quiet --upgrade --target .venv/oldest lark==1.2.2
+	touch $@
+
+.venv/installed: .venv/packages
+	$(COMPILE)
 	touch $@
 
 node_modules/installed: package-lock.json
@@ -31,7 +35,7 @@ test-all: test
 	scripts/test-all
 
 # mypy and import-linter cannot follow package-dir, so they read the source as it is laid out when installed.
-lint: .venv/installed
+lint: .venv/packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed && cp -Rp chopchop pyproject.toml build/typed/

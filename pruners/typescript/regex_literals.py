@@ -218,7 +218,7 @@ class RegexLiteral(Texts):
             return b"" if self.accepting else b"u"
         if rest := _rest_of_character(self.pending):
             whole = self._after((self.pending + rest).decode())
-            later = whole and whole.example()
+            later = whole.example() if whole else None
             return None if later is None else rest + later
         started = self.pending.decode()
         listed = [*_PROPERTY_ESCAPES, *[f"\\k<{name}>" for name in sorted(self.names)]]
