@@ -3,16 +3,19 @@ BIN := .venv/bin
 ARTIFACT ?= build/paper
 # This leaves its work in build/, so the test of the compiled wheel need not compile again.
 COMPILE := $(BIN)/python setup.py --quiet build_ext --inplace
+# The tests start many processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test test-all lint compile bench paper
 
 setup: .venv/installed node_modules/installed
 
-# Most modules of torch and transformers are never imported, so their bytecode is made on demand.
+# pip would make the bytecode on one core. Some packages have files for a later Python, which fail.
 .venv/packages: pyproject.toml constraints.txt setup.py
 	$(PYTHON) -m venv .venv
 	CHOPCHOP_COMPILED=0 $(BIN)/pip install --quiet --no-compile -c constraints.txt -e '.[dev]'
 	$(BIN)/pip install --quiet --upgrade --target .venv/oldest lark==1.2.2
+	$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib || true
 	touch $@
 
 .venv/installed: .venv/packages

@@ -89,7 +89,9 @@ def test_a_library_task_keeps_its_first_solution_and_a_present_file_is_kept(fetc
     assert (tmp_path / "tasks/pandas.jsonl").read_text() == "mine"
 
 
-@pytest.mark.parametrize("content", [b"not packed", gzip.compress(lines({"task_id": "a"}))])
+@pytest.mark.parametrize(
+    "content", [b"not packed", gzip.compress(lines({"task_id": "a"}), mtime=0)]
+)
 def test_a_source_in_another_form_is_named_and_leaves_nothing(fetch, tmp_path, content):
     code, printed = fetch("python-humaneval", {HUMANEVAL: content})
     assert code == 2 and HUMANEVAL in printed
