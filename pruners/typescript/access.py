@@ -76,8 +76,9 @@ def reached(operand: Typed, is_chained: bool = False) -> Typed:
         chain = (*operand.chain, operand.reference) if operand.reference else operand.chain
         is_cut = defined(world, operand.type) is not operand.type
         type_ = defined(world, type_)
+        skipped, form = type_ if is_cut else None, operand.form | Form.CHAINED
         return replace(
-            operand, type=type_, scope=scope, chain=chain, unless_skipped=type_ if is_cut else None
+            operand, type=type_, scope=scope, form=form, chain=chain, unless_skipped=skipped
         )
     if not world.has_strict_nulls:
         type_ = present(type_)
@@ -93,6 +94,8 @@ def reached(operand: Typed, is_chained: bool = False) -> Typed:
 
 def continued(result: Typed, owner: Typed, before: Typed) -> Typed:
     """`result`, as the next link of the optional chain that `owner` may be in."""
+    if owner.form & Form.CHAINED:
+        result = replace(result, form=result.form | Form.CHAINED, writes=None)
     if not (owner.unless_skipped or owner.chain or owner.scope is not before.scope):
         return result
     type_ = optional(result.type) if owner.unless_skipped else result.type
@@ -133,9 +136,9 @@ def _member(node: Tree, operand: Typed, want: TypeWant) -> Typed:
         # `tsc` takes these for the members of an array that has no type yet.
         is_early = UNDEFINED in members(operand.type) and word(node.children[0]) in _OF_EVOLVING
         require(not is_early, lambda: f"{operand} is used before it is assigned")
-    if is_chained or operand.chain or operand.unless_skipped:
+    if owner.form & Form.CHAINED or operand.chain or operand.unless_skipped:
         require(word(node.children[0])[0] != "#", "a name with `#` cannot follow a `?.`")
-    return replace(result, writes=None) if is_chained and result.writes else result
+    return result
 
 
 def member_read(leaf: Tree, owner: Typed, want: TypeWant = OPERAND) -> Typed:

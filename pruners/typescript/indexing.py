@@ -182,8 +182,7 @@ def _index(node: Tree, operand: Typed, want: TypeWant) -> Typed:
         require(has_keys, lambda: f"{owner} is {described(type_)}, which has no keys")
     index = checked(node.children[0], owner.scope, wanted)
     result = element_read(replace(owner, type=type_, scope=index.scope), index)
-    result = continued(result, owner, operand)
-    return replace(result, writes=None) if is_chained and result.writes else result
+    return continued(result, owner, operand)
 
 
 def _may_have_symbols(world: TypeWorld, type_: Type) -> bool:

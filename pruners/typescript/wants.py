@@ -47,6 +47,7 @@ class Form:
     UNASSIGNED: Final = 1 << 22  # Its fault is none if `!` follows.
     OPTIONAL: Final = 1 << 21  # A member that may be deleted.
     CONST_ENUM: Final = 1 << 28  # Only its members are values.
+    CHAINED: Final = 1 << 23  # A link of an optional chain, even of one that is never cut short.
     PARENTHESIZED: Final = 1 << 24
     SUPER: Final = 1 << 25
     OF_CONTEXT: Final = CONTEXTUAL | SENSITIVE
