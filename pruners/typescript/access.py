@@ -390,7 +390,7 @@ def _assertion(node: Tree, operand: Typed, want: TypeWant) -> Typed:
         fault=None,
         form=operand.form
         & ~Form.NULLISH
-        & (Form.IN_CAST | Form.DOUBTFUL | Form.PURE | Form.OF_CONTEXT)
+        & (Form.IN_CAST | Form.DOUBTFUL | Form.PURE | Form.OF_CONTEXT | Form.CHAINED)
         | Form.PARENTHESIZED,
         writes=operand.writes and defined(world, operand.writes),
         unless_skipped=operand.unless_skipped and defined(world, operand.unless_skipped),
