@@ -10,7 +10,7 @@ from ..values import replace
 from .access import STATIC
 from .annotations import annotated, annotation_of
 from .assignability import assignable
-from .circles import ALIAS, check_alias, check_members
+from .circles import ALIAS, check_alias, check_members, check_not_circular
 from .field_circles import check_queried_fields
 from .generics import type_parameters
 from .judgements import Flow, grown, statement_case, unsupported
@@ -23,8 +23,10 @@ from .substitution import occurs
 from .symbols import Symbol
 from .syntax import Tree, ast
 from .types import (
+    ANY,
     SOMETHING,
     THIS,
+    UNKNOWN,
     UNSETTLED,
     WILD,
     Declaration,
@@ -129,7 +131,18 @@ def _alias(node: Tree, flow: Flow) -> Flow:
     if _mentions(body, type_.declaration):  # Only now can it be held to bounds and keys.
         annotated(narrow(written), inner.in_world(scope.world))
     scope.world.resolved(type_)  # This refuses an alias that is defined by itself.
+    if body in (ANY, UNKNOWN) and not scope.world.is_judged:
+        # `A | any` is `any`, and yet `type A = A | any` is a circle.
+        for part in _alternatives(narrow(written)):
+            if (member := annotated(part, inner)[0]).is_deferred:
+                check_not_circular(member, inner)
     return flow.then(scope)
+
+
+def _alternatives(tree: Tree) -> list[Tree]:
+    if type(tree) in (ast.UnionType, ast.ParenthesizedType):
+        return [part for child in tree.children for part in _alternatives(child)]
+    return [tree]
 
 
 @statement_case(ast.Interface)
