@@ -14,7 +14,7 @@ from .facts import NarrowedType
 from .generics import type_parameters
 from .hints import any_type
 from .judgements import around, checked
-from .mentions import gathered, names_bound, names_used
+from .mentions import gathered, names_bound, names_used, plain_name
 from .names import ARROW
 from .patterns import Binder, bound, implied, names_ahead, of_defaults
 from .scopes import NO_NOTES, FlowScope
@@ -235,7 +235,7 @@ def _parameter(node: Tree, state: Header) -> Header:
         scope, type_ = scope.noting(given.scope.notes), type_ or widened(given.type)
     assert type_ is not None
     tree = narrow(pattern)
-    name = tree.children[0].text if type(tree) is ast.Bind else ""
+    name = plain_name(tree)
     require(name or not is_optional or world.is_judged, "a pattern cannot be optional")
     needs_body = not name and not world.is_judged and bool(gathered(tree, _renaming_or_default))
     require(not needs_body or role != BODILESS, "this pattern is only for a function with a body")

@@ -87,6 +87,11 @@ def _binder(node: Tree) -> Iterable[str]:
     return (node.children[0].text,) if type(node) in (ast.Bind, ast.ShortSlot) else ()
 
 
+def plain_name(pattern: Tree) -> str:
+    """The name that a finished pattern is, or "" if it takes a value apart."""
+    return str(pattern.children[0].text) if type(pattern) is ast.Bind else ""
+
+
 def names_bound(pattern: Tree) -> frozenset[str]:
     return gathered(pattern, _binder)
 

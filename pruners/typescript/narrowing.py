@@ -104,12 +104,13 @@ def _tagged(world: TypeWorld, type_: Type, name: str, change: Change) -> Type:
     def part(member: Type) -> Type:
         if is_generic(member) and type(upper := constraint_of(world, member)) is UnionType:
             return world.resolved(IntersectionType((member, each(upper, part))))
-        if tags is UNKNOWN and tag(member) is not UNKNOWN:
+        own = tag(member)
+        if tags is UNKNOWN and own is not UNKNOWN:
             return member
         # In `{ kind: "a" } | { kind: string }`, the test is of a `string`, whichever it is.
-        is_apart = set(members(tag(member))) <= set(members(tags)) and not has_template
-        left = change(tag(member) if is_apart else tags)
-        return member if left is not NEVER and comparable(world, left, tag(member)) else NEVER
+        is_apart = set(members(own)) <= set(members(tags)) and not has_template
+        left = change(own if is_apart else tags)
+        return member if left is not NEVER and comparable(world, left, own) else NEVER
 
     tags = either(*map(tag, members(type_)))
     has_template = any(type(found) is Operator for found in members(tags))

@@ -194,8 +194,11 @@ def _value(node: Tree, scope: FlowScope, want: TypeWant, this: Type, early: Type
     if type(node) is not ast.FunctionValue:
         return typed(node, scope, want)
     result = function_value(node, scope, want, this)
-    has_context = signature_context(scope.world, want.context)
-    if early and has_context and _infers_from_this(*map(narrow, node.children[-2:])):
+    if (
+        early
+        and signature_context(scope.world, want.context)
+        and _infers_from_this(*map(narrow, node.children[-2:]))
+    ):
         inferred = function_value(narrow(node), scope.at(is_result_only=True), want, early)
         result = replace(result, type=inferred.type)
     return want.check(trusted(result))

@@ -15,6 +15,7 @@ from .assignments import store
 from .facts import NO_FACTS
 from .indexing import element_read
 from .judgements import expression_case, grown, trusted, typed
+from .mentions import plain_name
 from .names import declare, named
 from .narrowing import assigned, stored_test
 from .operators import KEY
@@ -287,14 +288,11 @@ def _slot(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
                 part = element_read(replace(source, scope=scope, form=0), index)
         scope = _with_default(node.children[0], node.children[1], part, binder)
         if is_indexed and node.children[1] is None:
-            state, scope = _linked(state, str(position), _plain_name(node.children[0]), scope)
+            state, scope = _linked(
+                state, str(position), plain_name(narrow(node.children[0])), scope
+            )
     is_over = type(node) is ast.RestSlot
     return state._replace(scope=scope, taken=(*taken, str(position)), is_over=is_over)
-
-
-def _plain_name(pattern: Tree) -> str:
-    tree = narrow(pattern)
-    return str(tree.children[0].text) if type(tree) is ast.Bind else ""
 
 
 def _with_default(pattern: Tree, default: Tree, part: Typed, binder: Binder) -> FlowScope:
@@ -324,7 +322,7 @@ def _entry(node: Tree, state: _PatternSoFar) -> _PatternSoFar:
         scope = _with_default(node.children[1], node.children[2], part, binder)
         if isinstance(key, str):
             if node.children[2] is None:
-                state, scope = _linked(state, key, _plain_name(node.children[1]), scope)
+                state, scope = _linked(state, key, plain_name(narrow(node.children[1])), scope)
             return state._replace(scope=scope, taken=(*taken, key))
         return state._replace(scope=scope, computed=either(state.computed, key))
     leaf, default = node.children

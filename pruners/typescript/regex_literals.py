@@ -37,7 +37,6 @@ _UNFINISHED_CODE = re.compile(rf"\\(c|x{_HEX}?|u{_HEX}{{0,3}}|u\{{(10{_HEX}{{4}}
 _CODE = re.compile(rf"\\(?:x({_HEX}{{2}})|u({_HEX}{{4}})|u\{{({_HEX}+)\}})")
 _UNFINISHED_GROUP = re.compile(rf"\((\?(<({_NAME})?)?)?")
 _GROUP = re.compile(rf"\(\?(?:(:)|<?[=!]|<({_NAME})>)")
-_ALL_BYTES: Final = (1 << 256) - 1
 _AFTER_GROUP_START: Final = sum(1 << byte for byte in f"{ascii_letters}{digits}_$>=!".encode())
 _BOUNDS = re.compile(r"\{(0|[1-9][0-9]{0,8})(?:,(0|[1-9][0-9]{0,8})?)?(\})?")
 
@@ -73,7 +72,7 @@ class RegexLiteral(Texts):
     @property
     def firsts(self) -> int:
         """With few of them, a mask builds only the states that some token reaches."""
-        return _AFTER_GROUP_START if self.pending.startswith(b"(?<") else _ALL_BYTES
+        return _AFTER_GROUP_START if self.pending.startswith(b"(?<") else Texts.anything().firsts
 
     def step(self, byte: int) -> RegexLiteral | None:
         if self.mode == "start":

@@ -251,7 +251,7 @@ def shape_of(world: TypeWorld, type_: Type, this: Type | None = None) -> TypeSha
 
 def _with_owner(whole: Object) -> Object:
     """The object, with its own type as the result of each method that returns `OWNER`."""
-    fields = dict(whole.fields)
+    methods: dict[str, Member] = {}
     for name, member in whole.fields:
         match member.type:
             case Object((), (signature,)) if signature.returns is OWNER:
@@ -259,8 +259,10 @@ def _with_owner(whole: Object) -> Object:
                 own = [(n, m) for n, m in whole.fields if not (m.optional and m.type is UNDEFINED)]
                 returns = settled(replace(whole, fields=tuple(own)))
                 method = replace(member.type, calls=(replace(signature, returns=returns),))
-                fields[name] = member._replace(type=method)
-    return replace(whole, fields=tuple(fields.items()))
+                methods[name] = member._replace(type=method)
+    if not methods:
+        return whole
+    return replace(whole, fields=tuple((dict(whole.fields) | methods).items()))
 
 
 def _instance(

@@ -10,7 +10,7 @@ from .annotations import annotation_of
 from .assignability import assignable
 from .facts import AUTO, AUTO_ARRAY, NarrowedType
 from .judgements import Flow, checked, statement_case, typed
-from .mentions import names_bound, names_used
+from .mentions import names_bound, names_used, plain_name
 from .names import declare
 from .narrowing import assigned
 from .patterns import Binder, bound, implied, names_ahead
@@ -74,7 +74,7 @@ def _variable(node: Tree, kind: str, flow: Flow) -> Flow:
     require(initializer or kind != "const" or scope.site.is_ambient, "a constant needs a value")
     scope = names_ahead(written, scope, binder)
     pattern = narrow(written)
-    name = pattern.children[0].text if type(pattern) is ast.Bind else ""
+    name = plain_name(pattern)
     require(name or initializer, "a pattern needs a value")
     for again in sorted(names_bound(pattern)) if kind == "var" and flow.exports else ():
         require((VALUES, again) not in flow.exports, f'"{again}" is already declared and exported')
